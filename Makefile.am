@@ -1,0 +1,55 @@
+ACLOCAL_AMFLAGS = -I m4
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)/src -I$(builddir) $(CUDA_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS)
+
+include_HEADERS = include/constjit.h
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = constjit.pc
+
+lib_LTLIBRARIES = libconstjit.la
+libconstjit_la_CPPFLAGS = $(AM_CPPFLAGS) $(XXHASH_CFLAGS) -DCJ_CUDA_LIBDIR='"$(CUDA_LIBDIR)"'
+libconstjit_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
+libconstjit_la_LDFLAGS = -version-info 0:0:0 -no-undefined
+libconstjit_la_SOURCES = \
+	src/api/checks.c src/api/checks.h src/api/engine.c src/api/info.c src/api/kernel.c \
+	src/api/program.c \
+	src/engine/engine.c src/engine/engine.h src/engine/explain.c src/engine/explain.h \
+	src/engine/launch.c src/engine/launch.h src/engine/lookup.c src/engine/lookup.h \
+	src/engine/program.c src/engine/program.h src/engine/table.c src/engine/table.h \
+	src/program/bindings.c src/program/bindings.h src/program/catalog.c src/program/catalog.h \
+	src/program/source.c src/program/source.h src/program/stored.c src/program/stored.h \
+	src/gpu/context.c src/gpu/context.h src/gpu/memory.c src/gpu/memory.h src/gpu/module.c \
+	src/gpu/module.h src/gpu/pool.c src/gpu/pool.h src/gpu/submit.c src/gpu/submit.h \
+	src/build/assemble.c src/build/assemble.h src/build/build.c src/build/build.h \
+	src/build/compile.c src/build/compile.h src/build/generate.c src/build/generate.h \
+	src/build/image.h src/build/layout.c src/build/layout.h src/build/pack.c src/build/pack.h \
+	src/build/probes.c src/build/probes.h src/build/request.h src/build/translate.c \
+	src/build/translate.h \
+	src/plan/homes.c src/plan/homes.h src/plan/value.c src/plan/value.h \
+	src/ptx/body.c src/ptx/body.h src/ptx/demangle.c src/ptx/demangle.h src/ptx/flow.c \
+	src/ptx/flow.h src/ptx/lex.c src/ptx/lex.h src/ptx/module.c src/ptx/module.h \
+	src/ptx/reach.c src/ptx/reach.h src/ptx/variable.c src/ptx/variable.h src/ptx/write.c \
+	src/ptx/write.h \
+	src/cuda/driver.c src/cuda/driver.h src/cuda/jitlink.c src/cuda/jitlink.h \
+	src/cuda/library.c src/cuda/library.h src/cuda/rtc.c src/cuda/rtc.h \
+	src/base/arena.c src/base/arena.h src/base/error.c src/base/error.h src/base/hash.c \
+	src/base/hash.h src/base/log.c src/base/log.h src/base/map.c src/base/map.h \
+	src/base/names.c src/base/names.h src/base/text.c src/base/text.h
+
+bin_PROGRAMS = constjit
+constjit_LDADD = libconstjit.la
+constjit_SOURCES = \
+	src/cli/commands.h src/cli/doctor.c src/cli/explain.c src/cli/main.c src/cli/options.c \
+	src/cli/options.h src/cli/report.c src/cli/report.h
+
+# Device code becomes C strings.
+BUILT_SOURCES = kernels_src/prelude.inc kernels_src/fir.inc kernels_src/bonds.inc
+CLEANFILES = $(BUILT_SOURCES)
+EMBED = $(MKDIR_P) $(@D) && $(SHELL) $(srcdir)/build-aux/embed $< > $@.tmp && mv $@.tmp $@
+.cu.inc:
+	$(AM_V_GEN)$(EMBED)
+.cuh.inc:
+	$(AM_V_GEN)$(EMBED)
+
+EXTRA_DIST = LICENSE build-aux/embed build-aux/find-cuda \
+	kernels_src/prelude.cuh kernels_src/fir.cu kernels_src/bonds.cu

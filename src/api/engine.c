@@ -1,0 +1,81 @@
+/* Entry points for engines and device memory. */
+#include "api/checks.h"
+#include "gpu/memory.h"
+
+cj_status cj_engine_create(cj_engine **engine, const cj_engine_desc *desc) {
+    static const cj_engine_desc defaults = {.struct_size = sizeof defaults};
+    CJ_NEED(engine);
+    *engine = NULL;
+    desc = desc ? desc : &defaults;
+    CJ_CHECK_STRUCT(desc, cj_engine_desc);
+    return cj_engine_new(desc, engine);
+}
+
+void cj_engine_destroy(cj_engine *engine) {
+    if (engine)
+        cj_engine_release(engine);
+}
+
+cj_status cj_engine_get_info(const cj_engine *engine, cj_engine_info *info) {
+    CJ_NEED(engine);
+    CJ_NEED(info);
+    CJ_CHECK_STRUCT(info, cj_engine_info);
+    info->arch = engine->target.name;
+    info->device_name = engine->has_gpu ? engine->gpu.name : NULL;
+    return CJ_OK;
+}
+
+cj_status cj_engine_get_counters(cj_engine *engine, cj_counters *counters) {
+    CJ_NEED(engine);
+    CJ_NEED(counters);
+    CJ_CHECK_STRUCT(counters, cj_counters);
+    cj_table_count(&engine->table, counters);
+    counters->checks = atomic_load(&engine->checks);
+    counters->uploads = atomic_load(&engine->gpu.uploads);
+    counters->upload_bytes = atomic_load(&engine->gpu.upload_bytes);
+    return CJ_OK;
+}
+
+cj_status cj_alloc(cj_engine *engine, size_t bytes, void **pointer) {
+    CJ_NEED(pointer);
+    *pointer = NULL;
+    CJ_NEED(engine);
+    CJ_TRY(cj_engine_need_gpu(engine));
+    return bytes > 0 ? cj_gpu_alloc(&engine->gpu, bytes, pointer) : CJ_OK;
+}
+
+cj_status cj_free(cj_engine *engine, void *pointer) {
+    if (!pointer)
+        return CJ_OK;
+    CJ_NEED(engine);
+    CJ_TRY(cj_engine_need_gpu(engine));
+    return cj_gpu_free(&engine->gpu, pointer);
+}
+
+cj_status cj_upload(cj_engine *engine, void *device, const void *host, size_t bytes,
+                    cj_stream stream) {
+    if (bytes == 0)
+        return cj_sync(engine, stream);
+    CJ_NEED(engine);
+    CJ_NEED(device);
+    CJ_NEED(host);
+    CJ_TRY(cj_engine_need_gpu(engine));
+    return cj_gpu_upload(&engine->gpu, device, host, bytes, stream);
+}
+
+cj_status cj_download(cj_engine *engine, void *host, const void *device, size_t bytes,
+                      cj_stream stream) {
+    if (bytes == 0)
+        return cj_sync(engine, stream);
+    CJ_NEED(engine);
+    CJ_NEED(host);
+    CJ_NEED(device);
+    CJ_TRY(cj_engine_need_gpu(engine));
+    return cj_gpu_download(&engine->gpu, host, device, bytes, stream);
+}
+
+cj_status cj_sync(cj_engine *engine, cj_stream stream) {
+    CJ_NEED(engine);
+    CJ_TRY(cj_engine_need_gpu(engine));
+    return cj_gpu_sync(&engine->gpu, stream);
+}

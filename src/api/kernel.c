@@ -1,0 +1,71 @@
+/* Entry points for kernels. */
+#include "api/checks.h"
+#include "engine/explain.h"
+#include "engine/launch.h"
+
+/* The same on every GPU that CUDA 12 and 13 support. */
+static const cj_dim max_grid = {INT32_MAX, 65535, 65535};
+static const cj_dim max_block = {1024, 1024, 64};
+/* Each takes at least a byte of a launch's parameters. */
+enum { MAX_ARGS = 32764 };
+
+static cj_status check_dim(const char *field, cj_dim dim, size_t least_x, cj_dim most) {
+    if (dim.x < least_x || dim.y == 0 || dim.z == 0)
+        return cj_fail(
+            CJ_ERROR_INVALID,
+            "the launch's .%s is %zu x %zu x %zu; set it with CJ_DIM, to at least 1 each way",
+            field, dim.x, dim.y, dim.z);
+    if (dim.x > most.x || dim.y > most.y || dim.z > most.z)
+        return cj_fail(
+            CJ_ERROR_LIMIT,
+            "the launch's .%s is %zu x %zu x %zu, and the GPU takes at most %zu x %zu x %zu", field,
+            dim.x, dim.y, dim.z, most.x, most.y, most.z);
+    return CJ_OK;
+}
+
+static cj_status check_args(const cj_arg *args, size_t count) {
+    if (count > MAX_ARGS || (count > 0 && !args))
+        return cj_fail(CJ_ERROR_INVALID, "the launch's .arg_count is %zu, %s", count,
+                       args ? "which is more than any kernel takes" : "but its .args is null");
+    for (size_t i = 0; i < count; i++)
+        if (!args[i].data || args[i].reserved || (unsigned)args[i].kind > CJ_KIND_STRUCT)
+            return cj_fail(
+                CJ_ERROR_INVALID,
+                "argument %zu needs .data to hold its value's address, a known .kind, and "
+                "zero in .reserved",
+                i + 1);
+    return CJ_OK;
+}
+
+static cj_status launch(cj_kernel *kernel, const cj_launch_desc *desc) {
+    CJ_CHECK_STRUCT(desc, cj_launch_desc);
+    CJ_TRY(check_dim("grid", desc->grid, 0, max_grid));
+    CJ_TRY(check_dim("block", desc->block, 1, max_block));
+    if (desc->shared_bytes > INT32_MAX)
+        return cj_fail(CJ_ERROR_LIMIT, "the launch's .shared_bytes is %s, which no GPU has",
+                       cj_digits(desc->shared_bytes).text);
+    CJ_TRY(check_args(desc->args, desc->arg_count));
+    CJ_TRY(cj_check_binding_list(desc->consts, desc->const_count));
+    return cj_kernel_launch(kernel, desc);
+}
+
+cj_status cj_launch(cj_kernel *kernel, const cj_launch_desc *desc) {
+    CJ_NEED(kernel);
+    CJ_NEED(desc);
+    return cj_blame(kernel->program, launch(kernel, desc));
+}
+
+cj_status cj_explain(cj_kernel *kernel, const cj_binding *bindings, size_t count,
+                     cj_report **report) {
+    CJ_NEED(report);
+    *report = NULL;
+    CJ_NEED(kernel);
+    const cj_status status = cj_check_binding_list(bindings, count);
+    return cj_blame(kernel->program,
+                    status == CJ_OK ? cj_report_new(kernel, bindings, count, report) : status);
+}
+
+void cj_report_destroy(cj_report *report) {
+    if (report)
+        cj_report_free(report);
+}

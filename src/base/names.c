@@ -1,0 +1,76 @@
+#include "base/names.h"
+
+#include <string.h>
+
+enum { MAX_NAME = 1024, COMPARED = 64 };
+
+size_t cj_identifier_length(const char *text) {
+    size_t length = 0;
+    while (cj_is_letter(text[length]) || (length > 0 && cj_is_digit(text[length])))
+        length++;
+    return length;
+}
+
+/* The end of the qualified name that `text` starts with, or null. */
+static const char *skip_qualified(const char *text) {
+    if (strnlen(text, MAX_NAME + 1) > MAX_NAME)
+        return NULL;
+    for (;;) {
+        const size_t length = cj_identifier_length(text);
+        if (length == 0)
+            return NULL;
+        text += length;
+        if (strncmp(text, "::", 2) != 0)
+            return text;
+        text += 2;
+    }
+}
+
+bool cj_is_constant_name(const char *name) {
+    const char *const end = skip_qualified(name);
+    return end && !*end;
+}
+
+bool cj_is_kernel_name(const char *name) {
+    const char *at = skip_qualified(name);
+    if (!at || *at != '<')
+        return at && !*at;
+    for (int depth = 0; cj_is_letter(*at) || cj_is_digit(*at) || (*at && strchr("<>:, *-", *at));
+         at++) {
+        depth += (*at == '<') - (*at == '>');
+        if (depth == 0)
+            return !at[1];
+    }
+    return false;
+}
+
+static int lower(char c) {
+    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
+static size_t least(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+/* Levenshtein's distance between the first characters of each, whatever their case. */
+static size_t edit_distance(const char *a, const char *b) {
+    const size_t width = strnlen(b, COMPARED);
+    size_t row[COMPARED + 1];
+    for (size_t j = 0; j <= width; j++)
+        row[j] = j;
+    for (size_t i = 0; i < COMPARED && a[i]; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= width; j++) {
+            const size_t replaced = diagonal + (lower(a[i]) != lower(b[j - 1]));
+            diagonal = row[j];
+            row[j] = least(replaced, least(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[width];
+}
+
+size_t cj_name_distance(const char *given, const char *known) {
+    const char *const colon = strrchr(known, ':');
+    const size_t whole = edit_distance(given, known);
+    return colon ? least(whole, edit_distance(given, colon + 1) + 1) : whole;
+}

@@ -1,0 +1,56 @@
+#include "base/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Lengthens the text by `length` zeros and returns them, or null. A terminator always follows. */
+static char *extend(cj_text *text, size_t length) {
+    if (text->failed)
+        return NULL;
+    if (length >= text->capacity - text->length) {
+        const size_t capacity = 2 * (text->length + length) + 64;
+        char *const data = cj_arena_alloc(text->arena, capacity, 1);
+        if (!data) {
+            text->failed = true;
+            return NULL;
+        }
+        if (text->data)
+            memcpy(data, text->data, text->length);
+        text->data = data;
+        text->capacity = capacity;
+    }
+    text->length += length;
+    return text->data + text->length - length;
+}
+
+void cj_text_add_bytes(cj_text *text, const void *bytes, size_t length) {
+    char *const room = extend(text, length);
+    if (room && bytes)
+        memcpy(room, bytes, length);
+}
+
+void cj_text_add(cj_text *text, const char *string) {
+    cj_text_add_bytes(text, string, strlen(string));
+}
+
+void cj_text_printf(cj_text *text, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    const int length = vsnprintf(NULL, 0, format, args);
+    va_end(args);
+    text->failed |= length < 0;
+    char *const room = extend(text, (size_t)length);
+    if (!room)
+        return;
+    va_start(args, format);
+    (void)vsnprintf(room, (size_t)length + 1, format, args);
+    va_end(args);
+}
+
+cj_status cj_text_finish(cj_text *text, const char **result) {
+    if (!extend(text, 0))
+        return cj_fail_memory();
+    *result = text->data;
+    return CJ_OK;
+}

@@ -1,0 +1,18 @@
+/* From a variant's PTX to a cubin, with no driver. */
+#ifndef CJ_BUILD_ASSEMBLE_H
+#define CJ_BUILD_ASSEMBLE_H
+
+#include "build/request.h"
+#include "ptx/write.h"
+
+typedef struct cj_cubin {
+    const char *bytes;
+    size_t size;
+    const char *assembler; /* its name */
+} cj_cubin;
+
+/* Picks the assembler that suits the module, with the other as its fallback. */
+cj_status cj_assemble(cj_arena *arena, const cj_request *request, const cj_ptx_text *ptx,
+                      bool uses_bank, cj_cubin *cubin);
+
+#endif

@@ -1,0 +1,145 @@
+#include "build/compile.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "cuda/rtc.h"
+
+#define PRELUDE_NAME "constjit_prelude.cuh"
+
+enum { MAX_ARCHS = 128, OWN_OPTIONS = 4 };
+
+static cj_status check(const cj_nvrtc *nvrtc, nvrtcResult result) {
+    if (result == NVRTC_SUCCESS)
+        return CJ_OK;
+    return cj_fail(result == NVRTC_ERROR_OUT_OF_MEMORY ? CJ_ERROR_MEMORY : CJ_ERROR_COMPILE,
+                   "NVRTC (%s) failed: %s", nvrtc->library.path,
+                   nvrtc->nvrtcGetErrorString(result));
+}
+
+static cj_status check_target(const cj_nvrtc *nvrtc, const cj_target *target) {
+    const int major = nvrtc->library.major;
+    const int driver = target->driver_version / 1000;
+    if (driver != 0 && driver < major)
+        return cj_fail(CJ_ERROR_UNAVAILABLE,
+                       "the driver is for CUDA %d.%d, and cannot load code from NVRTC %d.%d; "
+                       "update the driver, or set CONSTJIT_LIBNVRTC to a libnvrtc.so.%d",
+                       driver, target->driver_version % 1000 / 10, major, nvrtc->library.minor,
+                       driver);
+    int count = 0;
+    int archs[MAX_ARCHS];
+    CJ_TRY(check(nvrtc, nvrtc->nvrtcGetNumSupportedArchs(&count)));
+    if (count > MAX_ARCHS)
+        return CJ_OK;
+    CJ_TRY(check(nvrtc, nvrtc->nvrtcGetSupportedArchs(archs)));
+    for (int i = 0; i < count; i++)
+        if (archs[i] == target->arch)
+            return CJ_OK;
+    cj_error_start("NVRTC %d.%d cannot compile for %s; it knows", major, nvrtc->library.minor,
+                   target->name);
+    for (int i = 0; i < count; i++)
+        cj_error_append(" sm_%d", archs[i]);
+    cj_error_append(". Set CONSTJIT_LIBNVRTC to a version that knows this GPU");
+    return CJ_ERROR_UNSUPPORTED;
+}
+
+static cj_status fetch(cj_arena *arena, const cj_nvrtc *nvrtc, nvrtcProgram program,
+                       nvrtcResult (*get_size)(nvrtcProgram, size_t *),
+                       nvrtcResult (*get)(nvrtcProgram, char *), const char **bytes, size_t *size) {
+    CJ_TRY(check(nvrtc, get_size(program, size)));
+    char *const buffer = cj_arena_alloc(arena, *size + 1, 1);
+    if (!buffer)
+        return cj_fail_memory();
+    *bytes = buffer;
+    return check(nvrtc, get(program, buffer));
+}
+
+static cj_status collect(cj_arena *arena, const cj_nvrtc *nvrtc, nvrtcProgram program,
+                         const cj_compile_job *job, cj_compiled *compiled) {
+    if (job->kernel) {
+        const char *symbol = NULL;
+        CJ_TRY(check(nvrtc, nvrtc->nvrtcGetLoweredName(program, job->kernel, &symbol)));
+        compiled->kernel_symbol = cj_arena_string(arena, symbol, strlen(symbol));
+        if (!compiled->kernel_symbol)
+            return cj_fail_memory();
+    }
+    return fetch(arena, nvrtc, program,
+                 job->to_cubin ? nvrtc->nvrtcGetCUBINSize : nvrtc->nvrtcGetPTXSize,
+                 job->to_cubin ? nvrtc->nvrtcGetCUBIN : nvrtc->nvrtcGetPTX, &compiled->code,
+                 &compiled->code_bytes);
+}
+
+static cj_status run(cj_arena *arena, const cj_nvrtc *nvrtc, nvrtcProgram program,
+                     const cj_compile_job *job, cj_compiled *compiled) {
+    const char **const options =
+        cj_arena_alloc(arena, OWN_OPTIONS + job->source->option_count, sizeof *options);
+    if (!options)
+        return cj_fail_memory();
+    char arch[48];
+    (void)snprintf(arch, sizeof arch, "-arch=%s%s", job->to_cubin ? "sm" : "compute",
+                   strchr(job->target->name, '_'));
+    int count = 0;
+    options[count++] = arch;
+    /* Or a header in the working directory would come ahead of the include path. */
+    options[count++] = "--no-source-include";
+    /* NVRTC's own cache, new in 12.9, initialises CUDA even for an engine that only compiles. */
+    if (nvrtc->library.major > 12 || nvrtc->library.minor >= 9)
+        options[count++] = "--no-cache";
+    if (job->prelude)
+        options[count++] = "--pre-include=" PRELUDE_NAME;
+    for (size_t i = 0; i < job->source->option_count; i++)
+        options[count++] = job->source->options[i];
+
+    if (job->kernel)
+        CJ_TRY(check(nvrtc, nvrtc->nvrtcAddNameExpression(program, job->kernel)));
+    const nvrtcResult result = nvrtc->nvrtcCompileProgram(program, count, options);
+    size_t log_bytes = 0;
+    CJ_TRY(fetch(arena, nvrtc, program, nvrtc->nvrtcGetProgramLogSize, nvrtc->nvrtcGetProgramLog,
+                 &compiled->log, &log_bytes));
+    if (result == NVRTC_ERROR_COMPILATION)
+        return CJ_OK;
+    if (result != NVRTC_SUCCESS && result != NVRTC_ERROR_OUT_OF_MEMORY && *compiled->log)
+        return cj_fail_compile(nvrtc->nvrtcGetErrorString(result), compiled->log);
+    CJ_TRY(check(nvrtc, result));
+    return collect(arena, nvrtc, program, job, compiled);
+}
+
+cj_status cj_compile(cj_arena *arena, const cj_compile_job *job, cj_compiled *compiled) {
+    static const char *const prelude_name = PRELUDE_NAME;
+    const cj_nvrtc *nvrtc = NULL;
+    CJ_TRY(cj_nvrtc_open(&nvrtc));
+    CJ_TRY(check_target(nvrtc, job->target));
+    *compiled = (cj_compiled){.log = ""};
+    nvrtcProgram program = NULL;
+    CJ_TRY(check(nvrtc,
+                 nvrtc->nvrtcCreateProgram(&program, job->source->text, job->source->name,
+                                           job->prelude != NULL, &job->prelude, &prelude_name)));
+    const cj_status status = run(arena, nvrtc, program, job, compiled);
+    (void)nvrtc->nvrtcDestroyProgram(&program);
+    return status;
+}
+
+const char *cj_first_error(const char *log) {
+    for (const char *line = log; *line;) {
+        const size_t length = strcspn(line, "\n");
+        /* Indented lines quote the source. */
+        if (*line != ' ' && (memmem(line, length, ": error", 7) ||
+                             memmem(line, length, ": catastrophic error", 20)))
+            return line;
+        line += length + (line[length] == '\n');
+    }
+    return log;
+}
+
+cj_status cj_fail_compile(const char *what, const char *log) {
+    enum { QUOTED_BYTES = 2048 };
+    const char *const quoted = cj_first_error(log);
+    size_t length = strnlen(quoted, QUOTED_BYTES);
+    const bool cut = quoted[length] != '\0';
+    while (length > 0 && quoted[length - 1] == '\n')
+        length--;
+    cj_error_start("%s:\n%.*s%s", what, (int)length, quoted,
+                   cut ? "...\n(cj_last_compile_log() has the rest)" : "");
+    cj_error_set_compile_log(log);
+    return CJ_ERROR_COMPILE;
+}

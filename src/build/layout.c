@@ -1,0 +1,100 @@
+#include "build/layout.h"
+
+#include "ptx/reach.h"
+#include "ptx/variable.h"
+
+static cj_status match_values(const cj_request *request, const cj_unit *unit, uint32_t *value_of) {
+    for (uint32_t i = 0; i < unit->ptx.symbol_count; i++)
+        value_of[i] = CJ_NONE;
+    for (uint32_t i = 0; i < request->value_count; i++) {
+        const cj_probed_constant *const constant = &unit->probes.constants[i];
+        CJ_TRY(cj_check_value(&constant->type, &request->values[i]));
+        if (value_of[constant->symbol] != CJ_NONE)
+            return cj_fail(
+                CJ_ERROR_INVALID, "\"%s\" and \"%s\" are the same constant; bind it by one name",
+                request->values[value_of[constant->symbol]].name, request->values[i].name);
+        value_of[constant->symbol] = i;
+    }
+    return CJ_OK;
+}
+
+static cj_status add_table(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                           uint32_t index, cj_layout *layout) {
+    const cj_symbol *const symbol = &unit->ptx.symbols[index];
+    cj_table *const table = &layout->plan.tables[layout->plan.count++];
+    *table = (cj_table){.bytes = symbol->variable.bytes,
+                        .alignment = symbol->variable.alignment,
+                        .pinned = cj_pin_reason(layout->flow.pins[index]),
+                        .tag = index};
+    if (layout->value_of[index] == CJ_NONE) {
+        table->name = cj_symbol_label(arena, symbol);
+        if (symbol->variable.unsized)
+            return cj_fail(
+                CJ_ERROR_UNBOUND,
+                "kernel \"%s\" uses constant \"%s\", which has no value; pass it in CJ_CONSTS, "
+                "or store it with cj_program_set",
+                request->kernel, table->name);
+        return CJ_OK;
+    }
+    const cj_value *const value = &request->values[layout->value_of[index]];
+    table->name = value->name;
+    table->bound = true;
+    table->stored = value->generation != 0;
+    table->wanted = value->home;
+    /* PTX has no empty arrays. */
+    if (symbol->variable.unsized)
+        table->bytes = value->bytes > 0 ? value->bytes : 1;
+    return CJ_OK;
+}
+
+/* A stand-in length leaves no trace in the code that it shaped. So translate with another, and see
+ * that this kernel comes out the same. */
+static cj_status check_stand_in(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                                const cj_layout *layout) {
+    cj_unit other;
+    CJ_TRY(cj_translate(arena, request, (cj_stand_in){2 * CJ_STAND_IN_LENGTH, true}, &other));
+    if (cj_ptx_same_reach(&unit->ptx, layout->flow.reached, &other.ptx))
+        return CJ_OK;
+    const char *separator = "";
+    cj_error_start("kernel \"%s\" depends on the length of a constant that has no value: ",
+                   request->kernel);
+    for (const cj_symbol *trace = unit->ptx.symbols;
+         trace < unit->ptx.symbols + unit->ptx.symbol_count; trace++) {
+        const uint32_t array = cj_is_length_trace(trace) ? cj_ptx_pointee(trace) : CJ_NONE;
+        if (array == CJ_NONE || !unit->ptx.symbols[array].variable.unsized ||
+            layout->value_of[array] != CJ_NONE)
+            continue;
+        cj_error_append("%s\"%s\"", separator, cj_symbol_label(arena, &unit->ptx.symbols[array]));
+        separator = " or ";
+    }
+    cj_error_append("; pass it in CJ_CONSTS, or store it with cj_program_set");
+    return CJ_ERROR_UNBOUND;
+}
+
+cj_status cj_lay_out(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                     cj_layout *layout) {
+    const cj_ptx *const ptx = &unit->ptx;
+    *layout = (cj_layout){
+        .value_of = cj_arena_alloc(arena, ptx->symbol_count, sizeof(uint32_t)),
+        .plan = {.tables = cj_arena_alloc(arena, ptx->symbol_count, sizeof(cj_table)),
+                 .arg_bytes = ptx->symbols[unit->probes.kernel].function.param_bytes,
+                 .param_limit = cj_param_limit(request->target->arch, ptx->version,
+                                               request->target->driver_version)},
+        .placements = cj_arena_alloc(arena, request->value_count, sizeof(cj_placement))};
+    if (!layout->value_of || !layout->plan.tables || !layout->placements)
+        return cj_fail_memory();
+    CJ_TRY(match_values(request, unit, layout->value_of));
+    CJ_TRY(cj_ptx_flow(arena, ptx, unit->probes.kernel, &layout->flow));
+    for (uint32_t i = 0; i < ptx->symbol_count; i++)
+        if (layout->flow.reached[i] && ptx->symbols[i].kind == CJ_SYMBOL_CONSTANT)
+            CJ_TRY(add_table(arena, request, unit, i, layout));
+    if (unit->stood_in)
+        CJ_TRY(check_stand_in(arena, request, unit, layout));
+
+    CJ_TRY(cj_plan_homes(&layout->plan));
+    for (const cj_table *table = layout->plan.tables;
+         table < layout->plan.tables + layout->plan.count && table->bound; table++)
+        layout->placements[layout->placement_count++] = (cj_placement){
+            table->tag, table->home == CJ_HOME_PARAMS, table->bytes, table->alignment};
+    return CJ_OK;
+}

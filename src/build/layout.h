@@ -1,0 +1,20 @@
+/* Decides, from one translation, what a variant's kernel uses and where each constant goes. */
+#ifndef CJ_BUILD_LAYOUT_H
+#define CJ_BUILD_LAYOUT_H
+
+#include "build/translate.h"
+#include "plan/homes.h"
+#include "ptx/write.h"
+
+typedef struct cj_layout {
+    cj_flow flow;
+    uint32_t *value_of;       /* for each symbol, the index of the value bound to it, or CJ_NONE */
+    cj_plan plan;             /* the tags of its tables are symbols */
+    cj_placement *placements; /* for the bound tables, which come first in the plan */
+    size_t placement_count;
+} cj_layout;
+
+cj_status cj_lay_out(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                     cj_layout *layout);
+
+#endif

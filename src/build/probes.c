@@ -1,0 +1,115 @@
+#include "build/probes.h"
+
+#include <stdio.h>
+
+#include "build/generate.h"
+#include "ptx/demangle.h"
+#include "ptx/variable.h"
+
+/* The layout of the prelude's cj_constant_probe. */
+typedef struct constant_probe {
+    uint64_t address, element, scalar, read_only, length_found;
+} constant_probe;
+
+static cj_type decode(uint64_t code) {
+    return (cj_type){(uint32_t)(code >> 8), (cj_kind)(code & 0xff)};
+}
+
+bool cj_is_length_trace(const cj_symbol *symbol) {
+    return symbol->kind == CJ_SYMBOL_GLOBAL && strstr(symbol->name, "11cj_measuredI");
+}
+
+const char *cj_symbol_label(cj_arena *arena, const cj_symbol *symbol) {
+    const char *name = NULL;
+    return cj_demangle(arena, symbol->name, &name) == CJ_OK && name ? name : symbol->name;
+}
+
+static cj_status find_probe(const cj_ptx *ptx, const char *name, const cj_symbol **probe) {
+    const uint32_t index = cj_ptx_find(ptx, name);
+    if (index == CJ_NONE)
+        return cj_fail(
+            CJ_ERROR_COMPILE,
+            "the compiler stopped before the end of the source; look for a byte 0xFF in it, "
+            "or save it as UTF-8");
+    *probe = &ptx->symbols[index];
+    return CJ_OK;
+}
+
+static cj_status read_constant(cj_arena *arena, const cj_ptx *ptx, const char *name, size_t index,
+                               cj_probed_constant *constant) {
+    char probe_name[48];
+    (void)snprintf(probe_name, sizeof probe_name, CJ_CONSTANT_PROBE, index);
+    const cj_symbol *probe = NULL;
+    CJ_TRY(find_probe(ptx, probe_name, &probe));
+    constant->symbol = cj_ptx_pointee(probe);
+    if (constant->symbol == CJ_NONE || ptx->symbols[constant->symbol].kind != CJ_SYMBOL_CONSTANT)
+        return cj_fail(CJ_ERROR_NOT_FOUND,
+                       "\"%s\" is not declared __constant__, so it cannot be bound", name);
+
+    constant_probe answer;
+    (void)cj_ptx_initial_bytes(probe, &answer, sizeof answer);
+    const cj_symbol *const symbol = &ptx->symbols[constant->symbol];
+    if (symbol->variable.unsized && !answer.length_found)
+        return cj_fail(CJ_ERROR_NOT_FOUND,
+                       "\"%s\" is another name for constant \"%s\"; bind it by its full name", name,
+                       cj_symbol_label(arena, symbol));
+    if (decode(answer.element).size == 0 || symbol->variable.bytes > CJ_MAX_VALUE_BYTES)
+        return cj_fail(
+            CJ_ERROR_LIMIT,
+            "constant \"%s\" must have elements of at least 1 byte, and at most 1 GiB in all",
+            name);
+    constant->type = (cj_constant_type){
+        .element = decode(answer.element),
+        .scalar = decode(answer.scalar),
+        .capacity = (uint32_t)symbol->variable.bytes,
+        .read_only = answer.read_only && !symbol->variable.unsized,
+        .whole_only = !cj_ptx_initial_bytes(symbol, &answer, 0),
+    };
+    return CJ_OK;
+}
+
+static cj_status read_kernel(cj_arena *arena, const cj_ptx *ptx, const char *name,
+                             const char *symbol, cj_probes *probes) {
+    const cj_symbol *probe = NULL;
+    CJ_TRY(find_probe(ptx, CJ_KERNEL_PROBE, &probe));
+    probes->kernel = cj_ptx_find(ptx, symbol);
+    if (probes->kernel == CJ_NONE || ptx->symbols[probes->kernel].kind != CJ_SYMBOL_KERNEL ||
+        !ptx->symbols[probes->kernel].function.body)
+        return cj_fail(CJ_ERROR_NOT_FOUND, "\"%s\" is not a __global__ function with a body", name);
+
+    probes->arg_count = probe->variable.bytes / sizeof(uint64_t) - 1;
+    uint64_t *const codes = cj_arena_alloc(arena, probe->variable.bytes, 1);
+    probes->args = cj_arena_alloc(arena, probes->arg_count, sizeof *probes->args);
+    if (!codes || !probes->args)
+        return cj_fail_memory();
+    (void)cj_ptx_initial_bytes(probe, codes, probe->variable.bytes);
+    for (size_t i = 0; i < probes->arg_count; i++)
+        probes->args[i] = decode(codes[i + 1]);
+    return CJ_OK;
+}
+
+static cj_status check_lengths(cj_arena *arena, const cj_ptx *ptx) {
+    for (uint32_t i = 0; i < ptx->symbol_count; i++) {
+        const uint32_t array =
+            cj_is_length_trace(&ptx->symbols[i]) ? cj_ptx_pointee(&ptx->symbols[i]) : CJ_NONE;
+        if (array != CJ_NONE && ptx->symbols[array].kind != CJ_SYMBOL_CONSTANT)
+            return cj_fail(CJ_ERROR_COMPILE,
+                           "CJ_LEN takes a __constant__ array, and \"%s\" is not one",
+                           cj_symbol_label(arena, &ptx->symbols[array]));
+    }
+    return CJ_OK;
+}
+
+cj_status cj_read_probes(cj_arena *arena, const cj_request *request, const cj_ptx *ptx,
+                         const char *kernel_symbol, cj_probes *probes) {
+    CJ_TRY(check_lengths(arena, ptx));
+    *probes = (cj_probes){
+        .constants = cj_arena_alloc(arena, request->value_count, sizeof *probes->constants),
+        .kernel = CJ_NONE};
+    if (!probes->constants)
+        return cj_fail_memory();
+    for (size_t i = 0; i < request->value_count; i++)
+        CJ_TRY(read_constant(arena, ptx, request->values[i].name, i, &probes->constants[i]));
+    return request->kernel ? read_kernel(arena, ptx, request->kernel, kernel_symbol, probes)
+                           : CJ_OK;
+}

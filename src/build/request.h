@@ -1,0 +1,30 @@
+/* What a build starts from. */
+#ifndef CJ_BUILD_REQUEST_H
+#define CJ_BUILD_REQUEST_H
+
+#include "base/log.h"
+#include "plan/value.h"
+
+typedef struct cj_target {
+    char name[16];      /* "sm_90", or "sm_90a" */
+    int arch;           /* 90 */
+    int driver_version; /* 12040 for CUDA 12.4; 0 if nothing will be loaded */
+} cj_target;
+
+typedef struct cj_source {
+    const char *name;
+    const char *text;
+    const char **options; /* for NVRTC */
+    size_t option_count;
+} cj_source;
+
+typedef struct cj_request {
+    const cj_source *source;
+    const cj_target *target;
+    const cj_logger *logger;
+    const char *kernel; /* a valid name, or null */
+    const cj_value *values;
+    size_t value_count;
+} cj_request;
+
+#endif

@@ -1,0 +1,98 @@
+#include <errno.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "cli/report.h"
+
+static int read_file(const char *path, char **text) {
+    FILE *const file = fopen(path, "rb");
+    if (!file)
+        return fault("cannot open %s: %s", path, strerror(errno));
+    size_t capacity = 0;
+    const ssize_t length = getdelim(text, &capacity, '\0', file);
+    int status = EXIT_DONE;
+    if (length < 0)
+        status = fault("cannot read %s: %s", path, feof(file) ? "it is empty" : strerror(errno));
+    else if ((*text)[length - 1] == '\0')
+        status = fault("%s has a NUL byte; save it as UTF-8 text", path);
+    fclose(file);
+    return status;
+}
+
+static cj_status create_engine(const char *arch, cj_engine **engine) {
+    if (!arch && cj_engine_create(engine, NULL) == CJ_OK)
+        return CJ_OK;
+    return cj_engine_create(engine, CJ_ENGINE(.arch = arch ? arch : "sm_90"));
+}
+
+static int explain_failure(cj_status status) {
+    const char *const message = cj_last_error();
+    /* The library's way out of these is a call, and here it is an option. */
+    if (status == CJ_ERROR_UNBOUND)
+        return fault("%.*s; give its length with --const NAME=COUNT", (int)strcspn(message, ";"),
+                     message);
+    return fault("%s", message);
+}
+
+static void print_output(const cj_report *report, output chosen) {
+    if (chosen == OUTPUT_TEXT)
+        print_report(report);
+    else if (chosen == OUTPUT_JSON)
+        print_report_json(report);
+    else
+        fputs(chosen == OUTPUT_PTX ? report->ptx : report->source, stdout);
+}
+
+static int explain(const options *given, const char *text) {
+    cj_engine *engine = NULL;
+    cj_program *program = NULL;
+    cj_kernel *kernel = NULL;
+    cj_report *report = NULL;
+    cj_status status = create_engine(given->arch, &engine);
+    if (status == CJ_ERROR_INVALID)
+        return wrong_usage("%s", cj_last_error());
+    if (status == CJ_OK)
+        status = cj_program_create(
+            &program, engine,
+            CJ_PROGRAM(.source = text, .name = given->file, .defines = given->defines,
+                       .include_paths = given->include_paths, .home = given->home));
+    if (status == CJ_OK)
+        status = cj_program_kernel(program, given->kernel, &kernel);
+    if (status == CJ_OK)
+        status = cj_explain(kernel, given->constants, given->constant_count, &report);
+    if (status == CJ_OK)
+        print_output(report, given->output);
+    const int exit_status = status == CJ_OK ? EXIT_DONE : explain_failure(status);
+    cj_report_destroy(report);
+    cj_program_destroy(program);
+    cj_engine_destroy(engine);
+    return exit_status;
+}
+
+static int explain_file(options *given) {
+    char *text = NULL;
+    char *const path = strdup(given->file);
+    int status = path ? read_file(given->file, &text) : fault("out of memory");
+    if (status == EXIT_DONE) {
+        given->include_paths[0] = dirname(path);
+        status = explain(given, text);
+    }
+    free(text);
+    free(path);
+    return status;
+}
+
+int run_explain(int argc, char **argv) {
+    options given;
+    int status = parse_options(argc, argv, &given);
+    if (status == EXIT_DONE && given.output == OUTPUT_HELP)
+        print_usage();
+    else if (status == EXIT_DONE)
+        status = explain_file(&given);
+    free_options(&given);
+    return status;
+}

@@ -1,0 +1,73 @@
+#include <constjit.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/commands.h"
+
+void print_usage(void) {
+    puts("usage: constjit explain FILE [OPTION]...\n"
+         "       constjit doctor\n"
+         "       constjit --help | --version\n"
+         "\n"
+         "explain compiles FILE for one shape, and shows each constant's declaration, size and\n"
+         "home, and why. It needs no GPU.\n"
+         "  --kernel NAME        needed if FILE has several\n"
+         "  --const NAME=COUNT   a constant's length, in elements; one for each unsized constant\n"
+         "  --arch sm_NN         default: the first GPU's, or sm_90 without one\n"
+         "  --home HOME          auto (the default), bank or params\n"
+         "  -I DIR, -D X[=Y]     include paths and macros\n"
+         "  --json               the report as JSON\n"
+         "  --emit source|ptx    what was compiled, or what was assembled\n"
+         "\n"
+         "doctor shows which driver, GPUs and compilers constjit finds, tries them, and says\n"
+         "what to do about whatever is missing.\n"
+         "\n"
+         "Exit status: 0 done, 1 the input or the machine is at fault, 2 wrong usage.");
+}
+
+static void complain(const char *format, va_list args) __attribute__((format(printf, 1, 0)));
+static void complain(const char *format, va_list args) {
+    fputs("constjit: ", stderr);
+    vfprintf(stderr, format, args);
+    fputc('\n', stderr);
+}
+
+int wrong_usage(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    complain(format, args);
+    va_end(args);
+    fputs("Try 'constjit --help'.\n", stderr);
+    return EXIT_USAGE;
+}
+
+int fault(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    complain(format, args);
+    va_end(args);
+    return EXIT_FAULT;
+}
+
+static int run(int argc, char **argv) {
+    if (argc < 1)
+        return wrong_usage("give a command: explain or doctor");
+    if (strcmp(argv[0], "explain") == 0)
+        return run_explain(argc, argv);
+    if (strcmp(argv[0], "doctor") == 0)
+        return run_doctor(argc, argv);
+    if (strcmp(argv[0], "--version") == 0)
+        printf("constjit %s\n", cj_version());
+    else if (strcmp(argv[0], "--help") == 0 || strcmp(argv[0], "-h") == 0 ||
+             strcmp(argv[0], "help") == 0)
+        print_usage();
+    else
+        return wrong_usage("no command \"%s\"; there are explain and doctor", argv[0]);
+    return EXIT_DONE;
+}
+
+int main(int argc, char **argv) {
+    const int status = run(argc - 1, argv + 1);
+    return fflush(stdout) == 0 && !ferror(stdout) ? status : fault("could not write the output");
+}

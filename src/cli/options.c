@@ -1,0 +1,100 @@
+#include "cli/options.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/commands.h"
+
+static int add_constant(options *parsed, char *text) {
+    char *const equals = strchr(text, '=');
+    if (!equals || equals == text || !equals[1] || equals[1 + strspn(equals + 1, "0123456789")])
+        return wrong_usage("--const takes NAME=COUNT, such as taps=127, not \"%s\"", text);
+    errno = 0;
+    const unsigned long long count = strtoull(equals + 1, NULL, 10);
+    if (errno != 0)
+        return wrong_usage("the count in \"%s\" is too large", text);
+    *equals = '\0';
+    parsed->constants[parsed->constant_count++] = CJ_COUNT(text, count);
+    return EXIT_DONE;
+}
+
+static int set_home(options *parsed, const char *name) {
+    for (parsed->home = CJ_HOME_AUTO; parsed->home <= CJ_HOME_PARAMS; parsed->home++)
+        if (strcmp(name, cj_home_name(parsed->home)) == 0)
+            return EXIT_DONE;
+    return wrong_usage("--home takes auto, bank or params, not \"%s\"", name);
+}
+
+static int set_output(options *parsed, output chosen) {
+    if (parsed->output != OUTPUT_TEXT && parsed->output != chosen)
+        return wrong_usage("give only one of --json, --emit source and --emit ptx");
+    parsed->output = chosen;
+    return EXIT_DONE;
+}
+
+static int apply(options *parsed, int option, char *value, const char *as_typed) {
+    switch (option) {
+    case 'k':
+        parsed->kernel = value;
+        return EXIT_DONE;
+    case 'a':
+        parsed->arch = value;
+        return EXIT_DONE;
+    case 'I':
+        parsed->include_paths[parsed->include_count++] = value;
+        return EXIT_DONE;
+    case 'D':
+        parsed->defines[parsed->define_count++] = value;
+        return EXIT_DONE;
+    case 'c':
+        return add_constant(parsed, value);
+    case 'o':
+        return set_home(parsed, value);
+    case 'j':
+        return set_output(parsed, OUTPUT_JSON);
+    case 'e':
+        if (strcmp(value, "source") != 0 && strcmp(value, "ptx") != 0)
+            return wrong_usage("--emit takes source or ptx, not \"%s\"", value);
+        return set_output(parsed, *value == 's' ? OUTPUT_SOURCE : OUTPUT_PTX);
+    case ':':
+        return wrong_usage("%s needs a value", as_typed);
+    default:
+        return wrong_usage("no option %s", as_typed);
+    }
+}
+
+int parse_options(int argc, char **argv, options *parsed) {
+    static const struct option known[] = {
+        {"kernel", required_argument, NULL, 'k'}, {"const", required_argument, NULL, 'c'},
+        {"arch", required_argument, NULL, 'a'},   {"home", required_argument, NULL, 'o'},
+        {"emit", required_argument, NULL, 'e'},   {"json", no_argument, NULL, 'j'},
+        {"help", no_argument, NULL, 'h'},         {NULL, 0, NULL, 0}};
+    const size_t most = (size_t)argc + 1;
+    *parsed = (options){.constants = calloc(most, sizeof(cj_binding)),
+                        .defines = calloc(most, sizeof(char *)),
+                        .include_paths = calloc(most, sizeof(char *)),
+                        .include_count = 1};
+    if (!parsed->constants || !parsed->defines || !parsed->include_paths)
+        return fault("out of memory");
+    for (int option = 0; (option = getopt_long(argc, argv, ":hI:D:", known, NULL)) != -1;) {
+        if (option == 'h') {
+            parsed->output = OUTPUT_HELP;
+            return EXIT_DONE;
+        }
+        const int status = apply(parsed, option, optarg, argv[optind - 1]);
+        if (status != EXIT_DONE)
+            return status;
+    }
+    if (argc - optind != 1)
+        return wrong_usage("%s takes one FILE", argv[0]);
+    parsed->file = argv[optind];
+    return EXIT_DONE;
+}
+
+void free_options(options *parsed) {
+    free(parsed->constants);
+    free(parsed->defines);
+    free(parsed->include_paths);
+}

@@ -1,0 +1,53 @@
+#include "cli/report.h"
+
+#include <stdio.h>
+
+static const char *home_of(const cj_constant_report *constant) {
+    return constant->home == CJ_HOME_AUTO ? "none" : cj_home_name(constant->home);
+}
+
+void print_report(const cj_report *report) {
+    printf("kernel %s, for %s, assembled by %s\n", report->kernel, report->arch, report->assembler);
+    printf("%zu bytes of bank, %zu bytes of parameters\n", report->bank_bytes, report->param_bytes);
+    if (report->constant_count == 0)
+        puts("\nIt uses no constants.");
+    for (size_t i = 0; i < report->constant_count; i++) {
+        const cj_constant_report *const constant = &report->constants[i];
+        printf("\n%s: %zu x %zu = %zu bytes\n", constant->name, constant->count,
+               constant->element_bytes, constant->bytes);
+        printf("  home: %s, because %s\n", home_of(constant), constant->reason);
+        if (*constant->declaration)
+            printf("  declaration: %s\n", constant->declaration);
+    }
+}
+
+static void print_field(const char *key, const char *value, const char *after) {
+    printf("\"%s\": \"", key);
+    for (; *value; value++)
+        if (*value == '"' || *value == '\\' || (unsigned char)*value < ' ')
+            printf("\\u%04x", (unsigned)*value);
+        else
+            putchar(*value);
+    printf("\"%s", after);
+}
+
+void print_report_json(const cj_report *report) {
+    fputs("{\n  ", stdout);
+    print_field("kernel", report->kernel, ",\n  ");
+    print_field("arch", report->arch, ",\n  ");
+    print_field("assembler", report->assembler, ",\n  ");
+    printf("\"bank_bytes\": %zu,\n  \"param_bytes\": %zu,\n  \"constants\": [", report->bank_bytes,
+           report->param_bytes);
+    for (size_t i = 0; i < report->constant_count; i++) {
+        const cj_constant_report *const constant = &report->constants[i];
+        printf("%s\n    {", i > 0 ? "," : "");
+        print_field("name", constant->name, ", ");
+        printf("\"count\": %zu, \"element_bytes\": %zu, \"bytes\": %zu, ", constant->count,
+               constant->element_bytes, constant->bytes);
+        print_field("home", home_of(constant), ", ");
+        print_field("reads", constant->reads == CJ_READS_UNUSED ? "unused" : "unknown", ", ");
+        print_field("reason", constant->reason, ", ");
+        print_field("declaration", constant->declaration, "}");
+    }
+    puts("\n  ]\n}");
+}

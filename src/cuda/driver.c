@@ -1,0 +1,89 @@
+#include "cuda/driver.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static cj_driver table;
+static bool is_open;
+
+static cj_status fail_stub(void) {
+    cj_error_start("%s is the CUDA toolkit's link stub, not a driver; take its folder off "
+                   "LD_LIBRARY_PATH or CONSTJIT_LIBCUDA, and install NVIDIA's driver",
+                   table.library.path);
+    cj_error_set_cuda(CUDA_ERROR_STUB_LIBRARY);
+    return CJ_ERROR_UNAVAILABLE;
+}
+
+static cj_status find(void) {
+    const char *const chosen = cj_environment("CONSTJIT_LIBCUDA");
+    cj_error_start("no NVIDIA driver%s. Looked for:", chosen ? " at CONSTJIT_LIBCUDA" : "");
+    if (cj_library_try(&table.library, NULL, chosen ? chosen : "libcuda.so.1"))
+        return CJ_OK;
+    cj_error_append(
+        "\nInstall NVIDIA's driver, 525 or later, or set CONSTJIT_LIBCUDA to its libcuda.so.1. "
+        "An engine with an .arch compiles without one.");
+    return CJ_ERROR_UNAVAILABLE;
+}
+
+static cj_status bind(void) {
+    const char *missing = NULL;
+#define BIND(name) \
+    missing = cj_library_bind(&table.library, CJ_SYMBOL_NAME(name), &table.name) ? missing : #name;
+    CJ_DRIVER_FUNCTIONS(BIND)
+#undef BIND
+    if (missing)
+        return cj_fail(CJ_ERROR_UNAVAILABLE, "%s has no %s; install NVIDIA's driver, 525 or later",
+                       table.library.path, missing);
+    int version = 0;
+    if (table.cuDriverGetVersion(&version) == CUDA_ERROR_STUB_LIBRARY)
+        return fail_stub();
+    table.library.major = version / 1000;
+    table.library.minor = version % 1000 / 10;
+    return CJ_OK;
+}
+
+static cj_status open_table(void) {
+    CJ_TRY(find());
+    const cj_status status = bind();
+    if (status != CJ_OK)
+        dlclose(table.library.handle);
+    return status;
+}
+
+cj_status cj_driver_open(const cj_driver **driver) {
+    pthread_mutex_lock(&lock);
+    const cj_status status = is_open ? CJ_OK : open_table();
+    is_open = status == CJ_OK;
+    pthread_mutex_unlock(&lock);
+    *driver = &table;
+    return status;
+}
+
+cj_status cj_driver_start(const cj_driver **driver, int *device_count) {
+    CJ_TRY(cj_driver_open(driver));
+    CUresult result = table.cuInit(0);
+    if (result == CUDA_ERROR_STUB_LIBRARY)
+        return fail_stub();
+    if (result == CUDA_SUCCESS)
+        result = table.cuDeviceGetCount(device_count);
+    if (result == CUDA_SUCCESS && *device_count > 0)
+        return CJ_OK;
+    (void)cj_driver_fail(&table, result ? result : CUDA_ERROR_NO_DEVICE, "find a GPU");
+    cj_error_append(
+        "; the driver is %s. See that nvidia-smi lists a GPU, that CUDA_VISIBLE_DEVICES does "
+        "not hide it, and that this process was not forked after using CUDA",
+        table.library.path);
+    return CJ_ERROR_UNAVAILABLE;
+}
+
+cj_status cj_driver_fail(const cj_driver *driver, CUresult result, const char *action) {
+    const char *name = NULL;
+    const char *meaning = NULL;
+    (void)driver->cuGetErrorName(result, &name);
+    (void)driver->cuGetErrorString(result, &meaning);
+    cj_error_start("could not %s: %s (%s, %d)", action, meaning ? meaning : "no description",
+                   name ? name : "CUresult", (int)result);
+    cj_error_set_cuda((int)result);
+    return result == CUDA_ERROR_OUT_OF_MEMORY ? CJ_ERROR_MEMORY : CJ_ERROR_CUDA;
+}

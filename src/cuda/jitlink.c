@@ -1,0 +1,71 @@
+#include "cuda/jitlink.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+
+#include "cuda/rtc.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static cj_jitlink table;
+static bool is_open;
+
+static cj_status find(const cj_nvrtc *nvrtc) {
+    char file[32];
+    (void)snprintf(file, sizeof file, "libnvJitLink.so.%d", nvrtc->library.major);
+    const char *const chosen = cj_environment("CONSTJIT_LIBNVJITLINK");
+    cj_error_start("no nvJitLink%s. Looked for:", chosen ? " at CONSTJIT_LIBNVJITLINK" : "");
+    if (chosen ? cj_library_try(&table.library, NULL, chosen)
+               : cj_library_try_beside(&table.library, &nvrtc->library, file) ||
+                     cj_library_search(&table.library, file))
+        return CJ_OK;
+    cj_error_append(
+        "\nconstjit works without it, but new shapes take longer to compile. Put it beside NVRTC, "
+        "or set CONSTJIT_LIBNVJITLINK.");
+    return CJ_ERROR_UNAVAILABLE;
+}
+
+/* Early releases export only versioned names, and every release has those of its major's first. */
+static bool bind(const char *name, void *pointer) {
+    char versioned[64];
+    (void)snprintf(versioned, sizeof versioned, "__%s_%d_0", name, table.library.major);
+    return cj_library_bind(&table.library, name, pointer) ||
+           cj_library_bind(&table.library, versioned, pointer);
+}
+
+static void read_version(void) {
+    int (*version)(unsigned *, unsigned *) = NULL;
+    unsigned major = 0;
+    unsigned minor = 0;
+    if (bind("nvJitLinkVersion", &version) && version(&major, &minor) == 0) {
+        table.library.major = (int)major;
+        table.library.minor = (int)minor;
+    }
+}
+
+static cj_status open_table(void) {
+    const cj_nvrtc *nvrtc = NULL;
+    CJ_TRY(cj_nvrtc_open(&nvrtc));
+    CJ_TRY(find(nvrtc));
+    table.library.major = nvrtc->library.major;
+#define BIND(name) bind("nvJitLink" #name, &table.name)
+    if (!(BIND(Create) && BIND(Destroy) && BIND(AddData) && BIND(Complete) &&
+          BIND(GetLinkedCubinSize) && BIND(GetLinkedCubin) && BIND(GetErrorLogSize) &&
+          BIND(GetErrorLog))) {
+        dlclose(table.library.handle);
+        return cj_fail(CJ_ERROR_UNAVAILABLE, "%s is not nvJitLink %d", table.library.path,
+                       nvrtc->library.major);
+    }
+#undef BIND
+    read_version();
+    return CJ_OK;
+}
+
+cj_status cj_jitlink_open(const cj_jitlink **jitlink) {
+    pthread_mutex_lock(&lock);
+    const cj_status status = is_open ? CJ_OK : open_table();
+    is_open = status == CJ_OK;
+    pthread_mutex_unlock(&lock);
+    *jitlink = &table;
+    return status;
+}

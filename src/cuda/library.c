@@ -1,0 +1,65 @@
+#include "cuda/library.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *cj_environment(const char *name) {
+    const char *const value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+bool cj_library_try(cj_shared_library *library, const char *directory, const char *file) {
+    char *const path = library->path;
+    if (snprintf(path, PATH_MAX, "%s%s%s", directory ? directory : "", directory ? "/" : "",
+                 file) >= PATH_MAX)
+        return false;
+    library->handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (!library->handle) {
+        cj_error_append("\n  %s%s", strchr(path, '/') ? "" : "on the loader's path, ", dlerror());
+        return false;
+    }
+    const struct link_map *map = NULL;
+    if (dlinfo(library->handle, RTLD_DI_LINKMAP, &map) == 0)
+        (void)snprintf(path, PATH_MAX, "%s", map->l_name);
+    return true;
+}
+
+static bool try_toolkit(cj_shared_library *library, const char *root, const char *file) {
+    static const char *const folders[] = {"lib64", "lib"};
+    for (size_t i = 0; root && i < sizeof folders / sizeof *folders; i++) {
+        char directory[PATH_MAX];
+        if (snprintf(directory, sizeof directory, "%s/%s", root, folders[i]) < PATH_MAX &&
+            cj_library_try(library, directory, file))
+            return true;
+    }
+    return false;
+}
+
+bool cj_library_search(cj_shared_library *library, const char *file) {
+    return cj_library_try(library, NULL, file) ||
+           try_toolkit(library, cj_environment("CUDA_HOME"), file) ||
+           try_toolkit(library, cj_environment("CUDA_PATH"), file) ||
+           (CJ_CUDA_LIBDIR[0] && cj_library_try(library, CJ_CUDA_LIBDIR, file)) ||
+           cj_library_try(library, "/usr/local/cuda/lib64", file);
+}
+
+bool cj_library_try_beside(cj_shared_library *library, const cj_shared_library *neighbour,
+                           const char *file) {
+    const char *const slash = strrchr(neighbour->path, '/');
+    if (!slash)
+        return false;
+    char directory[PATH_MAX];
+    (void)snprintf(directory, sizeof directory, "%.*s", (int)(slash - neighbour->path),
+                   neighbour->path);
+    return cj_library_try(library, directory, file);
+}
+
+bool cj_library_bind(const cj_shared_library *library, const char *symbol, void *pointer) {
+    void *const address = dlsym(library->handle, symbol);
+    /* ISO C has no cast from an object pointer to a function pointer. */
+    memcpy(pointer, &address, sizeof address);
+    return address != NULL;
+}

@@ -1,0 +1,78 @@
+#include "cuda/rtc.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+
+#include "cuda/driver.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static cj_nvrtc table;
+static cj_shared_library builtins;
+static bool is_open;
+
+static bool search(bool prefer_12) {
+    static const char *const files[] = {"libnvrtc.so.13", "libnvrtc.so.12"};
+    return cj_library_search(&table.library, files[prefer_12]) ||
+           cj_library_search(&table.library, files[!prefer_12]);
+}
+
+static cj_status find(void) {
+    const char *const chosen = cj_environment("CONSTJIT_LIBNVRTC");
+    /* A driver cannot load the code of a later major version. */
+    const cj_driver *driver = NULL;
+    const bool prefer_12 =
+        !chosen && cj_driver_open(&driver) == CJ_OK && driver->library.major == 12;
+
+    cj_error_start("no NVRTC%s. Looked for:", chosen ? " at CONSTJIT_LIBNVRTC" : "");
+    if (chosen ? cj_library_try(&table.library, NULL, chosen) : search(prefer_12))
+        return CJ_OK;
+    cj_error_append(
+        "\nInstall the CUDA toolkit, 12 or 13, or set CONSTJIT_LIBNVRTC to its libnvrtc.so.");
+    return CJ_ERROR_UNAVAILABLE;
+}
+
+/* NVRTC opens its builtins by bare name, which fails off the loader's path unless they are open. */
+static cj_status preload_builtins(void) {
+    char file[64];
+    (void)snprintf(file, sizeof file, "libnvrtc-builtins.so.%d.%d", table.library.major,
+                   table.library.minor);
+    cj_error_start("%s needs %s. Looked for:", table.library.path, file);
+    if (cj_library_try_beside(&builtins, &table.library, file) ||
+        cj_library_search(&builtins, file))
+        return CJ_OK;
+    cj_error_append("\nIt comes with NVRTC; put the two in one folder.");
+    return CJ_ERROR_UNAVAILABLE;
+}
+
+static cj_status bind(void) {
+    const char *missing = NULL;
+#define BIND(name) \
+    missing = cj_library_bind(&table.library, CJ_SYMBOL_NAME(name), &table.name) ? missing : #name;
+    CJ_NVRTC_FUNCTIONS(BIND)
+#undef BIND
+    if (missing ||
+        table.nvrtcVersion(&table.library.major, &table.library.minor) != NVRTC_SUCCESS ||
+        table.library.major < 12)
+        return cj_fail(CJ_ERROR_UNAVAILABLE,
+                       "%s is not NVRTC 12 or later; set CONSTJIT_LIBNVRTC to one that is",
+                       table.library.path);
+    return preload_builtins();
+}
+
+static cj_status open_table(void) {
+    CJ_TRY(find());
+    const cj_status status = bind();
+    if (status != CJ_OK)
+        dlclose(table.library.handle);
+    return status;
+}
+
+cj_status cj_nvrtc_open(const cj_nvrtc **nvrtc) {
+    pthread_mutex_lock(&lock);
+    const cj_status status = is_open ? CJ_OK : open_table();
+    is_open = status == CJ_OK;
+    pthread_mutex_unlock(&lock);
+    *nvrtc = &table;
+    return status;
+}

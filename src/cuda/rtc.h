@@ -1,0 +1,24 @@
+/* NVRTC, opened on first need. */
+#ifndef CJ_CUDA_RTC_H
+#define CJ_CUDA_RTC_H
+
+#include <nvrtc.h>
+
+#include "cuda/library.h"
+
+#define CJ_NVRTC_FUNCTIONS(X)                                                                \
+    X(nvrtcVersion)                                                                          \
+    X(nvrtcGetErrorString) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs)            \
+        X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcCompileProgram)                  \
+            X(nvrtcAddNameExpression) X(nvrtcGetLoweredName) X(nvrtcGetProgramLogSize)       \
+                X(nvrtcGetProgramLog) X(nvrtcGetPTXSize) X(nvrtcGetPTX) X(nvrtcGetCUBINSize) \
+                    X(nvrtcGetCUBIN)
+
+typedef struct cj_nvrtc {
+    CJ_NVRTC_FUNCTIONS(CJ_FUNCTION_POINTER)
+    cj_shared_library library;
+} cj_nvrtc;
+
+cj_status cj_nvrtc_open(const cj_nvrtc **nvrtc);
+
+#endif

@@ -1,0 +1,127 @@
+#include "engine/explain.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "build/build.h"
+#include "engine/lookup.h"
+#include "program/bindings.h"
+
+typedef struct owned_report {
+    cj_report report;
+    cj_arena arena;
+} owned_report;
+
+/* Turns bare counts into bytes, now that the types can be asked for. */
+static cj_status size_values(cj_arena *arena, cj_program *program, cj_value *values, size_t count) {
+    cj_constant_type *const types = cj_arena_alloc(arena, count, sizeof *types);
+    if (!types)
+        return cj_fail_memory();
+    CJ_TRY(cj_lookup_types(program, values, count, types));
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t bytes =
+            values[i].bytes + (uint64_t)values[i].bare_count * types[i].element.size;
+        if (bytes > CJ_MAX_VALUE_BYTES)
+            return cj_fail(CJ_ERROR_LIMIT,
+                           "constant \"%s\" would take %s bytes, which is more than 1 GiB",
+                           values[i].name, cj_digits(bytes).text);
+        values[i].bytes = (uint32_t)bytes;
+        values[i].bare_count = 0;
+    }
+    return CJ_OK;
+}
+
+/* An image has no type for a constant that was not bound. Gives 0 if it has no name to ask by. */
+static size_t element_bytes(cj_program *program, const cj_image *image,
+                            const cj_image_constant *constant) {
+    cj_constant_type type = constant->type;
+    const cj_value probe = {.name = cj_image_at(image, constant->name)};
+    if (constant->value == CJ_NONE && cj_lookup_types(program, &probe, 1, &type) != CJ_OK)
+        return 0;
+    return type.element.size;
+}
+
+static cj_constant_report describe(cj_program *program, const cj_image *image,
+                                   const cj_image_constant *constant, const cj_value *values) {
+    cj_constant_report line = {.name = cj_image_at(image, constant->name),
+                               .declaration = cj_image_at(image, constant->declaration),
+                               .reason = cj_image_at(image, constant->reason),
+                               .element_bytes = element_bytes(program, image, constant),
+                               .bytes = constant->bytes,
+                               .home = constant->home,
+                               .reads = constant->home == CJ_HOME_AUTO ? CJ_READS_UNUSED
+                                                                       : CJ_READS_UNKNOWN};
+    if (constant->value != CJ_NONE)
+        line.bytes =
+            constant->type.capacity ? constant->type.capacity : values[constant->value].bytes;
+    line.count = line.element_bytes ? line.bytes / line.element_bytes : 0;
+    return line;
+}
+
+static cj_status fill_report(owned_report *owned, cj_kernel *kernel, const cj_value *values,
+                             size_t count) {
+    cj_arena *const arena = &owned->arena;
+    const cj_request request = cj_program_request(kernel->program, kernel->name, values, count);
+    cj_built built;
+    CJ_TRY(cj_build(arena, &request, &built));
+    const cj_image *const image = built.image;
+    cj_constant_report *const lines = cj_arena_alloc(arena, image->constant_count, sizeof *lines);
+    owned->report = (cj_report){
+        .kernel = cj_arena_string(arena, kernel->name, strlen(kernel->name)),
+        .arch = cj_arena_string(arena, request.target->name, strlen(request.target->name)),
+        .assembler = cj_image_at(image, image->assembler),
+        .ptx = built.ptx,
+        .constants = lines,
+        .constant_count = image->constant_count,
+        .bank_bytes = image->bank_bytes,
+        .param_bytes = image->param_bytes};
+    if (!lines || !owned->report.kernel || !owned->report.arch)
+        return cj_fail_memory();
+    const cj_image_constant *const constants = cj_image_at(image, image->constants);
+    for (uint32_t i = 0; i < image->constant_count; i++)
+        lines[i] = describe(kernel->program, image, &constants[i], values);
+    cj_text source = {.arena = arena};
+    cj_text_printf(&source, "%s\n#line 1 \"%s\"\n%s", built.prelude, request.source->name,
+                   built.source);
+    return cj_text_finish(&source, &owned->report.source);
+}
+
+static cj_status explain(owned_report *owned, cj_kernel *kernel, const cj_binding *bindings,
+                         size_t count) {
+    cj_program *const program = kernel->program;
+    cj_value *const own = cj_arena_alloc(&owned->arena, count, sizeof *own);
+    if (!own)
+        return cj_fail_memory();
+    CJ_TRY(cj_values_from_bindings(bindings, count, program->home, true, own));
+    CJ_TRY(size_values(&owned->arena, program, own, count));
+    cj_stored *stored = NULL;
+    CJ_TRY(cj_lookup_values(program, own, count, &stored));
+    const size_t stored_count = stored ? stored->count : 0;
+    cj_value *const merged = cj_arena_alloc(&owned->arena, count + stored_count, sizeof *merged);
+    const cj_status status =
+        merged ? fill_report(owned, kernel, merged,
+                             cj_values_merge(own, count, stored ? stored->values : NULL,
+                                             stored_count, merged))
+               : cj_fail_memory();
+    cj_stored_release(stored);
+    return status;
+}
+
+cj_status cj_report_new(cj_kernel *kernel, const cj_binding *bindings, size_t count,
+                        cj_report **report) {
+    owned_report *const owned = calloc(1, sizeof *owned);
+    if (!owned)
+        return cj_fail_memory();
+    const cj_status status = explain(owned, kernel, bindings, count);
+    if (status == CJ_OK)
+        *report = &owned->report;
+    else
+        cj_report_free(&owned->report);
+    return status;
+}
+
+void cj_report_free(cj_report *report) {
+    owned_report *const owned = (owned_report *)report;
+    cj_arena_free(&owned->arena);
+    free(owned);
+}

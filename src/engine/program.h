@@ -1,0 +1,50 @@
+/* A program's state and lifetime. */
+#ifndef CJ_ENGINE_PROGRAM_H
+#define CJ_ENGINE_PROGRAM_H
+
+#include "engine/engine.h"
+#include "program/catalog.h"
+#include "program/stored.h"
+
+struct cj_kernel {
+    cj_program *program;
+    const char *name;
+    atomic_uint builds;
+    cj_kernel *next;
+};
+
+struct cj_program {
+    cj_engine *engine;
+    cj_source source;
+    cj_home home;
+    _Atomic uint64_t generation; /* the last one given to stored values */
+
+    /* Held across compiles that look up names. No warm launch takes it. */
+    pthread_mutex_t check_lock;
+    cj_arena arena;
+    cj_kernel *kernels;
+    size_t entry_count; /* the kernels in the source, once `checked` */
+    bool checked;
+
+    /* Held while cj_program_set() copies values. No launch takes it. */
+    pthread_mutex_t set_lock;
+
+    /* Held briefly, perhaps inside one of the others. */
+    pthread_mutex_t lock;
+    cj_catalog catalog;
+    cj_stored *stored;
+};
+
+cj_status cj_program_new(cj_engine *engine, const cj_program_desc *desc, cj_program **program);
+void cj_program_free(cj_program *program);
+
+cj_request cj_program_request(const cj_program *program, const char *kernel, const cj_value *values,
+                              size_t count);
+
+/* A reference to the stored values of this moment. */
+cj_stored *cj_program_stored(cj_program *program);
+
+/* Stores values that are identified, sorted and checked. */
+cj_status cj_program_store(cj_program *program, const cj_value *values, size_t count);
+
+#endif

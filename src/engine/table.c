@@ -1,0 +1,137 @@
+#include "engine/table.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/hash.h"
+
+enum { MAX_BUCKETS = 1 << 16 };
+
+cj_status cj_table_init(cj_variant_table *table, cj_gpu *gpu, size_t limit) {
+    *table = (cj_variant_table){.gpu = gpu, .limit = limit, .bucket_count = 16};
+    while (table->bucket_count < limit && table->bucket_count < MAX_BUCKETS)
+        table->bucket_count *= 2;
+    table->buckets = calloc(table->bucket_count, sizeof *table->buckets);
+    if (!table->buckets)
+        return cj_fail_memory();
+    pthread_mutex_init(&table->lock, NULL);
+    pthread_cond_init(&table->built, NULL);
+    TAILQ_INIT(&table->by_use);
+    return CJ_OK;
+}
+
+void cj_table_destroy(cj_variant_table *table) {
+    pthread_cond_destroy(&table->built);
+    pthread_mutex_destroy(&table->lock);
+    free(table->buckets);
+}
+
+static struct cj_bucket *bucket_of(const cj_variant_table *table, uint64_t hash) {
+    return &table->buckets[hash & (table->bucket_count - 1)];
+}
+
+static cj_variant *find(const cj_variant_table *table, uint64_t hash, const uint64_t *words,
+                        size_t count) {
+    cj_variant *variant = NULL;
+    LIST_FOREACH (variant, bucket_of(table, hash), in_bucket) {
+        if (variant->hash == hash && variant->word_count == count &&
+            memcmp(variant->words, words, count * sizeof *words) == 0)
+            break;
+    }
+    return variant;
+}
+
+static cj_variant *insert(cj_variant_table *table, uint64_t hash, const uint64_t *words,
+                          size_t count) {
+    cj_variant *const variant = calloc(1, sizeof *variant + count * sizeof *words);
+    if (!variant)
+        return NULL;
+    atomic_init(&variant->references, 1);
+    cj_pool_init(&variant->pool);
+    variant->hash = hash;
+    variant->word_count = count;
+    memcpy(variant->words, words, count * sizeof *words);
+    LIST_INSERT_HEAD(bucket_of(table, hash), variant, in_bucket);
+    return variant;
+}
+
+cj_status cj_table_acquire(cj_variant_table *table, const cj_variant_key *key,
+                           cj_variant **variant) {
+    const size_t count = key->count + 1;
+    uint64_t words[count];
+    words[0] = (uintptr_t)key->kernel;
+    for (size_t i = 1; i < count; i++)
+        words[i] = cj_value_key(&key->values[i - 1]);
+    const uint64_t hash = cj_hash(words, sizeof words);
+
+    pthread_mutex_lock(&table->lock);
+    cj_variant *found = NULL;
+    while ((found = find(table, hash, words, count)) && !found->image)
+        pthread_cond_wait(&table->built, &table->lock);
+    if (found) {
+        table->hits++;
+        TAILQ_REMOVE(&table->by_use, found, by_use);
+        TAILQ_INSERT_TAIL(&table->by_use, found, by_use);
+    } else if ((found = insert(table, hash, words, count))) {
+        found->program = key->program;
+    }
+    if (found)
+        atomic_fetch_add_explicit(&found->references, 1, memory_order_relaxed);
+    pthread_mutex_unlock(&table->lock);
+    *variant = found;
+    return found ? CJ_OK : cj_fail_memory();
+}
+
+void cj_table_release(cj_variant_table *table, cj_variant *variant) {
+    if (atomic_fetch_sub(&variant->references, 1) != 1)
+        return;
+    cj_pool_retire(table->gpu, &variant->pool);
+    free(variant->image);
+    free(variant);
+}
+
+static void unlist(cj_variant_table *table, cj_variant *variant) {
+    LIST_REMOVE(variant, in_bucket);
+    if (variant->image) {
+        TAILQ_REMOVE(&table->by_use, variant, by_use);
+        table->count--;
+    }
+    cj_table_release(table, variant);
+}
+
+void cj_table_publish(cj_variant_table *table, cj_variant *variant, cj_image *image) {
+    pthread_mutex_lock(&table->lock);
+    if (!image) {
+        unlist(table, variant);
+    } else {
+        if (table->count == table->limit) {
+            unlist(table, TAILQ_FIRST(&table->by_use));
+            table->evictions++;
+        }
+        variant->image = image;
+        TAILQ_INSERT_TAIL(&table->by_use, variant, by_use);
+        table->count++;
+        table->compiles++;
+    }
+    pthread_cond_broadcast(&table->built);
+    pthread_mutex_unlock(&table->lock);
+}
+
+void cj_table_remove_program(cj_variant_table *table, const cj_program *program) {
+    pthread_mutex_lock(&table->lock);
+    for (cj_variant *variant = TAILQ_FIRST(&table->by_use), *next = NULL; variant; variant = next) {
+        next = TAILQ_NEXT(variant, by_use);
+        if (variant->program == program)
+            unlist(table, variant);
+    }
+    pthread_mutex_unlock(&table->lock);
+}
+
+void cj_table_count(cj_variant_table *table, cj_counters *counters) {
+    pthread_mutex_lock(&table->lock);
+    counters->compiles = table->compiles;
+    counters->hits = table->hits;
+    counters->evictions = table->evictions;
+    counters->variants = table->count;
+    pthread_mutex_unlock(&table->lock);
+}

@@ -1,0 +1,56 @@
+/* The bounded table of variants. Its lock is never held across a build or a call to the driver. */
+#ifndef CJ_ENGINE_TABLE_H
+#define CJ_ENGINE_TABLE_H
+
+#include <sys/queue.h>
+
+#include "gpu/pool.h"
+
+typedef struct cj_variant_key {
+    const cj_program *program;
+    const cj_kernel *kernel;
+    const cj_value *values; /* ordered by id */
+    size_t count;
+} cj_variant_key;
+
+typedef struct cj_variant {
+    atomic_size_t references; /* the table holds one for as long as it lists the variant */
+    cj_image *image;          /* null while it is being built, and if that failed */
+    cj_pool pool;
+
+    /* The rest is the table's. */
+    LIST_ENTRY(cj_variant) in_bucket;
+    TAILQ_ENTRY(cj_variant) by_use; /* once it has an image */
+    uint64_t hash;
+    const cj_program *program;
+    size_t word_count;
+    uint64_t words[]; /* the kernel's address, then each value's key */
+} cj_variant;
+
+typedef struct cj_variant_table {
+    cj_gpu *gpu;
+    size_t limit;
+    pthread_mutex_t lock;
+    pthread_cond_t built;
+    LIST_HEAD(cj_bucket, cj_variant) * buckets;
+    size_t bucket_count;
+    TAILQ_HEAD(, cj_variant) by_use; /* the least recently used is first */
+    uint64_t count, compiles, hits, evictions;
+} cj_variant_table;
+
+cj_status cj_table_init(cj_variant_table *table, cj_gpu *gpu, size_t limit);
+/* The table must be empty. */
+void cj_table_destroy(cj_variant_table *table);
+
+/* Gives a reference to the key's variant, waiting if another thread is building it. If it comes
+ * with no image, the caller must build one and call cj_table_publish(). */
+cj_status cj_table_acquire(cj_variant_table *table, const cj_variant_key *key,
+                           cj_variant **variant);
+/* Takes over `image`. Null says that the build failed; a thread that waited then tries itself. */
+void cj_table_publish(cj_variant_table *table, cj_variant *variant, cj_image *image);
+void cj_table_release(cj_variant_table *table, cj_variant *variant);
+
+void cj_table_remove_program(cj_variant_table *table, const cj_program *program);
+void cj_table_count(cj_variant_table *table, cj_counters *counters);
+
+#endif

@@ -1,0 +1,78 @@
+#include "gpu/context.h"
+
+static cj_status describe(cj_gpu *gpu) {
+    const cj_driver *const cu = gpu->cu;
+    int major = 0;
+    int minor = 0;
+    int shares = 0;
+    CUresult result = cu->cuDeviceGetName(gpu->name, sizeof gpu->name, gpu->device);
+    if (result == CUDA_SUCCESS)
+        result = cu->cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+                                          gpu->device);
+    if (result == CUDA_SUCCESS)
+        result = cu->cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+                                          gpu->device);
+    if (result == CUDA_SUCCESS)
+        result = cu->cuDeviceGetAttribute(
+            &shares, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES, gpu->device);
+    gpu->arch = 10 * major + minor;
+    gpu->shares_page_tables = shares != 0;
+    return cj_driver_check(cu, result, "query the GPU");
+}
+
+cj_status cj_gpu_open(cj_gpu *gpu, int ordinal) {
+    int count = 0;
+    CJ_TRY(cj_driver_start(&gpu->cu, &count));
+    if (ordinal < 0 || ordinal >= count)
+        return cj_fail(CJ_ERROR_INVALID, "no GPU %d; .device must be from 0 to %d here", ordinal,
+                       count - 1);
+    CJ_TRY(cj_driver_check(gpu->cu, gpu->cu->cuDeviceGet(&gpu->device, ordinal), "open the GPU"));
+    CJ_TRY(describe(gpu));
+    return cj_driver_check(gpu->cu, gpu->cu->cuDevicePrimaryCtxRetain(&gpu->context, gpu->device),
+                           "create the GPU's context");
+}
+
+void cj_gpu_close(cj_gpu *gpu) {
+    cj_gpu_drain(gpu);
+    (void)gpu->cu->cuDevicePrimaryCtxRelease(gpu->device);
+}
+
+cj_status cj_gpu_enter(const cj_gpu *gpu, bool *pushed) {
+    CUcontext current = NULL;
+    *pushed = false;
+    if (gpu->cu->cuCtxGetCurrent(&current) == CUDA_SUCCESS && current == gpu->context)
+        return CJ_OK;
+    CJ_TRY(cj_driver_check(gpu->cu, gpu->cu->cuCtxPushCurrent(gpu->context),
+                           "enter the GPU's context"));
+    *pushed = true;
+    return CJ_OK;
+}
+
+void cj_gpu_leave(const cj_gpu *gpu, bool pushed) {
+    CUcontext popped = NULL;
+    if (pushed)
+        (void)gpu->cu->cuCtxPopCurrent(&popped);
+}
+
+void cj_gpu_retire(cj_gpu *gpu, cj_retiree *retiree) {
+    retiree->next = atomic_load(&gpu->retired);
+    while (!atomic_compare_exchange_weak(&gpu->retired, &retiree->next, retiree))
+        continue;
+}
+
+void cj_gpu_drain(cj_gpu *gpu) {
+    cj_retiree *retiree = atomic_exchange(&gpu->retired, NULL);
+    if (!retiree)
+        return;
+    /* Where these fail the context is lost, so nothing runs, and host memory must still be freed.
+     */
+    bool pushed = false;
+    if (cj_gpu_enter(gpu, &pushed) == CJ_OK)
+        (void)gpu->cu->cuCtxSynchronize();
+    while (retiree) {
+        cj_retiree *const next = retiree->next;
+        retiree->destroy(gpu, retiree);
+        retiree = next;
+    }
+    cj_gpu_leave(gpu, pushed);
+}

@@ -1,0 +1,43 @@
+/* One GPU's context, and the queue through which all that lives in it is retired. */
+#ifndef CJ_GPU_CONTEXT_H
+#define CJ_GPU_CONTEXT_H
+
+#include <stdatomic.h>
+
+#include "cuda/driver.h"
+
+typedef struct cj_gpu cj_gpu;
+
+/* Embedded in whatever launches in flight may still use. */
+typedef struct cj_retiree {
+    struct cj_retiree *next;
+    /* Runs with the context current, after all the work that was queued before retirement. */
+    void (*destroy)(cj_gpu *gpu, struct cj_retiree *retiree);
+} cj_retiree;
+
+struct cj_gpu {
+    const cj_driver *cu;
+    CUdevice device;
+    CUcontext context;
+    char name[256];
+    int arch; /* 90 for sm_90 */
+    /* Such a GPU needs no staging, so a copy may read its source after the call has returned. */
+    bool shares_page_tables;
+    _Atomic(cj_retiree *) retired;
+    _Atomic uint64_t uploads, upload_bytes;
+};
+
+cj_status cj_gpu_open(cj_gpu *gpu, int ordinal);
+/* Drains the queue first. */
+void cj_gpu_close(cj_gpu *gpu);
+
+/* Makes the context current, until cj_gpu_leave() with the same `pushed`. */
+cj_status cj_gpu_enter(const cj_gpu *gpu, bool *pushed);
+void cj_gpu_leave(const cj_gpu *gpu, bool pushed);
+
+/* Never waits, and calls nothing in the driver. */
+void cj_gpu_retire(cj_gpu *gpu, cj_retiree *retiree);
+/* If anything is retired, waits for the GPU and destroys it. */
+void cj_gpu_drain(cj_gpu *gpu);
+
+#endif

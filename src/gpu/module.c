@@ -1,0 +1,142 @@
+#include "gpu/module.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/arena.h"
+
+enum { CACHE_LINE = 64 };
+
+static void destroy(cj_gpu *gpu, cj_retiree *retiree) {
+    cj_module *const module = (cj_module *)retiree;
+    if (module->done)
+        (void)gpu->cu->cuEventDestroy(module->done);
+    if (module->handle && !atomic_load(&module->captured))
+        (void)gpu->cu->cuModuleUnload(module->handle);
+    pthread_mutex_destroy(&module->lock);
+    free(module->staging);
+    free(module);
+}
+
+static cj_status find_constants(const cj_driver *cu, const cj_image *image, cj_module *module) {
+    const cj_image_constant *const constants = cj_image_at(image, image->constants);
+    CUdeviceptr base = 0;
+    module->packed = true;
+    for (uint32_t i = 0; i < image->constant_count; i++) {
+        if (constants[i].home != CJ_HOME_BANK)
+            continue;
+        CUdeviceptr *const address = &module->slots[i].address;
+        size_t bytes = 0;
+        const CUresult result = cu->cuModuleGetGlobal(address, &bytes, module->handle,
+                                                      cj_image_at(image, constants[i].symbol));
+        if (constants[i].value == CJ_NONE) {
+            /* It must not lie in the padding that a packed copy overwrites. */
+            module->packed &= result == CUDA_SUCCESS &&
+                              (*address < base || *address >= base + image->upload_bytes);
+            continue;
+        }
+        CJ_TRY(cj_driver_check(cu, result, "find a constant in the loaded kernel"));
+        if (bytes != constants[i].bytes)
+            return cj_fail(CJ_ERROR_INTERNAL, "constant \"%s\" was loaded with %zu bytes, not %u",
+                           (const char *)cj_image_at(image, constants[i].name), bytes,
+                           constants[i].bytes);
+        base = base ? base : *address - constants[i].offset;
+        module->packed &= *address == base + constants[i].offset;
+    }
+    return CJ_OK;
+}
+
+static cj_status load(const cj_driver *cu, const cj_image *image, bool shared, cj_module *module) {
+    CUmodule handle = NULL;
+    CJ_TRY(cj_driver_check(cu, cu->cuModuleLoadData(&handle, cj_image_at(image, image->cubin)),
+                           "load the kernel"));
+    module->handle = handle;
+    CJ_TRY(cj_driver_check(
+        cu, cu->cuModuleGetFunction(&module->function, handle, cj_image_at(image, image->entry)),
+        "load the kernel"));
+    if (image->upload_bytes == 0)
+        return CJ_OK;
+    const size_t staging_bytes = cj_align_up(image->upload_bytes, CACHE_LINE);
+    module->staging = aligned_alloc(CACHE_LINE, staging_bytes);
+    if (!module->staging)
+        return cj_fail_memory();
+    memset(module->staging, 0, staging_bytes);
+    CJ_TRY(find_constants(cu, image, module));
+    CUevent done = NULL;
+    if (shared)
+        CJ_TRY(cj_driver_check(cu, cu->cuEventCreate(&done, CU_EVENT_DISABLE_TIMING),
+                               "create an event"));
+    module->done = done;
+    return CJ_OK;
+}
+
+cj_status cj_module_load(cj_gpu *gpu, const cj_image *image, bool shared, cj_module **module) {
+    cj_module *const made = calloc(1, sizeof *made + image->constant_count * sizeof *made->slots);
+    if (!made)
+        return cj_fail_memory();
+    made->retiree.destroy = destroy;
+    pthread_mutex_init(&made->lock, NULL);
+    const cj_status status = load(gpu->cu, image, shared, made);
+    if (status == CJ_OK)
+        *module = made;
+    else
+        cj_gpu_retire(gpu, &made->retiree);
+    return status;
+}
+
+void cj_fill_constant(unsigned char *out, const cj_image *image, const cj_image_constant *constant,
+                      const cj_value *value) {
+    if (value->bytes > 0)
+        memcpy(out, value->data, value->bytes);
+    if (value->bytes < constant->bytes)
+        memcpy(out + value->bytes, cj_image_at(image, constant->initial + value->bytes),
+               constant->bytes - value->bytes);
+}
+
+/* Copies the staged constants from `first` to `last`. Staging is pageable memory, which the driver
+ * has read by the time it returns, where the caller's own might be pinned and read later. */
+static cj_status send(cj_gpu *gpu, cj_module *module, const cj_image_constant *constants,
+                      uint32_t first, uint32_t last, CUstream stream) {
+    const size_t bytes = constants[last].offset + constants[last].bytes - constants[first].offset;
+    CUresult result = gpu->cu->cuMemcpyHtoDAsync(
+        module->slots[first].address, module->staging + constants[first].offset, bytes, stream);
+    if (result == CUDA_SUCCESS && gpu->shares_page_tables)
+        result = gpu->cu->cuStreamSynchronize(stream);
+    CJ_TRY(cj_driver_check(gpu->cu, result, "copy constants to the GPU"));
+    atomic_fetch_add_explicit(&gpu->uploads, 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&gpu->upload_bytes, bytes, memory_order_relaxed);
+    return CJ_OK;
+}
+
+static cj_status send_stale(cj_gpu *gpu, cj_module *module, const cj_image *image,
+                            const cj_value *values, CUstream stream) {
+    const cj_image_constant *const constants = cj_image_at(image, image->constants);
+    uint32_t first = CJ_NONE;
+    uint32_t last = CJ_NONE;
+    for (uint32_t i = 0; i < image->constant_count; i++) {
+        if (constants[i].home != CJ_HOME_BANK || constants[i].value == CJ_NONE)
+            continue;
+        const cj_value *const value = &values[constants[i].value];
+        const bool stale =
+            value->generation == 0 || value->generation != module->slots[i].generation;
+        if (first != CJ_NONE && !(stale && module->packed)) {
+            CJ_TRY(send(gpu, module, constants, first, last, stream));
+            first = CJ_NONE;
+        }
+        if (stale) {
+            cj_fill_constant(module->staging + constants[i].offset, image, &constants[i], value);
+            module->slots[i].generation = value->generation;
+            first = first == CJ_NONE ? i : first;
+            last = i;
+        }
+    }
+    return first == CJ_NONE ? CJ_OK : send(gpu, module, constants, first, last, stream);
+}
+
+cj_status cj_module_upload(cj_gpu *gpu, cj_module *module, const cj_image *image,
+                           const cj_value *values, CUstream stream) {
+    const cj_status status = send_stale(gpu, module, image, values, stream);
+    for (uint32_t i = 0; status != CJ_OK && i < image->constant_count; i++)
+        module->slots[i].generation = 0;
+    return status;
+}

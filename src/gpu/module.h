@@ -1,0 +1,39 @@
+/* One loaded copy of an image, with a constant bank of its own. The context must be current. */
+#ifndef CJ_GPU_MODULE_H
+#define CJ_GPU_MODULE_H
+
+#include <pthread.h>
+
+#include "build/image.h"
+#include "gpu/context.h"
+
+typedef struct cj_bank_slot {
+    CUdeviceptr address;
+    uint64_t generation; /* of the stored value that is there, or 0 */
+} cj_bank_slot;
+
+typedef struct cj_module {
+    cj_retiree retiree;
+    CUmodule handle;
+    CUfunction function;
+    atomic_bool captured; /* a graph may launch it, so it stays loaded until the context ends */
+
+    pthread_mutex_t lock; /* for all below; held from an upload to its launch */
+    CUevent done;         /* after the latest launch, if streams share this module */
+    bool packed;          /* the bank is laid out as the image says, so a copy may span constants */
+    unsigned char *staging;
+    cj_bank_slot slots[]; /* one for each of the image's constants */
+} cj_module;
+
+/* Free it with cj_gpu_retire(). */
+cj_status cj_module_load(cj_gpu *gpu, const cj_image *image, bool shared, cj_module **module);
+
+/* Queues copies of the values that the bank does not hold yet. The caller holds the lock. */
+cj_status cj_module_upload(cj_gpu *gpu, cj_module *module, const cj_image *image,
+                           const cj_value *values, CUstream stream);
+
+/* Writes the constant's bytes: the value, then the tail of its initialiser. */
+void cj_fill_constant(unsigned char *out, const cj_image *image, const cj_image_constant *constant,
+                      const cj_value *value);
+
+#endif

@@ -1,0 +1,11 @@
+/* Sends a launch's values to their homes, and queues its kernel. */
+#ifndef CJ_GPU_SUBMIT_H
+#define CJ_GPU_SUBMIT_H
+
+#include "gpu/pool.h"
+
+/* The arguments and values have been checked against the image. */
+cj_status cj_submit(cj_gpu *gpu, cj_pool *pool, const cj_image *image, const cj_launch_desc *desc,
+                    const cj_value *values);
+
+#endif

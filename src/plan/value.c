@@ -1,0 +1,122 @@
+#include "plan/value.h"
+
+#include <stdio.h>
+
+typedef struct description {
+    char text[80];
+} description;
+
+static const char *integer_name(uint32_t size) {
+    switch (size) {
+    case 1:
+        return "char";
+    case 2:
+        return "short";
+    case 4:
+        return "int";
+    case 8:
+        return "long long";
+    default:
+        return "integer";
+    }
+}
+
+static const char *type_name(cj_type type) {
+    switch (type.kind) {
+    case CJ_KIND_SIGNED:
+    case CJ_KIND_UNSIGNED:
+        return integer_name(type.size);
+    case CJ_KIND_FLOAT:
+        if (type.size == sizeof(float))
+            return "float";
+        return type.size == sizeof(double) ? "double" : "a floating-point type";
+    case CJ_KIND_POINTER:
+        return "a pointer";
+    case CJ_KIND_STRUCT:
+        return "a struct or row";
+    case CJ_KIND_ANY:
+    default:
+        return "a value";
+    }
+}
+
+static description describe(cj_type type) {
+    description d;
+    (void)snprintf(d.text, sizeof d.text, "%s%s (%s byte%s)",
+                   type.kind == CJ_KIND_UNSIGNED ? "unsigned " : "", type_name(type),
+                   cj_digits(type.size).text, type.size == 1 ? "" : "s");
+    return d;
+}
+
+static bool is_integer(cj_kind kind) {
+    return kind == CJ_KIND_SIGNED || kind == CJ_KIND_UNSIGNED;
+}
+
+static bool accepts(cj_type wanted, cj_type given) {
+    if (wanted.size != given.size)
+        return false;
+    return wanted.kind == given.kind || given.kind == CJ_KIND_ANY ||
+           (is_integer(wanted.kind) && is_integer(given.kind)) ||
+           (wanted.kind == CJ_KIND_POINTER && given.kind == CJ_KIND_UNSIGNED);
+}
+
+static cj_status check_elements(const cj_constant_type *type, const cj_value *value) {
+    if (accepts(type->element, value->element))
+        return CJ_OK;
+    const bool untyped = value->element.kind == CJ_KIND_ANY && value->element.size <= 1;
+    if (!untyped && !accepts(type->scalar, value->element))
+        return cj_fail(CJ_ERROR_MISMATCH, "constant \"%s\" is %s in the kernel, but %s %s",
+                       value->name, describe(type->element).text,
+                       value->generation ? "cj_program_set was given" : "the launch passed",
+                       describe(value->element).text);
+    if (value->bytes % type->element.size != 0)
+        return cj_fail(
+            CJ_ERROR_MISMATCH,
+            "constant \"%s\" has elements of %s bytes in the kernel, but %s bytes were passed; "
+            "pass a whole number of elements",
+            value->name, cj_digits(type->element.size).text, cj_digits(value->bytes).text);
+    return CJ_OK;
+}
+
+cj_status cj_check_value(const cj_constant_type *type, const cj_value *value) {
+    CJ_TRY(check_elements(type, value));
+    if (type->capacity == 0)
+        return CJ_OK;
+    if (type->read_only)
+        return cj_fail(
+            CJ_ERROR_UNSUPPORTED,
+            "constant \"%s\" is declared const, so the compiler may have folded its values "
+            "into the code; remove const to bind it",
+            value->name);
+    if (value->bytes > type->capacity)
+        return cj_fail(
+            CJ_ERROR_MISMATCH,
+            "constant \"%s\" has room for %s elements in the kernel, but %s were passed; pass "
+            "fewer, or declare it extern and unsized",
+            value->name, cj_digits(type->capacity / type->element.size).text,
+            cj_digits(value->bytes / type->element.size).text);
+    if (value->bytes < type->capacity && type->whole_only)
+        return cj_fail(
+            CJ_ERROR_UNSUPPORTED,
+            "constant \"%s\" has addresses in its initialiser, so it cannot be bound in part; "
+            "pass all %s elements",
+            value->name, cj_digits(type->capacity / type->element.size).text);
+    return CJ_OK;
+}
+
+cj_status cj_check_args(const char *kernel, const cj_type *types, size_t type_count,
+                        const cj_arg *args, size_t count) {
+    if (count != type_count)
+        return cj_fail(CJ_ERROR_MISMATCH,
+                       "kernel \"%s\" takes %zu argument%s, but the launch passed %zu", kernel,
+                       type_count, type_count == 1 ? "" : "s", count);
+    for (size_t i = 0; i < count; i++) {
+        const cj_type given = {args[i].size, args[i].kind};
+        if (!accepts(types[i], given))
+            return cj_fail(
+                CJ_ERROR_MISMATCH,
+                "argument %zu of kernel \"%s\" is %s in the kernel, but the launch passed %s",
+                i + 1, kernel, describe(types[i]).text, describe(given).text);
+    }
+    return CJ_OK;
+}

@@ -1,0 +1,51 @@
+/* Host values, the types that a kernel gives them, and whether the two agree. */
+#ifndef CJ_PLAN_VALUE_H
+#define CJ_PLAN_VALUE_H
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+enum {
+    CJ_MAX_CONSTANTS = 4096,     /* bound to one launch: as many as the bank has room for */
+    CJ_MAX_VALUE_BYTES = 1 << 30 /* of one constant */
+};
+
+typedef struct cj_type {
+    uint32_t size;
+    cj_kind kind;
+} cj_type;
+
+typedef struct cj_constant_type {
+    cj_type element;
+    cj_type scalar;     /* the same, or for `float m[][4]` the float */
+    uint32_t capacity;  /* in bytes; 0 if unsized */
+    uint8_t read_only;  /* fixed and const, so the compiler may have folded its initialiser */
+    uint8_t whole_only; /* its initialiser holds addresses, so it cannot supply a tail */
+    uint8_t unused[2];
+} cj_constant_type;
+
+/* A binding that has been checked, and matched with one of a program's constants. */
+typedef struct cj_value {
+    const char *name;
+    const void *data;
+    uint64_t generation; /* changes with a stored value's bytes; 0 for a launch's own */
+    uint32_t id;         /* the same for every value of this name in this program */
+    uint32_t bytes;
+    uint32_t bare_count; /* instead of `bytes`, elements of a size that is not known yet */
+    cj_type element;
+    cj_home home;
+    bool unsized;
+} cj_value;
+
+cj_status cj_check_value(const cj_constant_type *type, const cj_value *value);
+cj_status cj_check_args(const char *kernel, const cj_type *types, size_t type_count,
+                        const cj_arg *args, size_t count);
+
+/* All that a value contributes to the choice of a variant. */
+static inline uint64_t cj_value_key(const cj_value *value) {
+    return (uint64_t)value->id << 35 | (uint64_t)value->home << 33 |
+           (uint64_t)(value->generation != 0) << 32 | (value->unsized ? value->bytes : 0);
+}
+
+#endif

@@ -1,0 +1,63 @@
+#include "program/source.h"
+
+#include <string.h>
+
+#include "base/names.h"
+#include "base/text.h"
+
+enum { MAX_NAME_BYTES = 1024 };
+
+static bool has_control(const char *text) {
+    for (; *text; text++)
+        if ((unsigned char)*text < ' ')
+            return true;
+    return false;
+}
+
+/* The compiler writes the name into string literals and directives of its own. */
+static cj_status check_name(const char *name) {
+    if (!*name || strlen(name) > MAX_NAME_BYTES || has_control(name) || strpbrk(name, "\"\\"))
+        return cj_fail(
+            CJ_ERROR_INVALID,
+            "a program's name must have 1 to %d bytes, and no quote, backslash or control "
+            "character",
+            MAX_NAME_BYTES);
+    return CJ_OK;
+}
+
+static cj_status check_define(const char *define) {
+    const size_t length = cj_identifier_length(define);
+    if (length == 0 || (define[length] && define[length] != '=') || has_control(define))
+        return cj_fail(CJ_ERROR_INVALID,
+                       "define \"%.100s\" must be NAME or NAME=VALUE, on one line", define);
+    return CJ_OK;
+}
+
+static cj_status add_option(cj_arena *arena, cj_source *source, const char *option,
+                            const char *value) {
+    source->options =
+        cj_arena_grow(arena, source->options, source->option_count, sizeof *source->options);
+    if (!source->options)
+        return cj_fail_memory();
+    cj_text text = {.arena = arena};
+    cj_text_printf(&text, "%s=%s", option, value);
+    return cj_text_finish(&text, &source->options[source->option_count++]);
+}
+
+cj_status cj_source_copy(cj_arena *arena, const cj_program_desc *desc, cj_source *source) {
+    if (!desc->source)
+        return cj_fail(CJ_ERROR_INVALID, "a program needs its .source");
+    const char *const name = desc->name ? desc->name : "kernel.cu";
+    CJ_TRY(check_name(name));
+    *source = (cj_source){.name = cj_arena_string(arena, name, strlen(name)),
+                          .text = cj_arena_string(arena, desc->source, strlen(desc->source))};
+    if (!source->name || !source->text)
+        return cj_fail_memory();
+    for (const char *const *define = desc->defines; define && *define; define++) {
+        CJ_TRY(check_define(*define));
+        CJ_TRY(add_option(arena, source, "--define-macro", *define));
+    }
+    for (const char *const *path = desc->include_paths; path && *path; path++)
+        CJ_TRY(add_option(arena, source, "--include-path", *path));
+    return CJ_OK;
+}

@@ -1,0 +1,50 @@
+#include "ptx/demangle.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/names.h"
+#include "base/text.h"
+
+static bool starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* Appends the counted name at `at` and returns what follows, or null if there is none. */
+static const char *read_part(const char *at, cj_text *name) {
+    at += *at == 'L'; /* internal linkage */
+    if (!cj_is_digit(*at))
+        return NULL;
+    char *part = NULL;
+    const size_t length = strtoul(at, &part, 10);
+    if (strnlen(part, length) < length)
+        return NULL;
+    /* NVRTC wraps what is static or in an unnamed namespace in namespaces of its own. */
+    if (!starts_with(part, "_INTERNAL_") && !starts_with(part, "_GLOBAL__N_"))
+        cj_text_printf(name, "%s%.*s", name->length ? "::" : "", (int)length, part);
+    return part + length;
+}
+
+static bool read_name(const char *at, cj_text *name) {
+    if (*at != 'N') {
+        at = read_part(at, name);
+        return at && *at != 'I';
+    }
+    for (at++; at && *at != 'E';)
+        at = read_part(at, name);
+    return at != NULL;
+}
+
+cj_status cj_demangle(cj_arena *arena, const char *symbol, const char **name) {
+    *name = NULL;
+    cj_text text = {.arena = arena};
+    if (!starts_with(symbol, "_Z"))
+        cj_text_add(&text, symbol);
+    else if (!read_name(symbol + 2, &text))
+        return CJ_OK;
+    const char *spelt = NULL;
+    CJ_TRY(cj_text_finish(&text, &spelt));
+    if (cj_is_constant_name(spelt) && !starts_with(spelt, "__"))
+        *name = spelt;
+    return CJ_OK;
+}

@@ -1,0 +1,12 @@
+/* The names that the source uses for PTX symbols. */
+#ifndef CJ_PTX_DEMANGLE_H
+#define CJ_PTX_DEMANGLE_H
+
+#include "base/arena.h"
+#include "base/error.h"
+
+/* Gives `geo::w` for _ZN3geo1wE, and `fir` for _Z3firPfi. Gives null for a symbol that no qualified
+ * name stands for: a template's instance, a function's static, or one that the compiler made. */
+cj_status cj_demangle(cj_arena *arena, const char *symbol, const char **name);
+
+#endif

@@ -1,0 +1,93 @@
+#include "ptx/lex.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/names.h"
+
+static bool continues_word(char c) {
+    return cj_is_letter(c) || cj_is_digit(c) || c == '$';
+}
+
+static const char *skip_word(const char *at) {
+    while (continues_word(*at))
+        at++;
+    return at;
+}
+
+/* Skips white space and comments, counting lines. An unclosed comment runs to the end. */
+static const char *skip_blank(const char *at, uint32_t *line) {
+    for (;;) {
+        const char *end = at + strspn(at, " \t\r\n\f\v");
+        if (end[0] == '/' && end[1] == '/') {
+            end += strcspn(end, "\n");
+        } else if (end[0] == '/' && end[1] == '*') {
+            const char *const close = strstr(end + 2, "*/");
+            end = close ? close + 2 : end + strlen(end);
+        }
+        if (end == at)
+            return at;
+        for (; at < end; at++)
+            *line += *at == '\n';
+    }
+}
+
+static const char *skip_string(const char *at) {
+    for (at++; *at && *at != '"' && *at != '\n'; at++)
+        if (at[0] == '\\' && at[1])
+            at++;
+    return at + (*at == '"');
+}
+
+static cj_token scan(const char *at, uint32_t line) {
+    cj_token_kind kind = CJ_TOKEN_PUNCTUATION;
+    const char *end = at + 1;
+    if (!*at) {
+        kind = CJ_TOKEN_END;
+        end = at;
+    } else if (cj_is_digit(*at)) {
+        kind = CJ_TOKEN_NUMBER;
+        end = skip_word(at);
+        if (*end == '.')
+            end = skip_word(end + 1);
+    } else if (continues_word(*at) || (*at == '%' && continues_word(at[1]))) {
+        kind = CJ_TOKEN_WORD;
+        end = skip_word(at + 1);
+    } else if (*at == '.' && continues_word(at[1])) {
+        kind = CJ_TOKEN_DIRECTIVE;
+        end = skip_word(at + 1);
+        while (end[0] == ':' && end[1] == ':')
+            end = skip_word(end + 2);
+    } else if (*at == '"') {
+        kind = CJ_TOKEN_STRING;
+        end = skip_string(at);
+    }
+    return (cj_token){at, (uint32_t)(end - at), line, kind, CJ_NONE};
+}
+
+cj_status cj_ptx_lex(cj_arena *arena, const char *text, cj_token **tokens) {
+    *tokens = NULL;
+    uint32_t line = 1;
+    for (size_t count = 0;; count++) {
+        *tokens = cj_arena_grow(arena, *tokens, count, sizeof **tokens);
+        if (!*tokens)
+            return cj_fail_memory();
+        text = skip_blank(text, &line);
+        const cj_token token = scan(text, line);
+        (*tokens)[count] = token;
+        if (token.kind == CJ_TOKEN_END)
+            return CJ_OK;
+        text += token.length;
+    }
+}
+
+bool cj_token_bits(const cj_token *token, uint64_t *bits) {
+    if (token->kind != CJ_TOKEN_NUMBER)
+        return false;
+    const char *const text = token->text;
+    const bool is_float = token->length > 2 && text[0] == '0' && strchr("fFdD", text[1]);
+    char *end = NULL;
+    errno = 0;
+    *bits = is_float ? strtoull(text + 2, &end, 16) : strtoull(text, &end, 0);
+    return errno == 0 && end + (*end == 'U') == text + token->length;
+}

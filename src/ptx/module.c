@@ -1,0 +1,168 @@
+/* Reads the statements at module scope. */
+#include "ptx/module.h"
+
+#include "ptx/body.h"
+#include "ptx/variable.h"
+
+static cj_status fail_at(const cj_token *token, const char *what) {
+    return cj_fail(CJ_ERROR_COMPILE,
+                   "cannot read the generated PTX: %s on its line %u; check any inline assembly",
+                   what, token->line);
+}
+
+static cj_token *skip_line(cj_token *token) {
+    const uint32_t line = token->line;
+    while (token->kind != CJ_TOKEN_END && token->line == line)
+        token++;
+    return token;
+}
+
+static cj_token *read_header(cj_token *token, cj_ptx *ptx) {
+    while (cj_token_is(token, ".version") || cj_token_is(token, ".target") ||
+           cj_token_is(token, ".address_size")) {
+        if (cj_token_is(token, ".version"))
+            for (uint32_t i = 0; i < token[1].length && i < 4; i++)
+                if (token[1].text[i] != '.')
+                    ptx->version = 10 * ptx->version + token[1].text[i] - '0';
+        token = skip_line(token);
+    }
+    ptx->header_end = token;
+    return token;
+}
+
+/* A statement ends at a semicolon, or with a block that is not an initialiser. Null if neither. */
+static cj_token *find_end(cj_token *token) {
+    if (cj_token_is(token, ".file"))
+        return skip_line(token);
+    bool initialised = false;
+    for (int depth = 0; token->kind != CJ_TOKEN_END; token++) {
+        /* A function's header may hold a .pragma, with a semicolon of its own. */
+        if (cj_token_is(token, ".pragma") && token[1].kind == CJ_TOKEN_STRING &&
+            cj_token_is(token + 2, ";") &&
+            (cj_token_is(token + 3, "{") || cj_token_is(token + 3, ".pragma")))
+            token += 3;
+        depth += cj_token_is(token, "{") - cj_token_is(token, "}");
+        initialised |= depth == 0 && cj_token_is(token, "=");
+        if (depth == 0 && (cj_token_is(token, ";") || (cj_token_is(token, "}") && !initialised)))
+            return token + 1;
+    }
+    return NULL;
+}
+
+/* Reads from just after .entry or .func, and returns the name or null. */
+static const cj_token *read_function(const cj_token *token, const cj_token *end,
+                                     cj_function *function) {
+    while (token < end && token->kind != CJ_TOKEN_WORD)
+        token = cj_token_is(token, "(") ? cj_ptx_skip_parentheses(token, end) : token + 1;
+    if (token == end)
+        return NULL;
+    const cj_token *const name = token++;
+    function->params = function->params_end = token;
+    if (cj_token_is(token, "(")) {
+        function->params = token + 1;
+        token = cj_ptx_skip_parentheses(token, end);
+        function->params_end = token - 1;
+    }
+    function->header_end = token;
+    for (const cj_token *param = function->params; param < function->params_end; param++) {
+        cj_variable variable;
+        if (cj_ptx_read_variable(&param, function->params_end, &variable))
+            function->param_bytes =
+                cj_align_up(function->param_bytes, variable.alignment) + variable.bytes;
+    }
+    while (token < end && !cj_token_is(token, "{"))
+        token++;
+    function->body = token < end ? token : NULL;
+    return name;
+}
+
+/* Returns the name that the statement declares, or null. */
+static const cj_token *read_symbol(cj_symbol *symbol) {
+    static const char *const directives[] = {[CJ_SYMBOL_KERNEL] = ".entry",
+                                             [CJ_SYMBOL_FUNCTION] = ".func",
+                                             [CJ_SYMBOL_CONSTANT] = ".const",
+                                             [CJ_SYMBOL_GLOBAL] = ".global",
+                                             [CJ_SYMBOL_SHARED] = ".shared"};
+    for (const cj_token *token = symbol->first;
+         token < symbol->end && token->kind == CJ_TOKEN_DIRECTIVE; token++)
+        for (size_t kind = 0; kind < sizeof directives / sizeof *directives; kind++) {
+            if (!cj_token_is(token, directives[kind]))
+                continue;
+            symbol->kind = (cj_symbol_kind)kind;
+            if (kind == CJ_SYMBOL_KERNEL || kind == CJ_SYMBOL_FUNCTION)
+                return read_function(token + 1, symbol->end, &symbol->function);
+            const cj_token *const name =
+                cj_ptx_read_variable(&token, symbol->end, &symbol->variable);
+            /* A list of several names is passed on whole. */
+            return cj_token_is(token, ",") ? NULL : name;
+        }
+    return NULL;
+}
+
+static cj_status add_symbol(cj_arena *arena, cj_ptx *ptx, cj_item *item) {
+    cj_symbol symbol = {.first = item->first, .end = item->end};
+    const cj_token *const name = read_symbol(&symbol);
+    if (!name)
+        return CJ_OK;
+    item->symbol = cj_map_find(&ptx->names, name->text, name->length);
+    if (item->symbol != CJ_NONE) {
+        cj_symbol *const earlier = &ptx->symbols[item->symbol];
+        symbol.name = earlier->name;
+        if (!earlier->function.body && !earlier->variable.initialiser)
+            *earlier = symbol;
+        return CJ_OK;
+    }
+    symbol.name = cj_arena_string(arena, name->text, name->length);
+    ptx->symbols = cj_arena_grow(arena, ptx->symbols, ptx->symbol_count, sizeof symbol);
+    if (!symbol.name || !ptx->symbols)
+        return cj_fail_memory();
+    item->symbol = ptx->symbol_count++;
+    ptx->symbols[item->symbol] = symbol;
+    return cj_map_add(&ptx->names, arena, name->text, name->length, item->symbol);
+}
+
+static cj_status read_items(cj_arena *arena, cj_token *token, cj_ptx *ptx) {
+    while (token->kind != CJ_TOKEN_END) {
+        cj_token *const end = find_end(token);
+        if (!end)
+            return fail_at(token, "an unfinished statement");
+        ptx->items = cj_arena_grow(arena, ptx->items, ptx->item_count, sizeof *ptx->items);
+        if (!ptx->items)
+            return cj_fail_memory();
+        cj_item *const item = &ptx->items[ptx->item_count++];
+        *item = (cj_item){token, end, CJ_NONE};
+        CJ_TRY(add_symbol(arena, ptx, item));
+        token = end;
+    }
+    return CJ_OK;
+}
+
+static void resolve_range(const cj_ptx *ptx, cj_token *tokens, const cj_token *first,
+                          const cj_token *end) {
+    for (cj_token *token = tokens + (first - tokens); token < end; token++)
+        /* A word before a parenthesis is an operator: generic(w). */
+        if (token->kind == CJ_TOKEN_WORD && !cj_token_is(token + 1, "("))
+            cj_ptx_resolve_symbol(ptx, token);
+}
+
+cj_status cj_ptx_read(cj_arena *arena, const char *text, cj_ptx *ptx) {
+    cj_token *tokens = NULL;
+    CJ_TRY(cj_ptx_lex(arena, text, &tokens));
+    *ptx = (cj_ptx){.tokens = tokens};
+    cj_token *const first = read_header(tokens, ptx);
+    if (ptx->version <= 0)
+        return fail_at(tokens, "no .version");
+    CJ_TRY(read_items(arena, first, ptx));
+
+    for (size_t i = 0; i < ptx->item_count; i++)
+        if (ptx->items[i].symbol == CJ_NONE)
+            resolve_range(ptx, tokens, ptx->items[i].first, ptx->items[i].end);
+    for (uint32_t i = 0; i < ptx->symbol_count; i++) {
+        cj_symbol *const symbol = &ptx->symbols[i];
+        if (symbol->variable.initialiser)
+            resolve_range(ptx, tokens, symbol->variable.initialiser, symbol->end);
+        if (symbol->function.body)
+            CJ_TRY(cj_ptx_read_body(arena, ptx, tokens, symbol));
+    }
+    return CJ_OK;
+}
