@@ -7,10 +7,15 @@ pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = constjit.pc
 
 lib_LTLIBRARIES = libconstjit.la
-libconstjit_la_CPPFLAGS = $(AM_CPPFLAGS) $(XXHASH_CFLAGS) -DCJ_CUDA_LIBDIR='"$(CUDA_LIBDIR)"'
-libconstjit_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
-libconstjit_la_LDFLAGS = -version-info 0:0:0 -no-undefined
-libconstjit_la_SOURCES = \
+libconstjit_la_SOURCES =
+libconstjit_la_LIBADD = libcore.la
+libconstjit_la_LDFLAGS = -pthread -version-info 0:0:0 -no-undefined
+
+# Tests link this, to reach what the installed library hides.
+noinst_LTLIBRARIES = libcore.la
+libcore_la_CPPFLAGS = $(AM_CPPFLAGS) $(XXHASH_CFLAGS) -DCJ_CUDA_LIBDIR='"$(CUDA_LIBDIR)"'
+libcore_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
+libcore_la_SOURCES = \
 	src/api/checks.c src/api/checks.h src/api/engine.c src/api/info.c src/api/kernel.c \
 	src/api/program.c \
 	src/engine/engine.c src/engine/engine.h src/engine/explain.c src/engine/explain.h \
@@ -36,14 +41,24 @@ libconstjit_la_SOURCES = \
 	src/base/hash.h src/base/log.c src/base/log.h src/base/map.c src/base/map.h \
 	src/base/names.c src/base/names.h src/base/text.c src/base/text.h
 
+LDADD = libconstjit.la -lm
+
 bin_PROGRAMS = constjit
-constjit_LDADD = libconstjit.la
 constjit_SOURCES = \
 	src/cli/commands.h src/cli/doctor.c src/cli/explain.c src/cli/main.c src/cli/options.c \
 	src/cli/options.h src/cli/report.c src/cli/report.h
 
+noinst_PROGRAMS = examples/fir examples/bonds bench/bench
+bench_bench_SOURCES = tests/support/raw_driver.c tests/support/raw_driver.h \
+	bench/bench.h bench/cold.c bench/fir.c bench/kernels.c bench/main.c bench/measure.c \
+	bench/setup.c bench/steps.c bench/threads.c
+
+.PHONY: bench
+bench: all
+	bench/bench$(EXEEXT)
+
 # Device code becomes C strings.
-BUILT_SOURCES = kernels_src/prelude.inc kernels_src/fir.inc kernels_src/bonds.inc
+BUILT_SOURCES = kernels_src/bonds.inc kernels_src/fir.inc kernels_src/prelude.inc
 CLEANFILES = $(BUILT_SOURCES)
 EMBED = $(MKDIR_P) $(@D) && $(SHELL) $(srcdir)/build-aux/embed $< > $@.tmp && mv $@.tmp $@
 .cu.inc:
@@ -51,5 +66,7 @@ EMBED = $(MKDIR_P) $(@D) && $(SHELL) $(srcdir)/build-aux/embed $< > $@.tmp && mv
 .cuh.inc:
 	$(AM_V_GEN)$(EMBED)
 
-EXTRA_DIST = LICENSE build-aux/embed build-aux/find-cuda \
-	kernels_src/prelude.cuh kernels_src/fir.cu kernels_src/bonds.cu
+EXTRA_DIST = LICENSE README.md docs quickstart build-aux/embed build-aux/find-cuda \
+	kernels_src/bonds.cu kernels_src/fir.cu kernels_src/prelude.cuh
+
+include tests/tests.am

@@ -23,6 +23,8 @@ cj_status cj_generate_prelude(cj_arena *arena, const cj_request *request, cj_sta
     cj_text_printf(&out, "\n#line 1\n%s", prelude);
     if (stand_in.ignore_asserts)
         cj_text_add(&out, "#define static_assert(...) static_assert(true, \"\")\n");
+    /* Not options, which would reach NVRTC's own header, where -DT=float breaks every template. */
+    cj_text_add(&out, request->source->defines);
     return cj_text_finish(&out, text);
 }
 

@@ -25,12 +25,16 @@ static cj_status check_name(const char *name) {
     return CJ_OK;
 }
 
-static cj_status check_define(const char *define) {
-    const size_t length = cj_identifier_length(define);
-    if (length == 0 || (define[length] && define[length] != '=') || has_control(define))
-        return cj_fail(CJ_ERROR_INVALID,
-                       "define \"%.100s\" must be NAME or NAME=VALUE, on one line", define);
-    return CJ_OK;
+static cj_status copy_defines(cj_arena *arena, const char *const *defines, const char **lines) {
+    cj_text text = {.arena = arena};
+    for (; defines && *defines; defines++) {
+        const char *const name = *defines;
+        const size_t length = cj_identifier_length(name);
+        if (length == 0 || (name[length] && name[length] != '=') || has_control(name) || name[strlen(name) - 1] == '\\')
+            return cj_fail(CJ_ERROR_INVALID, "define \"%.100s\" must be NAME or NAME=VALUE, on one line", name);
+        cj_text_printf(&text, "#define %.*s %s\n", (int)length, name, name[length] ? name + length + 1 : "1");
+    }
+    return cj_text_finish(&text, lines);
 }
 
 static cj_status add_option(cj_arena *arena, cj_source *source, const char *option,
@@ -53,10 +57,7 @@ cj_status cj_source_copy(cj_arena *arena, const cj_program_desc *desc, cj_source
                           .text = cj_arena_string(arena, desc->source, strlen(desc->source))};
     if (!source->name || !source->text)
         return cj_fail_memory();
-    for (const char *const *define = desc->defines; define && *define; define++) {
-        CJ_TRY(check_define(*define));
-        CJ_TRY(add_option(arena, source, "--define-macro", *define));
-    }
+    CJ_TRY(copy_defines(arena, desc->defines, &source->defines));
     for (const char *const *path = desc->include_paths; path && *path; path++)
         CJ_TRY(add_option(arena, source, "--include-path", *path));
     return CJ_OK;

@@ -1,0 +1,58 @@
+/* What the benchmark's parts share. Any failed call or wrong result ends the process. */
+#ifndef BENCH_H
+#define BENCH_H
+
+#include <nvrtc.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "../tests/support/raw_driver.h"
+
+/* Baselines call the driver through pointers that were looked up once, as a linked program does. */
+#define TIMED_FUNCTIONS(X) X(cuLaunchKernel) X(cuMemcpyHtoDAsync)
+#define FUNCTION_POINTER(name) __typeof__(name) *(name);
+typedef struct timed_functions {
+    TIMED_FUNCTIONS(FUNCTION_POINTER)
+} timed_functions;
+
+extern timed_functions cu;
+extern cj_engine *engine;
+extern CUstream stream;
+
+void bench_steps(void);
+void bench_threads(void);
+void bench_cold(void);
+void bench_kernels(void);
+
+void check(cj_status status);
+void verify(bool right, const char *what);
+
+double now_us(void);
+/* Sorts the samples. */
+double median(double *samples, size_t count);
+
+/* Notes a figure that must be at most, or at least, its target. */
+void report_at_most(const char *what, double figure, double target);
+void report_at_least(const char *what, double figure, double target);
+/* Prints them all, and returns how many missed. */
+int print_targets(void);
+
+/* Device memory with a copy of `host`, or with zeros if that is null. */
+void *device_copy(const void *host, size_t bytes);
+cj_kernel *make_kernel(const char *source, const char *name, cj_home home, cj_program **program);
+
+/* What a program without constjit does: NVRTC to a cubin, then a load. */
+CUmodule compile_by_hand(const char *source);
+CUfunction function_in(CUmodule module, const char *name);
+CUdeviceptr symbol_in(CUmodule module, const char *name);
+
+/* The FIR kernel, and the same by hand with a fixed-size array. The buffer is reused. */
+extern const char fir_source[];
+const char *fixed_fir_source(int taps);
+/* Whether the outputs are bit for bit the CPU's. It then spoils them, for the next run. */
+bool fir_is_right(const float *device_out, const float *in, int n, const float *taps, int tap_count);
+void fill_random(float *values, size_t count);
+
+#endif

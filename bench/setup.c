@@ -1,0 +1,67 @@
+/* Kernels and buffers, by hand and through constjit. */
+#include "bench.h"
+
+/* Each use looks its function up once, so that timed compiles do not pay for that. */
+#define NVRTC(function, ...) \
+    do { \
+        static __typeof__(function) *call; \
+        if (!call) \
+            call = (__typeof__(function) *)raw_function(CJ_LIBRARY_NVRTC, #function); \
+        raw_check((int)call(__VA_ARGS__), #function); \
+    } while (0)
+
+void *device_copy(const void *host, size_t bytes) {
+    void *device = NULL;
+    check(cj_alloc(engine, bytes, &device));
+    if (host)
+        check(cj_upload(engine, device, host, bytes, stream));
+    else
+        CU(cuMemsetD8Async, (CUdeviceptr)device, 0, bytes, stream);
+    check(cj_sync(engine, stream));
+    return device;
+}
+
+cj_kernel *make_kernel(const char *source, const char *name, cj_home home, cj_program **program) {
+    cj_kernel *kernel = NULL;
+    check(cj_program_create(program, engine, CJ_PROGRAM(.source = source, .home = home)));
+    check(cj_program_kernel(*program, name, &kernel));
+    return kernel;
+}
+
+CUmodule compile_by_hand(const char *source) {
+    cj_engine_info gpu = {.struct_size = sizeof gpu};
+    cj_library_info nvrtc = {.struct_size = sizeof nvrtc};
+    check(cj_engine_get_info(engine, &gpu));
+    check(cj_library_get_info(CJ_LIBRARY_NVRTC, &nvrtc));
+    char arch[32];
+    snprintf(arch, sizeof arch, "-arch=%s", gpu.arch);
+    /* Or NVRTC's own cache would serve an earlier run's compile, which is not a cold one. */
+    const char *const options[] = {arch, "--no-cache"};
+    const bool has_cache = nvrtc.major > 12 || nvrtc.minor >= 9;
+
+    nvrtcProgram program = NULL;
+    size_t size = 0;
+    NVRTC(nvrtcCreateProgram, &program, source, "by_hand.cu", 0, NULL, NULL);
+    NVRTC(nvrtcCompileProgram, program, has_cache ? 2 : 1, options);
+    NVRTC(nvrtcGetCUBINSize, program, &size);
+    char *const cubin = malloc(size);
+    verify(cubin != NULL, "out of memory");
+    NVRTC(nvrtcGetCUBIN, program, cubin);
+    NVRTC(nvrtcDestroyProgram, &program);
+    CUmodule module = NULL;
+    CU(cuModuleLoadData, &module, cubin);
+    free(cubin);
+    return module;
+}
+
+CUfunction function_in(CUmodule module, const char *name) {
+    CUfunction function = NULL;
+    CU(cuModuleGetFunction, &function, module, name);
+    return function;
+}
+
+CUdeviceptr symbol_in(CUmodule module, const char *name) {
+    CUdeviceptr address = 0;
+    CU(cuModuleGetGlobal, &address, NULL, module, name);
+    return address;
+}

@@ -1,0 +1,170 @@
+/* One step: new values for three arrays, then a launch. */
+#include "bench.h"
+
+enum { ARRAYS = 3, MAX_WORDS = 16384, STEPS = 1000, ROUNDS = 41, THREADS = 32 };
+
+/* The sum of both ends of each array goes to this step's own slot. */
+#define KERNEL(a, b, c) \
+    "extern \"C\" __global__ void step(unsigned *out) {\n" \
+    "    if (threadIdx.x == 0) *out = a[0] + a[" a " - 1] + b[0] + b[" b " - 1] + c[0] + c[" c " - 1];\n}\n"
+
+static const char *const names[ARRAYS] = {"a", "b", "c"};
+
+typedef struct workload {
+    size_t words[ARRAYS];
+    unsigned *arrays[ARRAYS];
+    unsigned *out;
+    CUfunction by_hand;
+    CUdeviceptr symbols[ARRAYS];
+    cj_kernel *kernel, *stored_kernel;
+} workload;
+
+static _Alignas(64) unsigned packed[MAX_WORDS];
+
+static size_t bytes_of(const workload *w) {
+    return (w->words[0] + w->words[1] + w->words[2]) * sizeof(unsigned);
+}
+
+static void renew(unsigned *array, size_t words, unsigned value) {
+    array[0] = array[words - 1] = value;
+}
+
+static void renew_all(const workload *w, unsigned step) {
+    for (unsigned i = 0; i < ARRAYS; i++)
+        renew(w->arrays[i], w->words[i], step + i);
+}
+
+static void bare(const workload *w, unsigned step) {
+    unsigned *out = w->out + step;
+    raw_check(cu.cuLaunchKernel(w->by_hand, 1, 1, 1, THREADS, 1, 1, 0, stream, (void *[]){&out}, NULL), "launch");
+}
+
+static void three_copies(const workload *w, unsigned step) {
+    renew_all(w, step);
+    for (size_t i = 0; i < ARRAYS; i++)
+        raw_check(cu.cuMemcpyHtoDAsync(w->symbols[i], w->arrays[i], w->words[i] * sizeof(unsigned), stream), "copy");
+    bare(w, step);
+}
+
+static void send_packed(const workload *w, unsigned step) {
+    raw_check(cu.cuMemcpyHtoDAsync(w->symbols[0], packed, bytes_of(w), stream), "copy");
+    bare(w, step);
+}
+
+static void packed_copy(const workload *w, unsigned step) {
+    renew_all(w, step);
+    for (size_t i = 0, at = 0; i < ARRAYS; at += w->words[i++])
+        memcpy(packed + at, w->arrays[i], w->words[i] * sizeof(unsigned));
+    send_packed(w, step);
+}
+
+/* The caller keeps its arrays in one buffer, laid out as the bank is, so nothing needs packing. */
+static void kept_packed(const workload *w, unsigned step) {
+    for (size_t i = 0, at = 0; i < ARRAYS; at += w->words[i++])
+        renew(packed + at, w->words[i], step + (unsigned)i);
+    send_packed(w, step);
+}
+
+static void with_constjit(const workload *w, unsigned step) {
+    renew_all(w, step);
+    check(cj_launch(w->kernel, CJ_LAUNCH(.grid = CJ_DIM(1), .block = CJ_DIM(THREADS), .stream = stream, CJ_ARGS(w->out + step),
+                                         CJ_CONSTS(CJ_ARRAY("a", w->arrays[0], w->words[0]), CJ_ARRAY("b", w->arrays[1], w->words[1]),
+                                                   CJ_ARRAY("c", w->arrays[2], w->words[2])))));
+}
+
+static void stored(const workload *w, unsigned step) {
+    check(cj_launch(w->stored_kernel, CJ_LAUNCH(.grid = CJ_DIM(1), .block = CJ_DIM(THREADS), .stream = stream, CJ_ARGS(w->out + step))));
+}
+
+enum { THREE_COPIES, PACKED, KEPT_PACKED, BARE, CONSTJIT, STORED, METHODS };
+
+/* The bare launch follows one that left the last step's values in the bank. */
+static const struct {
+    void (*step)(const workload *w, unsigned step);
+    bool renews;
+} methods[METHODS] = {{three_copies, true}, {packed_copy, true}, {kept_packed, true}, {bare, false}, {with_constjit, true}, {stored, false}};
+
+static double time_method(const workload *w, size_t method) {
+    static unsigned results[STEPS];
+    CU(cuMemsetD8Async, (CUdeviceptr)w->out, 0, sizeof results, stream);
+    check(cj_sync(engine, stream));
+    const double start = now_us();
+    for (unsigned step = 0; step < STEPS; step++)
+        methods[method].step(w, step);
+    check(cj_sync(engine, stream));
+    const double each = (now_us() - start) / STEPS;
+    check(cj_download(engine, results, w->out, sizeof results, stream));
+    for (unsigned step = 0; step < STEPS; step++)
+        verify(results[step] == 6 * (methods[method].renews ? step : STEPS - 1) + 6, "a step read the wrong values");
+    return each;
+}
+
+static void prepare(workload *w, size_t bytes, cj_program *programs[2]) {
+    /* Each is a multiple of 16 bytes, so that no method has padding to send. */
+    w->words[0] = w->words[1] = bytes / 16 / ARRAYS * 4;
+    w->words[2] = bytes / sizeof(unsigned) - 2 * w->words[0];
+    char source[512];
+    snprintf(source, sizeof source, "__constant__ unsigned a[%zu], b[%zu], c[%zu];\n" KERNEL("sizeof a / 4", "sizeof b / 4", "sizeof c / 4"),
+             w->words[0], w->words[1], w->words[2]);
+    CUmodule module = compile_by_hand(source);
+    w->by_hand = function_in(module, "step");
+    w->out = device_copy(NULL, STEPS * sizeof(unsigned));
+    cj_binding bindings[ARRAYS];
+    for (size_t i = 0; i < ARRAYS; i++) {
+        w->arrays[i] = malloc(w->words[i] * sizeof(unsigned));
+        verify(w->arrays[i] != NULL, "out of memory");
+        memset(w->arrays[i], 0x5A, w->words[i] * sizeof(unsigned));
+        w->symbols[i] = symbol_in(module, names[i]);
+        bindings[i] = CJ_ARRAY(names[i], w->arrays[i], w->words[i]);
+    }
+    verify(w->symbols[2] == w->symbols[0] + 2 * w->words[0] * sizeof(unsigned), "the hand-written arrays are not adjacent");
+
+    static const char unsized[] = "extern __constant__ unsigned a[], b[], c[];\n" KERNEL("CJ_LEN(a)", "CJ_LEN(b)", "CJ_LEN(c)");
+    w->kernel = make_kernel(unsized, "step", CJ_HOME_AUTO, &programs[0]);
+    w->stored_kernel = make_kernel(unsized, "step", CJ_HOME_AUTO, &programs[1]);
+    renew_all(w, STEPS - 1);
+    check(cj_program_set(programs[1], bindings, ARRAYS));
+}
+
+static void report_targets(size_t bytes, const double us[METHODS]) {
+    char what[96];
+    if (bytes == 240) {
+        report_at_most("240 bytes / a bare launch", us[CONSTJIT] / us[BARE], 1.10);
+        report_at_least("three copies and a launch / 240 bytes", us[THREE_COPIES] / us[CONSTJIT], 2.5);
+    }
+    snprintf(what, sizeof what, "%zu bytes / one packed copy and a launch", bytes);
+    if (bytes >= 4096)
+        report_at_most(what, us[CONSTJIT] / us[PACKED], 1.15);
+    if (bytes == 65536)
+        report_at_most("65536 bytes, stored / a bare launch", us[STORED] / us[BARE], 1.10);
+}
+
+static void bench_size(size_t bytes) {
+    workload w;
+    cj_program *programs[2];
+    prepare(&w, bytes, programs);
+    /* Methods take turns, so that drift touches all alike. The first round warms up. */
+    double samples[METHODS][1 + ROUNDS];
+    for (size_t round = 0; round <= ROUNDS; round++)
+        for (size_t method = 0; method < METHODS; method++)
+            samples[method][round] = time_method(&w, method);
+    double us[METHODS];
+    for (size_t method = 0; method < METHODS; method++)
+        us[method] = median(samples[method] + 1, ROUNDS);
+    printf("%7zu %8.2f %9.2f %8.2f %12.2f %9.2f %8.2f\n", bytes, us[BARE], us[THREE_COPIES], us[PACKED], us[KEPT_PACKED], us[CONSTJIT], us[STORED]);
+    report_targets(bytes, us);
+
+    for (size_t i = 0; i < ARRAYS; i++)
+        free(w.arrays[i]);
+    cj_program_destroy(programs[0]);
+    cj_program_destroy(programs[1]);
+    check(cj_free(engine, w.out));
+}
+
+void bench_steps(void) {
+    static const size_t sizes[] = {240, 1024, 4096, 8192, 12288, 16384, 32768, 65536};
+    puts("\nNew values for three arrays, then a launch (us a step)\n"
+         "  bytes     bare  3 copies   packed  kept packed  constjit   stored");
+    for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
+        bench_size(sizes[i]);
+}

@@ -1,0 +1,108 @@
+#!/bin/sh
+# Tests of the built command, libraries and header, as a user meets them.
+: "${srcdir:=.}" "${CC:=cc}"
+fir=$srcdir/kernels_src/fir.cu
+scratch=$(mktemp -d) || exit 99
+trap 'rm -rf "$scratch"' EXIT
+passed=0 failed=0 skipped=0
+
+# expect STATUS PATTERN COMMAND...: the command exits so, and prints a line that matches.
+expect() {
+    status=$1 pattern=$2
+    shift 2
+    "$@" >"$scratch/output" 2>&1
+    if [ $? -eq "$status" ] && grep -Eq -e "$pattern" "$scratch/output"; then
+        passed=$((passed + 1))
+    else
+        failed=$((failed + 1))
+        echo "FAIL: $* (wanted status $status and /$pattern/)"
+        cat "$scratch/output"
+    fi
+}
+
+skip() {
+    skipped=$((skipped + 1))
+    echo "SKIP: $1"
+}
+
+export CONSTJIT_LIBCUDA=/nonexistent/libcuda.so.1
+
+expect 0 '^constjit [0-9]' ./constjit --version
+expect 0 '--const NAME=COUNT' ./constjit explain --help
+expect 0 'declaration: \.param \.align 16 \.b8 taps\[508\]' ./constjit explain "$fir" --const taps=127
+expect 0 '\{"name": "taps", "count": 37, "element_bytes": 4, "bytes": 148, "home": "bank", "reads": "unknown"' \
+    ./constjit explain --json --home bank --arch sm_80 --kernel fir --const taps=37 "$fir"
+expect 0 'ld\.param\.[fb]32.*\[taps\+4\]' ./constjit explain "$fir" --const taps=2 --emit ptx
+expect 0 '"taps", 8,' ./constjit explain "$fir" --const taps=2 --emit source
+
+mkdir "$scratch/include"
+echo '__constant__ short g[N + M];' >"$scratch/beside.h"
+echo '#define M 4' >"$scratch/include/far.h"
+printf '#include "far.h"\n#include "beside.h"\n__global__ void k(int *o) { *o = g[*o]; }\n' >"$scratch/a b.cu"
+expect 0 '^g: 7 x 2 = 14 bytes' ./constjit explain "$scratch/a b.cu" -I "$scratch/include" -D N=3
+
+printf '__global__ void k() {}\0 oops' >"$scratch/nul.cu"
+expect 1 'NUL byte' ./constjit explain "$scratch/nul.cu"
+expect 1 'cannot open' ./constjit explain "$scratch/missing.cu"
+expect 1 'cannot read' ./constjit explain "$scratch"
+expect 1 '"taps".*--const NAME=COUNT' ./constjit explain "$fir"
+expect 1 'did you mean "taps"' ./constjit explain "$fir" --const tap=1
+expect 2 'NAME=COUNT' ./constjit explain "$fir" --const taps=-1
+expect 2 'auto, bank or params' ./constjit explain "$fir" --home attic
+expect 2 'sm_90' ./constjit explain "$fir" --arch 90
+expect 2 'only one of' ./constjit explain "$fir" --json --emit ptx
+expect 2 'needs a value' ./constjit explain "$fir" --kernel
+expect 2 'one FILE' ./constjit explain
+expect 2 'no command' ./constjit frobnicate
+
+expect 1 'can compile kernels, but not launch' ./constjit doctor
+expect 1 'NVRTC +missing' env CONSTJIT_LIBNVRTC=/nonexistent ./constjit doctor
+expect 0 'Nothing was launched' examples/bonds
+expect 0 '^constjit: .*NVRTC' env CONSTJIT_LOG=info CONSTJIT_LIBNVJITLINK=/nonexistent \
+    ./constjit explain "$fir" --const taps=1
+
+# NVRTC under its versioned name alone, with its builtins, in a folder that the loader does not know.
+nvrtc=$(./constjit doctor | sed -n 's/^NVRTC  *CUDA [0-9.]*, //p')
+major=$(./constjit doctor | sed -n 's/^NVRTC  *CUDA \([0-9]*\).*/\1/p')
+mkdir "$scratch/lib"
+ln -s "$nvrtc" "$scratch/lib/libnvrtc.so.$major"
+ln -s "$(dirname "$nvrtc")"/libnvrtc-builtins.so."$major".* "$scratch/lib"
+expect 1 "calling init: $scratch/lib/libnvrtc-builtins" \
+    env CONSTJIT_LIBNVRTC="$scratch/lib/libnvrtc.so.$major" LD_DEBUG=libs ./constjit doctor
+
+stub=$(dirname "$nvrtc")/stubs/libcuda.so
+[ -f "$stub" ] || stub=${CUDA_HOME:-/usr/local/cuda}/lib64/stubs/libcuda.so
+if [ -f "$stub" ]; then
+    expect 1 'link stub' env CONSTJIT_LIBCUDA="$stub" ./constjit doctor
+else
+    skip "the toolkit's stub driver is not installed"
+fi
+
+exports_match_header() {
+    nm -D --defined-only .libs/libconstjit.so | awk '{ print $3 }' | sort >"$scratch/exported"
+    sed -n 's/^CJ_API[^(]*\(cj_[a-z_]*\)(.*/\1/p' "$srcdir/include/constjit.h" | sort |
+        diff - "$scratch/exported" && ! readelf -d .libs/libconstjit.so | grep -E 'NEEDED.*lib(cu|nv)' &&
+        echo clean
+}
+
+archive_is_prefixed() {
+    nm -g --defined-only .libs/libconstjit.a >"$scratch/archive" &&
+        ! awk 'NF == 3 { print $3 }' "$scratch/archive" | grep -Ev '^(cj_|__)' && echo clean
+}
+
+header_compiles_as() {
+    $CC -x "$1" -std="$2" -Wall -Wextra -Wpedantic -Werror -fsyntax-only -I"$srcdir/include" \
+        -include constjit.h /dev/null && echo clean
+}
+
+if [ -f .libs/libconstjit.so ]; then expect 0 clean exports_match_header; else skip "no shared library"; fi
+if [ -f .libs/libconstjit.a ]; then expect 0 clean archive_is_prefixed; else skip "no static library"; fi
+expect 0 clean header_compiles_as c c11
+if $CC -x c++ -fsyntax-only /dev/null 2>/dev/null; then
+    expect 0 clean header_compiles_as c++ c++11
+else
+    skip "no C++ compiler"
+fi
+
+echo "command: $passed passed, $failed failed, $skipped skipped"
+[ "$failed" -eq 0 ]

@@ -1,0 +1,27 @@
+#ifndef TESTS_DRIVER_H
+#define TESTS_DRIVER_H
+
+#include "../fakecuda/fakecuda.h"
+#include "../support/raw_driver.h"
+#include "../support/support.h"
+
+extern const test_entry value_tests[], thread_tests[], variant_tests[], failure_tests[];
+
+extern fake_state *fake;
+
+/* k(int tag, int *out) reads the unsized int arrays `a` and `b`. */
+extern const char two_tables[];
+
+/* Launches that kernel with a[i] = tag + i and b[i] = -tag - i, then spoils its buffers. */
+cj_status launch_tagged(cj_kernel *kernel, cj_stream stream, int tag, size_t length);
+/* Runs all that is queued, and checks that `count` launches each saw their own tag's values. */
+void expect_tagged(size_t count);
+
+void run_queued_work(void);
+/* What a launch would read for a table: its bank symbol, or else its parameter at `param`. */
+const fake_bytes *table_of(size_t launch, const char *name, size_t param);
+
+/* Calls to malloc and its kin from the library and the tests, but not from the test driver. */
+size_t allocation_count(void);
+
+#endif

@@ -1,0 +1,117 @@
+/* Bad launches and failing drivers. After each, the next launch must be right. */
+#include "driver.h"
+
+START_TEST(wrong_arguments_launch_nothing) {
+    open_engine(NULL);
+    cj_kernel *const kernel = make_kernel("__global__ void k(float *out, float x, unsigned n) {}", CJ_HOME_AUTO);
+    const struct {
+        float a, b;
+    } pair = {0};
+#define TRY_ARGS(...) cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(__VA_ARGS__)))
+    FAILS(TRY_ARGS(NULL, 1.0F), CJ_ERROR_MISMATCH, "test.cu: kernel \"k\" takes 3 arguments, but the launch passed 2");
+    FAILS(TRY_ARGS(NULL, 1.0F, 1, 1), CJ_ERROR_MISMATCH, "passed 4");
+    FAILS(TRY_ARGS(NULL, 1.0, 1), CJ_ERROR_MISMATCH, "argument 2", "is float (4 bytes)", "passed double (8 bytes)");
+    FAILS(TRY_ARGS(NULL, 1, 1), CJ_ERROR_MISMATCH, "argument 2", "passed int (4 bytes)");
+    FAILS(TRY_ARGS(NULL, 1.0F, 1.0F), CJ_ERROR_MISMATCH, "argument 3", "is unsigned int");
+    FAILS(TRY_ARGS(NULL, 1.0F, (size_t)1), CJ_ERROR_MISMATCH, "argument 3", "8 bytes");
+    FAILS(TRY_ARGS(pair, 1.0F, 1), CJ_ERROR_MISMATCH, "argument 1", "is a pointer", "struct");
+    FAILS(TRY_ARGS(1L, 1.0F, 1), CJ_ERROR_MISMATCH, "argument 1");
+    OK(TRY_ARGS((CUdeviceptr)0, 1.0F, 1));
+    run_queued_work();
+    ck_assert_uint_eq(fake->launch_count, 1);
+}
+END_TEST
+
+START_TEST(wrong_elements_launch_nothing_warm_or_cold) {
+    open_engine(NULL);
+    cj_kernel *const kernel = make_kernel("extern __constant__ float taps[]; __global__ void k(float *o) { *o = taps[0]; }", CJ_HOME_AUTO);
+    const float floats[2] = {0};
+    const int ints[2] = {0};
+#define TRY_CONSTS(...) cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(NULL), CJ_CONSTS(__VA_ARGS__)))
+    for (int round = 0; round < 2; round++) {
+        FAILS(TRY_CONSTS(CJ_VALUE("taps", 1.0)), CJ_ERROR_MISMATCH,
+              "test.cu: constant \"taps\" is float (4 bytes) in the kernel, but the launch passed double (8 bytes)");
+        FAILS(TRY_CONSTS(CJ_ARRAY("taps", ints, 2)), CJ_ERROR_MISMATCH, "passed int (4 bytes)");
+        FAILS(TRY_CONSTS(CJ_ARRAY("tap", floats, 2)), CJ_ERROR_NOT_FOUND, "did you mean \"taps\"?");
+        OK(TRY_CONSTS(CJ_ARRAY("taps", floats, 2)));
+    }
+    run_queued_work();
+    ck_assert_uint_eq(fake->launch_count, 2);
+}
+END_TEST
+
+START_TEST(wrong_dimensions_launch_nothing) {
+    open_engine(NULL);
+    cj_kernel *const kernel = make_kernel("__global__ void k() {}", CJ_HOME_AUTO);
+#define TRY_DIMS(...) cj_launch(kernel, CJ_LAUNCH(__VA_ARGS__))
+    FAILS(TRY_DIMS(.block = CJ_DIM(1)), CJ_ERROR_INVALID, ".grid is 0 x 0 x 0");
+    FAILS(TRY_DIMS(.grid = CJ_DIM(1, 0), .block = CJ_DIM(1)), CJ_ERROR_INVALID, ".grid");
+    FAILS(TRY_DIMS(.grid = CJ_DIM(1), .block = CJ_DIM(0)), CJ_ERROR_INVALID, ".block");
+    FAILS(TRY_DIMS(.grid = CJ_DIM(1ULL << 32), .block = CJ_DIM(1)), CJ_ERROR_LIMIT, "4294967296");
+    FAILS(TRY_DIMS(.grid = CJ_DIM(1), .block = CJ_DIM(64, 64)), CJ_ERROR_CUDA, "allows 1024 threads", "4096");
+    ck_assert_int_eq(cj_last_cuda_error(), CUDA_ERROR_INVALID_VALUE);
+    expect_tagged(0);
+}
+END_TEST
+
+static const char *const launch_calls[] = {"cuCtxPushCurrent", "cuStreamIsCapturing", "cuStreamGetId", "cuModuleLoadData",
+                                           "cuModuleGetFunction", "cuModuleGetGlobal", "cuMemcpyHtoDAsync", "cuLaunchKernel"};
+
+START_TEST(a_failed_driver_call_leaves_the_handles_usable) {
+    open_engine(NULL);
+    cj_kernel *const kernel = make_kernel(two_tables, CJ_HOME_BANK);
+    OK(cj_program_set(program, BINDINGS(CJ_VALUE("a", 4), CJ_VALUE("b", -4))));
+    fake->failing_call = launch_calls[_i];
+    fake->failure = CUDA_ERROR_UNKNOWN;
+    FAILS(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(4, NULL))), CJ_ERROR_CUDA, "test.cu: could not", "999");
+    ck_assert_int_eq(cj_last_cuda_error(), CUDA_ERROR_UNKNOWN);
+    OK(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(4, NULL))));
+    expect_tagged(1);
+}
+END_TEST
+
+static const struct {
+    const char *call;
+    CUresult result;
+    const char *message;
+} no_gpu[] = {{"cuDriverGetVersion", CUDA_ERROR_STUB_LIBRARY, "link stub"},
+              {"cuInit", CUDA_ERROR_STUB_LIBRARY, "link stub"},
+              {"cuInit", CUDA_ERROR_NO_DEVICE, "CUDA_VISIBLE_DEVICES"}};
+
+START_TEST(a_driver_without_a_gpu_says_why) {
+    fake->failing_call = no_gpu[_i].call;
+    fake->failure = no_gpu[_i].result;
+    FAILS(cj_engine_create(&engine, NULL), CJ_ERROR_UNAVAILABLE, no_gpu[_i].message, TEST_DRIVER_PATH);
+    FAILS(cj_engine_create(&engine, CJ_ENGINE(.device = 1)), CJ_ERROR_INVALID, "no GPU 1");
+}
+END_TEST
+
+START_TEST(a_driver_older_than_nvrtc_gives_both_versions) {
+    fake->driver_version = 11080;
+    open_engine(NULL);
+    make_program(two_tables, CJ_HOME_AUTO);
+    cj_kernel *kernel = NULL;
+    FAILS(cj_program_kernel(program, "k", &kernel), CJ_ERROR_UNAVAILABLE, "CUDA 11.8", "NVRTC 1");
+}
+END_TEST
+
+START_TEST(the_bank_is_refused_under_capture) {
+    open_engine(NULL);
+    cj_kernel *const kernel = make_kernel(two_tables, CJ_HOME_BANK);
+    fake->capturing = true;
+    FAILS(launch_tagged(kernel, NULL, 1, 1), CJ_ERROR_UNSUPPORTED, "captured", "CJ_HOME_PARAMS");
+    ck_assert_uint_eq(counters().uploads, 0);
+    expect_tagged(0);
+}
+END_TEST
+
+const test_entry failure_tests[] = {
+    {&wrong_arguments_launch_nothing, 1},
+    {&wrong_elements_launch_nothing_warm_or_cold, 1},
+    {&wrong_dimensions_launch_nothing, 1},
+    {&a_failed_driver_call_leaves_the_handles_usable, COUNT(launch_calls)},
+    {&a_driver_without_a_gpu_says_why, COUNT(no_gpu)},
+    {&a_driver_older_than_nvrtc_gives_both_versions, 1},
+    {&the_bank_is_refused_under_capture, 1},
+    {0},
+};

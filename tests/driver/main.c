@@ -1,0 +1,30 @@
+/* The second layer: the launch path, on the test driver. */
+#include <dlfcn.h>
+
+#include "driver.h"
+
+fake_state *fake;
+
+static void setup(void) {
+    setenv("CONSTJIT_LIBCUDA", TEST_DRIVER_PATH, 1);
+    /* Opened directly, so that tests can set it up before the library first sees it. */
+    void *const handle = dlopen(TEST_DRIVER_PATH, RTLD_NOW);
+    ck_assert_msg(handle != NULL, "%s", dlerror());
+    void *const address = dlsym(handle, "fake_driver_state");
+    fake_state *(*get_state)(void) = NULL;
+    memcpy(&get_state, &address, sizeof get_state);
+    fake = get_state();
+}
+
+/* Every test also shows that nothing leaks, and that nothing is unloaded in use. */
+static void teardown(void) {
+    close_engine();
+    ck_assert_int_eq(fake->modules, 0);
+    ck_assert_int_eq(fake->events, 0);
+    ck_assert_int_eq(fake->unloads_in_use, 0);
+}
+
+int main(void) {
+    const test_group groups[] = {{"values", value_tests}, {"threads", thread_tests}, {"variants", variant_tests}, {"failures", failure_tests}};
+    return run_groups("driver", groups, COUNT(groups), setup, teardown);
+}

@@ -1,0 +1,44 @@
+/* The test driver: a stand-in for libcuda that loads real cubins and computes nothing.
+ *
+ * It holds all queued work back until something waits, and then runs the streams in a seeded random
+ * order that their events allow. Each launch records the parameters and bank that it would read. */
+#ifndef TESTS_FAKECUDA_H
+#define TESTS_FAKECUDA_H
+
+#include <cuda.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct fake_bytes {
+    char *name; /* a constant's; null for a parameter */
+    unsigned char *data;
+    size_t size;
+} fake_bytes;
+
+typedef struct fake_launch {
+    fake_bytes *params, *constants;
+    size_t param_count, constant_count;
+} fake_launch;
+
+/* Read and write it only while no other thread is in the driver. */
+typedef struct fake_state {
+    /* Set by tests. */
+    int driver_version; /* 0 is as new as any NVRTC */
+    unsigned seed;
+    bool shares_page_tables; /* copies then read their source as late as they may */
+    bool scatters_constants; /* the bank is not laid out in the order declared */
+    bool capturing;
+    const char *failing_call; /* fails once, with `failure` */
+    CUresult failure;
+
+    /* Kept by the driver. */
+    fake_launch *launches; /* those that have run, in that order */
+    size_t launch_count;
+    int modules, events, context_references; /* live now */
+    int loads, waits;
+    int unloads_in_use; /* modules unloaded with their work still queued */
+} fake_state;
+
+fake_state *fake_driver_state(void);
+
+#endif

@@ -1,0 +1,42 @@
+#ifndef TESTS_FAKECUDA_INTERNAL_H
+#define TESTS_FAKECUDA_INTERNAL_H
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "fakecuda.h"
+
+struct CUfunc_st {
+    CUmodule module;
+    char *name;
+    size_t *param_sizes;
+    size_t param_count;
+};
+
+struct CUmod_st {
+    unsigned char *bank;
+    fake_bytes *constants;
+    struct CUfunc_st *functions;
+    size_t constant_count, function_count;
+};
+
+extern fake_state state;
+
+/* Starts an entry point: takes the driver's one lock until it returns, and fails it if a test asks
+ * or if it needs a context and has none. */
+#define ENTER(needs_context) \
+    __attribute__((cleanup(fake_leave))) const CUresult entered = fake_enter(__func__, needs_context); \
+    if (entered != CUDA_SUCCESS) \
+    return entered
+
+CUresult fake_enter(const char *function, bool needs_context);
+void fake_leave(const CUresult *unused);
+
+/* These end the process if memory runs out. */
+void *resize(void *block, size_t count, size_t size);
+void *duplicate(const void *bytes, size_t size);
+
+void run_all_streams(void);
+bool has_queued_work(CUmodule module);
+
+#endif

@@ -1,0 +1,122 @@
+/* Modules, read from the cubin's ELF. */
+#include <elf.h>
+#include <stdint.h>
+
+#include "internal.h"
+
+enum {
+    BANK_BYTES = 65536,
+    MAX_THREADS = 1024,
+    /* In a kernel's .nv.info section. */
+    FORMAT_SIZED = 4,
+    PARAMETER = 0x17,
+    LARGE_PARAMETER = 0x45
+};
+
+static const char *section_name(const Elf64_Ehdr *elf, size_t index) {
+    const Elf64_Shdr *const sections = (const Elf64_Shdr *)((const char *)elf + elf->e_shoff);
+    return (const char *)elf + sections[elf->e_shstrndx].sh_offset + sections[index].sh_name;
+}
+
+static uint32_t read_bits(const unsigned char *at, size_t bytes) {
+    uint32_t value = 0;
+    memcpy(&value, at, bytes);
+    return value;
+}
+
+/* Each record is a format, an attribute and a 16-bit field, which for one format sizes a payload. */
+static void read_function(CUmodule module, const char *name, const unsigned char *info, size_t size) {
+    struct CUfunc_st function = {module, strdup(name), NULL, 0};
+    for (const unsigned char *at = info; at < info + size; at += 4 + (at[0] == FORMAT_SIZED ? read_bits(at + 2, 2) : 0)) {
+        if (at[1] != PARAMETER && at[1] != LARGE_PARAMETER)
+            continue;
+        const size_t ordinal = read_bits(at + 8, 2);
+        if (ordinal >= function.param_count) {
+            function.param_count = ordinal + 1;
+            function.param_sizes = resize(function.param_sizes, function.param_count, sizeof(size_t));
+        }
+        function.param_sizes[ordinal] = at[1] == PARAMETER ? read_bits(at + 12, 4) >> 18 : read_bits(at + 12, 2);
+    }
+    module->functions = resize(module->functions, module->function_count + 1, sizeof function);
+    module->functions[module->function_count++] = function;
+}
+
+static void read_constants(CUmodule module, const Elf64_Ehdr *elf, const Elf64_Shdr *table) {
+    const char *const file = (const char *)elf;
+    const Elf64_Shdr *const sections = (const Elf64_Shdr *)(file + elf->e_shoff);
+    const Elf64_Sym *const symbols = (const Elf64_Sym *)(file + table->sh_offset);
+    for (const Elf64_Sym *symbol = symbols; symbol < symbols + table->sh_size / sizeof *symbol; symbol++) {
+        if (symbol->st_size == 0 || symbol->st_shndx >= elf->e_shnum || strcmp(section_name(elf, symbol->st_shndx), ".nv.constant3") != 0)
+            continue;
+        const size_t offset = state.scatters_constants ? BANK_BYTES - symbol->st_value - symbol->st_size : symbol->st_value;
+        const fake_bytes constant = {strdup(file + sections[table->sh_link].sh_offset + symbol->st_name), module->bank + offset, symbol->st_size};
+        memcpy(constant.data, file + sections[symbol->st_shndx].sh_offset + symbol->st_value, constant.size);
+        module->constants = resize(module->constants, module->constant_count + 1, sizeof constant);
+        module->constants[module->constant_count++] = constant;
+    }
+}
+
+CUresult cuModuleLoadData(CUmodule *module, const void *image) {
+    ENTER(true);
+    if (memcmp(image, ELFMAG, SELFMAG) != 0)
+        return CUDA_ERROR_INVALID_IMAGE;
+    *module = duplicate(&(struct CUmod_st){.bank = resize(NULL, BANK_BYTES, 1)}, sizeof **module);
+    const Elf64_Ehdr *const elf = image;
+    const Elf64_Shdr *const sections = (const Elf64_Shdr *)((const char *)image + elf->e_shoff);
+    for (size_t i = 0; i < elf->e_shnum; i++) {
+        const char *const name = section_name(elf, i);
+        if (sections[i].sh_type == SHT_SYMTAB)
+            read_constants(*module, elf, &sections[i]);
+        else if (strncmp(name, ".nv.info.", strlen(".nv.info.")) == 0)
+            read_function(*module, name + strlen(".nv.info."), (const unsigned char *)image + sections[i].sh_offset, sections[i].sh_size);
+    }
+    state.modules++;
+    state.loads++;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuModuleUnload(CUmodule hmod) {
+    ENTER(true);
+    if (has_queued_work(hmod)) {
+        state.unloads_in_use++;
+        run_all_streams();
+    }
+    for (size_t i = 0; i < hmod->constant_count; i++)
+        free(hmod->constants[i].name);
+    for (size_t i = 0; i < hmod->function_count; i++) {
+        free(hmod->functions[i].name);
+        free(hmod->functions[i].param_sizes);
+    }
+    free(hmod->constants);
+    free(hmod->functions);
+    free(hmod->bank);
+    free(hmod);
+    state.modules--;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name) {
+    ENTER(true);
+    for (*hfunc = hmod->functions; *hfunc < hmod->functions + hmod->function_count; ++*hfunc)
+        if (strcmp((*hfunc)->name, name) == 0)
+            return CUDA_SUCCESS;
+    return CUDA_ERROR_NOT_FOUND;
+}
+
+CUresult cuModuleGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, const char *name) {
+    ENTER(true);
+    for (size_t i = 0; i < hmod->constant_count; i++)
+        if (strcmp(hmod->constants[i].name, name) == 0) {
+            *dptr = (CUdeviceptr)hmod->constants[i].data;
+            *bytes = hmod->constants[i].size;
+            return CUDA_SUCCESS;
+        }
+    return CUDA_ERROR_NOT_FOUND;
+}
+
+CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc) {
+    ENTER(true);
+    (void)hfunc;
+    *pi = attrib == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? MAX_THREADS : 0;
+    return CUDA_SUCCESS;
+}

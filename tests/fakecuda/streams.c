@@ -1,0 +1,176 @@
+/* Streams, events, and the work queued on them. */
+#include <sys/queue.h>
+
+#include "internal.h"
+
+enum { MAX_STREAMS = 64, MAX_THREADS = 1024 };
+
+typedef struct operation {
+    STAILQ_ENTRY(operation) next;
+    /* A copy. */
+    void *to;
+    const void *from;
+    void *staged;
+    size_t bytes;
+    /* A launch. */
+    CUfunction function;
+    fake_bytes *params;
+    /* A wait, until `after` has finished `after_count` operations. */
+    CUstream after;
+    size_t after_count;
+} operation;
+
+struct CUstream_st {
+    STAILQ_HEAD(, operation) queue;
+    size_t queued, finished;
+};
+
+struct CUevent_st {
+    CUstream stream;
+    size_t count;
+};
+
+/* The first is the default stream. */
+static struct CUstream_st streams[MAX_STREAMS];
+static size_t stream_count = 1;
+
+static CUstream resolve(CUstream stream) {
+    return stream ? stream : streams;
+}
+
+static CUresult enqueue(CUstream stream, operation work) {
+    stream = resolve(stream);
+    if (stream->queued++ == stream->finished)
+        STAILQ_INIT(&stream->queue);
+    operation *const queued = duplicate(&work, sizeof work);
+    STAILQ_INSERT_TAIL(&stream->queue, queued, next);
+    return CUDA_SUCCESS;
+}
+
+static void record_launch(const operation *work) {
+    const struct CUmod_st *const module = work->function->module;
+    fake_bytes *const constants = resize(NULL, module->constant_count, sizeof *constants);
+    for (size_t i = 0; i < module->constant_count; i++) {
+        const fake_bytes *const live = &module->constants[i];
+        constants[i] = (fake_bytes){strdup(live->name), duplicate(live->data, live->size), live->size};
+    }
+    state.launches = resize(state.launches, state.launch_count + 1, sizeof *state.launches);
+    state.launches[state.launch_count++] = (fake_launch){work->params, constants, work->function->param_count, module->constant_count};
+}
+
+static void step(CUstream stream) {
+    operation *const work = STAILQ_FIRST(&stream->queue);
+    if (!work || (work->after && work->after->finished < work->after_count))
+        return;
+    if (work->to)
+        memcpy(work->to, work->staged ? work->staged : work->from, work->bytes);
+    if (work->function)
+        record_launch(work);
+    STAILQ_REMOVE_HEAD(&stream->queue, next);
+    stream->finished++;
+    free(work->staged);
+    free(work);
+}
+
+static void run_stream(CUstream stream) {
+    while (stream->finished < stream->queued)
+        step(&streams[(size_t)rand_r(&state.seed) % stream_count]);
+}
+
+void run_all_streams(void) {
+    for (size_t i = 0; i < stream_count; i++)
+        run_stream(&streams[i]);
+}
+
+bool has_queued_work(CUmodule module) {
+    const operation *work = NULL;
+    for (size_t i = 0; i < stream_count; i++)
+        for (work = STAILQ_FIRST(&streams[i].queue); work; work = STAILQ_NEXT(work, next))
+            if (work->function && work->function->module == module)
+                return true;
+    return false;
+}
+
+CUresult cuStreamCreate(CUstream *phStream, unsigned Flags) {
+    ENTER(true);
+    if (Flags != CU_STREAM_NON_BLOCKING || stream_count == MAX_STREAMS)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    *phStream = &streams[stream_count++];
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId) {
+    ENTER(true);
+    *streamId = (unsigned long long)(resolve(hStream) - streams) + 1;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus) {
+    ENTER(true);
+    (void)hStream;
+    *captureStatus = state.capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamSynchronize(CUstream hStream) {
+    ENTER(true);
+    state.waits++;
+    run_stream(resolve(hStream));
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSynchronize(void) {
+    ENTER(true);
+    state.waits++;
+    run_all_streams();
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventCreate(CUevent *phEvent, unsigned Flags) {
+    ENTER(true);
+    (void)Flags;
+    *phEvent = duplicate(&(struct CUevent_st){0}, sizeof **phEvent);
+    state.events++;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventDestroy(CUevent hEvent) {
+    ENTER(true);
+    free(hEvent);
+    state.events--;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventRecord(CUevent hEvent, CUstream hStream) {
+    ENTER(true);
+    *hEvent = (struct CUevent_st){resolve(hStream), resolve(hStream)->queued};
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags) {
+    ENTER(true);
+    (void)Flags;
+    return enqueue(hStream, (operation){.after = hEvent->stream, .after_count = hEvent->count});
+}
+
+CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream) {
+    ENTER(true);
+    void *const staged = state.shares_page_tables ? NULL : duplicate(srcHost, ByteCount);
+    return enqueue(hStream, (operation){.to = (void *)dstDevice, .from = srcHost, .staged = staged, .bytes = ByteCount});
+}
+
+CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream) {
+    ENTER(true);
+    return enqueue(hStream, (operation){.to = dstHost, .from = (const void *)srcDevice, .bytes = ByteCount});
+}
+
+CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ, unsigned blockDimX, unsigned blockDimY,
+                        unsigned blockDimZ, unsigned sharedMemBytes, CUstream hStream, void **kernelParams, void **extra) {
+    ENTER(true);
+    if (!gridDimX || !gridDimY || !gridDimZ || blockDimX * blockDimY * blockDimZ > MAX_THREADS || sharedMemBytes || extra)
+        return CUDA_ERROR_INVALID_VALUE;
+    fake_bytes *const params = resize(NULL, f->param_count, sizeof *params);
+    for (size_t i = 0; i < f->param_count; i++)
+        params[i] = (fake_bytes){NULL, duplicate(kernelParams[i], f->param_sizes[i]), f->param_sizes[i]};
+    return enqueue(hStream, (operation){.function = f, .params = params});
+}

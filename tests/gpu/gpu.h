@@ -1,0 +1,23 @@
+#ifndef TESTS_GPU_H
+#define TESTS_GPU_H
+
+#include "../support/raw_driver.h"
+#include "../support/support.h"
+
+extern const test_entry result_tests[], address_tests[], concurrency_tests[];
+
+/* Auto, bank and params. */
+extern const cj_home all_homes[3];
+
+/* Device memory that starts as a copy of `host`, or if that is null as bytes of 0xFF. */
+void *on_device(const void *host, size_t bytes);
+
+/* Runs k(T *out) on one thread, and gives what it wrote. */
+void run_into(cj_kernel *kernel, void *result, size_t bytes, const cj_binding *bindings, size_t count);
+/* The same for a kernel that writes ints, which must be those of the parenthesised list. */
+#define EXPECT_INTS(kernel, expected, ...) \
+    expect_ints(kernel, (const int[]){UNWRAP expected}, sizeof((const int[]){UNWRAP expected}) / sizeof(int), __VA_ARGS__)
+#define UNWRAP(...) __VA_ARGS__
+void expect_ints(cj_kernel *kernel, const int *expected, size_t expected_count, const cj_binding *bindings, size_t count);
+
+#endif

@@ -1,0 +1,31 @@
+/* The third layer: results from a real GPU. */
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "gpu.h"
+
+/* Asked in a child, as no process can use CUDA once its parent has. */
+static bool have_gpu(void) {
+    fflush(NULL);
+    const pid_t child = fork();
+    if (child == 0) {
+        int count = 0;
+        if (cj_device_count(&count) != CJ_OK)
+            printf("%s\n", cj_last_error());
+        exit(count > 0 ? EXIT_SUCCESS : EXIT_FAILURE);
+    }
+    int status = 0;
+    return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+}
+
+static void setup(void) {
+    open_engine(NULL);
+}
+
+int main(void) {
+    const test_group groups[] = {{"results", result_tests}, {"addresses", address_tests}, {"concurrency", concurrency_tests}};
+    const char *const required = getenv("CONSTJIT_REQUIRE_GPU");
+    if (!have_gpu() && !(required && strcmp(required, "1") == 0))
+        return skip_groups("gpu", groups, COUNT(groups));
+    return run_groups("gpu", groups, COUNT(groups), setup, close_engine);
+}

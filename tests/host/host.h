@@ -1,0 +1,8 @@
+#ifndef TESTS_HOST_H
+#define TESTS_HOST_H
+
+#include "../support/support.h"
+
+extern const test_entry macro_tests[], ptx_tests[], plan_tests[], source_tests[], home_tests[], api_tests[], library_tests[];
+
+#endif

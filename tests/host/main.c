@@ -1,0 +1,13 @@
+/* The first layer: planning, PTX work and real compiles, with no driver. */
+#include "host.h"
+
+static void setup(void) {
+    setenv("CONSTJIT_LIBCUDA", "/nonexistent/libcuda.so.1", 1);
+    open_engine(CJ_ENGINE(.arch = "sm_90", .log = keep_log));
+}
+
+int main(void) {
+    const test_group groups[] = {{"macros", macro_tests}, {"ptx", ptx_tests}, {"plan", plan_tests}, {"source", source_tests},
+                                 {"homes", home_tests},   {"api", api_tests}, {"libraries", library_tests}};
+    return run_groups("host", groups, COUNT(groups), setup, close_engine);
+}

@@ -1,0 +1,54 @@
+/* What the tests of all layers share. Check gives each test a process of its own. */
+#ifndef TESTS_SUPPORT_H
+#define TESTS_SUPPORT_H
+
+#include <constjit.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runner.h"
+
+#define OK(call) check_ok(call, __FILE__, __LINE__)
+/* The call fails with this status, and its message holds each of the strings. */
+#define FAILS(call, status, ...) check_fails(call, status, CJ_STRINGS(__VA_ARGS__), __FILE__, __LINE__)
+#define CONTAINS(text, part) check_contains(text, part, __FILE__, __LINE__)
+
+/* Inside CJ_LAUNCH. */
+#define ONE_THREAD .grid = CJ_DIM(1), .block = CJ_DIM(1)
+
+/* The two arguments of a call that takes bindings. */
+#define BINDINGS(...) (const cj_binding[]){__VA_ARGS__}, COUNT(((const cj_binding[]){__VA_ARGS__}))
+
+void check_ok(cj_status status, const char *file, int line);
+void check_fails(cj_status status, cj_status expected, const char *const *parts, const char *file, int line);
+void check_contains(const char *text, const char *part, const char *file, int line);
+
+/* The engine and the latest program. close_engine() destroys all that these helpers made. */
+extern cj_engine *engine;
+extern cj_program *program;
+extern const cj_home both_homes[2];
+
+void open_engine(const cj_engine_desc *desc);
+void close_engine(void);
+/* The program is named test.cu, and its kernel `k`. */
+void make_program(const char *source, cj_home home);
+cj_kernel *make_kernel(const char *source, cj_home home);
+cj_report *explain(cj_kernel *kernel, const cj_binding *bindings, size_t count);
+
+const cj_constant_report *constant_in(const cj_report *report, const char *name);
+cj_counters counters(void);
+
+/* A log callback that adds each message to `logged`. */
+extern char logged[8192];
+void keep_log(void *user, cj_log_level level, const char *message);
+
+/* Runs `work` on `count` threads that start together, and waits for them. */
+void run_threads(int count, void (*work)(int index));
+
+/* A new folder, which close_engine() removes, and a file in it. Later calls reuse the buffer. */
+const char *scratch_path(const char *name);
+const char *scratch_file(const char *name, const char *text);
+
+#endif
