@@ -14,13 +14,14 @@ libconstjit_la_LDFLAGS = -pthread -version-info 0:0:0 -no-undefined
 # Tests link this, to reach what the installed library hides.
 noinst_LTLIBRARIES = libcore.la
 libcore_la_CPPFLAGS = $(AM_CPPFLAGS) $(XXHASH_CFLAGS) -DCJ_CUDA_LIBDIR='"$(CUDA_LIBDIR)"'
-libcore_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
+libcore_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fno-plt
 libcore_la_SOURCES = \
 	src/api/checks.c src/api/checks.h src/api/engine.c src/api/info.c src/api/kernel.c \
 	src/api/program.c \
-	src/engine/engine.c src/engine/engine.h src/engine/explain.c src/engine/explain.h \
-	src/engine/launch.c src/engine/launch.h src/engine/lookup.c src/engine/lookup.h \
-	src/engine/program.c src/engine/program.h src/engine/table.c src/engine/table.h \
+	src/engine/call.c src/engine/call.h src/engine/engine.c src/engine/engine.h \
+	src/engine/explain.c src/engine/explain.h src/engine/launch.c src/engine/launch.h \
+	src/engine/lookup.c src/engine/lookup.h src/engine/program.c src/engine/program.h \
+	src/engine/table.c src/engine/table.h \
 	src/program/bindings.c src/program/bindings.h src/program/catalog.c src/program/catalog.h \
 	src/program/source.c src/program/source.h src/program/stored.c src/program/stored.h \
 	src/gpu/context.c src/gpu/context.h src/gpu/memory.c src/gpu/memory.h src/gpu/module.c \
@@ -56,6 +57,12 @@ bench_bench_SOURCES = tests/support/raw_driver.c tests/support/raw_driver.h \
 .PHONY: bench
 bench: all
 	bench/bench$(EXEEXT)
+
+.PHONY: print-lint-flags
+print-lint-flags:
+	@echo -std=c11 -D_GNU_SOURCE -I$(abs_srcdir)/include -I$(abs_srcdir)/src -I$(abs_builddir) \
+		$(CUDA_CFLAGS) $(XXHASH_CFLAGS) $(CHECK_CFLAGS) \
+		'-DPACKAGE_VERSION="0" -DCJ_CUDA_LIBDIR="." -DTEST_DRIVER_PATH="."'
 
 # Device code becomes C strings.
 BUILT_SOURCES = kernels_src/bonds.inc kernels_src/fir.inc kernels_src/prelude.inc

@@ -11,7 +11,7 @@
 #include "../tests/support/raw_driver.h"
 
 /* Baselines call the driver through pointers that were looked up once, as a linked program does. */
-#define TIMED_FUNCTIONS(X) X(cuLaunchKernel) X(cuMemcpyHtoDAsync)
+#define TIMED_FUNCTIONS(X) X(cuLaunchKernel) X(cuLaunchKernelEx) X(cuMemcpyHtoDAsync)
 #define FUNCTION_POINTER(name) __typeof__(name) *(name);
 typedef struct timed_functions {
     TIMED_FUNCTIONS(FUNCTION_POINTER)
@@ -27,11 +27,17 @@ void bench_cold(void);
 void bench_kernels(void);
 
 void check(cj_status status);
-void verify(bool right, const char *what);
+_Noreturn void give_up(const char *what);
+
+static inline void verify(bool right, const char *what) {
+    if (!right)
+        give_up(what);
+}
 
 double now_us(void);
-/* Sorts the samples. */
-double median(double *samples, size_t count);
+double median(const double *samples, size_t count);
+/* The median of a[i] / b[i]. Each pair was timed back to back. */
+double median_ratio(const double *a, const double *b, size_t count);
 
 /* Notes a figure that must be at most, or at least, its target. */
 void report_at_most(const char *what, double figure, double target);
@@ -52,7 +58,8 @@ CUdeviceptr symbol_in(CUmodule module, const char *name);
 extern const char fir_source[];
 const char *fixed_fir_source(int taps);
 /* Whether the outputs are bit for bit the CPU's. It then spoils them, for the next run. */
-bool fir_is_right(const float *device_out, const float *in, int n, const float *taps, int tap_count);
+bool fir_is_right(const float *device_out, const float *in, int n, const float *taps,
+                  int tap_count);
 void fill_random(float *values, size_t count);
 
 #endif

@@ -14,8 +14,12 @@ static double by_hand(int length) {
     CUmodule module = compile_by_hand(source);
     CUfunction fir = function_in(module, "fir");
     const double took = now_us() - start;
-    raw_check(cu.cuMemcpyHtoDAsync(symbol_in(module, "taps"), taps, (size_t)length * sizeof *taps, stream), "copy");
-    raw_check(cu.cuLaunchKernel(fir, 1, 1, 1, OUTPUTS, 1, 1, 0, stream, (void *[]){&out, &in, &(int){OUTPUTS}}, NULL), "launch");
+    raw_check(cu.cuMemcpyHtoDAsync(symbol_in(module, "taps"), taps, (size_t)length * sizeof *taps,
+                                   stream),
+              "copy");
+    raw_check(cu.cuLaunchKernel(fir, 1, 1, 1, OUTPUTS, 1, 1, 0, stream,
+                                (void *[]){&out, &in, &(int){OUTPUTS}}, NULL),
+              "launch");
     verify(fir_is_right(out, samples, OUTPUTS, taps, length), "the hand-written FIR");
     CU(cuModuleUnload, module);
     return took;
@@ -27,7 +31,8 @@ static double with_constjit(cj_kernel *fir, int length) {
     const double start = now_us();
     if (!fir)
         fir = make_kernel(fir_source, "fir", CJ_HOME_AUTO, &program);
-    check(cj_launch(fir, CJ_LAUNCH(.grid = CJ_DIM(1), .block = CJ_DIM(OUTPUTS), .stream = stream, CJ_ARGS(out, in, OUTPUTS),
+    check(cj_launch(fir, CJ_LAUNCH(.grid = CJ_DIM(1), .block = CJ_DIM(OUTPUTS), .stream = stream,
+                                   CJ_ARGS(out, in, OUTPUTS),
                                    CJ_CONSTS(CJ_ARRAY("taps", taps, length)))));
     const double took = now_us() - start;
     verify(fir_is_right(out, samples, OUTPUTS, taps, length), "constjit's FIR");
@@ -52,9 +57,13 @@ void bench_cold(void) {
     double ms[4];
     for (size_t i = 0; i < 4; i++)
         ms[i] = median(times[i], SHAPES) / 1000;
-    printf("\nA new shape, cold (ms)\n  by hand   params     bank  new program\n%9.1f %8.1f %8.1f %12.1f\n", ms[0], ms[1], ms[2], ms[3]);
-    report_at_most("a new shape in params / a bare compile and load", ms[1] / ms[0], 1.25);
-    report_at_most("a new shape in the bank / a bare compile and load", ms[2] / ms[0], 2.2);
+    printf("\nA new shape, cold (ms)\n  by hand   params     bank  new program\n%9.1f %8.1f %8.1f "
+           "%12.1f\n",
+           ms[0], ms[1], ms[2], ms[3]);
+    report_at_most("a new shape in params / a bare compile and load",
+                   median_ratio(times[1], times[0], SHAPES), 1.25);
+    report_at_most("a new shape in the bank / a bare compile and load",
+                   median_ratio(times[2], times[0], SHAPES), 2.2);
     cj_program_destroy(programs[0]);
     cj_program_destroy(programs[1]);
     check(cj_free(engine, in));

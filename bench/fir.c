@@ -17,7 +17,8 @@ const char *fixed_fir_source(int taps) {
              "    float sum = 0;\n"
              "    for (int i = 0; i < %d; i++) sum += taps[i] * in[t + i];\n"
              "    out[t] = sum;\n"
-             "}\n", taps, taps);
+             "}\n",
+             taps, taps);
     return source;
 }
 
@@ -27,7 +28,8 @@ void fill_random(float *values, size_t count) {
         values[i] = (float)(rand_r(&seed) % 2001 - 1000) / 1000;
 }
 
-bool fir_is_right(const float *device_out, const float *in, int n, const float *taps, int tap_count) {
+bool fir_is_right(const float *device_out, const float *in, int n, const float *taps,
+                  int tap_count) {
     float *const out = malloc((size_t)n * sizeof *out);
     verify(out != NULL, "out of memory");
     check(cj_download(engine, out, device_out, (size_t)n * sizeof *out, stream));

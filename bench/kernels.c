@@ -11,10 +11,14 @@ static cj_kernel *kernels[METHODS]; /* null for the hand-written one */
 
 static void launch(size_t method) {
     if (kernels[method])
-        check(cj_launch(kernels[method], CJ_LAUNCH(.grid = CJ_DIM(OUTPUTS / BLOCK), .block = CJ_DIM(BLOCK), .stream = stream,
-                                                   CJ_ARGS(out, in, OUTPUTS), CJ_CONSTS(CJ_ARRAY("taps", taps, TAPS)))));
+        check(cj_launch(kernels[method],
+                        CJ_LAUNCH(.grid = CJ_DIM(OUTPUTS / BLOCK), .block = CJ_DIM(BLOCK),
+                                  .stream = stream, CJ_ARGS(out, in, OUTPUTS),
+                                  CJ_CONSTS(CJ_ARRAY("taps", taps, TAPS)))));
     else
-        raw_check(cu.cuLaunchKernel(by_hand, OUTPUTS / BLOCK, 1, 1, BLOCK, 1, 1, 0, stream, (void *[]){&out, &in, &(int){OUTPUTS}}, NULL), "launch");
+        raw_check(cu.cuLaunchKernel(by_hand, OUTPUTS / BLOCK, 1, 1, BLOCK, 1, 1, 0, stream,
+                                    (void *[]){&out, &in, &(int){OUTPUTS}}, NULL),
+                  "launch");
 }
 
 static double time_method(size_t method, CUevent start, CUevent end) {
@@ -51,10 +55,15 @@ void bench_kernels(void) {
     for (size_t round = 0; round < ROUNDS; round++)
         for (size_t method = 0; method < METHODS; method++)
             times[method][round] = time_method(method, events[0], events[1]);
-    const double us[METHODS] = {median(times[0], ROUNDS), median(times[1], ROUNDS), median(times[2], ROUNDS)};
-    printf("\nA %d-tap FIR over 2^24 outputs (us of GPU time)\n  by hand     bank   params\n%9.1f %8.1f %8.1f\n", TAPS, us[0], us[1], us[2]);
-    report_at_most("FIR kernel time in the bank / by hand", us[1] / us[0], 1.03);
-    report_at_most("FIR kernel time in params / by hand", us[2] / us[0], 1.03);
+    const double us[METHODS] = {median(times[0], ROUNDS), median(times[1], ROUNDS),
+                                median(times[2], ROUNDS)};
+    printf("\nA %d-tap FIR over 2^24 outputs (us of GPU time)\n  by hand     bank   params\n%9.1f "
+           "%8.1f %8.1f\n",
+           TAPS, us[0], us[1], us[2]);
+    report_at_most("FIR kernel time in the bank / by hand",
+                   median_ratio(times[1], times[0], ROUNDS), 1.03);
+    report_at_most("FIR kernel time in params / by hand", median_ratio(times[2], times[0], ROUNDS),
+                   1.03);
     cj_program_destroy(programs[0]);
     cj_program_destroy(programs[1]);
     check(cj_free(engine, in));

@@ -9,7 +9,10 @@ CUstream stream;
 static const struct {
     const char *name;
     void (*run)(void);
-} parts[] = {{"steps", bench_steps}, {"threads", bench_threads}, {"cold", bench_cold}, {"kernels", bench_kernels}};
+} parts[] = {{"steps", bench_steps},
+             {"threads", bench_threads},
+             {"cold", bench_cold},
+             {"kernels", bench_kernels}};
 
 enum { PART_COUNT = sizeof parts / sizeof *parts };
 
@@ -21,8 +24,8 @@ static void start(void) {
     check(cj_engine_get_info(engine, &gpu));
     check(cj_library_get_info(CJ_LIBRARY_DRIVER, &driver));
     check(cj_library_get_info(CJ_LIBRARY_NVRTC, &nvrtc));
-    printf("constjit %s on %s (%s), driver for CUDA %d.%d, NVRTC %d.%d\n", cj_version(), gpu.device_name, gpu.arch,
-           driver.major, driver.minor, nvrtc.major, nvrtc.minor);
+    printf("constjit %s on %s (%s), driver for CUDA %d.%d, NVRTC %d.%d\n", cj_version(),
+           gpu.device_name, gpu.arch, driver.major, driver.minor, nvrtc.major, nvrtc.minor);
 #define LOOK_UP(name) cu.name = RAW(name);
     TIMED_FUNCTIONS(LOOK_UP)
     enter_primary_context();

@@ -13,14 +13,13 @@ static struct target {
 static size_t target_count;
 
 void check(cj_status status) {
-    verify(status == CJ_OK, status == CJ_OK ? "" : cj_last_error());
+    if (status != CJ_OK)
+        give_up(cj_last_error());
 }
 
-void verify(bool right, const char *what) {
-    if (!right) {
-        fprintf(stderr, "bench: failed: %s\n", what);
-        exit(EXIT_FAILURE);
-    }
+void give_up(const char *what) {
+    fprintf(stderr, "bench: failed: %s\n", what);
+    exit(EXIT_FAILURE);
 }
 
 double now_us(void) {
@@ -35,9 +34,16 @@ static int compare(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-double median(double *samples, size_t count) {
-    qsort(samples, count, sizeof *samples, compare);
-    return samples[count / 2];
+double median_ratio(const double *a, const double *b, size_t count) {
+    double ratios[count];
+    for (size_t i = 0; i < count; i++)
+        ratios[i] = b ? a[i] / b[i] : a[i];
+    qsort(ratios, count, sizeof *ratios, compare);
+    return ratios[count / 2];
+}
+
+double median(const double *samples, size_t count) {
+    return median_ratio(samples, NULL, count);
 }
 
 static void report(const char *what, double figure, double target, bool at_most) {
@@ -60,7 +66,8 @@ int print_targets(void) {
     printf("\n%-62s %8s %9s\n", "Target", "measured", "limit");
     for (const struct target *row = targets; row < targets + target_count; row++) {
         const bool met = row->at_most ? row->figure <= row->target : row->figure >= row->target;
-        printf("%-62s %8.3f %s %6.2f  %s\n", row->what, row->figure, row->at_most ? "<=" : ">=", row->target, met ? "met" : "MISSED");
+        printf("%-62s %8.3f %s %6.2f  %s\n", row->what, row->figure,
+               row->at_most ? "<=" : ">=", row->target, met ? "met" : "MISSED");
         missed += !met;
     }
     return missed;

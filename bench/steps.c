@@ -1,12 +1,13 @@
 /* One step: new values for three arrays, then a launch. */
 #include "bench.h"
 
-enum { ARRAYS = 3, MAX_WORDS = 16384, STEPS = 1000, ROUNDS = 41, THREADS = 32 };
+enum { ARRAYS = 3, MAX_WORDS = 16384, STEPS = 1000, ROUNDS = 61, THREADS = 32 };
 
 /* The sum of both ends of each array goes to this step's own slot. */
-#define KERNEL(a, b, c) \
-    "extern \"C\" __global__ void step(unsigned *out) {\n" \
-    "    if (threadIdx.x == 0) *out = a[0] + a[" a " - 1] + b[0] + b[" b " - 1] + c[0] + c[" c " - 1];\n}\n"
+#define KERNEL(a, b, c)                                                                        \
+    "extern \"C\" __global__ void step(unsigned *out) {\n"                                     \
+    "    if (threadIdx.x == 0) *out = a[0] + a[" a " - 1] + b[0] + b[" b " - 1] + c[0] + c[" c \
+    " - 1];\n}\n"
 
 static const char *const names[ARRAYS] = {"a", "b", "c"};
 
@@ -36,13 +37,24 @@ static void renew_all(const workload *w, unsigned step) {
 
 static void bare(const workload *w, unsigned step) {
     unsigned *out = w->out + step;
-    raw_check(cu.cuLaunchKernel(w->by_hand, 1, 1, 1, THREADS, 1, 1, 0, stream, (void *[]){&out}, NULL), "launch");
+    raw_check(
+        cu.cuLaunchKernel(w->by_hand, 1, 1, 1, THREADS, 1, 1, 0, stream, (void *[]){&out}, NULL),
+        "launch");
+}
+
+/* The entry point that constjit itself uses. */
+static void bare_ex(const workload *w, unsigned step) {
+    unsigned *out = w->out + step;
+    const CUlaunchConfig config = {1, 1, 1, THREADS, 1, 1, 0, stream, NULL, 0};
+    raw_check(cu.cuLaunchKernelEx(&config, w->by_hand, (void *[]){&out}, NULL), "launch");
 }
 
 static void three_copies(const workload *w, unsigned step) {
     renew_all(w, step);
     for (size_t i = 0; i < ARRAYS; i++)
-        raw_check(cu.cuMemcpyHtoDAsync(w->symbols[i], w->arrays[i], w->words[i] * sizeof(unsigned), stream), "copy");
+        raw_check(cu.cuMemcpyHtoDAsync(w->symbols[i], w->arrays[i], w->words[i] * sizeof(unsigned),
+                                       stream),
+                  "copy");
     bare(w, step);
 }
 
@@ -67,22 +79,27 @@ static void kept_packed(const workload *w, unsigned step) {
 
 static void with_constjit(const workload *w, unsigned step) {
     renew_all(w, step);
-    check(cj_launch(w->kernel, CJ_LAUNCH(.grid = CJ_DIM(1), .block = CJ_DIM(THREADS), .stream = stream, CJ_ARGS(w->out + step),
-                                         CJ_CONSTS(CJ_ARRAY("a", w->arrays[0], w->words[0]), CJ_ARRAY("b", w->arrays[1], w->words[1]),
+    check(cj_launch(w->kernel, CJ_LAUNCH(.grid = CJ_DIM(1), .block = CJ_DIM(THREADS),
+                                         .stream = stream, CJ_ARGS(w->out + step),
+                                         CJ_CONSTS(CJ_ARRAY("a", w->arrays[0], w->words[0]),
+                                                   CJ_ARRAY("b", w->arrays[1], w->words[1]),
                                                    CJ_ARRAY("c", w->arrays[2], w->words[2])))));
 }
 
 static void stored(const workload *w, unsigned step) {
-    check(cj_launch(w->stored_kernel, CJ_LAUNCH(.grid = CJ_DIM(1), .block = CJ_DIM(THREADS), .stream = stream, CJ_ARGS(w->out + step))));
+    check(cj_launch(w->stored_kernel, CJ_LAUNCH(.grid = CJ_DIM(1), .block = CJ_DIM(THREADS),
+                                                .stream = stream, CJ_ARGS(w->out + step))));
 }
 
-enum { THREE_COPIES, PACKED, KEPT_PACKED, BARE, CONSTJIT, STORED, METHODS };
+enum { THREE_COPIES, PACKED, KEPT_PACKED, BARE_EX, BARE, CONSTJIT, STORED, METHODS };
 
-/* The bare launch follows one that left the last step's values in the bank. */
+/* The bare launches follow one that left the last step's values in the bank. */
 static const struct {
     void (*step)(const workload *w, unsigned step);
     bool renews;
-} methods[METHODS] = {{three_copies, true}, {packed_copy, true}, {kept_packed, true}, {bare, false}, {with_constjit, true}, {stored, false}};
+} methods[METHODS] = {{three_copies, true}, {packed_copy, true}, {kept_packed, true},
+                      {bare_ex, false},     {bare, false},       {with_constjit, true},
+                      {stored, false}};
 
 static double time_method(const workload *w, size_t method) {
     static unsigned results[STEPS];
@@ -95,7 +112,8 @@ static double time_method(const workload *w, size_t method) {
     const double each = (now_us() - start) / STEPS;
     check(cj_download(engine, results, w->out, sizeof results, stream));
     for (unsigned step = 0; step < STEPS; step++)
-        verify(results[step] == 6 * (methods[method].renews ? step : STEPS - 1) + 6, "a step read the wrong values");
+        verify(results[step] == 6 * (methods[method].renews ? step : STEPS - 1) + 6,
+               "a step read the wrong values");
     return each;
 }
 
@@ -104,7 +122,9 @@ static void prepare(workload *w, size_t bytes, cj_program *programs[2]) {
     w->words[0] = w->words[1] = bytes / 16 / ARRAYS * 4;
     w->words[2] = bytes / sizeof(unsigned) - 2 * w->words[0];
     char source[512];
-    snprintf(source, sizeof source, "__constant__ unsigned a[%zu], b[%zu], c[%zu];\n" KERNEL("sizeof a / 4", "sizeof b / 4", "sizeof c / 4"),
+    snprintf(source, sizeof source,
+             "__constant__ unsigned a[%zu], b[%zu], c[%zu];\n" KERNEL(
+                 "sizeof a / 4", "sizeof b / 4", "sizeof c / 4"),
              w->words[0], w->words[1], w->words[2]);
     CUmodule module = compile_by_hand(source);
     w->by_hand = function_in(module, "step");
@@ -117,41 +137,50 @@ static void prepare(workload *w, size_t bytes, cj_program *programs[2]) {
         w->symbols[i] = symbol_in(module, names[i]);
         bindings[i] = CJ_ARRAY(names[i], w->arrays[i], w->words[i]);
     }
-    verify(w->symbols[2] == w->symbols[0] + 2 * w->words[0] * sizeof(unsigned), "the hand-written arrays are not adjacent");
+    verify(w->symbols[2] == w->symbols[0] + 2 * w->words[0] * sizeof(unsigned),
+           "the hand-written arrays are not adjacent");
 
-    static const char unsized[] = "extern __constant__ unsigned a[], b[], c[];\n" KERNEL("CJ_LEN(a)", "CJ_LEN(b)", "CJ_LEN(c)");
+    static const char unsized[] = "extern __constant__ unsigned a[], b[], c[];\n" KERNEL(
+        "CJ_LEN(a)", "CJ_LEN(b)", "CJ_LEN(c)");
     w->kernel = make_kernel(unsized, "step", CJ_HOME_AUTO, &programs[0]);
     w->stored_kernel = make_kernel(unsized, "step", CJ_HOME_AUTO, &programs[1]);
     renew_all(w, STEPS - 1);
     check(cj_program_set(programs[1], bindings, ARRAYS));
 }
 
-static void report_targets(size_t bytes, const double us[METHODS]) {
-    char what[96];
+static void report_targets(size_t bytes, double us[METHODS][ROUNDS]) {
     if (bytes == 240) {
-        report_at_most("240 bytes / a bare launch", us[CONSTJIT] / us[BARE], 1.10);
-        report_at_least("three copies and a launch / 240 bytes", us[THREE_COPIES] / us[CONSTJIT], 2.5);
+        report_at_most("240 bytes / a bare launch", median_ratio(us[CONSTJIT], us[BARE], ROUNDS),
+                       1.10);
+        report_at_least("three copies and a launch / 240 bytes",
+                        median_ratio(us[THREE_COPIES], us[CONSTJIT], ROUNDS), 2.5);
     }
+    char what[96];
     snprintf(what, sizeof what, "%zu bytes / one packed copy and a launch", bytes);
     if (bytes >= 4096)
-        report_at_most(what, us[CONSTJIT] / us[PACKED], 1.15);
+        report_at_most(what, median_ratio(us[CONSTJIT], us[PACKED], ROUNDS), 1.15);
     if (bytes == 65536)
-        report_at_most("65536 bytes, stored / a bare launch", us[STORED] / us[BARE], 1.10);
+        report_at_most("65536 bytes, stored / a bare launch",
+                       median_ratio(us[STORED], us[BARE], ROUNDS), 1.10);
 }
 
 static void bench_size(size_t bytes) {
     workload w;
     cj_program *programs[2];
     prepare(&w, bytes, programs);
-    /* Methods take turns, so that drift touches all alike. The first round warms up. */
-    double samples[METHODS][1 + ROUNDS];
-    for (size_t round = 0; round <= ROUNDS; round++)
-        for (size_t method = 0; method < METHODS; method++)
-            samples[method][round] = time_method(&w, method);
-    double us[METHODS];
     for (size_t method = 0; method < METHODS; method++)
-        us[method] = median(samples[method] + 1, ROUNDS);
-    printf("%7zu %8.2f %9.2f %8.2f %12.2f %9.2f %8.2f\n", bytes, us[BARE], us[THREE_COPIES], us[PACKED], us[KEPT_PACKED], us[CONSTJIT], us[STORED]);
+        time_method(&w, method);
+    /* Warm now, the methods take turns, so that drift touches all alike. */
+    double us[METHODS][ROUNDS];
+    for (size_t round = 0; round < ROUNDS; round++)
+        for (size_t method = 0; method < METHODS; method++)
+            us[method][round] = time_method(&w, method);
+    static const size_t columns[] = {BARE,        BARE_EX,  THREE_COPIES, PACKED,
+                                     KEPT_PACKED, CONSTJIT, STORED};
+    printf("%7zu", bytes);
+    for (size_t i = 0; i < METHODS; i++)
+        printf(" %11.2f", median(us[columns[i]], ROUNDS));
+    putchar('\n');
     report_targets(bytes, us);
 
     for (size_t i = 0; i < ARRAYS; i++)
@@ -164,7 +193,8 @@ static void bench_size(size_t bytes) {
 void bench_steps(void) {
     static const size_t sizes[] = {240, 1024, 4096, 8192, 12288, 16384, 32768, 65536};
     puts("\nNew values for three arrays, then a launch (us a step)\n"
-         "  bytes     bare  3 copies   packed  kept packed  constjit   stored");
+         "  bytes        bare     bare Ex    3 copies      packed kept packed    constjit      "
+         "stored");
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
         bench_size(sizes[i]);
 }

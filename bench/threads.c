@@ -25,9 +25,12 @@ static void *work(void *argument) {
         unsigned values[WORDS];
         for (size_t i = 0; i < WORDS; i++)
             values[i] = launch + 1;
-        check(cj_launch(self->kernel, CJ_LAUNCH(.grid = CJ_DIM(1), .block = CJ_DIM(1), .stream = self->streams[launch % STREAMS],
-                                                CJ_ARGS(self->out + launch),
-                                                CJ_CONSTS(CJ_ARRAY("a", values, WORDS), CJ_ARRAY("b", values, WORDS), CJ_ARRAY("c", values, WORDS)))));
+        check(cj_launch(
+            self->kernel,
+            CJ_LAUNCH(.grid = CJ_DIM(1), .block = CJ_DIM(1),
+                      .stream = self->streams[launch % STREAMS], CJ_ARGS(self->out + launch),
+                      CJ_CONSTS(CJ_ARRAY("a", values, WORDS), CJ_ARRAY("b", values, WORDS),
+                                CJ_ARRAY("c", values, WORDS)))));
     }
     return NULL;
 }
@@ -39,8 +42,10 @@ static void bench_home(cj_home home, const CUstream *streams) {
     unsigned *const out = device_copy(NULL, sizeof results);
     worker workers[THREADS];
     for (unsigned i = 0; i < THREADS; i++) {
-        workers[i] = (worker){.kernel = kernel, .streams = streams, .out = out, .first = i * (LAUNCHES / THREADS)};
-        verify(pthread_create(&workers[i].thread, NULL, work, &workers[i]) == 0, "cannot start a thread");
+        workers[i] = (worker){
+            .kernel = kernel, .streams = streams, .out = out, .first = i * (LAUNCHES / THREADS)};
+        verify(pthread_create(&workers[i].thread, NULL, work, &workers[i]) == 0,
+               "cannot start a thread");
     }
     for (size_t i = 0; i < THREADS; i++)
         pthread_join(workers[i].thread, NULL);
@@ -51,7 +56,8 @@ static void bench_home(cj_home home, const CUstream *streams) {
     for (unsigned launch = 0; launch < LAUNCHES; launch++)
         wrong += results[launch] != 3 * WORDS * (launch + 1);
     char what[96];
-    snprintf(what, sizeof what, "wrong of %d launches, %d threads, %d streams, %s", LAUNCHES, THREADS, STREAMS, cj_home_name(home));
+    snprintf(what, sizeof what, "wrong of %d launches, %d threads, %d streams, %s", LAUNCHES,
+             THREADS, STREAMS, cj_home_name(home));
     report_at_most(what, wrong, 0);
     cj_program_destroy(program);
     check(cj_free(engine, out));

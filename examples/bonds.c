@@ -59,7 +59,8 @@ static double factor(const curve *c, int years) {
 }
 
 static double price_on_cpu(int bond) {
-    double price = factor(&discount, maturities[bond]) + share * factor(&dividend, maturities[bond]);
+    double price =
+        factor(&discount, maturities[bond]) + share * factor(&dividend, maturities[bond]);
     for (int year = 1; year <= maturities[bond]; year++)
         price += coupons[bond] * factor(&discount, year);
     return price;
@@ -69,15 +70,17 @@ static void show_layout(cj_kernel *kernel, const cj_binding *bindings, size_t co
     cj_report *report = NULL;
     check(cj_explain(kernel, bindings, count, &report));
     for (size_t i = 0; i < report->constant_count; i++)
-        printf("    %-38s %s: %s\n", report->constants[i].declaration, cj_home_name(report->constants[i].home),
-               report->constants[i].reason);
+        printf("    %-38s %s: %s\n", report->constants[i].declaration,
+               cj_home_name(report->constants[i].home), report->constants[i].reason);
     cj_report_destroy(report);
 }
 
-static bool price_on_gpu(cj_engine *engine, cj_kernel *kernel, const book *device, const cj_binding *bindings, size_t count) {
+static bool price_on_gpu(cj_engine *engine, cj_kernel *kernel, const book *device,
+                         const cj_binding *bindings, size_t count) {
     const cj_launch_desc *const launch =
         CJ_LAUNCH(.grid = CJ_DIM(BONDS / BLOCK), .block = CJ_DIM(BLOCK),
-                  CJ_ARGS(device->prices, device->coupons, device->maturities, share, BONDS), .consts = bindings, .const_count = count);
+                  CJ_ARGS(device->prices, device->coupons, device->maturities, share, BONDS),
+                  .consts = bindings, .const_count = count);
     const double cold = seconds();
     check(cj_launch(kernel, launch));
     const double warm = seconds();
@@ -93,8 +96,8 @@ static bool price_on_gpu(cj_engine *engine, cj_kernel *kernel, const book *devic
     int wrong = 0;
     for (int bond = 0; bond < BONDS; bond++)
         wrong += !(fabs(prices[bond] - price_on_cpu(bond)) < 1e-12);
-    printf("    %d of %d prices agree; %.0f ms to compile, then %.1f us a launch\n", BONDS - wrong, BONDS,
-           (warm - cold) * 1e3, (end - warm) * 1e6 / TIMED_LAUNCHES);
+    printf("    %d of %d prices agree; %.0f ms to compile, then %.1f us a launch\n", BONDS - wrong,
+           BONDS, (warm - cold) * 1e3, (end - warm) * 1e6 / TIMED_LAUNCHES);
     return wrong == 0;
 }
 
@@ -102,7 +105,8 @@ static bool price_on_gpu(cj_engine *engine, cj_kernel *kernel, const book *devic
 static bool run_shapes(cj_engine *engine, const book *device, cj_home home) {
     cj_program *program = NULL;
     cj_kernel *kernel = NULL;
-    check(cj_program_create(&program, engine, CJ_PROGRAM(.source = source, .name = "bonds.cu", .home = home)));
+    check(cj_program_create(&program, engine,
+                            CJ_PROGRAM(.source = source, .name = "bonds.cu", .home = home)));
     check(cj_program_kernel(program, "price_bonds", &kernel));
     check(cj_program_set(program, &CJ_VALUE("horizon", horizon), 1));
     printf("\nHome: %s\n", cj_home_name(home));
@@ -144,7 +148,8 @@ int main(void) {
     }
     cj_engine_info info = {.struct_size = sizeof info};
     check(cj_engine_get_info(engine, &info));
-    printf("Pricing %d bonds: %s (%s)\n", BONDS, have_gpu ? info.device_name : "compiling only", info.arch);
+    printf("Pricing %d bonds: %s (%s)\n", BONDS, have_gpu ? info.device_name : "compiling only",
+           info.arch);
 
     const book device = have_gpu ? upload_book(engine) : (book){0};
     bool right = run_shapes(engine, have_gpu ? &device : NULL, CJ_HOME_BANK);
@@ -152,7 +157,8 @@ int main(void) {
     if (have_gpu)
         puts(right ? "\nAll prices match the CPU." : "\nSome prices are WRONG.");
     else
-        puts("\nNothing was launched, and no price was computed: each kernel was only compiled and assembled.");
+        puts("\nNothing was launched, and no price was computed: each kernel was only compiled and "
+             "assembled.");
 
     check(cj_free(engine, device.prices));
     check(cj_free(engine, device.coupons));

@@ -35,8 +35,9 @@ static void filter_on_gpu(int tap_count) {
     check(cj_alloc(engine, sizeof result, (void **)&out));
     check(cj_upload(engine, in, samples, sizeof samples, NULL));
 
-    check(cj_launch(fir, CJ_LAUNCH(.grid = CJ_DIM((OUTPUTS + BLOCK - 1) / BLOCK), .block = CJ_DIM(BLOCK),
-                                   CJ_ARGS(out, in, OUTPUTS), CJ_CONSTS(CJ_ARRAY("taps", taps, tap_count)))));
+    check(cj_launch(fir, CJ_LAUNCH(.grid = CJ_DIM((OUTPUTS + BLOCK - 1) / BLOCK),
+                                   .block = CJ_DIM(BLOCK), CJ_ARGS(out, in, OUTPUTS),
+                                   CJ_CONSTS(CJ_ARRAY("taps", taps, tap_count)))));
 
     check(cj_download(engine, result, out, sizeof result, NULL));
     check(cj_free(engine, in));

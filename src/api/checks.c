@@ -15,13 +15,3 @@ cj_status cj_check_struct(const void *given, size_t given_size, size_t known_siz
                            type, i);
     return CJ_OK;
 }
-
-cj_status cj_check_binding_list(const cj_binding *bindings, size_t count) {
-    if (count > CJ_MAX_CONSTANTS)
-        return cj_fail(CJ_ERROR_LIMIT, "%s bindings were passed, and one call takes at most %s",
-                       cj_digits(count).text, cj_digits(CJ_MAX_CONSTANTS).text);
-    if (count > 0 && !bindings)
-        return cj_fail(CJ_ERROR_INVALID, "the count of bindings is %zu, but their pointer is null",
-                       count);
-    return CJ_OK;
-}

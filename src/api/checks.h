@@ -20,7 +20,15 @@
 cj_status cj_check_struct(const void *given, size_t given_size, size_t known_size,
                           const char *type);
 
-cj_status cj_check_binding_list(const cj_binding *bindings, size_t count);
+static inline cj_status cj_check_binding_list(const cj_binding *bindings, size_t count) {
+    if (count > CJ_MAX_CONSTANTS)
+        return cj_fail(CJ_ERROR_LIMIT, "%s bindings were passed, and one call takes at most %s",
+                       cj_digits(count).text, cj_digits(CJ_MAX_CONSTANTS).text);
+    if (count > 0 && !bindings)
+        return cj_fail(CJ_ERROR_INVALID, "the count of bindings is %zu, but their pointer is null",
+                       count);
+    return CJ_OK;
+}
 
 /* Passes `status` on, and starts a failure's message with the program's name. */
 static inline cj_status cj_blame(const cj_program *program, cj_status status) {

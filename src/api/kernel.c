@@ -6,10 +6,8 @@
 /* The same on every GPU that CUDA 12 and 13 support. */
 static const cj_dim max_grid = {INT32_MAX, 65535, 65535};
 static const cj_dim max_block = {1024, 1024, 64};
-/* Each takes at least a byte of a launch's parameters. */
-enum { MAX_ARGS = 32764 };
 
-static cj_status check_dim(const char *field, cj_dim dim, size_t least_x, cj_dim most) {
+static inline cj_status check_dim(const char *field, cj_dim dim, size_t least_x, cj_dim most) {
     if (dim.x < least_x || dim.y == 0 || dim.z == 0)
         return cj_fail(
             CJ_ERROR_INVALID,
@@ -23,20 +21,6 @@ static cj_status check_dim(const char *field, cj_dim dim, size_t least_x, cj_dim
     return CJ_OK;
 }
 
-static cj_status check_args(const cj_arg *args, size_t count) {
-    if (count > MAX_ARGS || (count > 0 && !args))
-        return cj_fail(CJ_ERROR_INVALID, "the launch's .arg_count is %zu, %s", count,
-                       args ? "which is more than any kernel takes" : "but its .args is null");
-    for (size_t i = 0; i < count; i++)
-        if (!args[i].data || args[i].reserved || (unsigned)args[i].kind > CJ_KIND_STRUCT)
-            return cj_fail(
-                CJ_ERROR_INVALID,
-                "argument %zu needs .data to hold its value's address, a known .kind, and "
-                "zero in .reserved",
-                i + 1);
-    return CJ_OK;
-}
-
 static cj_status launch(cj_kernel *kernel, const cj_launch_desc *desc) {
     CJ_CHECK_STRUCT(desc, cj_launch_desc);
     CJ_TRY(check_dim("grid", desc->grid, 0, max_grid));
@@ -44,7 +28,9 @@ static cj_status launch(cj_kernel *kernel, const cj_launch_desc *desc) {
     if (desc->shared_bytes > INT32_MAX)
         return cj_fail(CJ_ERROR_LIMIT, "the launch's .shared_bytes is %s, which no GPU has",
                        cj_digits(desc->shared_bytes).text);
-    CJ_TRY(check_args(desc->args, desc->arg_count));
+    if (desc->arg_count > 0 && !desc->args)
+        return cj_fail(CJ_ERROR_INVALID, "the launch's .arg_count is %zu, but its .args is null",
+                       desc->arg_count);
     CJ_TRY(cj_check_binding_list(desc->consts, desc->const_count));
     return cj_kernel_launch(kernel, desc);
 }

@@ -18,7 +18,8 @@
 #define cj_fail(status, ...) (cj_error_start(__VA_ARGS__), (cj_status)(status))
 #define cj_fail_memory() cj_fail(CJ_ERROR_MEMORY, "out of host memory")
 
-void cj_error_start(const char *format, ...) CJ_PRINTF(1, 2);
+/* Being cold, it keeps the code of failures out of the way of a warm launch. */
+void cj_error_start(const char *format, ...) CJ_PRINTF(1, 2) __attribute__((cold));
 
 /* These add to the current failure. Text that does not fit is cut. */
 void cj_error_append(const char *format, ...) CJ_PRINTF(1, 2);

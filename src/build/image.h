@@ -20,10 +20,13 @@ typedef struct cj_image {
     uint32_t bytes;
     uint32_t entry, assembler; /* strings */
     uint32_t cubin;
-    uint32_t args, arg_count;           /* cj_type */
-    uint32_t constants, constant_count; /* cj_image_constant; each home's are in layout order */
-    uint32_t bank_bytes, param_bytes;
+    uint32_t args, arg_count; /* cj_type */
+    /* cj_image_constant. First come those in params, then those that are uploaded to the bank, each
+     * in layout order; then the bank's unbound ones, and last the unused. */
+    uint32_t constants, constant_count, param_count, upload_count;
+    uint32_t short_bytes;  /* the parameters that a value may fall short of, together */
     uint32_t upload_bytes; /* the start of the bank, which bound constants take */
+    uint32_t bank_bytes, param_bytes;
 } cj_image;
 
 static inline const void *cj_image_at(const cj_image *image, uint32_t offset) {

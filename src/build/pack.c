@@ -36,7 +36,7 @@ static cj_image_constant *add_constant(packer *p, uint32_t symbol, const char *n
     return constant;
 }
 
-static void add_table(packer *p, const cj_table *table) {
+static const cj_image_constant *add_table(packer *p, const cj_table *table) {
     cj_image_constant *const constant = add_constant(p, table->tag, table->name, table->reason);
     constant->home = table->home;
     constant->offset = (uint32_t)table->offset;
@@ -54,6 +54,23 @@ static void add_table(packer *p, const cj_table *table) {
         if (!p->out.failed)
             (void)cj_ptx_initial_bytes(&p->unit->ptx.symbols[table->tag],
                                        p->out.data + constant->initial, table->bytes);
+    }
+    return constant;
+}
+
+static void add_home(packer *p, cj_home home, cj_image *header) {
+    const cj_plan *const plan = &p->layout->plan;
+    for (const cj_table *table = plan->tables; table < plan->tables + plan->count; table++) {
+        if (table->home != home)
+            continue;
+        const cj_image_constant *const constant = add_table(p, table);
+        if (home == CJ_HOME_PARAMS) {
+            header->param_count++;
+            header->short_bytes += constant->initial ? constant->bytes : 0;
+        } else if (table->bound) {
+            header->upload_count++;
+            header->upload_bytes = constant->offset + constant->bytes;
+        }
     }
 }
 
@@ -82,11 +99,8 @@ cj_status cj_pack_image(cj_arena *arena, const cj_request *request, const cj_uni
                        .bank_bytes = (uint32_t)plan->bank_bytes,
                        .param_bytes = (uint32_t)plan->param_bytes};
     (void)add_block(&p.out, NULL, sizeof header);
-    for (const cj_table *table = plan->tables; table < plan->tables + plan->count; table++) {
-        add_table(&p, table);
-        if (table->bound && table->home == CJ_HOME_BANK)
-            header.upload_bytes = (uint32_t)(table->offset + table->bytes);
-    }
+    add_home(&p, CJ_HOME_PARAMS, &header);
+    add_home(&p, CJ_HOME_BANK, &header);
     add_unused(&p);
     header.entry = add_string(&p.out, unit->ptx.symbols[unit->probes.kernel].name);
     header.assembler = add_string(&p.out, cubin->assembler);

@@ -14,7 +14,7 @@ typedef struct cj_target {
 typedef struct cj_source {
     const char *name;
     const char *text;
-    const char *defines; /* as #define lines */
+    const char *defines;  /* as #define lines */
     const char **options; /* for NVRTC */
     size_t option_count;
 } cj_source;

@@ -6,16 +6,17 @@
 
 #include "cuda/library.h"
 
-#define CJ_DRIVER_FUNCTIONS(X)                                                                     \
-    X(cuInit)                                                                                      \
-    X(cuDriverGetVersion) X(cuGetErrorName) X(cuGetErrorString) X(cuDeviceGet) X(cuDeviceGetCount) \
-        X(cuDeviceGetName) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain)                     \
-            X(cuDevicePrimaryCtxRelease) X(cuCtxGetCurrent) X(cuCtxPushCurrent) X(cuCtxPopCurrent) \
-                X(cuCtxSynchronize) X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction)   \
-                    X(cuModuleGetGlobal) X(cuFuncGetAttribute) X(cuLaunchKernel) X(cuMemAlloc)     \
-                        X(cuMemFree) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuStreamGetId)    \
-                            X(cuStreamIsCapturing) X(cuStreamSynchronize) X(cuStreamWaitEvent)     \
-                                X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord)
+/* clang-format off */
+#define CJ_DRIVER_FUNCTIONS(X) \
+    X(cuInit) X(cuDriverGetVersion) X(cuGetErrorName) X(cuGetErrorString) X(cuDeviceGet) \
+    X(cuDeviceGetCount) X(cuDeviceGetName) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) \
+    X(cuDevicePrimaryCtxRelease) X(cuCtxGetCurrent) X(cuCtxPushCurrent) X(cuCtxPopCurrent) \
+    X(cuCtxSynchronize) X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) \
+    X(cuModuleGetGlobal) X(cuFuncGetAttribute) X(cuLaunchKernelEx) X(cuMemAlloc) X(cuMemFree) \
+    X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuStreamGetId) X(cuStreamIsCapturing) \
+    X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuEventCreate) X(cuEventDestroy) \
+    X(cuEventRecord)
+/* clang-format on */
 
 typedef struct cj_driver {
     CJ_DRIVER_FUNCTIONS(CJ_FUNCTION_POINTER)
@@ -27,7 +28,8 @@ cj_status cj_driver_open(const cj_driver **driver);
 /* Opens and initialises it, and counts the GPUs; there is at least one. */
 cj_status cj_driver_start(const cj_driver **driver, int *device_count);
 
-cj_status cj_driver_fail(const cj_driver *driver, CUresult result, const char *action);
+cj_status cj_driver_fail(const cj_driver *driver, CUresult result, const char *action)
+    __attribute__((cold));
 
 /* Turns a result into a status. `action` completes "could not ...". */
 static inline cj_status cj_driver_check(const cj_driver *driver, CUresult result,

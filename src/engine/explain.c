@@ -94,14 +94,12 @@ static cj_status explain(owned_report *owned, cj_kernel *kernel, const cj_bindin
         return cj_fail_memory();
     CJ_TRY(cj_values_from_bindings(bindings, count, program->home, true, own));
     CJ_TRY(size_values(&owned->arena, program, own, count));
-    cj_stored *stored = NULL;
-    CJ_TRY(cj_lookup_values(program, own, count, &stored));
-    const size_t stored_count = stored ? stored->count : 0;
-    cj_value *const merged = cj_arena_alloc(&owned->arena, count + stored_count, sizeof *merged);
+    CJ_TRY(cj_lookup_values(program, own, count));
+    cj_stored *const stored = cj_program_stored(program);
+    cj_value *const merged =
+        cj_arena_alloc(&owned->arena, count + cj_stored_count(stored), sizeof *merged);
     const cj_status status =
-        merged ? fill_report(owned, kernel, merged,
-                             cj_values_merge(own, count, stored ? stored->values : NULL,
-                                             stored_count, merged))
+        merged ? fill_report(owned, kernel, merged, cj_stored_merge(stored, own, count, merged))
                : cj_fail_memory();
     cj_stored_release(stored);
     return status;

@@ -4,7 +4,7 @@
 
 #include "engine/program.h"
 
-/* The description's own fields have been checked, but not its bindings. */
+/* The description's own fields have been checked, but not its arguments or bindings. */
 cj_status cj_kernel_launch(cj_kernel *kernel, const cj_launch_desc *desc);
 
 #endif

@@ -43,8 +43,7 @@ static cj_status add_kernels(cj_arena *arena, cj_program *program, const cj_ptx 
 /* The values, followed by the stored ones of other names: real lengths beat stand-ins. */
 static cj_status with_stored(cj_arena *arena, const cj_stored *stored, cj_request *request) {
     const size_t given = request->value_count;
-    cj_value *const values =
-        cj_arena_alloc(arena, given + (stored ? stored->count : 0), sizeof *values);
+    cj_value *const values = cj_arena_alloc(arena, given + cj_stored_count(stored), sizeof *values);
     if (!values)
         return cj_fail_memory();
     for (size_t i = 0; i < given; i++) {
@@ -55,7 +54,7 @@ static cj_status with_stored(cj_arena *arena, const cj_stored *stored, cj_reques
                 "\"%.200s\" is not a constant's name; write it as \"taps\" or \"geo::w\"",
                 values[i].name);
     }
-    for (size_t i = 0; stored && i < stored->count; i++) {
+    for (size_t i = 0; i < cj_stored_count(stored); i++) {
         size_t at = 0;
         while (at < given && strcmp(values[at].name, stored->values[i].name) != 0)
             at++;
@@ -133,29 +132,23 @@ cj_status cj_lookup_kernel(cj_program *program, const char *name, cj_kernel **ke
     return status;
 }
 
-static bool identify(cj_program *program, cj_value *values, size_t count, cj_stored **stored) {
+static bool identify(cj_program *program, cj_value *values, size_t count) {
     pthread_mutex_lock(&program->lock);
     const bool known = cj_catalog_identify(&program->catalog, values, count);
-    *stored = known ? cj_stored_retain(program->stored) : NULL;
     pthread_mutex_unlock(&program->lock);
     return known;
 }
 
-cj_status cj_lookup_values(cj_program *program, cj_value *values, size_t count,
-                           cj_stored **stored) {
+cj_status cj_lookup_values(cj_program *program, cj_value *values, size_t count) {
     cj_status status = CJ_OK;
-    if (!identify(program, values, count, stored)) {
+    if (!identify(program, values, count)) {
         pthread_mutex_lock(&program->check_lock);
         /* Another thread may have learnt the names meanwhile. */
-        while (status == CJ_OK && !identify(program, values, count, stored))
+        while (status == CJ_OK && !identify(program, values, count))
             status = check(program, NULL, values, count);
         pthread_mutex_unlock(&program->check_lock);
     }
-    if (status == CJ_OK)
-        status = cj_values_sort(values, count);
-    if (status != CJ_OK)
-        cj_stored_release(*stored);
-    return status;
+    return status == CJ_OK ? cj_values_sort(values, count) : status;
 }
 
 /* Fails with no message if a type is not known yet. */

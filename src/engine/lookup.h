@@ -7,9 +7,8 @@
 /* A null name asks for the only kernel. */
 cj_status cj_lookup_kernel(cj_program *program, const char *name, cj_kernel **kernel);
 
-/* Identifies the values and sorts them. Gives a reference to the stored values too, since a warm
- * launch can then do with taking the lock once. */
-cj_status cj_lookup_values(cj_program *program, cj_value *values, size_t count, cj_stored **stored);
+/* Identifies the values and sorts them. */
+cj_status cj_lookup_values(cj_program *program, cj_value *values, size_t count);
 
 /* The same, and checks them against their constants' types. */
 cj_status cj_lookup_and_check_values(cj_program *program, cj_value *values, size_t count);

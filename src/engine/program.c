@@ -47,13 +47,6 @@ cj_request cj_program_request(const cj_program *program, const char *kernel, con
                         count};
 }
 
-cj_stored *cj_program_stored(cj_program *program) {
-    pthread_mutex_lock(&program->lock);
-    cj_stored *const stored = cj_stored_retain(program->stored);
-    pthread_mutex_unlock(&program->lock);
-    return stored;
-}
-
 cj_status cj_program_store(cj_program *program, const cj_value *values, size_t count) {
     pthread_mutex_lock(&program->set_lock);
     cj_stored *const old = program->stored;

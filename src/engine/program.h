@@ -32,7 +32,7 @@ struct cj_program {
     /* Held briefly, perhaps inside one of the others. */
     pthread_mutex_t lock;
     cj_catalog catalog;
-    cj_stored *stored;
+    _Atomic(cj_stored *) stored; /* never null again once it is set */
 };
 
 cj_status cj_program_new(cj_engine *engine, const cj_program_desc *desc, cj_program **program);
@@ -42,7 +42,15 @@ cj_request cj_program_request(const cj_program *program, const char *kernel, con
                               size_t count);
 
 /* A reference to the stored values of this moment. */
-cj_stored *cj_program_stored(cj_program *program);
+static inline cj_stored *cj_program_stored(cj_program *program) {
+    if (!program->stored)
+        return NULL;
+    pthread_mutex_lock(&program->lock);
+    cj_stored *const stored = program->stored;
+    atomic_fetch_add_explicit(&stored->references, 1, memory_order_relaxed);
+    pthread_mutex_unlock(&program->lock);
+    return stored;
+}
 
 /* Stores values that are identified, sorted and checked. */
 cj_status cj_program_store(cj_program *program, const cj_value *values, size_t count);

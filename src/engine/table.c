@@ -11,9 +11,10 @@ cj_status cj_table_init(cj_variant_table *table, cj_gpu *gpu, size_t limit) {
     *table = (cj_variant_table){.gpu = gpu, .limit = limit, .bucket_count = 16};
     while (table->bucket_count < limit && table->bucket_count < MAX_BUCKETS)
         table->bucket_count *= 2;
-    table->buckets = calloc(table->bucket_count, sizeof *table->buckets);
+    table->buckets = calloc(2 * table->bucket_count, sizeof *table->buckets);
     if (!table->buckets)
         return cj_fail_memory();
+    table->call_buckets = table->buckets + table->bucket_count;
     pthread_mutex_init(&table->lock, NULL);
     pthread_cond_init(&table->built, NULL);
     TAILQ_INIT(&table->by_use);
@@ -43,9 +44,13 @@ static cj_variant *find(const cj_variant_table *table, uint64_t hash, const uint
 
 static cj_variant *insert(cj_variant_table *table, uint64_t hash, const uint64_t *words,
                           size_t count) {
-    cj_variant *const variant = calloc(1, sizeof *variant + count * sizeof *words);
+    cj_variant *const variant =
+        calloc(1, sizeof *variant + count * sizeof *words + (count - 1) * sizeof(cj_call_slot));
     if (!variant)
         return NULL;
+    variant->listed = true;
+    variant->form =
+        (cj_call_form){.slot_count = count - 1, .slots = (cj_call_slot *)(variant->words + count)};
     atomic_init(&variant->references, 1);
     cj_pool_init(&variant->pool);
     variant->hash = hash;
@@ -53,6 +58,14 @@ static cj_variant *insert(cj_variant_table *table, uint64_t hash, const uint64_t
     memcpy(variant->words, words, count * sizeof *words);
     LIST_INSERT_HEAD(bucket_of(table, hash), variant, in_bucket);
     return variant;
+}
+
+static inline void note_hit(cj_variant_table *table, cj_variant *variant) {
+    table->hits++;
+    if (TAILQ_NEXT(variant, by_use)) {
+        TAILQ_REMOVE(&table->by_use, variant, by_use);
+        TAILQ_INSERT_TAIL(&table->by_use, variant, by_use);
+    }
 }
 
 cj_status cj_table_acquire(cj_variant_table *table, const cj_variant_key *key,
@@ -68,13 +81,10 @@ cj_status cj_table_acquire(cj_variant_table *table, const cj_variant_key *key,
     cj_variant *found = NULL;
     while ((found = find(table, hash, words, count)) && !found->image)
         pthread_cond_wait(&table->built, &table->lock);
-    if (found) {
-        table->hits++;
-        TAILQ_REMOVE(&table->by_use, found, by_use);
-        TAILQ_INSERT_TAIL(&table->by_use, found, by_use);
-    } else if ((found = insert(table, hash, words, count))) {
+    if (found)
+        note_hit(table, found);
+    else if ((found = insert(table, hash, words, count)))
         found->program = key->program;
-    }
     if (found)
         atomic_fetch_add_explicit(&found->references, 1, memory_order_relaxed);
     pthread_mutex_unlock(&table->lock);
@@ -82,16 +92,48 @@ cj_status cj_table_acquire(cj_variant_table *table, const cj_variant_key *key,
     return found ? CJ_OK : cj_fail_memory();
 }
 
-void cj_table_release(cj_variant_table *table, cj_variant *variant) {
-    if (atomic_fetch_sub(&variant->references, 1) != 1)
-        return;
+static inline struct cj_bucket *call_bucket_of(const cj_variant_table *table, const cj_call *call) {
+    return &table->call_buckets[cj_call_hash(call) & (table->bucket_count - 1)];
+}
+
+void cj_table_remember(cj_variant_table *table, cj_variant *variant, const cj_call *call,
+                       const cj_value *values) {
+    struct cj_bucket *const bucket = call_bucket_of(table, call);
+    pthread_mutex_lock(&table->lock);
+    if (variant->listed) {
+        if (variant->form.kernel)
+            LIST_REMOVE(variant, in_call_bucket);
+        cj_call_record(&variant->form, call, values);
+        LIST_INSERT_HEAD(bucket, variant, in_call_bucket);
+    }
+    pthread_mutex_unlock(&table->lock);
+}
+
+cj_variant *cj_table_recall(cj_variant_table *table, const cj_call *call, cj_payload *payloads) {
+    const struct cj_bucket *const bucket = call_bucket_of(table, call);
+    pthread_mutex_lock(&table->lock);
+    cj_variant *variant = LIST_FIRST(bucket);
+    while (variant && !cj_call_match(&variant->form, call, payloads))
+        variant = LIST_NEXT(variant, in_call_bucket);
+    if (variant) {
+        note_hit(table, variant);
+        atomic_fetch_add_explicit(&variant->references, 1, memory_order_relaxed);
+    }
+    pthread_mutex_unlock(&table->lock);
+    return variant;
+}
+
+void cj_table_free_variant(cj_variant_table *table, cj_variant *variant) {
     cj_pool_retire(table->gpu, &variant->pool);
     free(variant->image);
     free(variant);
 }
 
 static void unlist(cj_variant_table *table, cj_variant *variant) {
+    variant->listed = false;
     LIST_REMOVE(variant, in_bucket);
+    if (variant->form.kernel)
+        LIST_REMOVE(variant, in_call_bucket);
     if (variant->image) {
         TAILQ_REMOVE(&table->by_use, variant, by_use);
         table->count--;

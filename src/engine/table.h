@@ -4,6 +4,7 @@
 
 #include <sys/queue.h>
 
+#include "engine/call.h"
 #include "gpu/pool.h"
 
 typedef struct cj_variant_key {
@@ -20,19 +21,25 @@ typedef struct cj_variant {
 
     /* The rest is the table's. */
     LIST_ENTRY(cj_variant) in_bucket;
-    TAILQ_ENTRY(cj_variant) by_use; /* once it has an image */
+    bool listed;
+    TAILQ_ENTRY(cj_variant) by_use;        /* once it has an image */
+    LIST_ENTRY(cj_variant) in_call_bucket; /* once its form has a kernel */
+    cj_call_form form;                     /* the latest to be remembered */
     uint64_t hash;
     const cj_program *program;
     size_t word_count;
     uint64_t words[]; /* the kernel's address, then each value's key */
 } cj_variant;
 
+LIST_HEAD(cj_bucket, cj_variant);
+
 typedef struct cj_variant_table {
     cj_gpu *gpu;
     size_t limit;
     pthread_mutex_t lock;
     pthread_cond_t built;
-    LIST_HEAD(cj_bucket, cj_variant) * buckets;
+    struct cj_bucket *buckets;      /* by key */
+    struct cj_bucket *call_buckets; /* by form */
     size_t bucket_count;
     TAILQ_HEAD(, cj_variant) by_use; /* the least recently used is first */
     uint64_t count, compiles, hits, evictions;
@@ -48,7 +55,19 @@ cj_status cj_table_acquire(cj_variant_table *table, const cj_variant_key *key,
                            cj_variant **variant);
 /* Takes over `image`. Null says that the build failed; a thread that waited then tries itself. */
 void cj_table_publish(cj_variant_table *table, cj_variant *variant, cj_image *image);
-void cj_table_release(cj_variant_table *table, cj_variant *variant);
+void cj_table_free_variant(cj_variant_table *table, cj_variant *variant);
+
+static inline void cj_table_release(cj_variant_table *table, cj_variant *variant) {
+    if (atomic_fetch_sub(&variant->references, 1) == 1)
+        cj_table_free_variant(table, variant);
+}
+
+/* Notes that a call with these merged values passed the checks of a variant that the caller holds.
+ */
+void cj_table_remember(cj_variant_table *table, cj_variant *variant, const cj_call *call,
+                       const cj_value *values);
+/* Gives a reference to the variant that remembers this call's form, and its payloads, or null. */
+cj_variant *cj_table_recall(cj_variant_table *table, const cj_call *call, cj_payload *payloads);
 
 void cj_table_remove_program(cj_variant_table *table, const cj_program *program);
 void cj_table_count(cj_variant_table *table, cj_counters *counters);

@@ -37,23 +37,6 @@ void cj_gpu_close(cj_gpu *gpu) {
     (void)gpu->cu->cuDevicePrimaryCtxRelease(gpu->device);
 }
 
-cj_status cj_gpu_enter(const cj_gpu *gpu, bool *pushed) {
-    CUcontext current = NULL;
-    *pushed = false;
-    if (gpu->cu->cuCtxGetCurrent(&current) == CUDA_SUCCESS && current == gpu->context)
-        return CJ_OK;
-    CJ_TRY(cj_driver_check(gpu->cu, gpu->cu->cuCtxPushCurrent(gpu->context),
-                           "enter the GPU's context"));
-    *pushed = true;
-    return CJ_OK;
-}
-
-void cj_gpu_leave(const cj_gpu *gpu, bool pushed) {
-    CUcontext popped = NULL;
-    if (pushed)
-        (void)gpu->cu->cuCtxPopCurrent(&popped);
-}
-
 void cj_gpu_retire(cj_gpu *gpu, cj_retiree *retiree) {
     retiree->next = atomic_load(&gpu->retired);
     while (!atomic_compare_exchange_weak(&gpu->retired, &retiree->next, retiree))

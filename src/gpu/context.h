@@ -32,8 +32,22 @@ cj_status cj_gpu_open(cj_gpu *gpu, int ordinal);
 void cj_gpu_close(cj_gpu *gpu);
 
 /* Makes the context current, until cj_gpu_leave() with the same `pushed`. */
-cj_status cj_gpu_enter(const cj_gpu *gpu, bool *pushed);
-void cj_gpu_leave(const cj_gpu *gpu, bool pushed);
+static inline cj_status cj_gpu_enter(const cj_gpu *gpu, bool *pushed) {
+    CUcontext current = NULL;
+    *pushed = false;
+    if (gpu->cu->cuCtxGetCurrent(&current) == CUDA_SUCCESS && current == gpu->context)
+        return CJ_OK;
+    CJ_TRY(cj_driver_check(gpu->cu, gpu->cu->cuCtxPushCurrent(gpu->context),
+                           "enter the GPU's context"));
+    *pushed = true;
+    return CJ_OK;
+}
+
+static inline void cj_gpu_leave(const cj_gpu *gpu, bool pushed) {
+    CUcontext popped = NULL;
+    if (pushed)
+        (void)gpu->cu->cuCtxPopCurrent(&popped);
+}
 
 /* Never waits, and calls nothing in the driver. */
 void cj_gpu_retire(cj_gpu *gpu, cj_retiree *retiree);

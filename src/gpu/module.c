@@ -54,7 +54,7 @@ static cj_status load(const cj_driver *cu, const cj_image *image, bool shared, c
     CJ_TRY(cj_driver_check(
         cu, cu->cuModuleGetFunction(&module->function, handle, cj_image_at(image, image->entry)),
         "load the kernel"));
-    if (image->upload_bytes == 0)
+    if (image->upload_count == 0)
         return CJ_OK;
     const size_t staging_bytes = cj_align_up(image->upload_bytes, CACHE_LINE);
     module->staging = aligned_alloc(CACHE_LINE, staging_bytes);
@@ -85,7 +85,7 @@ cj_status cj_module_load(cj_gpu *gpu, const cj_image *image, bool shared, cj_mod
 }
 
 void cj_fill_constant(unsigned char *out, const cj_image *image, const cj_image_constant *constant,
-                      const cj_value *value) {
+                      const cj_payload *value) {
     if (value->bytes > 0)
         memcpy(out, value->data, value->bytes);
     if (value->bytes < constant->bytes)
@@ -109,16 +109,13 @@ static cj_status send(cj_gpu *gpu, cj_module *module, const cj_image_constant *c
 }
 
 static cj_status send_stale(cj_gpu *gpu, cj_module *module, const cj_image *image,
-                            const cj_value *values, CUstream stream) {
+                            const cj_payload *values, CUstream stream) {
     const cj_image_constant *const constants = cj_image_at(image, image->constants);
     uint32_t first = CJ_NONE;
     uint32_t last = CJ_NONE;
-    for (uint32_t i = 0; i < image->constant_count; i++) {
-        if (constants[i].home != CJ_HOME_BANK || constants[i].value == CJ_NONE)
-            continue;
-        const cj_value *const value = &values[constants[i].value];
-        const bool stale =
-            value->generation == 0 || value->generation != module->slots[i].generation;
+    for (uint32_t i = image->param_count; i < image->param_count + image->upload_count; i++) {
+        const cj_payload *const value = &values[constants[i].value];
+        const bool stale = !cj_slot_holds(&module->slots[i], value);
         if (first != CJ_NONE && !(stale && module->packed)) {
             CJ_TRY(send(gpu, module, constants, first, last, stream));
             first = CJ_NONE;
@@ -134,7 +131,7 @@ static cj_status send_stale(cj_gpu *gpu, cj_module *module, const cj_image *imag
 }
 
 cj_status cj_module_upload(cj_gpu *gpu, cj_module *module, const cj_image *image,
-                           const cj_value *values, CUstream stream) {
+                           const cj_payload *values, CUstream stream) {
     const cj_status status = send_stale(gpu, module, image, values, stream);
     for (uint32_t i = 0; status != CJ_OK && i < image->constant_count; i++)
         module->slots[i].generation = 0;

@@ -28,12 +28,26 @@ typedef struct cj_module {
 /* Free it with cj_gpu_retire(). */
 cj_status cj_module_load(cj_gpu *gpu, const cj_image *image, bool shared, cj_module **module);
 
+static inline bool cj_slot_holds(const cj_bank_slot *slot, const cj_payload *value) {
+    return value->generation != 0 && value->generation == slot->generation;
+}
+
+/* Whether the bank holds all these values already. The caller holds the lock. */
+static inline bool cj_module_is_current(const cj_module *module, const cj_image *image,
+                                        const cj_payload *values) {
+    const cj_image_constant *const constants = cj_image_at(image, image->constants);
+    for (uint32_t i = image->param_count; i < image->param_count + image->upload_count; i++)
+        if (!cj_slot_holds(&module->slots[i], &values[constants[i].value]))
+            return false;
+    return true;
+}
+
 /* Queues copies of the values that the bank does not hold yet. The caller holds the lock. */
 cj_status cj_module_upload(cj_gpu *gpu, cj_module *module, const cj_image *image,
-                           const cj_value *values, CUstream stream);
+                           const cj_payload *values, CUstream stream);
 
 /* Writes the constant's bytes: the value, then the tail of its initialiser. */
 void cj_fill_constant(unsigned char *out, const cj_image *image, const cj_image_constant *constant,
-                      const cj_value *value);
+                      const cj_payload *value);
 
 #endif

@@ -6,6 +6,6 @@
 
 /* The arguments and values have been checked against the image. */
 cj_status cj_submit(cj_gpu *gpu, cj_pool *pool, const cj_image *image, const cj_launch_desc *desc,
-                    const cj_value *values);
+                    const cj_payload *values);
 
 #endif

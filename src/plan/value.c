@@ -48,23 +48,11 @@ static description describe(cj_type type) {
     return d;
 }
 
-static bool is_integer(cj_kind kind) {
-    return kind == CJ_KIND_SIGNED || kind == CJ_KIND_UNSIGNED;
-}
-
-static bool accepts(cj_type wanted, cj_type given) {
-    if (wanted.size != given.size)
-        return false;
-    return wanted.kind == given.kind || given.kind == CJ_KIND_ANY ||
-           (is_integer(wanted.kind) && is_integer(given.kind)) ||
-           (wanted.kind == CJ_KIND_POINTER && given.kind == CJ_KIND_UNSIGNED);
-}
-
 static cj_status check_elements(const cj_constant_type *type, const cj_value *value) {
-    if (accepts(type->element, value->element))
+    if (cj_type_accepts(type->element, value->element))
         return CJ_OK;
     const bool untyped = value->element.kind == CJ_KIND_ANY && value->element.size <= 1;
-    if (!untyped && !accepts(type->scalar, value->element))
+    if (!untyped && !cj_type_accepts(type->scalar, value->element))
         return cj_fail(CJ_ERROR_MISMATCH, "constant \"%s\" is %s in the kernel, but %s %s",
                        value->name, describe(type->element).text,
                        value->generation ? "cj_program_set was given" : "the launch passed",
@@ -104,19 +92,14 @@ cj_status cj_check_value(const cj_constant_type *type, const cj_value *value) {
     return CJ_OK;
 }
 
-cj_status cj_check_args(const char *kernel, const cj_type *types, size_t type_count,
-                        const cj_arg *args, size_t count) {
-    if (count != type_count)
-        return cj_fail(CJ_ERROR_MISMATCH,
-                       "kernel \"%s\" takes %zu argument%s, but the launch passed %zu", kernel,
-                       type_count, type_count == 1 ? "" : "s", count);
-    for (size_t i = 0; i < count; i++) {
-        const cj_type given = {args[i].size, args[i].kind};
-        if (!accepts(types[i], given))
-            return cj_fail(
-                CJ_ERROR_MISMATCH,
-                "argument %zu of kernel \"%s\" is %s in the kernel, but the launch passed %s",
-                i + 1, kernel, describe(types[i]).text, describe(given).text);
-    }
-    return CJ_OK;
+cj_status cj_fail_arg(const char *kernel, size_t index, cj_type type, const cj_arg *arg) {
+    if (!arg->data || arg->reserved || (unsigned)arg->kind > CJ_KIND_STRUCT)
+        return cj_fail(CJ_ERROR_INVALID,
+                       "argument %zu needs .data to hold its value's address, a known .kind, and "
+                       "zero in .reserved",
+                       index + 1);
+    return cj_fail(CJ_ERROR_MISMATCH,
+                   "argument %zu of kernel \"%s\" is %s in the kernel, but the launch passed %s",
+                   index + 1, kernel, describe(type).text,
+                   describe((cj_type){arg->size, arg->kind}).text);
 }

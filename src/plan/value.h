@@ -31,6 +31,7 @@ typedef struct cj_value {
     const void *data;
     uint64_t generation; /* changes with a stored value's bytes; 0 for a launch's own */
     uint32_t id;         /* the same for every value of this name in this program */
+    uint32_t position;   /* among the bindings of its call */
     uint32_t bytes;
     uint32_t bare_count; /* instead of `bytes`, elements of a size that is not known yet */
     cj_type element;
@@ -38,9 +39,45 @@ typedef struct cj_value {
     bool unsized;
 } cj_value;
 
+/* All of a value that the GPU needs. */
+typedef struct cj_payload {
+    const void *data;
+    uint64_t generation;
+    uint32_t bytes;
+} cj_payload;
+
+static inline cj_payload cj_payload_of(const cj_value *value) {
+    return (cj_payload){value->data, value->generation, value->bytes};
+}
+
 cj_status cj_check_value(const cj_constant_type *type, const cj_value *value);
-cj_status cj_check_args(const char *kernel, const cj_type *types, size_t type_count,
-                        const cj_arg *args, size_t count);
+
+static inline bool cj_kind_is_integer(cj_kind kind) {
+    return kind == CJ_KIND_SIGNED || kind == CJ_KIND_UNSIGNED;
+}
+
+static inline bool cj_type_accepts(cj_type wanted, cj_type given) {
+    return wanted.size == given.size &&
+           (wanted.kind == given.kind || given.kind == CJ_KIND_ANY ||
+            (cj_kind_is_integer(wanted.kind) && cj_kind_is_integer(given.kind)) ||
+            (wanted.kind == CJ_KIND_POINTER && given.kind == CJ_KIND_UNSIGNED));
+}
+
+cj_status cj_fail_arg(const char *kernel, size_t index, cj_type type, const cj_arg *arg)
+    __attribute__((cold));
+
+static inline cj_status cj_check_args(const char *kernel, const cj_type *types, size_t type_count,
+                                      const cj_arg *args, size_t count) {
+    if (count != type_count)
+        return cj_fail(CJ_ERROR_MISMATCH,
+                       "kernel \"%s\" takes %zu argument%s, but the launch passed %zu", kernel,
+                       type_count, type_count == 1 ? "" : "s", count);
+    for (size_t i = 0; i < count; i++)
+        if (!args[i].data || args[i].reserved ||
+            !cj_type_accepts(types[i], (cj_type){args[i].size, args[i].kind}))
+            return cj_fail_arg(kernel, i, types[i], &args[i]);
+    return CJ_OK;
+}
 
 /* All that a value contributes to the choice of a variant. */
 static inline uint64_t cj_value_key(const cj_value *value) {

@@ -43,6 +43,7 @@ cj_status cj_values_from_bindings(const cj_binding *bindings, size_t count, cj_h
         values[i] =
             (cj_value){.name = binding->name,
                        .data = binding->data,
+                       .position = (uint32_t)i,
                        .bytes = (uint32_t)binding->count * binding->element_size,
                        .bare_count = binding->element_size == 0 ? (uint32_t)binding->count : 0,
                        .element = {binding->element_size, binding->kind},
@@ -64,18 +65,4 @@ cj_status cj_values_sort(cj_value *values, size_t count) {
                            value.name);
     }
     return CJ_OK;
-}
-
-size_t cj_values_merge(const cj_value *first, size_t first_count, const cj_value *second,
-                       size_t second_count, cj_value *merged) {
-    size_t count = 0;
-    for (size_t i = 0, j = 0; i < first_count || j < second_count;) {
-        if (i < first_count && (j == second_count || first[i].id <= second[j].id)) {
-            j += j < second_count && first[i].id == second[j].id;
-            merged[count++] = first[i++];
-        } else {
-            merged[count++] = second[j++];
-        }
-    }
-    return count;
 }

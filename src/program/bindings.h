@@ -11,8 +11,4 @@ cj_status cj_values_from_bindings(const cj_binding *bindings, size_t count, cj_h
 /* Fails if a name is bound twice. */
 cj_status cj_values_sort(cj_value *values, size_t count);
 
-/* Merges two sorted lists, where `first` wins. Returns the length of `merged`. */
-size_t cj_values_merge(const cj_value *first, size_t first_count, const cj_value *second,
-                       size_t second_count, cj_value *merged);
-
 #endif

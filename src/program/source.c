@@ -30,9 +30,12 @@ static cj_status copy_defines(cj_arena *arena, const char *const *defines, const
     for (; defines && *defines; defines++) {
         const char *const name = *defines;
         const size_t length = cj_identifier_length(name);
-        if (length == 0 || (name[length] && name[length] != '=') || has_control(name) || name[strlen(name) - 1] == '\\')
-            return cj_fail(CJ_ERROR_INVALID, "define \"%.100s\" must be NAME or NAME=VALUE, on one line", name);
-        cj_text_printf(&text, "#define %.*s %s\n", (int)length, name, name[length] ? name + length + 1 : "1");
+        if (length == 0 || (name[length] && name[length] != '=') || has_control(name) ||
+            name[strlen(name) - 1] == '\\')
+            return cj_fail(CJ_ERROR_INVALID,
+                           "define \"%.100s\" must be NAME or NAME=VALUE, on one line", name);
+        cj_text_printf(&text, "#define %.*s %s\n", (int)length, name,
+                       name[length] ? name + length + 1 : "1");
     }
     return cj_text_finish(&text, lines);
 }

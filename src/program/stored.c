@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "program/bindings.h"
-
 /* Precedes a stored value's data. */
 typedef struct blob {
     struct blob *self; /* a pointer through which the count may change */
@@ -39,16 +37,41 @@ static cj_status own(cj_value *value, const cj_value *old) {
     return CJ_OK;
 }
 
+size_t cj_stored_merge(const cj_stored *stored, const cj_value *values, size_t count,
+                       cj_value *merged) {
+    const size_t stored_count = cj_stored_count(stored);
+    size_t length = 0;
+    for (size_t i = 0, j = 0; i < count || j < stored_count;) {
+        if (i < count && (j == stored_count || values[i].id <= stored->values[j].id)) {
+            j += j < stored_count && values[i].id == stored->values[j].id;
+            merged[length++] = values[i++];
+        } else {
+            merged[length++] = stored->values[j++];
+        }
+    }
+    return length;
+}
+
+static bool same_shape(const cj_stored *a, const cj_stored *b) {
+    bool same = a->count == b->count;
+    for (size_t i = 0; same && i < a->count; i++) {
+        const cj_value *const x = &a->values[i];
+        const cj_value *const y = &b->values[i];
+        same = x->id == y->id && x->bytes == y->bytes && x->home == y->home &&
+               x->element.size == y->element.size && x->element.kind == y->element.kind;
+    }
+    return same;
+}
+
 cj_status cj_stored_update(const cj_stored *old, const cj_value *values, size_t count,
                            cj_stored **updated) {
-    const size_t old_count = old ? old->count : 0;
+    const size_t old_count = cj_stored_count(old);
     cj_stored *const set = malloc(sizeof *set + (old_count + count) * sizeof *set->values);
     if (!set)
         return cj_fail_memory();
     atomic_init(&set->references, 1);
     set->count = 0;
-    const size_t total =
-        cj_values_merge(values, count, old ? old->values : NULL, old_count, set->values);
+    const size_t total = cj_stored_merge(old, values, count, set->values);
     cj_status status = CJ_OK;
     if (total > CJ_MAX_CONSTANTS)
         status = cj_fail(CJ_ERROR_LIMIT, "a program stores at most %s constants",
@@ -59,22 +82,16 @@ cj_status cj_stored_update(const cj_stored *old, const cj_value *values, size_t 
         status = own(value, was_stored ? &old->values[next_old++] : NULL);
         set->count += status == CJ_OK;
     }
-    if (status == CJ_OK)
-        *updated = set;
-    else
+    if (status != CJ_OK) {
         cj_stored_release(set);
-    return status;
+        return status;
+    }
+    set->shape = old ? old->shape + !same_shape(old, set) : 1;
+    *updated = set;
+    return CJ_OK;
 }
 
-cj_stored *cj_stored_retain(cj_stored *stored) {
-    if (stored)
-        atomic_fetch_add_explicit(&stored->references, 1, memory_order_relaxed);
-    return stored;
-}
-
-void cj_stored_release(cj_stored *stored) {
-    if (!stored || atomic_fetch_sub(&stored->references, 1) != 1)
-        return;
+void cj_stored_free(cj_stored *stored) {
     for (size_t i = 0; i < stored->count; i++) {
         blob *const data = blob_of(&stored->values[i]);
         if (atomic_fetch_sub(&data->references, 1) == 1)

@@ -10,16 +10,33 @@
 /* Null is the empty set. */
 typedef struct cj_stored {
     atomic_size_t references;
+    uint64_t shape; /* differs between two sets of a program unless only their bytes do; never 0 */
     size_t count;
     cj_value values[]; /* ordered by id */
 } cj_stored;
+
+static inline size_t cj_stored_count(const cj_stored *stored) {
+    return stored ? stored->count : 0;
+}
+
+static inline uint64_t cj_stored_shape(const cj_stored *stored) {
+    return stored ? stored->shape : 0;
+}
+
+/* Lists the sorted `values` and the stored ones of other names, by id. Returns how many. */
+size_t cj_stored_merge(const cj_stored *stored, const cj_value *values, size_t count,
+                       cj_value *merged);
 
 /* Makes the set that follows `old` once the sorted `values` are stored. A value whose bytes are
  * unchanged keeps its generation, and the others keep the one that they come with. */
 cj_status cj_stored_update(const cj_stored *old, const cj_value *values, size_t count,
                            cj_stored **updated);
 
-cj_stored *cj_stored_retain(cj_stored *stored);
-void cj_stored_release(cj_stored *stored);
+void cj_stored_free(cj_stored *stored);
+
+static inline void cj_stored_release(cj_stored *stored) {
+    if (stored && atomic_fetch_sub(&stored->references, 1) == 1)
+        cj_stored_free(stored);
+}
 
 #endif

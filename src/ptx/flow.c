@@ -73,6 +73,7 @@ static size_t split(const cj_instruction *instruction, operand operands[MAX_OPER
     size_t count = 0;
     int depth = 0;
     const cj_token *first = instruction->operands;
+    operands[0] = (operand){first, first};
     for (const cj_token *token = first; token <= instruction->end; token++) {
         if (token == instruction->end || (depth == 0 && cj_token_is(token, ","))) {
             if (count < MAX_OPERANDS)

@@ -9,12 +9,12 @@ size_t allocation_count(void) {
     return atomic_load(&count);
 }
 
-#define WRAP(name, parameters, arguments) \
-    void *real_##name parameters __asm__("__real_" #name); \
+#define WRAP(name, parameters, arguments)                     \
+    void *real_##name parameters __asm__("__real_" #name);    \
     void *counted_##name parameters __asm__("__wrap_" #name); \
-    void *counted_##name parameters { \
-        atomic_fetch_add(&count, 1); \
-        return real_##name arguments; \
+    void *counted_##name parameters {                         \
+        atomic_fetch_add(&count, 1);                          \
+        return real_##name arguments;                         \
     }
 
 WRAP(malloc, (size_t size), (size))

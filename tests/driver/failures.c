@@ -3,14 +3,15 @@
 
 START_TEST(wrong_arguments_launch_nothing) {
     open_engine(NULL);
-    cj_kernel *const kernel = make_kernel("__global__ void k(float *out, float x, unsigned n) {}", CJ_HOME_AUTO);
-    const struct {
-        float a, b;
-    } pair = {0};
+    cj_kernel *const kernel =
+        make_kernel("__global__ void k(float *out, float x, unsigned n) {}", CJ_HOME_AUTO);
+    const struct { float a, b; } pair = {0};
 #define TRY_ARGS(...) cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(__VA_ARGS__)))
-    FAILS(TRY_ARGS(NULL, 1.0F), CJ_ERROR_MISMATCH, "test.cu: kernel \"k\" takes 3 arguments, but the launch passed 2");
+    FAILS(TRY_ARGS(NULL, 1.0F), CJ_ERROR_MISMATCH,
+          "test.cu: kernel \"k\" takes 3 arguments, but the launch passed 2");
     FAILS(TRY_ARGS(NULL, 1.0F, 1, 1), CJ_ERROR_MISMATCH, "passed 4");
-    FAILS(TRY_ARGS(NULL, 1.0, 1), CJ_ERROR_MISMATCH, "argument 2", "is float (4 bytes)", "passed double (8 bytes)");
+    FAILS(TRY_ARGS(NULL, 1.0, 1), CJ_ERROR_MISMATCH, "argument 2", "is float (4 bytes)",
+          "passed double (8 bytes)");
     FAILS(TRY_ARGS(NULL, 1, 1), CJ_ERROR_MISMATCH, "argument 2", "passed int (4 bytes)");
     FAILS(TRY_ARGS(NULL, 1.0F, 1.0F), CJ_ERROR_MISMATCH, "argument 3", "is unsigned int");
     FAILS(TRY_ARGS(NULL, 1.0F, (size_t)1), CJ_ERROR_MISMATCH, "argument 3", "8 bytes");
@@ -24,13 +25,17 @@ END_TEST
 
 START_TEST(wrong_elements_launch_nothing_warm_or_cold) {
     open_engine(NULL);
-    cj_kernel *const kernel = make_kernel("extern __constant__ float taps[]; __global__ void k(float *o) { *o = taps[0]; }", CJ_HOME_AUTO);
+    cj_kernel *const kernel = make_kernel(
+        "extern __constant__ float taps[]; __global__ void k(float *o) { *o = taps[0]; }",
+        CJ_HOME_AUTO);
     const float floats[2] = {0};
     const int ints[2] = {0};
-#define TRY_CONSTS(...) cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(NULL), CJ_CONSTS(__VA_ARGS__)))
+#define TRY_CONSTS(...) \
+    cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(NULL), CJ_CONSTS(__VA_ARGS__)))
     for (int round = 0; round < 2; round++) {
         FAILS(TRY_CONSTS(CJ_VALUE("taps", 1.0)), CJ_ERROR_MISMATCH,
-              "test.cu: constant \"taps\" is float (4 bytes) in the kernel, but the launch passed double (8 bytes)");
+              "test.cu: constant \"taps\" is float (4 bytes) in the kernel, but the launch passed "
+              "double (8 bytes)");
         FAILS(TRY_CONSTS(CJ_ARRAY("taps", ints, 2)), CJ_ERROR_MISMATCH, "passed int (4 bytes)");
         FAILS(TRY_CONSTS(CJ_ARRAY("tap", floats, 2)), CJ_ERROR_NOT_FOUND, "did you mean \"taps\"?");
         OK(TRY_CONSTS(CJ_ARRAY("taps", floats, 2)));
@@ -48,14 +53,16 @@ START_TEST(wrong_dimensions_launch_nothing) {
     FAILS(TRY_DIMS(.grid = CJ_DIM(1, 0), .block = CJ_DIM(1)), CJ_ERROR_INVALID, ".grid");
     FAILS(TRY_DIMS(.grid = CJ_DIM(1), .block = CJ_DIM(0)), CJ_ERROR_INVALID, ".block");
     FAILS(TRY_DIMS(.grid = CJ_DIM(1ULL << 32), .block = CJ_DIM(1)), CJ_ERROR_LIMIT, "4294967296");
-    FAILS(TRY_DIMS(.grid = CJ_DIM(1), .block = CJ_DIM(64, 64)), CJ_ERROR_CUDA, "allows 1024 threads", "4096");
+    FAILS(TRY_DIMS(.grid = CJ_DIM(1), .block = CJ_DIM(64, 64)), CJ_ERROR_CUDA,
+          "allows 1024 threads", "4096");
     ck_assert_int_eq(cj_last_cuda_error(), CUDA_ERROR_INVALID_VALUE);
     expect_tagged(0);
 }
 END_TEST
 
-static const char *const launch_calls[] = {"cuCtxPushCurrent", "cuStreamIsCapturing", "cuStreamGetId", "cuModuleLoadData",
-                                           "cuModuleGetFunction", "cuModuleGetGlobal", "cuMemcpyHtoDAsync", "cuLaunchKernel"};
+static const char *const launch_calls[] = {
+    "cuCtxPushCurrent",    "cuStreamIsCapturing", "cuStreamGetId",     "cuModuleLoadData",
+    "cuModuleGetFunction", "cuModuleGetGlobal",   "cuMemcpyHtoDAsync", "cuLaunchKernel"};
 
 START_TEST(a_failed_driver_call_leaves_the_handles_usable) {
     open_engine(NULL);
@@ -63,7 +70,8 @@ START_TEST(a_failed_driver_call_leaves_the_handles_usable) {
     OK(cj_program_set(program, BINDINGS(CJ_VALUE("a", 4), CJ_VALUE("b", -4))));
     fake->failing_call = launch_calls[_i];
     fake->failure = CUDA_ERROR_UNKNOWN;
-    FAILS(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(4, NULL))), CJ_ERROR_CUDA, "test.cu: could not", "999");
+    FAILS(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(4, NULL))), CJ_ERROR_CUDA,
+          "test.cu: could not", "999");
     ck_assert_int_eq(cj_last_cuda_error(), CUDA_ERROR_UNKNOWN);
     OK(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(4, NULL))));
     expect_tagged(1);
@@ -81,7 +89,8 @@ static const struct {
 START_TEST(a_driver_without_a_gpu_says_why) {
     fake->failing_call = no_gpu[_i].call;
     fake->failure = no_gpu[_i].result;
-    FAILS(cj_engine_create(&engine, NULL), CJ_ERROR_UNAVAILABLE, no_gpu[_i].message, TEST_DRIVER_PATH);
+    FAILS(cj_engine_create(&engine, NULL), CJ_ERROR_UNAVAILABLE, no_gpu[_i].message,
+          TEST_DRIVER_PATH);
     FAILS(cj_engine_create(&engine, CJ_ENGINE(.device = 1)), CJ_ERROR_INVALID, "no GPU 1");
 }
 END_TEST

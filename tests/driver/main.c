@@ -25,6 +25,9 @@ static void teardown(void) {
 }
 
 int main(void) {
-    const test_group groups[] = {{"values", value_tests}, {"threads", thread_tests}, {"variants", variant_tests}, {"failures", failure_tests}};
+    const test_group groups[] = {{"values", value_tests},
+                                 {"threads", thread_tests},
+                                 {"variants", variant_tests},
+                                 {"failures", failure_tests}};
     return run_groups("driver", groups, COUNT(groups), setup, teardown);
 }

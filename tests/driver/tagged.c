@@ -12,8 +12,9 @@ cj_status launch_tagged(cj_kernel *kernel, cj_stream stream, int tag, size_t len
         a[i] = tag + i;
         b[i] = -tag - i;
     }
-    const cj_status status = cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, .stream = stream, CJ_ARGS(tag, NULL),
-                                                         CJ_CONSTS(CJ_ARRAY("b", b, length), CJ_ARRAY("a", a, length))));
+    const cj_status status =
+        cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, .stream = stream, CJ_ARGS(tag, NULL),
+                                    CJ_CONSTS(CJ_ARRAY("b", b, length), CJ_ARRAY("a", a, length))));
     explicit_bzero(a, sizeof a);
     explicit_bzero(b, sizeof b);
     return status;

@@ -38,7 +38,8 @@ END_TEST
 
 static void launch_shapes(int thread) {
     for (int i = 0; i < 6; i++)
-        OK(launch_tagged(kernel, streams[thread % stream_count], thread * 1000 + i, (size_t)(1 + (i + thread) % 3)));
+        OK(launch_tagged(kernel, streams[thread % stream_count], thread * 1000 + i,
+                         (size_t)(1 + (i + thread) % 3)));
 }
 
 START_TEST(eviction_spares_launches_under_way) {
@@ -61,7 +62,8 @@ static void set_or_launch(int thread) {
     for (int value = thread; thread < 2 && atomic_load(&launching) > 0; value += 2)
         set_both(value);
     for (int i = 0; thread >= 2 && i < LAUNCHES; i++)
-        OK(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, .stream = streams[i % stream_count], CJ_ARGS(0, NULL))));
+        OK(cj_launch(kernel,
+                     CJ_LAUNCH(ONE_THREAD, .stream = streams[i % stream_count], CJ_ARGS(0, NULL))));
     atomic_fetch_sub(&launching, thread >= 2);
 }
 
@@ -75,7 +77,8 @@ START_TEST(no_launch_sees_half_of_a_set) {
     run_queued_work();
     ck_assert_uint_eq(fake->launch_count, (size_t)(THREADS - 2) * LAUNCHES);
     for (size_t i = 0; i < fake->launch_count; i++)
-        ck_assert_int_eq(*(const int *)table_of(i, "a", 2)->data, -*(const int *)table_of(i, "b", 3)->data);
+        ck_assert_int_eq(*(const int *)table_of(i, "a", 2)->data,
+                         -*(const int *)table_of(i, "b", 3)->data);
 }
 END_TEST
 
@@ -112,7 +115,8 @@ START_TEST(a_warm_launch_does_not_wait_for_a_compile) {
 END_TEST
 
 static void launch_unbound(int thread) {
-    FAILS(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(thread, NULL))), CJ_ERROR_UNBOUND, "has no value");
+    FAILS(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(thread, NULL))), CJ_ERROR_UNBOUND,
+          "has no value");
 }
 
 START_TEST(every_thread_learns_of_a_failed_build) {
@@ -124,10 +128,7 @@ START_TEST(every_thread_learns_of_a_failed_build) {
 END_TEST
 
 const test_entry thread_tests[] = {
-    {&each_launch_reads_its_own_table, 4},
-    {&eviction_spares_launches_under_way, 2},
-    {&no_launch_sees_half_of_a_set, 2},
-    {&a_warm_launch_does_not_wait_for_a_compile, 2},
-    {&every_thread_learns_of_a_failed_build, 1},
-    {0},
+    {&each_launch_reads_its_own_table, 4},       {&eviction_spares_launches_under_way, 2},
+    {&no_launch_sees_half_of_a_set, 2},          {&a_warm_launch_does_not_wait_for_a_compile, 2},
+    {&every_thread_learns_of_a_failed_build, 1}, {0},
 };

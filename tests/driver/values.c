@@ -1,16 +1,18 @@
 /* Which bytes reach a launch, and how many copies that takes. */
 #include "driver.h"
 
-#define EXPECT_TABLE(launch, name, param, ...) \
-    expect_ints(table_of(launch, name, param), (const int[]){__VA_ARGS__}, sizeof((const int[]){__VA_ARGS__}))
+#define EXPECT_TABLE(launch, name, param, ...)                             \
+    expect_ints(table_of(launch, name, param), (const int[]){__VA_ARGS__}, \
+                sizeof((const int[]){__VA_ARGS__}))
 
 static void expect_ints(const fake_bytes *table, const int *expected, size_t size) {
     ck_assert_uint_eq(table->size, size);
-    ck_assert_mem_eq(table->data, expected, size);
+    ck_assert_int_eq(memcmp(table->data, expected, size), 0);
 }
 
 static void launch_with(cj_kernel *kernel, const cj_binding *bindings, size_t count) {
-    OK(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(0, NULL), .consts = bindings, .const_count = count)));
+    OK(cj_launch(
+        kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(0, NULL), .consts = bindings, .const_count = count)));
 }
 
 START_TEST(a_buffer_may_be_overwritten_at_once) {
@@ -79,7 +81,9 @@ END_TEST
 
 START_TEST(a_fixed_constant_keeps_the_unbound_part_of_its_initialiser) {
     open_engine(NULL);
-    cj_kernel *const kernel = make_kernel("__constant__ int g[4] = {1, 2, 3};\n__global__ void k(int i, int *o) { *o = g[i]; }", both_homes[_i]);
+    cj_kernel *const kernel = make_kernel(
+        "__constant__ int g[4] = {1, 2, 3};\n__global__ void k(int i, int *o) { *o = g[i]; }",
+        both_homes[_i]);
     const int values[] = {6, 7, 8, 9};
     launch_with(kernel, BINDINGS(CJ_ARRAY("g", values, 4)));
     launch_with(kernel, BINDINGS(CJ_ARRAY("g", values, 1)));
@@ -92,10 +96,39 @@ START_TEST(a_fixed_constant_keeps_the_unbound_part_of_its_initialiser) {
 }
 END_TEST
 
+START_TEST(a_call_like_the_last_is_still_read_afresh) {
+    open_engine(NULL);
+    cj_kernel *const kernel = make_kernel(two_tables, both_homes[_i]);
+    const int values[] = {1, 2, 3};
+    char names[2][2] = {"a", "b"};
+    cj_binding bindings[] = {CJ_ARRAY(names[0], values, 1), CJ_ARRAY(names[1], values + 1, 1)};
+    launch_with(kernel, bindings, 2);
+    names[0][0] = 'b';
+    names[1][0] = 'a';
+    launch_with(kernel, bindings, 2);
+    bindings[1].data = NULL;
+    FAILS(cj_launch(kernel,
+                    CJ_LAUNCH(ONE_THREAD, CJ_ARGS(0, NULL), .consts = bindings, .const_count = 2)),
+          CJ_ERROR_INVALID, "null pointer");
+    for (size_t length = 1; length <= 3; length++) {
+        OK(cj_program_set(program, BINDINGS(CJ_ARRAY("a", values, length))));
+        launch_with(kernel, bindings, 1);
+    }
+    run_queued_work();
+    EXPECT_TABLE(0, "a", 2, 1);
+    EXPECT_TABLE(1, "a", 2, 2);
+    /* A stored table follows the launch's own. */
+    EXPECT_TABLE(3, "a", 3, 1, 2);
+    EXPECT_TABLE(4, "a", 3, 1, 2, 3);
+    EXPECT_TABLE(4, "b", 2, 1);
+}
+END_TEST
+
 START_TEST(empty_and_unread_arrays_launch) {
     open_engine(NULL);
     cj_kernel *const kernel = make_kernel("extern __constant__ int a[], idle[];\n"
-                                          "__global__ void k(int n, int *o) { if (n) *o = a[n]; }", both_homes[_i]);
+                                          "__global__ void k(int n, int *o) { if (n) *o = a[n]; }",
+                                          both_homes[_i]);
     launch_with(kernel, BINDINGS(CJ_ARRAY("a", NULL, 0), CJ_VALUE("idle", 5)));
     run_queued_work();
     ck_assert_uint_eq(fake->launch_count, 1);
@@ -107,7 +140,8 @@ START_TEST(the_largest_parameters_arrive_whole) {
     static int values[8000];
     for (size_t i = 0; i < COUNT(values); i++)
         values[i] = (int)i;
-    launch_with(make_kernel(two_tables, CJ_HOME_PARAMS), BINDINGS(CJ_ARRAY("a", values, COUNT(values)), CJ_VALUE("b", 4)));
+    launch_with(make_kernel(two_tables, CJ_HOME_PARAMS),
+                BINDINGS(CJ_ARRAY("a", values, COUNT(values)), CJ_VALUE("b", 4)));
     run_queued_work();
     expect_ints(table_of(0, "a", 2), values, sizeof values);
     EXPECT_TABLE(0, "b", 3, 4);
@@ -116,7 +150,8 @@ END_TEST
 
 START_TEST(an_empty_grid_runs_nothing) {
     open_engine(NULL);
-    OK(cj_launch(make_kernel("__global__ void k() {}", CJ_HOME_AUTO), CJ_LAUNCH(.grid = CJ_DIM(0), .block = CJ_DIM(1))));
+    OK(cj_launch(make_kernel("__global__ void k() {}", CJ_HOME_AUTO),
+                 CJ_LAUNCH(.grid = CJ_DIM(0), .block = CJ_DIM(1))));
     expect_tagged(0);
 }
 END_TEST
@@ -147,6 +182,7 @@ const test_entry value_tests[] = {
     {&stored_values_are_copied_only_when_they_change, 1},
     {&a_launchs_own_value_holds_for_it_alone, 2},
     {&a_fixed_constant_keeps_the_unbound_part_of_its_initialiser, 2},
+    {&a_call_like_the_last_is_still_read_afresh, 2},
     {&empty_and_unread_arrays_launch, 2},
     {&the_largest_parameters_arrive_whole, 1},
     {&an_empty_grid_runs_nothing, 1},

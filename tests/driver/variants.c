@@ -21,7 +21,8 @@ START_TEST(a_first_launch_takes_one_check_and_one_compile_in_any_order) {
     open_engine(NULL);
     cj_kernel *const kernel = make_kernel(two_tables, CJ_HOME_AUTO);
     OK(launch_tagged(kernel, NULL, 1, 1));
-    OK(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(5, NULL), CJ_CONSTS(CJ_VALUE("a", 5), CJ_BYTES("b", &(int){-5}, 4)))));
+    OK(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(5, NULL),
+                                   CJ_CONSTS(CJ_VALUE("a", 5), CJ_BYTES("b", &(int){-5}, 4)))));
     expect_tagged(2);
     ck_assert_uint_eq(counters().checks, 1);
     ck_assert_uint_eq(counters().compiles, 1);

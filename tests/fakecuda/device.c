@@ -9,9 +9,7 @@ enum { MAX_DEPTH = 8 };
 fake_state state;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct CUctx_st {
-    char unused;
-} primary;
+static struct CUctx_st { char unused; } primary;
 static _Thread_local CUcontext stack[MAX_DEPTH];
 static _Thread_local int depth;
 
@@ -21,7 +19,8 @@ fake_state *fake_driver_state(void) {
 
 CUresult fake_enter(const char *function, bool needs_context) {
     pthread_mutex_lock(&lock);
-    if (state.failing_call && strncmp(function, state.failing_call, strlen(state.failing_call)) == 0) {
+    if (state.failing_call &&
+        strncmp(function, state.failing_call, strlen(state.failing_call)) == 0) {
         state.failing_call = NULL;
         return state.failure;
     }
@@ -133,7 +132,6 @@ CUresult cuCtxPopCurrent(CUcontext *pctx) {
     return CUDA_SUCCESS;
 }
 
-/* Device memory is host memory. */
 CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize) {
     ENTER(true);
     *dptr = (CUdeviceptr)resize(NULL, bytesize, 1);
@@ -143,6 +141,6 @@ CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize) {
 CUresult cuMemFree(CUdeviceptr dptr) {
     ENTER(true);
     run_all_streams();
-    free((void *)dptr);
+    free(on_host(dptr));
     return CUDA_SUCCESS;
 }

@@ -24,9 +24,10 @@ extern fake_state state;
 
 /* Starts an entry point: takes the driver's one lock until it returns, and fails it if a test asks
  * or if it needs a context and has none. */
-#define ENTER(needs_context) \
-    __attribute__((cleanup(fake_leave))) const CUresult entered = fake_enter(__func__, needs_context); \
-    if (entered != CUDA_SUCCESS) \
+#define ENTER(needs_context)                                      \
+    __attribute__((cleanup(fake_leave))) const CUresult entered = \
+        fake_enter(__func__, needs_context);                      \
+    if (entered != CUDA_SUCCESS)                                  \
     return entered
 
 CUresult fake_enter(const char *function, bool needs_context);
@@ -35,6 +36,13 @@ void fake_leave(const CUresult *unused);
 /* These end the process if memory runs out. */
 void *resize(void *block, size_t count, size_t size);
 void *duplicate(const void *bytes, size_t size);
+
+/* Device memory is host memory. */
+static inline void *on_host(CUdeviceptr address) {
+    void *pointer = NULL;
+    memcpy(&pointer, &address, sizeof pointer);
+    return pointer;
+}
 
 void run_all_streams(void);
 bool has_queued_work(CUmodule module);

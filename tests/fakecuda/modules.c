@@ -24,18 +24,23 @@ static uint32_t read_bits(const unsigned char *at, size_t bytes) {
     return value;
 }
 
-/* Each record is a format, an attribute and a 16-bit field, which for one format sizes a payload. */
-static void read_function(CUmodule module, const char *name, const unsigned char *info, size_t size) {
+/* Each record is a format, an attribute and a 16-bit field, which for one format sizes a payload.
+ */
+static void read_function(CUmodule module, const char *name, const unsigned char *info,
+                          size_t size) {
     struct CUfunc_st function = {module, strdup(name), NULL, 0};
-    for (const unsigned char *at = info; at < info + size; at += 4 + (at[0] == FORMAT_SIZED ? read_bits(at + 2, 2) : 0)) {
+    for (const unsigned char *at = info; at < info + size;
+         at += 4 + (at[0] == FORMAT_SIZED ? read_bits(at + 2, 2) : 0)) {
         if (at[1] != PARAMETER && at[1] != LARGE_PARAMETER)
             continue;
         const size_t ordinal = read_bits(at + 8, 2);
         if (ordinal >= function.param_count) {
             function.param_count = ordinal + 1;
-            function.param_sizes = resize(function.param_sizes, function.param_count, sizeof(size_t));
+            function.param_sizes =
+                resize(function.param_sizes, function.param_count, sizeof(size_t));
         }
-        function.param_sizes[ordinal] = at[1] == PARAMETER ? read_bits(at + 12, 4) >> 18 : read_bits(at + 12, 2);
+        function.param_sizes[ordinal] =
+            at[1] == PARAMETER ? read_bits(at + 12, 4) >> 18 : read_bits(at + 12, 2);
     }
     module->functions = resize(module->functions, module->function_count + 1, sizeof function);
     module->functions[module->function_count++] = function;
@@ -45,12 +50,19 @@ static void read_constants(CUmodule module, const Elf64_Ehdr *elf, const Elf64_S
     const char *const file = (const char *)elf;
     const Elf64_Shdr *const sections = (const Elf64_Shdr *)(file + elf->e_shoff);
     const Elf64_Sym *const symbols = (const Elf64_Sym *)(file + table->sh_offset);
-    for (const Elf64_Sym *symbol = symbols; symbol < symbols + table->sh_size / sizeof *symbol; symbol++) {
-        if (symbol->st_size == 0 || symbol->st_shndx >= elf->e_shnum || strcmp(section_name(elf, symbol->st_shndx), ".nv.constant3") != 0)
+    for (const Elf64_Sym *symbol = symbols; symbol < symbols + table->sh_size / sizeof *symbol;
+         symbol++) {
+        if (symbol->st_size == 0 || symbol->st_shndx >= elf->e_shnum ||
+            strcmp(section_name(elf, symbol->st_shndx), ".nv.constant3") != 0)
             continue;
-        const size_t offset = state.scatters_constants ? BANK_BYTES - symbol->st_value - symbol->st_size : symbol->st_value;
-        const fake_bytes constant = {strdup(file + sections[table->sh_link].sh_offset + symbol->st_name), module->bank + offset, symbol->st_size};
-        memcpy(constant.data, file + sections[symbol->st_shndx].sh_offset + symbol->st_value, constant.size);
+        const size_t offset = state.scatters_constants
+                                  ? BANK_BYTES - symbol->st_value - symbol->st_size
+                                  : symbol->st_value;
+        const fake_bytes constant = {
+            strdup(file + sections[table->sh_link].sh_offset + symbol->st_name),
+            module->bank + offset, symbol->st_size};
+        memcpy(constant.data, file + sections[symbol->st_shndx].sh_offset + symbol->st_value,
+               constant.size);
         module->constants = resize(module->constants, module->constant_count + 1, sizeof constant);
         module->constants[module->constant_count++] = constant;
     }
@@ -68,7 +80,9 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
         if (sections[i].sh_type == SHT_SYMTAB)
             read_constants(*module, elf, &sections[i]);
         else if (strncmp(name, ".nv.info.", strlen(".nv.info.")) == 0)
-            read_function(*module, name + strlen(".nv.info."), (const unsigned char *)image + sections[i].sh_offset, sections[i].sh_size);
+            read_function(*module, name + strlen(".nv.info."),
+                          (const unsigned char *)image + sections[i].sh_offset,
+                          sections[i].sh_size);
     }
     state.modules++;
     state.loads++;

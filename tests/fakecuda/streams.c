@@ -52,10 +52,12 @@ static void record_launch(const operation *work) {
     fake_bytes *const constants = resize(NULL, module->constant_count, sizeof *constants);
     for (size_t i = 0; i < module->constant_count; i++) {
         const fake_bytes *const live = &module->constants[i];
-        constants[i] = (fake_bytes){strdup(live->name), duplicate(live->data, live->size), live->size};
+        constants[i] =
+            (fake_bytes){strdup(live->name), duplicate(live->data, live->size), live->size};
     }
     state.launches = resize(state.launches, state.launch_count + 1, sizeof *state.launches);
-    state.launches[state.launch_count++] = (fake_launch){work->params, constants, work->function->param_count, module->constant_count};
+    state.launches[state.launch_count++] =
+        (fake_launch){work->params, constants, work->function->param_count, module->constant_count};
 }
 
 static void step(CUstream stream) {
@@ -108,7 +110,8 @@ CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId) {
 CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus) {
     ENTER(true);
     (void)hStream;
-    *captureStatus = state.capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    *captureStatus =
+        state.capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
     return CUDA_SUCCESS;
 }
 
@@ -153,24 +156,33 @@ CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags) {
     return enqueue(hStream, (operation){.after = hEvent->stream, .after_count = hEvent->count});
 }
 
-CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream) {
+CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount,
+                           CUstream hStream) {
     ENTER(true);
     void *const staged = state.shares_page_tables ? NULL : duplicate(srcHost, ByteCount);
-    return enqueue(hStream, (operation){.to = (void *)dstDevice, .from = srcHost, .staged = staged, .bytes = ByteCount});
+    return enqueue(hStream, (operation){.to = on_host(dstDevice),
+                                        .from = srcHost,
+                                        .staged = staged,
+                                        .bytes = ByteCount});
 }
 
-CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream) {
+CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount,
+                           CUstream hStream) {
     ENTER(true);
-    return enqueue(hStream, (operation){.to = dstHost, .from = (const void *)srcDevice, .bytes = ByteCount});
+    return enqueue(hStream,
+                   (operation){.to = dstHost, .from = on_host(srcDevice), .bytes = ByteCount});
 }
 
-CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ, unsigned blockDimX, unsigned blockDimY,
-                        unsigned blockDimZ, unsigned sharedMemBytes, CUstream hStream, void **kernelParams, void **extra) {
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams,
+                          void **extra) {
     ENTER(true);
-    if (!gridDimX || !gridDimY || !gridDimZ || blockDimX * blockDimY * blockDimZ > MAX_THREADS || sharedMemBytes || extra)
+    if (!config->gridDimX ||
+        config->blockDimX * config->blockDimY * config->blockDimZ > MAX_THREADS ||
+        config->numAttrs || extra)
         return CUDA_ERROR_INVALID_VALUE;
     fake_bytes *const params = resize(NULL, f->param_count, sizeof *params);
     for (size_t i = 0; i < f->param_count; i++)
-        params[i] = (fake_bytes){NULL, duplicate(kernelParams[i], f->param_sizes[i]), f->param_sizes[i]};
-    return enqueue(hStream, (operation){.function = f, .params = params});
+        params[i] =
+            (fake_bytes){NULL, duplicate(kernelParams[i], f->param_sizes[i]), f->param_sizes[i]};
+    return enqueue(config->hStream, (operation){.function = f, .params = params});
 }

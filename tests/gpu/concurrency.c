@@ -8,11 +8,12 @@ enum { THREADS = 8, EACH = 2500, LAUNCHES = THREADS * EACH, MOST_STREAMS = 40, L
 /* Waits a while, so that a racing upload has time to land, then writes the one value that fills
  * both tables, or -2. */
 static const char source[] = "extern __constant__ int times[], rates[];\n"
-    "__global__ void k(int *out, long long cycles) {\n"
-    "  for (long long start = clock64(); clock64() - start < cycles;) {}\n"
-    "  int t = threadIdx.x, value = times[t];\n#pragma unroll 1\n"
-    "  for (int i = t; i < CJ_LEN(times); i++) if (times[i] != value || rates[i] != value) value = -2;\n"
-    "  *out = value;\n}";
+                             "__global__ void k(int *out, long long cycles) {\n"
+                             "  for (long long start = clock64(); clock64() - start < cycles;) {}\n"
+                             "  int t = threadIdx.x, value = times[t];\n#pragma unroll 1\n"
+                             "  for (int i = t; i < CJ_LEN(times); i++) if (times[i] != value || "
+                             "rates[i] != value) value = -2;\n"
+                             "  *out = value;\n}";
 
 static cj_kernel *kernel;
 static CUstream streams[MOST_STREAMS];
@@ -34,10 +35,12 @@ static const int *filled(int *table, size_t length, int value) {
     return table;
 }
 
-static cj_status launch_own(CUstream stream, int index, int *table, size_t length, long long cycles) {
+static cj_status launch_own(CUstream stream, int index, int *table, size_t length,
+                            long long cycles) {
     filled(table, length, index);
     return cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, .stream = stream, CJ_ARGS(out + index, cycles),
-                                       CJ_CONSTS(CJ_ARRAY("times", table, length), CJ_ARRAY("rates", table, length))));
+                                       CJ_CONSTS(CJ_ARRAY("times", table, length),
+                                                 CJ_ARRAY("rates", table, length))));
 }
 
 static void fetch_results(void) {
@@ -56,7 +59,8 @@ static void expect_own_values(int count) {
 static void launch_many(int thread) {
     int table[LENGTH];
     for (int i = 0; i < EACH; i++)
-        OK(launch_own(streams[(thread + i) % stream_count], thread * EACH + i, table, LENGTH, 20000));
+        OK(launch_own(streams[(thread + i) % stream_count], thread * EACH + i, table, LENGTH,
+                      20000));
 }
 
 START_TEST(each_launch_reads_its_own_table) {
@@ -95,14 +99,16 @@ static atomic_int launching;
 static void set_both(int value) {
     int table[LENGTH];
     filled(table, LENGTH, value);
-    OK(cj_program_set(program, BINDINGS(CJ_ARRAY("times", table, LENGTH), CJ_ARRAY("rates", table, LENGTH))));
+    OK(cj_program_set(
+        program, BINDINGS(CJ_ARRAY("times", table, LENGTH), CJ_ARRAY("rates", table, LENGTH))));
 }
 
 static void set_or_launch(int thread) {
     for (int value = 1; thread == THREADS && atomic_load(&launching) > 0; value++)
         set_both(value);
     for (int i = thread * EACH; thread < THREADS && i < (thread + 1) * EACH; i++)
-        OK(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, .stream = streams[i % stream_count], CJ_ARGS(out + i, 2000LL))));
+        OK(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, .stream = streams[i % stream_count],
+                                       CJ_ARGS(out + i, 2000LL))));
     atomic_fetch_sub(&launching, 1);
 }
 

@@ -13,11 +13,14 @@ extern const cj_home all_homes[3];
 void *on_device(const void *host, size_t bytes);
 
 /* Runs k(T *out) on one thread, and gives what it wrote. */
-void run_into(cj_kernel *kernel, void *result, size_t bytes, const cj_binding *bindings, size_t count);
+void run_into(cj_kernel *kernel, void *result, size_t bytes, const cj_binding *bindings,
+              size_t count);
 /* The same for a kernel that writes ints, which must be those of the parenthesised list. */
-#define EXPECT_INTS(kernel, expected, ...) \
-    expect_ints(kernel, (const int[]){UNWRAP expected}, sizeof((const int[]){UNWRAP expected}) / sizeof(int), __VA_ARGS__)
+#define EXPECT_INTS(kernel, expected, ...)              \
+    expect_ints(kernel, (const int[]){UNWRAP expected}, \
+                sizeof((const int[]){UNWRAP expected}) / sizeof(int), __VA_ARGS__)
 #define UNWRAP(...) __VA_ARGS__
-void expect_ints(cj_kernel *kernel, const int *expected, size_t expected_count, const cj_binding *bindings, size_t count);
+void expect_ints(cj_kernel *kernel, const int *expected, size_t expected_count,
+                 const cj_binding *bindings, size_t count);
 
 #endif

@@ -5,8 +5,10 @@ static const struct {
     const char *source, *reason;
 } escapes[] = {
     {"__constant__ const float *p = w; __global__ void k(float *o) { *o = p[1]; }", "initialiser"},
-    {"__device__ __noinline__ float sum(const float *p, int n) { return n ? p[n] * sum(p, n - 1) + 1 : 0; }\n"
-     "__global__ void k(float *o) { *o = sum(w, *o); }", "function"},
+    {"__device__ __noinline__ float sum(const float *p, int n) { return n ? p[n] * sum(p, n - 1) + "
+     "1 : 0; }\n"
+     "__global__ void k(float *o) { *o = sum(w, *o); }",
+     "function"},
     {"__global__ void k(const float **o) { *o = w; }", "address"},
     {"__global__ void k() { printf(\"%s\", (const char *)w); }", "address"},
     {"__global__ void k(float *o, int i) { *o = (i > 9 ? w : o)[i]; }", "address"},
@@ -16,34 +18,45 @@ START_TEST(an_escaping_address_keeps_the_bank) {
     char source[512];
     snprintf(source, sizeof source, "extern __constant__ float w[];\n%s", escapes[_i].source);
     cj_kernel *const kernel = make_kernel(source, CJ_HOME_AUTO);
-    const cj_constant_report *const w = constant_in(explain(kernel, BINDINGS(CJ_COUNT("w", 4))), "w");
+    const cj_constant_report *const w =
+        constant_in(explain(kernel, BINDINGS(CJ_COUNT("w", 4))), "w");
     ck_assert_int_eq(w->home, CJ_HOME_BANK);
     CONTAINS(w->reason, escapes[_i].reason);
     cj_report *report = NULL;
-    FAILS(cj_explain(kernel, BINDINGS(CJ_COUNT("w", 4, .home = CJ_HOME_PARAMS)), &report), CJ_ERROR_UNSUPPORTED,
-          "\"w\" cannot move to params", escapes[_i].reason, "auto");
+    FAILS(cj_explain(kernel, BINDINGS(CJ_COUNT("w", 4, .home = CJ_HOME_PARAMS)), &report),
+          CJ_ERROR_UNSUPPORTED, "\"w\" cannot move to params", escapes[_i].reason, "auto");
 }
 END_TEST
 
 START_TEST(each_home_gets_an_exact_declaration_and_its_assembler) {
-    cj_kernel *const kernel = make_kernel("extern __constant__ short w[];\n"
-        "__device__ float at(const short *p, int i) { return p[i]; }\n__global__ void k(float *o) { *o = at(w, *o); }", both_homes[_i]);
+    cj_kernel *const kernel =
+        make_kernel("extern __constant__ short w[];\n"
+                    "__device__ float at(const short *p, int i) { return p[i]; }\n__global__ void "
+                    "k(float *o) { *o = at(w, *o); }",
+                    both_homes[_i]);
     const cj_report *const report = explain(kernel, BINDINGS(CJ_COUNT("w", 37)));
     const cj_constant_report *const w = constant_in(report, "w");
     ck_assert_int_eq(w->home, both_homes[_i]);
     ck_assert(w->count == 37 && w->element_bytes == 2 && w->bytes == 74);
-    ck_assert_str_eq(w->declaration, _i ? ".param .align 16 .b8 w[74]" : ".const .align 16 .b8 w[74]");
+    ck_assert_str_eq(w->declaration,
+                     _i ? ".param .align 16 .b8 w[74]" : ".const .align 16 .b8 w[74]");
     CONTAINS(report->ptx, w->declaration);
     ck_assert_int_eq(strstr(report->ptx, "ld.const") == NULL, _i);
-    const bool have_link = cj_library_get_info(CJ_LIBRARY_NVJITLINK, &(cj_library_info){.struct_size = sizeof(cj_library_info)}) == CJ_OK;
+    const bool have_link =
+        cj_library_get_info(CJ_LIBRARY_NVJITLINK,
+                            &(cj_library_info){.struct_size = sizeof(cj_library_info)}) == CJ_OK;
     ck_assert_str_eq(report->assembler, _i && have_link ? "nvJitLink" : "NVRTC");
 }
 END_TEST
 
 START_TEST(homes_are_per_constant) {
-    cj_kernel *const kernel = make_kernel("extern __constant__ float a[], b[], idle[]; __constant__ int g[2] = {1, 2};\n"
-                                          "__global__ void k(float *o, int i) { *o = a[i] + b[i] + g[i]; }", CJ_HOME_BANK);
-    const cj_report *const report = explain(kernel, BINDINGS(CJ_COUNT("a", 1, .home = CJ_HOME_PARAMS), CJ_COUNT("b", 1), CJ_COUNT("idle", 1 << 20)));
+    cj_kernel *const kernel =
+        make_kernel("extern __constant__ float a[], b[], idle[]; __constant__ int g[2] = {1, 2};\n"
+                    "__global__ void k(float *o, int i) { *o = a[i] + b[i] + g[i]; }",
+                    CJ_HOME_BANK);
+    const cj_report *const report =
+        explain(kernel, BINDINGS(CJ_COUNT("a", 1, .home = CJ_HOME_PARAMS), CJ_COUNT("b", 1),
+                                 CJ_COUNT("idle", 1 << 20)));
     ck_assert_int_eq(constant_in(report, "a")->home, CJ_HOME_PARAMS);
     ck_assert_int_eq(constant_in(report, "b")->home, CJ_HOME_BANK);
     ck_assert_int_eq(constant_in(report, "idle")->reads, CJ_READS_UNUSED);
@@ -52,26 +65,37 @@ START_TEST(homes_are_per_constant) {
 END_TEST
 
 START_TEST(an_overfull_bank_lists_each_table_and_the_padding) {
-    cj_kernel *const kernel = make_kernel("extern __constant__ char a[], c[]; extern __constant__ double b[];\n"
-                                          "__global__ void k(double *o, int i) { *o = a[i] + b[i] + c[i]; }", CJ_HOME_BANK);
+    cj_kernel *const kernel =
+        make_kernel("extern __constant__ char a[], c[]; extern __constant__ double b[];\n"
+                    "__global__ void k(double *o, int i) { *o = a[i] + b[i] + c[i]; }",
+                    CJ_HOME_BANK);
     cj_report *report = NULL;
-    FAILS(cj_explain(kernel, BINDINGS(CJ_COUNT("a", 1), CJ_COUNT("b", 8191), CJ_COUNT("c", 7)), &report), CJ_ERROR_LIMIT,
-          "65,536-byte bank", "\"a\" 1, \"b\" 65,528, \"c\" 7, padding 23", "auto");
-    ck_assert_uint_eq(explain(kernel, BINDINGS(CJ_COUNT("a", 1), CJ_COUNT("b", 8188), CJ_COUNT("c", 16)))->bank_bytes, 65536);
+    FAILS(cj_explain(kernel, BINDINGS(CJ_COUNT("a", 1), CJ_COUNT("b", 8191), CJ_COUNT("c", 7)),
+                     &report),
+          CJ_ERROR_LIMIT, "65,536-byte bank", "\"a\" 1, \"b\" 65,528, \"c\" 7, padding 23", "auto");
+    ck_assert_uint_eq(
+        explain(kernel, BINDINGS(CJ_COUNT("a", 1), CJ_COUNT("b", 8188), CJ_COUNT("c", 16)))
+            ->bank_bytes,
+        65536);
 }
 END_TEST
 
 START_TEST(another_kernels_tables_take_no_room) {
-    cj_kernel *const kernel = make_kernel("__constant__ char big[60000]; extern __constant__ char w[];\n"
-        "__global__ void k(char *o) { *o = w[*o]; }\n__global__ void other(char *o) { *o = big[*o]; }", CJ_HOME_AUTO);
+    cj_kernel *const kernel =
+        make_kernel("__constant__ char big[60000]; extern __constant__ char w[];\n"
+                    "__global__ void k(char *o) { *o = w[*o]; }\n__global__ void other(char *o) { "
+                    "*o = big[*o]; }",
+                    CJ_HOME_AUTO);
     ck_assert_uint_eq(explain(kernel, BINDINGS(CJ_COUNT("w", 60000)))->bank_bytes, 60000);
 }
 END_TEST
 
 START_TEST(quotes_and_operands_survive_nvrtc_as_assembler) {
-    cj_kernel *const kernel = make_kernel("extern __constant__ float w[];\n__global__ void k(float *o) {\n"
+    cj_kernel *const kernel = make_kernel(
+        "extern __constant__ float w[];\n__global__ void k(float *o) {\n"
         "  asm volatile(\"// \\\"quoted\\\" \\\\ \\?\\?/ $0 {a|b}\");\n#pragma unroll 1\n"
-        "  for (int i = 0; i < CJ_LEN(w); i++) o[i] = sinf(w[i]);\n}", CJ_HOME_BANK);
+        "  for (int i = 0; i < CJ_LEN(w); i++) o[i] = sinf(w[i]);\n}",
+        CJ_HOME_BANK);
     const cj_report *const report = explain(kernel, BINDINGS(CJ_COUNT("w", 9)));
     CONTAINS(report->ptx, "\"quoted\"");
     ck_assert_str_eq(report->assembler, "NVRTC");
@@ -79,7 +103,8 @@ START_TEST(quotes_and_operands_survive_nvrtc_as_assembler) {
 END_TEST
 
 START_TEST(an_assembler_error_is_reported) {
-    cj_kernel *const kernel = make_kernel("__global__ void k() { asm volatile(\"nonsense;\"); }", CJ_HOME_AUTO);
+    cj_kernel *const kernel =
+        make_kernel("__global__ void k() { asm volatile(\"nonsense;\"); }", CJ_HOME_AUTO);
     cj_report *report = NULL;
     FAILS(cj_explain(kernel, NULL, 0, &report), CJ_ERROR_COMPILE, "did not assemble", "nonsense");
 }

@@ -9,9 +9,11 @@ START_TEST(arguments_record_size_kind_and_value) {
     const float values[2] = {0};
     const int n = 41;
     const pair p = {1, 2};
-    const cj_launch_desc *const desc = CJ_LAUNCH(CJ_ARGS(values, n + 1, 2.5F, 2.5, p, (size_t)7, (char)1, NULL));
-    const cj_arg expected[] = {{0, 8, CJ_KIND_POINTER, 0}, {0, 4, CJ_KIND_SIGNED, 0},  {0, 4, CJ_KIND_FLOAT, 0},
-                               {0, 8, CJ_KIND_FLOAT, 0},   {0, 8, CJ_KIND_STRUCT, 0},  {0, 8, CJ_KIND_UNSIGNED, 0},
+    const cj_launch_desc *const desc =
+        CJ_LAUNCH(CJ_ARGS(values, n + 1, 2.5F, 2.5, p, (size_t)7, (char)1, NULL));
+    const cj_arg expected[] = {{0, 8, CJ_KIND_POINTER, 0}, {0, 4, CJ_KIND_SIGNED, 0},
+                               {0, 4, CJ_KIND_FLOAT, 0},   {0, 8, CJ_KIND_FLOAT, 0},
+                               {0, 8, CJ_KIND_STRUCT, 0},  {0, 8, CJ_KIND_UNSIGNED, 0},
                                {0, 1, CJ_KIND_SIGNED, 0},  {0, 8, CJ_KIND_POINTER, 0}};
     ck_assert_uint_eq(desc->arg_count, COUNT(expected));
     for (size_t i = 0; i < COUNT(expected); i++) {
@@ -44,10 +46,12 @@ START_TEST(bindings_record_their_elements) {
     const double d[3] = {0};
     float rows[2][4] = {{0}};
     const float *pointers[2] = {0};
-    const cj_binding b[] = {CJ_ARRAY("d", d, 3, .home = CJ_HOME_BANK), CJ_ARRAY("rows", rows, 2), CJ_ARRAY("p", pointers, 2),
-                            CJ_ARRAY("none", NULL, 0), CJ_BYTES("raw", d, 24)};
+    const cj_binding b[] = {CJ_ARRAY("d", d, 3, .home = CJ_HOME_BANK), CJ_ARRAY("rows", rows, 2),
+                            CJ_ARRAY("p", pointers, 2), CJ_ARRAY("none", NULL, 0),
+                            CJ_BYTES("raw", d, 24)};
     const uint32_t sizes[] = {8, 16, 8, 0, 1};
-    const cj_kind kinds[] = {CJ_KIND_FLOAT, CJ_KIND_STRUCT, CJ_KIND_POINTER, CJ_KIND_ANY, CJ_KIND_ANY};
+    const cj_kind kinds[] = {CJ_KIND_FLOAT, CJ_KIND_STRUCT, CJ_KIND_POINTER, CJ_KIND_ANY,
+                             CJ_KIND_ANY};
     for (size_t i = 0; i < COUNT(b); i++) {
         ck_assert_uint_eq(b[i].element_size, sizes[i]);
         ck_assert_int_eq(b[i].kind, kinds[i]);

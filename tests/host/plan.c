@@ -2,7 +2,8 @@
 #include "host.h"
 #include "plan/homes.h"
 
-#define TABLE(n, size, ...) {.name = (n), .bytes = (size), .alignment = 4, .bound = true, __VA_ARGS__}
+#define TABLE(n, size, ...) \
+    { .name = (n), .bytes = (size), .alignment = 4, .bound = true, __VA_ARGS__ }
 #define PLAN(tables) ((cj_plan){tables, COUNT(tables), 20, 32764, 0, 0})
 
 START_TEST(a_launchs_tables_ride_in_it_up_to_8_kib) {
@@ -16,7 +17,8 @@ START_TEST(a_launchs_tables_ride_in_it_up_to_8_kib) {
 END_TEST
 
 START_TEST(only_tiny_tables_ride_where_no_copy_is_saved) {
-    cj_table tables[] = {TABLE("a", 20000, ), TABLE("b", 64, ), TABLE("c", 64, .stored = true), TABLE("d", 2048, .stored = true)};
+    cj_table tables[] = {TABLE("a", 20000, ), TABLE("b", 64, ), TABLE("c", 64, .stored = true),
+                         TABLE("d", 2048, .stored = true)};
     cj_plan plan = PLAN(tables);
     OK(cj_plan_homes(&plan));
     const cj_home expected[] = {CJ_HOME_BANK, CJ_HOME_PARAMS, CJ_HOME_PARAMS, CJ_HOME_BANK};
@@ -26,8 +28,10 @@ START_TEST(only_tiny_tables_ride_where_no_copy_is_saved) {
 END_TEST
 
 START_TEST(the_launchs_tables_come_first_and_aligned) {
-    cj_table tables[] = {{.name = "a", .bytes = 1, .alignment = 1}, TABLE("b", 4, .stored = true, .wanted = CJ_HOME_BANK),
-                         {.name = "d", .bytes = 64, .alignment = 32, .bound = true, .pinned = "x"}, TABLE("c", 4, .wanted = CJ_HOME_BANK)};
+    cj_table tables[] = {{.name = "a", .bytes = 1, .alignment = 1},
+                         TABLE("b", 4, .stored = true, .wanted = CJ_HOME_BANK),
+                         {.name = "d", .bytes = 64, .alignment = 32, .bound = true, .pinned = "x"},
+                         TABLE("c", 4, .wanted = CJ_HOME_BANK)};
     cj_plan plan = PLAN(tables);
     OK(cj_plan_homes(&plan));
     const size_t offsets[] = {0, 32, 96, 100};
@@ -59,7 +63,8 @@ START_TEST(old_gpus_and_drivers_have_4_kib_of_params) {
     OK(cj_plan_homes(&plan));
     ck_assert_int_eq(tables[0].home, CJ_HOME_BANK);
     tables[0].wanted = CJ_HOME_PARAMS;
-    FAILS(cj_plan_homes(&plan), CJ_ERROR_LIMIT, "4,112 bytes", "arguments 20, \"a\" 4,080, padding 12", "auto");
+    FAILS(cj_plan_homes(&plan), CJ_ERROR_LIMIT, "4,112 bytes",
+          "arguments 20, \"a\" 4,080, padding 12", "auto");
 }
 END_TEST
 

@@ -10,9 +10,12 @@ static cj_flow flow;
 
 static void read_module(const char *declarations, const char *body) {
     cj_text text = {.arena = &arena};
-    cj_text_printf(&text, ".version 8.4\n.target sm_90\n.address_size 64\n"
+    cj_text_printf(&text,
+                   ".version 8.4\n.target sm_90\n.address_size 64\n"
                    ".extern .const .align 4 .b8 a[];\n.extern .const .align 4 .b8 b[];\n%s\n"
-                   ".visible .entry k(.param .u32 n, .param .align 8 .b8 s[24])\n.maxntid 32, 1, 1\n{\n%s\nret;\n}\n", declarations, body);
+                   ".visible .entry k(.param .u32 n, .param .align 8 .b8 s[24])\n.maxntid 32, 1, "
+                   "1\n{\n%s\nret;\n}\n",
+                   declarations, body);
     const char *source = NULL;
     OK(cj_text_finish(&text, &source));
     OK(cj_ptx_read(&arena, source, &ptx));
@@ -20,7 +23,8 @@ static void read_module(const char *declarations, const char *body) {
 }
 
 static const char *with_a_in_params(void) {
-    const cj_placement placements[] = {{cj_ptx_find(&ptx, "a"), true, 12, 16}, {cj_ptx_find(&ptx, "b"), false, 20, 32}};
+    const cj_placement placements[] = {{cj_ptx_find(&ptx, "a"), true, 12, 16},
+                                       {cj_ptx_find(&ptx, "b"), false, 20, 32}};
     cj_ptx_text text;
     OK(cj_ptx_write(&arena, &ptx, cj_ptx_find(&ptx, "k"), &flow, placements, 2, &text));
     return text.text;
@@ -31,11 +35,22 @@ static const struct {
     cj_pin pin;
 } pin_cases[] = {
     {"", "ld.const.f32 %f1, [a+8];", CJ_PIN_NONE},
-    {"", "mov.u64 %rd1, a; mov.u32 %r1, %tid.x; mad.wide.s32 %rd2, %r1, 4, %rd1; ld.const.f32 %f1, [%rd2+-4];", CJ_PIN_NONE},
-    {"", "mov.u64 %rd1, a; add.s64 %rd2, %rd1, 64; L: @!%p1 ld.const.v2.f32 {%f1, %f2}, [%rd1];"
-         "add.s64 %rd1, %rd1, 8; setp.ne.s64 %p1, %rd1, %rd2; @%p1 bra L;", CJ_PIN_NONE},
-    {"", "mov.u64 %rd1, a; add.s64 %rd2, %rd1, 8; sub.s64 %rd3, %rd2, %rd1; st.global.u64 [%rd9], %rd3;", CJ_PIN_NONE},
-    {"", "mov.u64 %rd1, a; add.s64 %rd2, %rd1, 8; selp.b64 %rd3, %rd1, %rd2, %p1; ld.const.u8 %r1, [%rd3];", CJ_PIN_NONE},
+    {"",
+     "mov.u64 %rd1, a; mov.u32 %r1, %tid.x; mad.wide.s32 %rd2, %r1, 4, %rd1; ld.const.f32 %f1, "
+     "[%rd2+-4];",
+     CJ_PIN_NONE},
+    {"",
+     "mov.u64 %rd1, a; add.s64 %rd2, %rd1, 64; L: @!%p1 ld.const.v2.f32 {%f1, %f2}, [%rd1];"
+     "add.s64 %rd1, %rd1, 8; setp.ne.s64 %p1, %rd1, %rd2; @%p1 bra L;",
+     CJ_PIN_NONE},
+    {"",
+     "mov.u64 %rd1, a; add.s64 %rd2, %rd1, 8; sub.s64 %rd3, %rd2, %rd1; st.global.u64 [%rd9], "
+     "%rd3;",
+     CJ_PIN_NONE},
+    {"",
+     "mov.u64 %rd1, a; add.s64 %rd2, %rd1, 8; selp.b64 %rd3, %rd1, %rd2, %p1; ld.const.u8 %r1, "
+     "[%rd3];",
+     CJ_PIN_NONE},
     {".func unreached() { mov.u64 %rd1, a; ret; }", "ld.const.f32 %f1, [a];", CJ_PIN_NONE},
     {".global .u64 unreached = generic(a);", "ld.const.f32 %f1, [a];", CJ_PIN_NONE},
     {"", "mov.u64 %rd1, a; cvta.const.u64 %rd2, %rd1;", CJ_PIN_ESCAPE},
@@ -51,10 +66,14 @@ static const struct {
     {"", "mov.u64 %rd1, a; ld.global.f32 %f1, [%rd1];", CJ_PIN_ESCAPE},
     {"", "mov.u64 %rd1, a; future.op %rd2, %rd1;", CJ_PIN_ESCAPE},
     {"", "mov.u64 %rd1, a; mov.u64 %rd2, b; selp.b64 %rd3, %rd1, %rd2, %p1;", CJ_PIN_AMBIGUOUS},
-    {"", "L: ld.const.f32 %f1, [%rd3]; mov.u64 %rd3, %rd2; mov.u64 %rd2, a; @%p1 ld.global.u64 %rd3, [%rd9]; bra L;", CJ_PIN_AMBIGUOUS},
+    {"",
+     "L: ld.const.f32 %f1, [%rd3]; mov.u64 %rd3, %rd2; mov.u64 %rd2, a; @%p1 ld.global.u64 %rd3, "
+     "[%rd9]; bra L;",
+     CJ_PIN_AMBIGUOUS},
     {".const .u64 p[2] = {0, generic(a)+4};", "ld.const.u64 %rd1, [p];", CJ_PIN_INITIALISER},
     {".func f(); .func f() { ld.const.f32 %f1, [a]; ret; }", "call.uni f, ();", CJ_PIN_FUNCTION},
-    {".func f() { ld.const.f32 %f1, [a]; ret; } .global .u64 t[1] = {f};", "ld.global.u64 %rd1, [t];", CJ_PIN_FUNCTION},
+    {".func f() { ld.const.f32 %f1, [a]; ret; } .global .u64 t[1] = {f};",
+     "ld.global.u64 %rd1, [t];", CJ_PIN_FUNCTION},
 };
 
 START_TEST(only_plain_loads_let_a_constant_move) {
@@ -68,7 +87,8 @@ START_TEST(only_plain_loads_let_a_constant_move) {
 END_TEST
 
 START_TEST(only_the_moved_constants_loads_change) {
-    read_module(".func unreached() { ret; }", "mov.u64 %rd1, b; mov.u64 %rd2, a; // ld.const [a]\n"
+    read_module(".func unreached() { ret; }",
+                "mov.u64 %rd1, b; mov.u64 %rd2, a; // ld.const [a]\n"
                 "ld.const.f32 %f1, [%rd1]; /* a */ ld.const.v4.f32 {%f1,%f2,%f3,%f4}, [%rd2+16];");
     const char *const text = with_a_in_params();
     CONTAINS(text, "// ld.const [a]\nld.const.f32 %f1, [%rd1]; /* a */ ld.param.v4.f32 {");
@@ -82,7 +102,8 @@ END_TEST
 
 START_TEST(a_local_name_hides_a_constant_within_its_scope) {
     read_module(".extern .const .b8 r1[]; .extern .const .b8 r3[];",
-                "{ .reg .b32 a, b, r<3>; not.b32 a, b; not.b32 r1, a; }\n.loc 1 2 3\nld.const.u8 %r1, [a]; ld.const.u8 %r1, [r3];");
+                "{ .reg .b32 a, b, r<3>; not.b32 a, b; not.b32 r1, a; }\n.loc 1 2 3\nld.const.u8 "
+                "%r1, [a]; ld.const.u8 %r1, [r3];");
     ck_assert(flow.reached[cj_ptx_find(&ptx, "a")] && flow.reached[cj_ptx_find(&ptx, "r3")]);
     ck_assert(!flow.reached[cj_ptx_find(&ptx, "b")] && !flow.reached[cj_ptx_find(&ptx, "r1")]);
     ck_assert_int_eq(flow.pins[cj_ptx_find(&ptx, "a")], CJ_PIN_NONE);
@@ -114,8 +135,10 @@ START_TEST(initialisers_are_decoded) {
 END_TEST
 
 START_TEST(text_cut_anywhere_is_read_or_refused) {
-    static const char whole[] = ".version 8.4\n.target sm_90\n.file 1 \"a\\\"b\"\n.const .align 4 .b8 t[4] = {1, 2}; /* c */\n"
-                                ".entry k(.param .u32 n) .pragma \"nounroll\"; { { .reg .b32 x<2>; @%p ld.const.u32 x0, [t]; } }";
+    static const char whole[] = ".version 8.4\n.target sm_90\n.file 1 \"a\\\"b\"\n.const .align 4 "
+                                ".b8 t[4] = {1, 2}; /* c */\n"
+                                ".entry k(.param .u32 n) .pragma \"nounroll\"; { { .reg .b32 x<2>; "
+                                "@%p ld.const.u32 x0, [t]; } }";
     for (size_t length = 0; length < strlen(whole); length++) {
         const cj_status status = cj_ptx_read(&arena, cj_arena_string(&arena, whole, length), &ptx);
         ck_assert(status == CJ_OK || status == CJ_ERROR_COMPILE);
@@ -126,10 +149,15 @@ START_TEST(text_cut_anywhere_is_read_or_refused) {
 }
 END_TEST
 
-static const char *const manglings[][2] = {
-    {"fir", "fir"}, {"_Z3firPfPKfi", "fir"}, {"_ZN3geo2v11wE", "geo::v1::w"}, {"_ZL1w", "w"},
-    {"_ZN11_INTERNAL_x12_GLOBAL__N_12anE", "an"}, {"_Z4blurIfLi3EEvPT_", NULL}, {"_ZZ1kPfiE3loc", NULL},
-    {"$str", NULL}, {"_ZN9geo", NULL}};
+static const char *const manglings[][2] = {{"fir", "fir"},
+                                           {"_Z3firPfPKfi", "fir"},
+                                           {"_ZN3geo2v11wE", "geo::v1::w"},
+                                           {"_ZL1w", "w"},
+                                           {"_ZN11_INTERNAL_x12_GLOBAL__N_12anE", "an"},
+                                           {"_Z4blurIfLi3EEvPT_", NULL},
+                                           {"_ZZ1kPfiE3loc", NULL},
+                                           {"$str", NULL},
+                                           {"_ZN9geo", NULL}};
 
 START_TEST(symbols_give_their_source_names) {
     const char *name = NULL;

@@ -7,7 +7,8 @@
 
 raw_pointer raw_function(cj_library library, const char *name) {
     cj_library_info info = {.struct_size = sizeof info};
-    void *const handle = cj_library_get_info(library, &info) == CJ_OK ? dlopen(info.path, RTLD_NOW) : NULL;
+    void *const handle =
+        cj_library_get_info(library, &info) == CJ_OK ? dlopen(info.path, RTLD_NOW) : NULL;
     void *const address = handle ? dlsym(handle, name) : NULL;
     if (!address) {
         fprintf(stderr, "cannot find %s\n", name);

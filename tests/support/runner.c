@@ -5,7 +5,8 @@
 
 enum { TIMEOUT_SECONDS = 120, EXIT_SKIPPED = 77 };
 
-int run_groups(const char *layer, const test_group *groups, size_t count, SFun setup, SFun teardown) {
+int run_groups(const char *layer, const test_group *groups, size_t count, SFun setup,
+               SFun teardown) {
     Suite *const suite = suite_create(layer);
     for (size_t i = 0; i < count; i++) {
         TCase *const group = tcase_create(groups[i].name);
@@ -18,7 +19,8 @@ int run_groups(const char *layer, const test_group *groups, size_t count, SFun s
     SRunner *const runner = srunner_create(suite);
     srunner_run_all(runner, CK_ENV);
     const int failed = srunner_ntests_failed(runner);
-    printf("%s: %d passed, %d failed, 0 skipped\n", layer, srunner_ntests_run(runner) - failed, failed);
+    printf("%s: %d passed, %d failed, 0 skipped\n", layer, srunner_ntests_run(runner) - failed,
+           failed);
     srunner_free(runner);
     return failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

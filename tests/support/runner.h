@@ -18,7 +18,8 @@ typedef struct test_group {
 } test_group;
 
 /* These return the exit status that Automake expects. `setup` and `teardown` may be null. */
-int run_groups(const char *layer, const test_group *groups, size_t count, SFun setup, SFun teardown);
+int run_groups(const char *layer, const test_group *groups, size_t count, SFun setup,
+               SFun teardown);
 int skip_groups(const char *layer, const test_group *groups, size_t count);
 
 #endif

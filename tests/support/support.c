@@ -28,9 +28,11 @@ void check_contains(const char *text, const char *part, const char *file, int li
         ck_abort_msg("%s:%d: no '%s' in: %.*s", file, line, part, SHOWN, text);
 }
 
-void check_fails(cj_status status, cj_status expected, const char *const *parts, const char *file, int line) {
+void check_fails(cj_status status, cj_status expected, const char *const *parts, const char *file,
+                 int line) {
     if (status != expected)
-        ck_abort_msg("%s:%d: %s, not %s: %.*s", file, line, cj_status_name(status), cj_status_name(expected), SHOWN, cj_last_error());
+        ck_abort_msg("%s:%d: %s, not %s: %.*s", file, line, cj_status_name(status),
+                     cj_status_name(expected), SHOWN, cj_last_error());
     for (; *parts; parts++)
         check_contains(cj_last_error(), *parts, file, line);
 }
@@ -63,7 +65,8 @@ void open_engine(const cj_engine_desc *desc) {
 void make_program(const char *source, cj_home home) {
     ck_assert_uint_lt(program_count, MOST_KEPT);
     older_programs[program_count++] = program;
-    OK(cj_program_create(&program, engine, CJ_PROGRAM(.source = source, .name = "test.cu", .home = home)));
+    OK(cj_program_create(&program, engine,
+                         CJ_PROGRAM(.source = source, .name = "test.cu", .home = home)));
 }
 
 cj_kernel *make_kernel(const char *source, cj_home home) {

@@ -12,7 +12,8 @@
 
 #define OK(call) check_ok(call, __FILE__, __LINE__)
 /* The call fails with this status, and its message holds each of the strings. */
-#define FAILS(call, status, ...) check_fails(call, status, CJ_STRINGS(__VA_ARGS__), __FILE__, __LINE__)
+#define FAILS(call, status, ...) \
+    check_fails(call, status, CJ_STRINGS(__VA_ARGS__), __FILE__, __LINE__)
 #define CONTAINS(text, part) check_contains(text, part, __FILE__, __LINE__)
 
 /* Inside CJ_LAUNCH. */
@@ -22,7 +23,8 @@
 #define BINDINGS(...) (const cj_binding[]){__VA_ARGS__}, COUNT(((const cj_binding[]){__VA_ARGS__}))
 
 void check_ok(cj_status status, const char *file, int line);
-void check_fails(cj_status status, cj_status expected, const char *const *parts, const char *file, int line);
+void check_fails(cj_status status, cj_status expected, const char *const *parts, const char *file,
+                 int line);
 void check_contains(const char *text, const char *part, const char *file, int line);
 
 /* The engine and the latest program. close_engine() destroys all that these helpers made. */
