@@ -317,12 +317,13 @@ CJ_API cj_status cj_sync(cj_engine *engine, cj_stream stream);
 #define CJ_COPY_(x) ((CJ_TYPE_(x)[1]){(x)})
 #define CJ_SIZE_(x) ((uint32_t)sizeof(CJ_TYPE_(x)))
 
-/* __builtin_classify_type gives 1 to 4 for integers, 5 for pointers and 8 for reals. */
-#define CJ_KIND_(x)                                                      \
-    (__builtin_classify_type(x) == 5                   ? CJ_KIND_POINTER \
-     : __builtin_classify_type(x) == 8                 ? CJ_KIND_FLOAT   \
-     : (unsigned)(__builtin_classify_type(x) - 1) > 3U ? CJ_KIND_STRUCT  \
-                                                       : CJ_SIGN_(x))
+/* 1 to 4 for integers, 5 for pointers and 8 for reals. A float would draw -Wdouble-promotion. */
+#define CJ_CLASS_(x) __builtin_classify_type(_Generic((x), float : 0.0, default : (x)))
+#define CJ_KIND_(x)                                        \
+    (CJ_CLASS_(x) == 5                   ? CJ_KIND_POINTER \
+     : CJ_CLASS_(x) == 8                 ? CJ_KIND_FLOAT   \
+     : (unsigned)(CJ_CLASS_(x) - 1) > 3U ? CJ_KIND_STRUCT  \
+                                         : CJ_SIGN_(x))
 /* clang-format off */
 #define CJ_SIGN_(x)                                                                        \
     _Generic((x), _Bool: CJ_KIND_UNSIGNED, unsigned char: CJ_KIND_UNSIGNED,                \

@@ -55,7 +55,12 @@ template <class cj_t, decltype(sizeof 0) cj_n> struct cj_shape<cj_t[cj_n]> : cj_
 
 // Leaves a trace in the PTX of each array that CJ_LEN is applied to. The language cannot tell a
 // __constant__ array from a __device__ one, but the PTX can.
-template <class cj_t, cj_t &cj_array> __device__ const volatile void *cj_measured = &cj_array;
+struct cj_trace {
+    const volatile void *cj_address;
+    cj_word cj_seen_unsized;
+};
+template <class cj_t, cj_t &cj_array>
+__device__ cj_trace cj_measured = {&cj_array, cj_shape<cj_t>::cj_extent == 0};
 
 // `cj_end` is past the last character of the name to compare with.
 __device__ constexpr bool cj_ends_with(const char *cj_end, const char *cj_name, int cj_size) {

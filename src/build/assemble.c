@@ -24,7 +24,7 @@ static cj_status with_nvrtc(cj_arena *arena, const cj_target *target, const cj_p
     add_escaped(&text, ptx->after_header);
     cj_text_add(&text, "\\n.visible .entry cj_after() {\"); }\n");
 
-    cj_source source = {.name = "constjit assembly"};
+    cj_source source = {0};
     CJ_TRY(cj_text_finish(&text, &source.text));
     cj_compiled compiled;
     CJ_TRY(cj_compile(arena,

@@ -6,8 +6,11 @@
 #include "cuda/rtc.h"
 
 #define PRELUDE_NAME "constjit_prelude.cuh"
+/* NVRTC looks for headers beside its input, ahead of the include path. Nothing can be beside this.
+ */
+#define INPUT_NAME "/dev/null/constjit.cu"
 
-enum { MAX_ARCHS = 128, OWN_OPTIONS = 4 };
+enum { MAX_ARCHS = 128, OWN_OPTIONS = 3 };
 
 static cj_status check(const cj_nvrtc *nvrtc, nvrtcResult result) {
     if (result == NVRTC_SUCCESS)
@@ -80,8 +83,6 @@ static cj_status run(cj_arena *arena, const cj_nvrtc *nvrtc, nvrtcProgram progra
                    strchr(job->target->name, '_'));
     int count = 0;
     options[count++] = arch;
-    /* Or a header in the working directory would come ahead of the include path. */
-    options[count++] = "--no-source-include";
     /* NVRTC's own cache, new in 12.9, initialises CUDA even for an engine that only compiles. */
     if (nvrtc->library.major > 12 || nvrtc->library.minor >= 9)
         options[count++] = "--no-cache";
@@ -112,7 +113,7 @@ cj_status cj_compile(cj_arena *arena, const cj_compile_job *job, cj_compiled *co
     *compiled = (cj_compiled){.log = ""};
     nvrtcProgram program = NULL;
     CJ_TRY(check(nvrtc,
-                 nvrtc->nvrtcCreateProgram(&program, job->source->text, job->source->name,
+                 nvrtc->nvrtcCreateProgram(&program, job->source->text, INPUT_NAME,
                                            job->prelude != NULL, &job->prelude, &prelude_name)));
     const cj_status status = run(arena, nvrtc, program, job, compiled);
     (void)nvrtc->nvrtcDestroyProgram(&program);

@@ -47,13 +47,16 @@ static cj_status add_table(cj_arena *arena, const cj_request *request, const cj_
     return CJ_OK;
 }
 
-/* A stand-in length leaves no trace in the code that it shaped. So translate with another, and see
- * that this kernel comes out the same. */
+/* A stand-in length leaves no trace in the code that it shaped. So translate with others, and see
+ * that this kernel comes out the same. Not every source compiles at the small odd one. */
 static cj_status check_stand_in(cj_arena *arena, const cj_request *request, const cj_unit *unit,
                                 const cj_layout *layout) {
-    cj_unit other;
-    CJ_TRY(cj_translate(arena, request, (cj_stand_in){2 * CJ_STAND_IN_LENGTH, true}, &other));
-    if (cj_ptx_same_reach(&unit->ptx, layout->flow.reached, &other.ptx))
+    cj_unit large;
+    cj_unit odd;
+    CJ_TRY(cj_translate(arena, request, (cj_stand_in){2 * CJ_STAND_IN_LENGTH, true}, &large));
+    const bool have_odd = cj_translate(arena, request, (cj_stand_in){3, true}, &odd) == CJ_OK;
+    if (cj_ptx_same_reach(&unit->ptx, layout->flow.reached, &large.ptx) &&
+        (!have_odd || cj_ptx_same_reach(&unit->ptx, layout->flow.reached, &odd.ptx)))
         return CJ_OK;
     const char *separator = "";
     cj_error_start("kernel \"%s\" depends on the length of a constant that has no value: ",

@@ -88,21 +88,29 @@ static cj_status read_kernel(cj_arena *arena, const cj_ptx *ptx, const char *nam
     return CJ_OK;
 }
 
-static cj_status check_lengths(cj_arena *arena, const cj_ptx *ptx) {
-    for (uint32_t i = 0; i < ptx->symbol_count; i++) {
-        const uint32_t array =
-            cj_is_length_trace(&ptx->symbols[i]) ? cj_ptx_pointee(&ptx->symbols[i]) : CJ_NONE;
-        if (array != CJ_NONE && ptx->symbols[array].kind != CJ_SYMBOL_CONSTANT)
-            return cj_fail(CJ_ERROR_COMPILE,
-                           "CJ_LEN takes a __constant__ array, and \"%s\" is not one",
-                           cj_symbol_label(arena, &ptx->symbols[array]));
-    }
+static cj_status check_length(cj_arena *arena, const cj_ptx *ptx, const cj_symbol *trace) {
+    if (!cj_is_length_trace(trace) || cj_ptx_pointee(trace) == CJ_NONE)
+        return CJ_OK;
+    const cj_symbol *const array = &ptx->symbols[cj_ptx_pointee(trace)];
+    if (array->kind != CJ_SYMBOL_CONSTANT)
+        return cj_fail(CJ_ERROR_COMPILE, "CJ_LEN takes a __constant__ array, and \"%s\" is not one",
+                       cj_symbol_label(arena, array));
+    struct {
+        uint64_t address, seen_unsized;
+    } answer;
+    (void)cj_ptx_initial_bytes(trace, &answer, sizeof answer);
+    if (answer.seen_unsized && !array->variable.unsized)
+        return cj_fail(CJ_ERROR_COMPILE,
+                       "CJ_LEN is applied to \"%s\" before its size is given; give the size in its "
+                       "first declaration, or in none",
+                       cj_symbol_label(arena, array));
     return CJ_OK;
 }
 
 cj_status cj_read_probes(cj_arena *arena, const cj_request *request, const cj_ptx *ptx,
                          const char *kernel_symbol, cj_probes *probes) {
-    CJ_TRY(check_lengths(arena, ptx));
+    for (uint32_t i = 0; i < ptx->symbol_count; i++)
+        CJ_TRY(check_length(arena, ptx, &ptx->symbols[i]));
     *probes = (cj_probes){
         .constants = cj_arena_alloc(arena, request->value_count, sizeof *probes->constants),
         .kernel = CJ_NONE};

@@ -28,10 +28,11 @@ static cj_status fail_unknown(cj_arena *arena, const cj_ptx *ptx, cj_symbol_kind
         nearest = distance < best ? known : nearest;
         best = distance < best ? distance : best;
     }
-    if (!nearest)
+    /* Past about half its letters, a name is another name and not a slip. */
+    if (!nearest || best > 3 + strlen(name) / 2 || strchr(name, '<'))
         return cj_fail(CJ_ERROR_NOT_FOUND, "no %s \"%s\"; %s", noun, name,
                        kind == CJ_SYMBOL_KERNEL
-                           ? "define it __global__, and give a template its arguments"
+                           ? "define it __global__, and check a template's arguments"
                            : "declare it __constant__, at namespace scope");
     if (best == 0)
         return cj_fail(CJ_ERROR_NOT_FOUND,
@@ -42,6 +43,35 @@ static cj_status fail_unknown(cj_arena *arena, const cj_ptx *ptx, cj_symbol_kind
     return cj_fail(CJ_ERROR_NOT_FOUND, "no %s \"%s\"; did you mean \"%s\"?", noun, name, nearest);
 }
 
+/* Advice for errors whose cause is in how constjit is used. */
+static const struct {
+    const char *error, *advice;
+} advice[] = {
+    {"[]\" is not allowed",
+     "Declare an unsized array `extern __constant__`, and take its length with CJ_LEN."},
+};
+
+/* `plain_log` is from the compile with no stand-in. An error that it lacks came from the stand-in.
+ */
+static cj_status fail_source(const char *log, const char *plain_log) {
+    const char *const error = cj_first_error(log);
+    const size_t length = strcspn(error, "\n");
+    if (strstr(plain_log, "cj_unbound_length") &&
+        !memmem(plain_log, strlen(plain_log), error, length)) {
+        (void)cj_fail_compile(
+            "the source needs the length of a constant that has no value; bind each one whose "
+            "CJ_LEN it "
+            "uses as a constant expression. With a stand-in length, compilation failed",
+            log);
+        return CJ_ERROR_UNBOUND;
+    }
+    (void)cj_fail_compile("compilation failed", log);
+    for (size_t i = 0; i < sizeof advice / sizeof *advice; i++)
+        if (memmem(error, length, advice[i].error, strlen(advice[i].error)))
+            cj_error_append("\n%s", advice[i].advice);
+    return CJ_ERROR_COMPILE;
+}
+
 /* The source is at fault if it fails alone too. Otherwise it is a name that was probed. */
 static cj_status diagnose(cj_arena *arena, const cj_request *request, cj_stand_in stand_in,
                           const cj_compiled *plain, const cj_compiled *stood_in) {
@@ -50,15 +80,8 @@ static cj_status diagnose(cj_arena *arena, const cj_request *request, cj_stand_i
     cj_unit unit = {.source = request->source->text};
     cj_compiled alone;
     CJ_TRY(compile(arena, &bare, stand_in, &unit, &alone));
-    if (!alone.code) {
-        (void)cj_fail_compile("compilation failed", alone.log);
-        if (strcmp(plain->log, stood_in->log) != 0 && strstr(plain->log, "cj_unbound_length"))
-            cj_error_append("\n(CJ_LEN was %d for each unbound constant. If the source cannot have "
-                            "that, bind them all, "
-                            "or store them first with cj_program_set.)",
-                            stand_in.length);
-        return CJ_ERROR_COMPILE;
-    }
+    if (!alone.code)
+        return fail_source(alone.log, plain->log);
     const cj_value *const value = cj_failed_probe(request, stood_in->log);
     if (!value && !request->kernel)
         return cj_fail_compile("compilation failed", stood_in->log);
@@ -83,6 +106,10 @@ cj_status cj_translate(cj_arena *arena, const cj_request *request, cj_stand_in s
             return diagnose(arena, request, stand_in, &plain, &compiled);
         unit->stood_in = true;
     }
+    /* The compiler only warns of this, and emits a trap that would end the whole context. */
+    if (strstr(compiled.log, "Cannot store to pointer that points to constant"))
+        return cj_fail_compile("a kernel writes to a __constant__, which only the host may do",
+                               compiled.log);
     unit->warnings = compiled.log;
     CJ_TRY(cj_ptx_read(arena, compiled.code, &unit->ptx));
     return cj_read_probes(arena, request, &unit->ptx, compiled.kernel_symbol, &unit->probes);

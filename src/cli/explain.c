@@ -23,18 +23,24 @@ static int read_file(const char *path, char **text) {
     return status;
 }
 
-static cj_status create_engine(const char *arch, cj_engine **engine) {
-    if (!arch && cj_engine_create(engine, NULL) == CJ_OK)
-        return CJ_OK;
-    return cj_engine_create(engine, CJ_ENGINE(.arch = arch ? arch : "sm_90"));
+static void print_warning(void *user, cj_log_level level, const char *message) {
+    (void)user;
+    if (level == CJ_LOG_WARNING && !getenv("CONSTJIT_LOG"))
+        fprintf(stderr, "%s\n", message);
 }
 
-static int explain_failure(cj_status status) {
+static cj_status create_engine(const char *arch, cj_engine **engine) {
+    if (!arch && cj_engine_create(engine, CJ_ENGINE(.log = print_warning)) == CJ_OK)
+        return CJ_OK;
+    return cj_engine_create(engine, CJ_ENGINE(.arch = arch ? arch : "sm_90", .log = print_warning));
+}
+
+static int explain_failure(cj_status status, const cj_kernel *kernel) {
     const char *const message = cj_last_error();
     /* The library's way out of these is a call, and here it is an option. */
     if (status == CJ_ERROR_UNBOUND)
-        return fault("%.*s; give its length with --const NAME=COUNT", (int)strcspn(message, ";"),
-                     message);
+        return fault("%.*s; give %sits length with --const NAME=COUNT", (int)strcspn(message, ";"),
+                     message, kernel ? "" : "--kernel NAME, and ");
     return fault("%s", message);
 }
 
@@ -66,7 +72,7 @@ static int explain(const options *given, const char *text) {
         status = cj_explain(kernel, given->constants, given->constant_count, &report);
     if (status == CJ_OK)
         print_output(report, given->output);
-    const int exit_status = status == CJ_OK ? EXIT_DONE : explain_failure(status);
+    const int exit_status = status == CJ_OK ? EXIT_DONE : explain_failure(status, kernel);
     cj_report_destroy(report);
     cj_program_destroy(program);
     cj_engine_destroy(engine);

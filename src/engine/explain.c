@@ -81,8 +81,7 @@ static cj_status fill_report(owned_report *owned, cj_kernel *kernel, const cj_va
     for (uint32_t i = 0; i < image->constant_count; i++)
         lines[i] = describe(kernel->program, image, &constants[i], values);
     cj_text source = {.arena = arena};
-    cj_text_printf(&source, "%s\n#line 1 \"%s\"\n%s", built.prelude, request.source->name,
-                   built.source);
+    cj_text_printf(&source, "%s\n%s", built.prelude, built.source);
     return cj_text_finish(&source, &owned->report.source);
 }
 

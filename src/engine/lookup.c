@@ -118,8 +118,9 @@ static cj_status find_named_kernel(cj_program *program, const char *name, cj_ker
                        "\"%.200s\" is not a kernel's name; write it as \"fir\", \"geo::blur\" or "
                        "\"blur<float, 3>\"",
                        name);
-    if (!find_kernel(program, name))
-        CJ_TRY(check(program, name, NULL, 0));
+    const cj_status status = find_kernel(program, name) ? CJ_OK : check(program, name, NULL, 0);
+    /* A source that compiles only at its real lengths is checked by the first launch instead. */
+    CJ_TRY(status == CJ_ERROR_UNBOUND ? add_kernel(program, name) : status);
     *kernel = find_kernel(program, name);
     return CJ_OK;
 }

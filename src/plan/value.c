@@ -41,11 +41,22 @@ static const char *type_name(cj_type type) {
 }
 
 static description describe(cj_type type) {
+    const char *const sign = type.kind != CJ_KIND_UNSIGNED ? ""
+                             : type.size == 1              ? "bool or unsigned "
+                                                           : "unsigned ";
     description d;
-    (void)snprintf(d.text, sizeof d.text, "%s%s (%s byte%s)",
-                   type.kind == CJ_KIND_UNSIGNED ? "unsigned " : "", type_name(type),
+    (void)snprintf(d.text, sizeof d.text, "%s%s (%s byte%s)", sign, type_name(type),
                    cj_digits(type.size).text, type.size == 1 ? "" : "s");
     return d;
+}
+
+static const char *advice_for(const cj_constant_type *type, const cj_value *value) {
+    if (value->element.kind == CJ_KIND_POINTER)
+        return "pass an array with CJ_ARRAY";
+    if (type->element.kind != CJ_KIND_STRUCT)
+        return "convert the values, or change the declaration";
+    return value->element.kind == CJ_KIND_STRUCT ? "give both the same members and alignment"
+                                                 : "pass structs, or raw memory with CJ_BYTES";
 }
 
 static cj_status check_elements(const cj_constant_type *type, const cj_value *value) {
@@ -53,10 +64,10 @@ static cj_status check_elements(const cj_constant_type *type, const cj_value *va
         return CJ_OK;
     const bool untyped = value->element.kind == CJ_KIND_ANY && value->element.size <= 1;
     if (!untyped && !cj_type_accepts(type->scalar, value->element))
-        return cj_fail(CJ_ERROR_MISMATCH, "constant \"%s\" is %s in the kernel, but %s %s",
+        return cj_fail(CJ_ERROR_MISMATCH, "constant \"%s\" is %s in the kernel, but %s %s; %s",
                        value->name, describe(type->element).text,
                        value->generation ? "cj_program_set was given" : "the launch passed",
-                       describe(value->element).text);
+                       describe(value->element).text, advice_for(type, value));
     if (value->bytes % type->element.size != 0)
         return cj_fail(
             CJ_ERROR_MISMATCH,
@@ -98,8 +109,8 @@ cj_status cj_fail_arg(const char *kernel, size_t index, cj_type type, const cj_a
                        "argument %zu needs .data to hold its value's address, a known .kind, and "
                        "zero in .reserved",
                        index + 1);
-    return cj_fail(CJ_ERROR_MISMATCH,
-                   "argument %zu of kernel \"%s\" is %s in the kernel, but the launch passed %s",
-                   index + 1, kernel, describe(type).text,
-                   describe((cj_type){arg->size, arg->kind}).text);
+    return cj_fail(
+        CJ_ERROR_MISMATCH,
+        "argument %zu of kernel \"%s\" is %s in the kernel, but the launch passed %s; cast it",
+        index + 1, kernel, describe(type).text, describe((cj_type){arg->size, arg->kind}).text);
 }

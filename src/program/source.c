@@ -14,7 +14,7 @@ static bool has_control(const char *text) {
     return false;
 }
 
-/* The compiler writes the name into string literals and directives of its own. */
+/* The name goes into a #line directive. */
 static cj_status check_name(const char *name) {
     if (!*name || strlen(name) > MAX_NAME_BYTES || has_control(name) || strpbrk(name, "\"\\"))
         return cj_fail(
@@ -56,10 +56,13 @@ cj_status cj_source_copy(cj_arena *arena, const cj_program_desc *desc, cj_source
         return cj_fail(CJ_ERROR_INVALID, "a program needs its .source");
     const char *const name = desc->name ? desc->name : "kernel.cu";
     CJ_TRY(check_name(name));
-    *source = (cj_source){.name = cj_arena_string(arena, name, strlen(name)),
-                          .text = cj_arena_string(arena, desc->source, strlen(desc->source))};
-    if (!source->name || !source->text)
+    *source = (cj_source){.name = cj_arena_string(arena, name, strlen(name))};
+    if (!source->name)
         return cj_fail_memory();
+    cj_text text = {.arena = arena};
+    cj_text_printf(&text, "#line 1 \"%s\"\n", name);
+    cj_text_add(&text, desc->source);
+    CJ_TRY(cj_text_finish(&text, &source->text));
     CJ_TRY(copy_defines(arena, desc->defines, &source->defines));
     for (const char *const *path = desc->include_paths; path && *path; path++)
         CJ_TRY(add_option(arena, source, "--include-path", *path));

@@ -1,4 +1,7 @@
 /* What a source may say, and the errors that it gets. */
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "host.h"
 
 static const char fir[] = {
@@ -140,9 +143,11 @@ START_TEST(cj_len_follows_name_lookup_and_is_a_constant) {
 END_TEST
 
 static const char *const uses_of_w[] = {
-    "*o = w[0];", "*o = CJ_LEN(w);",
+    "*o = w[0];",
+    "*o = CJ_LEN(w);",
     "const int n = CJ_LEN(w); for (int i = 99; i < n; i++) *o += w[i];",
     "constexpr int n = CJ_LEN(w); *o = n;",
+    "constexpr int odd = CJ_LEN(w) % 2; *o = odd;",
     "__shared__ int s[CJ_LEN(w)]; s[*o] = 1; *o = s[1] * w[0];"};
 
 START_TEST(only_a_kernel_that_uses_a_constant_needs_it_bound) {
@@ -160,13 +165,45 @@ START_TEST(only_a_kernel_that_uses_a_constant_needs_it_bound) {
 }
 END_TEST
 
-START_TEST(a_source_that_fits_only_some_lengths_says_what_to_do) {
-    static const char source[] = "extern __constant__ int w[];\ntemplate <int N> struct only; "
-                                 "template <> struct only<2> {};\n"
-                                 "__global__ void k() { only<CJ_LEN(w)> x; }";
-    FAILS(find(source, "k"), CJ_ERROR_COMPILE, "store them first");
-    const int w[2] = {0};
-    OK(cj_program_set(program, BINDINGS(CJ_ARRAY("w", w, 2))));
+START_TEST(a_source_that_fits_only_some_lengths_compiles_at_those) {
+    cj_kernel *const kernel = make_kernel("extern __constant__ int w[];\ntemplate <int N> struct "
+                                          "only; template <> struct only<2> {};\n"
+                                          "__global__ void k() { only<CJ_LEN(w)> x; }",
+                                          CJ_HOME_AUTO);
+    FAILS(try_explain(kernel, NULL, 0), CJ_ERROR_UNBOUND, "stand-in");
+    FAILS(try_explain(kernel, BINDINGS(CJ_COUNT("w", 3))), CJ_ERROR_COMPILE, "test.cu(3)");
+    OK(try_explain(kernel, BINDINGS(CJ_COUNT("w", 2))));
+    FAILS(find("extern __constant__ int w[];\n__global__ void k() { __shared__ int "
+               "s[CJ_LEN(w)];\noops }",
+               "k"),
+          CJ_ERROR_COMPILE, "test.cu(3)");
+}
+END_TEST
+
+START_TEST(common_slips_get_advice) {
+    FAILS(find("__constant__ float w[]; __global__ void k() {}", "k"), CJ_ERROR_COMPILE,
+          "`extern __constant__`");
+    FAILS(find("extern __constant__ float w[]; __global__ void k(int i) { w[i] = 1; }", "k"),
+          CJ_ERROR_COMPILE, "writes to a __constant__");
+    FAILS(find("extern __constant__ float w[]; __global__ void k(int *o) { *o = CJ_LEN(w); } "
+               "__constant__ float w[8];",
+               "k"),
+          CJ_ERROR_COMPILE, "before its size is given");
+}
+END_TEST
+
+START_TEST(a_header_finds_its_neighbour_and_nothing_in_the_working_directory) {
+    ck_assert_int_eq(mkdir(scratch_path("include"), 0700), 0);
+    ck_assert_int_eq(mkdir(scratch_path("include/sub"), 0700), 0);
+    scratch_file("cfg.h", "#error stray");
+    scratch_file("include/cfg.h", "#include \"sub/a.h\"");
+    scratch_file("include/b.h", "#error not the neighbour");
+    scratch_file("include/sub/a.h", "#include \"b.h\"");
+    scratch_file("include/sub/b.h", "__global__ void k() {}");
+    ck_assert_int_eq(chdir(scratch_path("")), 0);
+    OK(cj_program_create(
+        &program, engine,
+        CJ_PROGRAM(.source = "#include \"cfg.h\"", .include_paths = CJ_STRINGS("include"))));
     cj_kernel *kernel = NULL;
     OK(cj_program_kernel(program, "k", &kernel));
 }
@@ -198,7 +235,9 @@ const test_entry source_tests[] = {
     {&cj_len_takes_only_constant_arrays, COUNT(not_constant_arrays)},
     {&cj_len_follows_name_lookup_and_is_a_constant, 1},
     {&only_a_kernel_that_uses_a_constant_needs_it_bound, COUNT(uses_of_w)},
-    {&a_source_that_fits_only_some_lengths_says_what_to_do, 1},
+    {&a_source_that_fits_only_some_lengths_compiles_at_those, 1},
+    {&common_slips_get_advice, 1},
+    {&a_header_finds_its_neighbour_and_nothing_in_the_working_directory, 1},
     {&defines_and_include_paths_reach_the_compiler, 1},
     {0},
 };
