@@ -17,30 +17,37 @@ libcore_la_CPPFLAGS = $(AM_CPPFLAGS) $(XXHASH_CFLAGS) -DCJ_CUDA_LIBDIR='"$(CUDA_
 libcore_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fno-plt
 libcore_la_SOURCES = \
 	src/api/checks.c src/api/checks.h src/api/engine.c src/api/info.c src/api/kernel.c \
-	src/api/program.c \
+	src/api/prepared.c src/api/program.c src/api/values.c \
 	src/engine/call.c src/engine/call.h src/engine/engine.c src/engine/engine.h \
-	src/engine/explain.c src/engine/explain.h src/engine/launch.c src/engine/launch.h \
-	src/engine/lookup.c src/engine/lookup.h src/engine/program.c src/engine/program.h \
+	src/engine/explain.c src/engine/explain.h src/engine/kernels.c src/engine/kernels.h \
+	src/engine/launch.c src/engine/launch.h src/engine/lookup.c src/engine/lookup.h \
+	src/engine/prepared.c src/engine/prepared.h src/engine/program.c src/engine/program.h \
+	src/engine/resolve.c src/engine/resolve.h src/engine/symbols.c src/engine/symbols.h \
 	src/engine/table.c src/engine/table.h \
 	src/program/bindings.c src/program/bindings.h src/program/catalog.c src/program/catalog.h \
+	src/program/headers.c src/program/headers.h src/program/options.c src/program/options.h \
+	src/program/scan.c src/program/scan.h src/program/shared.c src/program/shared.h \
 	src/program/source.c src/program/source.h src/program/stored.c src/program/stored.h \
 	src/gpu/context.c src/gpu/context.h src/gpu/memory.c src/gpu/memory.h src/gpu/module.c \
 	src/gpu/module.h src/gpu/pool.c src/gpu/pool.h src/gpu/submit.c src/gpu/submit.h \
 	src/build/assemble.c src/build/assemble.h src/build/build.c src/build/build.h \
 	src/build/compile.c src/build/compile.h src/build/generate.c src/build/generate.h \
 	src/build/image.h src/build/layout.c src/build/layout.h src/build/pack.c src/build/pack.h \
-	src/build/probes.c src/build/probes.h src/build/request.h src/build/translate.c \
-	src/build/translate.h \
-	src/plan/homes.c src/plan/homes.h src/plan/value.c src/plan/value.h \
+	src/build/probes.c src/build/probes.h src/build/ptx_input.c src/build/ptx_input.h \
+	src/build/request.h src/build/translate.c src/build/translate.h \
+	src/plan/homes.c src/plan/homes.h src/plan/ragged.c src/plan/ragged.h src/plan/value.c \
+	src/plan/value.h \
 	src/ptx/body.c src/ptx/body.h src/ptx/demangle.c src/ptx/demangle.h src/ptx/flow.c \
 	src/ptx/flow.h src/ptx/lex.c src/ptx/lex.h src/ptx/module.c src/ptx/module.h \
 	src/ptx/reach.c src/ptx/reach.h src/ptx/variable.c src/ptx/variable.h src/ptx/write.c \
 	src/ptx/write.h \
 	src/cuda/driver.c src/cuda/driver.h src/cuda/jitlink.c src/cuda/jitlink.h \
-	src/cuda/library.c src/cuda/library.h src/cuda/rtc.c src/cuda/rtc.h \
-	src/base/arena.c src/base/arena.h src/base/error.c src/base/error.h src/base/hash.c \
-	src/base/hash.h src/base/log.c src/base/log.h src/base/map.c src/base/map.h \
-	src/base/names.c src/base/names.h src/base/text.c src/base/text.h
+	src/cuda/library.c src/cuda/library.h src/cuda/rtc.c src/cuda/rtc.h src/cuda/toolkit.c \
+	src/cuda/toolkit.h \
+	src/base/arena.c src/base/arena.h src/base/encoding.c src/base/encoding.h src/base/error.c \
+	src/base/error.h src/base/hash.c src/base/hash.h src/base/log.c src/base/log.h \
+	src/base/map.c src/base/map.h src/base/names.c src/base/names.h src/base/text.c \
+	src/base/text.h
 
 LDADD = libconstjit.la -lm
 
@@ -52,7 +59,7 @@ constjit_SOURCES = \
 noinst_PROGRAMS = examples/fir examples/bonds bench/bench
 bench_bench_SOURCES = tests/support/raw_driver.c tests/support/raw_driver.h \
 	bench/bench.h bench/cold.c bench/fir.c bench/kernels.c bench/main.c bench/measure.c \
-	bench/setup.c bench/steps.c bench/threads.c
+	bench/ragged.c bench/setup.c bench/steps.c bench/threads.c
 
 .PHONY: bench
 bench: all
@@ -65,7 +72,8 @@ print-lint-flags:
 		'-DPACKAGE_VERSION="0" -DCJ_CUDA_LIBDIR="." -DTEST_DRIVER_PATH="."'
 
 # Device code becomes C strings.
-BUILT_SOURCES = kernels_src/bonds.inc kernels_src/fir.inc kernels_src/prelude.inc
+BUILT_SOURCES = kernels_src/bonds.inc kernels_src/fir.inc kernels_src/prelude.inc \
+	kernels_src/standard_headers.inc
 CLEANFILES = $(BUILT_SOURCES)
 EMBED = $(MKDIR_P) $(@D) && $(SHELL) $(srcdir)/build-aux/embed $< > $@.tmp && mv $@.tmp $@
 .cu.inc:
@@ -73,7 +81,9 @@ EMBED = $(MKDIR_P) $(@D) && $(SHELL) $(srcdir)/build-aux/embed $< > $@.tmp && mv
 .cuh.inc:
 	$(AM_V_GEN)$(EMBED)
 
-EXTRA_DIST = LICENSE README.md docs quickstart build-aux/embed build-aux/find-cuda \
-	kernels_src/bonds.cu kernels_src/fir.cu kernels_src/prelude.cuh
+EXTRA_DIST = LICENSE README.md quickstart build-aux/embed build-aux/find-cuda \
+	docs/architecture.md docs/benchmarks.md docs/command.md docs/host.md \
+	docs/kernels.md docs/recipes.md docs/sources.md kernels_src/bonds.cu \
+	kernels_src/fir.cu kernels_src/prelude.cuh kernels_src/standard_headers.cuh
 
 include tests/tests.am

@@ -22,6 +22,7 @@ extern cj_engine *engine;
 extern CUstream stream;
 
 void bench_steps(void);
+void bench_ragged(void);
 void bench_threads(void);
 void bench_cold(void);
 void bench_kernels(void);

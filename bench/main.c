@@ -1,5 +1,5 @@
 /* Times constjit beside hand-written Driver API code, and verifies all that it times.
- * usage: bench [steps] [threads] [cold] [kernels] */
+ * usage: bench [steps] [ragged] [threads] [cold] [kernels] */
 #include "bench.h"
 
 timed_functions cu;
@@ -10,6 +10,7 @@ static const struct {
     const char *name;
     void (*run)(void);
 } parts[] = {{"steps", bench_steps},
+             {"ragged", bench_ragged},
              {"threads", bench_threads},
              {"cold", bench_cold},
              {"kernels", bench_kernels}};
@@ -39,7 +40,7 @@ int main(int argc, char **argv) {
         while (part < PART_COUNT && strcmp(argv[i], parts[part].name) != 0)
             part++;
         if (part == PART_COUNT) {
-            fputs("usage: bench [steps] [threads] [cold] [kernels]\n", stderr);
+            fputs("usage: bench [steps] [ragged] [threads] [cold] [kernels]\n", stderr);
             return 2;
         }
         chosen[part] = true;

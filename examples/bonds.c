@@ -1,6 +1,6 @@
-/* Prices a book of bonds over discount and dividend curves whose lengths change from launch to
- * launch, first in the bank and then on auto, and checks each price. Without a GPU it does every
- * step up to loading the kernel. */
+/* Prices bonds over curves whose number and lengths change from launch to launch, first in the bank
+ * and then on auto, and checks each price. Each issuer has a discount curve of its own, and all
+ * share a dividend curve. Without a GPU it does every step up to loading the kernel. */
 #include <constjit.h>
 #include <math.h>
 #include <stdbool.h>
@@ -8,7 +8,8 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { BONDS = 2048, BLOCK = 64, LONGEST_MATURITY = 5, MAX_POINTS = 2000, TIMED_LAUNCHES = 2000 };
+enum { MAX_ISSUERS = 30, PER_ISSUER = 64, BONDS = MAX_ISSUERS * PER_ISSUER };
+enum { MAX_POINTS = 200, LONGEST_MATURITY = 5, TIMED_LAUNCHES = 2000 };
 
 static const char source[] = {
 #include "kernels_src/bonds.inc"
@@ -16,12 +17,9 @@ static const char source[] = {
 
 static const double horizon = 5;
 static const double share = 0.25;
-static const int shapes[][2] = {{12, 4}, {60, 20}, {365, 52}, {MAX_POINTS, 260}};
-
-typedef struct curve {
-    double rates[MAX_POINTS];
-    int points;
-} curve;
+static const struct shape {
+    int issuers, longest_discount, dividend;
+} shapes[] = {{1, 12, 4}, {5, 40, 20}, {12, 100, 52}, {MAX_ISSUERS, MAX_POINTS, MAX_POINTS}};
 
 typedef struct book {
     double *prices, *coupons;
@@ -30,7 +28,8 @@ typedef struct book {
 
 static double coupons[BONDS];
 static int maturities[BONDS];
-static curve discount, dividend;
+static double discount[MAX_ISSUERS][MAX_POINTS], dividend[MAX_POINTS];
+static int issuers, discount_points[MAX_ISSUERS], dividend_points;
 
 static void check(cj_status status) {
     if (status != CJ_OK) {
@@ -45,24 +44,39 @@ static double seconds(void) {
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
-static void make_curve(curve *made, int points, double level) {
-    made->points = points;
+static void make_curve(double *rates, int points, double level) {
     for (int i = 0; i < points; i++)
-        made->rates[i] = level * (1.5 - exp(-3.0 * i / points));
+        rates[i] = level * (1.5 - exp(-3.0 * i / points));
 }
 
-static double factor(const curve *c, int years) {
-    const double position = fmin(years / horizon, 1) * (c->points - 1);
+/* The first issuer has the longest curve, and the last of several has none. */
+static void make_market(const struct shape *shape) {
+    issuers = shape->issuers;
+    for (int i = 0; i < issuers; i++) {
+        discount_points[i] =
+            shape->longest_discount - (i > 0 ? shape->longest_discount * i / (issuers - 1) : 0);
+        make_curve(discount[i], discount_points[i], 0.03 + 0.001 * i);
+    }
+    dividend_points = shape->dividend;
+    make_curve(dividend, dividend_points, 0.015);
+}
+
+static double factor(const double *rates, int points, int years) {
+    if (points == 0)
+        return 1;
+    const double position = fmin(years / horizon, 1) * (points - 1);
     const int left = (int)position;
-    const int right = left + 1 < c->points ? left + 1 : left;
-    return exp(-(c->rates[left] + (position - left) * (c->rates[right] - c->rates[left])) * years);
+    const int right = left + 1 < points ? left + 1 : left;
+    return exp(-(rates[left] + (position - left) * (rates[right] - rates[left])) * years);
 }
 
 static double price_on_cpu(int bond) {
-    double price =
-        factor(&discount, maturities[bond]) + share * factor(&dividend, maturities[bond]);
+    const double *const curve = discount[bond / PER_ISSUER];
+    const int points = discount_points[bond / PER_ISSUER];
+    double price = factor(curve, points, maturities[bond]) +
+                   share * factor(dividend, dividend_points, maturities[bond]);
     for (int year = 1; year <= maturities[bond]; year++)
-        price += coupons[bond] * factor(&discount, year);
+        price += coupons[bond] * factor(curve, points, year);
     return price;
 }
 
@@ -78,14 +92,14 @@ static void show_layout(cj_kernel *kernel, const cj_binding *bindings, size_t co
 static bool price_on_gpu(cj_engine *engine, cj_kernel *kernel, const book *device,
                          const cj_binding *bindings, size_t count) {
     const cj_launch_desc *const launch =
-        CJ_LAUNCH(.grid = CJ_DIM(BONDS / BLOCK), .block = CJ_DIM(BLOCK),
-                  CJ_ARGS(device->prices, device->coupons, device->maturities, share, BONDS),
+        CJ_LAUNCH(.grid = CJ_DIM(issuers), .block = CJ_DIM(PER_ISSUER),
+                  CJ_ARGS(device->prices, device->coupons, device->maturities, share),
                   .consts = bindings, .const_count = count);
     const double cold = seconds();
     check(cj_launch(kernel, launch));
     const double warm = seconds();
     for (int i = 0; i < TIMED_LAUNCHES; i++) {
-        discount.rates[discount.points - 1] += 1e-6; /* the market moves */
+        discount[0][discount_points[0] - 1] += 1e-6; /* the market moves */
         check(cj_launch(kernel, launch));
     }
     check(cj_sync(engine, NULL));
@@ -93,11 +107,12 @@ static bool price_on_gpu(cj_engine *engine, cj_kernel *kernel, const book *devic
 
     static double prices[BONDS];
     check(cj_download(engine, prices, device->prices, sizeof prices, NULL));
+    const int bonds = issuers * PER_ISSUER;
     int wrong = 0;
-    for (int bond = 0; bond < BONDS; bond++)
+    for (int bond = 0; bond < bonds; bond++)
         wrong += !(fabs(prices[bond] - price_on_cpu(bond)) < 1e-12);
-    printf("    %d of %d prices agree; %.0f ms to compile, then %.1f us a launch\n", BONDS - wrong,
-           BONDS, (warm - cold) * 1e3, (end - warm) * 1e6 / TIMED_LAUNCHES);
+    printf("    %d of %d prices agree; %.0f ms to compile, then %.1f us a launch\n", bonds - wrong,
+           bonds, (warm - cold) * 1e3, (end - warm) * 1e6 / TIMED_LAUNCHES);
     return wrong == 0;
 }
 
@@ -110,13 +125,16 @@ static bool run_shapes(cj_engine *engine, const book *device, cj_home home) {
     check(cj_program_kernel(program, "price_bonds", &kernel));
     check(cj_program_set(program, &CJ_VALUE("horizon", horizon), 1));
     printf("\nHome: %s\n", cj_home_name(home));
+    const double *rows[MAX_ISSUERS];
+    for (int i = 0; i < MAX_ISSUERS; i++)
+        rows[i] = discount[i];
     bool right = true;
     for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++) {
-        make_curve(&discount, shapes[i][0], 0.04);
-        make_curve(&dividend, shapes[i][1], 0.015);
-        const cj_binding curves[] = {CJ_ARRAY("discount", discount.rates, discount.points),
-                                     CJ_ARRAY("dividend", dividend.rates, dividend.points)};
-        printf("  %d discount points, %d dividend points\n", discount.points, dividend.points);
+        make_market(&shapes[i]);
+        const cj_binding curves[] = {CJ_RAGGED("discount", rows, discount_points, issuers),
+                                     CJ_ARRAY("dividend", dividend, dividend_points)};
+        printf("  discount curves: %d, of %d to %d points; dividend points: %d\n", issuers,
+               discount_points[issuers - 1], discount_points[0], dividend_points);
         show_layout(kernel, curves, 2);
         if (device)
             right &= price_on_gpu(engine, kernel, device, curves, 2);
@@ -128,7 +146,7 @@ static bool run_shapes(cj_engine *engine, const book *device, cj_home home) {
 static book upload_book(cj_engine *engine) {
     for (int bond = 0; bond < BONDS; bond++) {
         coupons[bond] = 0.01 + 0.0005 * (bond % 97);
-        maturities[bond] = 1 + bond * LONGEST_MATURITY / BONDS;
+        maturities[bond] = 1 + bond / 32 % LONGEST_MATURITY;
     }
     book device;
     check(cj_alloc(engine, BONDS * sizeof *device.prices, (void **)&device.prices));
@@ -148,8 +166,7 @@ int main(void) {
     }
     cj_engine_info info = {.struct_size = sizeof info};
     check(cj_engine_get_info(engine, &info));
-    printf("Pricing %d bonds: %s (%s)\n", BONDS, have_gpu ? info.device_name : "compiling only",
-           info.arch);
+    printf("Pricing bonds: %s (%s)\n", have_gpu ? info.device_name : "compiling only", info.arch);
 
     const book device = have_gpu ? upload_book(engine) : (book){0};
     bool right = run_shapes(engine, have_gpu ? &device : NULL, CJ_HOME_BANK);

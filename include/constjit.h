@@ -26,6 +26,8 @@ extern "C" {
 typedef struct cj_engine cj_engine;
 typedef struct cj_program cj_program;
 typedef struct cj_kernel cj_kernel;
+typedef struct cj_values cj_values;
+typedef struct cj_prepared cj_prepared;
 
 /* The same type as CUstream and cudaStream_t. NULL is the legacy default stream. */
 typedef struct CUstream_st *cj_stream;
@@ -145,7 +147,9 @@ typedef enum cj_kind {
     CJ_KIND_UNSIGNED = 2,
     CJ_KIND_FLOAT = 3,
     CJ_KIND_POINTER = 4,
-    CJ_KIND_STRUCT = 5 /* also unions, and the rows of a two-dimensional array */
+    CJ_KIND_STRUCT = 5,      /* also unions, vector types, and rows of anything but numbers */
+    CJ_KIND_INTEGER_ROW = 6, /* an element of `int m[][4]` */
+    CJ_KIND_FLOAT_ROW = 7
 } cj_kind;
 
 /* One kernel argument. */
@@ -156,16 +160,35 @@ typedef struct cj_arg {
     uint64_t reserved;
 } cj_arg;
 
+/* What a binding's `data`, `extents` and `count` are. */
+typedef enum cj_form {
+    CJ_FORM_ARRAY = 0,   /* `count` elements */
+    CJ_FORM_ROWS = 1,    /* ragged: `count` pointers to rows, and as many lengths */
+    CJ_FORM_OFFSETS = 2, /* ragged: elements, and `count` + 1 offsets at which rows start and end */
+    CJ_FORM_SCALAR = 3   /* one number, which is compiled in */
+} cj_form;
+
 /* Host values for one constant. */
 typedef struct cj_binding {
-    const char *name; /* as the source spells it: "taps", "geo::w" */
-    const void *data; /* may be null if `count` is 0 */
+    const char *name;    /* as the source spells it: "taps", "geo::w", "table<float>" */
+    const void *data;    /* may be null if there are no elements */
+    const void *extents; /* a ragged one's lengths or offsets, in elements */
     size_t count;
     uint32_t element_size;
     cj_kind kind;
     cj_home home; /* overrides the program's */
-    uint32_t reserved[7];
+    cj_form form;
+    uint32_t extent_size; /* the integers in `extents` have 4 or 8 bytes */
+    uint32_t reserved[3];
 } cj_binding;
+
+/* Copies the values into a set that never changes, for the `.values` of launches of any programs
+ * and engines. A program ignores the names that it does not declare. */
+CJ_API cj_status cj_values_create(cj_values **values, const cj_binding *bindings, size_t count);
+/* Adds a reference, and returns `values`. */
+CJ_API cj_values *cj_values_retain(cj_values *values);
+/* Drops a reference. Safe with launches in flight. Ignores null. */
+CJ_API void cj_values_destroy(cj_values *values);
 
 /* ---- Programs ---- */
 
@@ -173,17 +196,38 @@ typedef enum cj_sizing {
     CJ_SIZING_EXACT = 0 /* compile for each shape, and wait */
 } cj_sizing;
 
+/* A source or a header. Text may be UTF-8, Latin-1 or UTF-16, with any line ends. */
+typedef struct cj_file {
+    const char *name;
+    const char *text; /* if null, `name` is a path to read */
+    size_t bytes;     /* of the text. Default: up to its NUL */
+    uint64_t reserved;
+} cj_file;
+
+/* Give exactly one of `source`, `path` and `sources`. Each list of strings is null, or ends with a
+ * null. */
 typedef struct cj_program_desc {
     size_t struct_size;
-    const char *source;               /* CUDA C++, device code only */
-    const char *name;                 /* the file name in messages. Default: "kernel.cu" */
-    const char *const *defines;       /* "X" or "X=Y"; null, or ends with a null */
-    const char *const *include_paths; /* null, or ends with a null */
+    const char *source;         /* CUDA C++ device code, or PTX */
+    const char *name;           /* in messages. Default: the first file's, or "kernel.cu" */
+    const char *const *defines; /* "X" or "X=Y" */
+    const char *const *include_paths;
     cj_sizing sizing;
-    cj_home home; /* for every bound constant */
+    cj_home home;        /* for every bound constant */
+    size_t source_bytes; /* Default: up to its NUL */
+    const char *path;
+    const cj_file *sources; /* compiled as one unit, in this order */
+    size_t source_count;
+    const cj_file *headers; /* found by their names, ahead of the include paths */
+    size_t header_count;
+    const char *const *options; /* for NVRTC, such as "--use_fast_math" */
+    const cj_binding
+        *scalars; /* the CJ_SCALAR names that the source uses, with their first values */
+    size_t scalar_count;
 } cj_program_desc;
 
-/* Copies `desc`. The first call that needs the source compiled reports its errors. */
+/* Copies `desc`, and reads all its files and headers. The first call that needs the source compiled
+ * reports its errors. */
 CJ_API cj_status cj_program_create(cj_program **program, cj_engine *engine,
                                    const cj_program_desc *desc);
 /* Also destroys its kernels. Safe with launches in flight, and may wait for them. Ignores null. */
@@ -196,6 +240,43 @@ CJ_API cj_status cj_program_kernel(cj_program *program, const char *name, cj_ker
 /* Stores a copy of the values, for every later launch that does not bind the same names itself.
  * All of them change together, or on failure none. */
 CJ_API cj_status cj_program_set(cj_program *program, const cj_binding *bindings, size_t count);
+
+/* These three work on a constant's stored value, which for a fixed one starts as its initialiser.
+ * An unsized one must have been set. They keep its length, and see a ragged one as its rows end to
+ * end. None of them touches the GPU. */
+
+/* Stores `part` from element `first` on, counted in the binding's own elements. */
+CJ_API cj_status cj_program_set_part(cj_program *program, const cj_binding *part, size_t first);
+/* Repeats `pattern` over the whole constant. */
+CJ_API cj_status cj_program_fill(cj_program *program, const cj_binding *pattern);
+/* Reads its first `bytes` bytes. */
+CJ_API cj_status cj_program_get(cj_program *program, const char *name, void *out, size_t bytes);
+
+typedef enum cj_symbol_role {
+    CJ_ROLE_KERNEL = 0,
+    CJ_ROLE_FIXED = 1,
+    CJ_ROLE_UNSIZED = 2,
+    CJ_ROLE_SCALAR = 3
+} cj_symbol_role;
+
+/* Its strings last as long as the program. A kernel has only a name and a role. */
+typedef struct cj_symbol_info {
+    const char *name;
+    const char *type; /* an element's, as the compiler spells it; empty in PTX and for a scalar */
+    cj_symbol_role role;
+    cj_kind kind; /* an element's */
+    size_t element_bytes;
+    size_t count, bytes; /* for an unsized constant, those of its stored value */
+    uint64_t reserved[4];
+} cj_symbol_info;
+
+/* Describes one constant or scalar. */
+CJ_API cj_status cj_program_symbol(cj_program *program, const char *name, cj_symbol_info *info);
+/* Lists kernels, constants and scalars. It sets `*count` to how many there are, and fills in as
+ * many as `capacity` allows. A template's instance, and an unsized constant that no code uses, are
+ * listed only once some call has named them. */
+CJ_API cj_status cj_program_symbols(cj_program *program, cj_symbol_info *infos, size_t capacity,
+                                    size_t *count);
 
 /* ---- Launches ---- */
 
@@ -213,11 +294,28 @@ typedef struct cj_launch_desc {
     size_t arg_count;
     const cj_binding *consts; /* for this launch alone */
     size_t const_count;
+    const cj_values *values; /* for names that `consts` lacks, ahead of stored ones */
 } cj_launch_desc;
 
 /* Queues one launch, which sees exactly the values that were bound when it was called. The first
  * launch of a shape waits for its compile. Later ones allocate nothing and wait for no compile. */
 CJ_API cj_status cj_launch(cj_kernel *kernel, const cj_launch_desc *desc);
+
+/* ---- For callers that use the driver themselves ---- */
+
+/* Loads the variant for these constants, and the stored ones, as a module of the caller's own. All
+ * are in its bank, so the function takes just the source's arguments. They start with the values
+ * bound, and as zeros after CJ_COUNT(). Later calls on the program do not touch them. */
+CJ_API cj_status cj_prepare(cj_kernel *kernel, const cj_binding *bindings, size_t count,
+                            cj_prepared **prepared);
+/* The CUfunction, in the engine's context. */
+CJ_API struct CUfunc_st *cj_prepared_function(const cj_prepared *prepared);
+/* The device address and size of a constant that the kernel uses. */
+CJ_API cj_status cj_prepared_symbol(const cj_prepared *prepared, const char *name, void **address,
+                                    size_t *bytes);
+/* Until this, the function and addresses are valid, even if the program and engine are destroyed.
+ * Safe with launches in flight, and may wait for them. Ignores null. */
+CJ_API void cj_prepared_destroy(cj_prepared *prepared);
 
 /* ---- Reports ---- */
 
@@ -233,7 +331,8 @@ typedef struct cj_constant_report {
     size_t count, element_bytes, bytes;
     cj_home home; /* CJ_HOME_AUTO if unused: it then lives nowhere */
     cj_reads reads;
-    uint64_t reserved[6];
+    size_t rows; /* if it is ragged; `count` is then over all of them */
+    uint64_t reserved[5];
 } cj_constant_report;
 
 /* Made by the library, which may add fields at the end. */
@@ -287,6 +386,14 @@ CJ_API cj_status cj_sync(cj_engine *engine, cj_stream stream);
 /* A list for .defines or .include_paths. */
 #define CJ_STRINGS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
+/* An entry of .defines that gives the kernel the host's own macro: "NAME=its value". */
+#define CJ_DEFINE(macro) (#macro "=" CJ_QUOTE_(macro))
+
+/* Inside CJ_PROGRAM: lists of cj_file initialisers, and of CJ_SCALAR bindings. */
+#define CJ_SOURCES(...) CJ_LIST_(cj_file, sources, source_count, __VA_ARGS__)
+#define CJ_HEADERS(...) CJ_LIST_(cj_file, headers, header_count, __VA_ARGS__)
+#define CJ_SCALARS(...) CJ_LIST_(cj_binding, scalars, scalar_count, __VA_ARGS__)
+
 /* CJ_DIM(x[, y[, z]]) */
 #define CJ_DIM(...) CJ_DIM_(__VA_ARGS__, 1, 1, )
 
@@ -294,22 +401,32 @@ CJ_API cj_status cj_sync(cj_engine *engine, cj_stream stream);
 #define CJ_ARGS(...)                                                              \
     .args = (const cj_arg[]){CJ_EACH_(CJ_COUNT_ARGS_(__VA_ARGS__), __VA_ARGS__)}, \
     .arg_count = CJ_COUNT_ARGS_(__VA_ARGS__)
-#define CJ_CONSTS(...)                           \
-    .consts = (const cj_binding[]){__VA_ARGS__}, \
-    .const_count = sizeof((const cj_binding[]){__VA_ARGS__}) / sizeof(cj_binding)
+#define CJ_CONSTS(...) CJ_LIST_(cj_binding, consts, const_count, __VA_ARGS__)
 
 /* Bindings. Each takes further fields at the end, such as `.home = CJ_HOME_BANK`.
- *   CJ_ARRAY(name, pointer, count)   elements of the pointer's type
- *   CJ_VALUE(name, value)            one scalar or struct
- *   CJ_BYTES(name, pointer, bytes)   no type check
- *   CJ_COUNT(name, count)            a length with no values, for cj_explain() */
+ *   CJ_ARRAY(name, pointer, count)                      elements of the pointer's type
+ *   CJ_VALUE(name, value)                               one number or struct
+ *   CJ_STRING(name, text)                               its characters, and the NUL
+ *   CJ_RAGGED(name, rows, lengths, row_count)           a pointer and a length for each row
+ *   CJ_RAGGED_FLAT(name, pointer, offsets, row_count)   row r is offsets[r] up to offsets[r + 1]
+ *   CJ_BYTES(name, pointer, bytes)                      no type check
+ *   CJ_SCALAR(name, value)                              a number to compile in
+ *   CJ_COUNT(name, count)                               a length alone, to explain or prepare */
 #define CJ_ARRAY(...) CJ_ARRAY_(__VA_ARGS__, )
 #define CJ_VALUE(...) CJ_VALUE_(__VA_ARGS__, )
+#define CJ_STRING(...) CJ_STRING_(__VA_ARGS__, )
+#define CJ_RAGGED(...) CJ_RAGGED_(__VA_ARGS__, )
+#define CJ_RAGGED_FLAT(...) CJ_RAGGED_FLAT_(__VA_ARGS__, )
 #define CJ_BYTES(...) CJ_BYTES_(__VA_ARGS__, )
+#define CJ_SCALAR(name, value) CJ_VALUE_(name, value, .form = CJ_FORM_SCALAR)
 #define CJ_COUNT(...) CJ_COUNT_(__VA_ARGS__, )
 
 /* The rest serves the macros above, and is not for direct use. */
 
+#define CJ_QUOTE_(...) #__VA_ARGS__
+#define CJ_LIST_(type, items, count, ...) \
+    .items = (const type[]){__VA_ARGS__}, \
+    .count = sizeof((const type[]){__VA_ARGS__}) / sizeof(type)
 #define CJ_DIM_(a, b, c, ...) ((cj_dim){(size_t)(a), (size_t)(b), (size_t)(c)})
 
 /* The type of `x` as a value: an array becomes a pointer, and qualifiers go. */
@@ -333,10 +450,18 @@ CJ_API cj_status cj_sync(cj_engine *engine, cj_stream stream);
 
 /* A void pointer, which NULL is, has no element type. */
 #define CJ_IF_VOID_(p, yes, no) _Generic((p), void *: (yes), const void *: (yes), default: (no))
+
+#define CJ_ROW_OF_(type, kind) type *: (kind), const type *: (kind)
+#define CJ_INTEGER_ROW_OF_(type)                                                           \
+    CJ_ROW_OF_(signed type, CJ_KIND_INTEGER_ROW), CJ_ROW_OF_(unsigned type, CJ_KIND_INTEGER_ROW)
+#define CJ_ROW_KIND_(row)                                                                  \
+    _Generic((row), CJ_ROW_OF_(float, CJ_KIND_FLOAT_ROW), CJ_ROW_OF_(double, CJ_KIND_FLOAT_ROW), \
+             CJ_INTEGER_ROW_OF_(char), CJ_INTEGER_ROW_OF_(short), CJ_INTEGER_ROW_OF_(int), \
+             CJ_INTEGER_ROW_OF_(long), CJ_INTEGER_ROW_OF_(long long), default: CJ_KIND_STRUCT)
 /* clang-format on */
 #define CJ_ELEMENT_(p) (*CJ_IF_VOID_(p, "", p))
 #define CJ_ELEMENT_KIND_(e) \
-    (__builtin_types_compatible_p(__typeof__(e), CJ_TYPE_(e)) ? CJ_KIND_(e) : CJ_KIND_STRUCT)
+    (__builtin_types_compatible_p(__typeof__(e), CJ_TYPE_(e)) ? CJ_KIND_(e) : CJ_ROW_KIND_(e))
 
 #define CJ_BINDING_(n, p, c, s, k, ...) \
     ((cj_binding){.name = (n),          \
@@ -345,9 +470,26 @@ CJ_API cj_status cj_sync(cj_engine *engine, cj_stream stream);
                   .element_size = (s),  \
                   .kind = (k),          \
                   __VA_ARGS__})
-#define CJ_ARRAY_(n, p, c, ...)                                                            \
-    CJ_BINDING_(n, p, c, CJ_IF_VOID_(p, 0U, (uint32_t)sizeof(__typeof__(CJ_ELEMENT_(p)))), \
-                CJ_IF_VOID_(p, CJ_KIND_ANY, CJ_ELEMENT_KIND_(CJ_ELEMENT_(p))), __VA_ARGS__)
+/* `t` has the type of a pointer to the elements. */
+#define CJ_TYPED_(n, p, c, t, ...)                                                         \
+    CJ_BINDING_(n, p, c, CJ_IF_VOID_(t, 0U, (uint32_t)sizeof(__typeof__(CJ_ELEMENT_(t)))), \
+                CJ_IF_VOID_(t, CJ_KIND_ANY, CJ_ELEMENT_KIND_(CJ_ELEMENT_(t))), __VA_ARGS__)
+#define CJ_ARRAY_(n, p, c, ...) CJ_TYPED_(n, p, c, p, __VA_ARGS__)
+/* The % refuses anything but integers. */
+#define CJ_EXTENTS_(e) \
+    .extents = (e), .extent_size = _Generic(*(e) % 2, default : (uint32_t)sizeof(__typeof__(*(e))))
+/* The cast refuses rows that are a two-dimensional array, where pointers are needed. */
+#define CJ_RAGGED_(n, p, e, c, ...) \
+    CJ_TYPED_(n, p, c, (__typeof__(*(p)))0, .form = CJ_FORM_ROWS, CJ_EXTENTS_(e), __VA_ARGS__)
+#define CJ_RAGGED_FLAT_(n, p, e, c, ...) \
+    CJ_TYPED_(n, p, c, p, .form = CJ_FORM_OFFSETS, CJ_EXTENTS_(e), __VA_ARGS__)
+#define CJ_STRING_(n, s, ...) \
+    cj_with_string_(CJ_BINDING_(n, NULL, 1, 1, CJ_KIND_SIGNED, __VA_ARGS__), s)
+static inline cj_binding cj_with_string_(cj_binding binding, const char *text) {
+    binding.data = text;
+    binding.count += text ? __builtin_strlen(text) : 0;
+    return binding;
+}
 #define CJ_VALUE_(n, v, ...) CJ_BINDING_(n, CJ_COPY_(v), 1, CJ_SIZE_(v), CJ_KIND_(v), __VA_ARGS__)
 #define CJ_BYTES_(n, p, b, ...) CJ_BINDING_(n, p, b, 1, CJ_KIND_ANY, __VA_ARGS__)
 #define CJ_COUNT_(n, c, ...) CJ_BINDING_(n, NULL, c, 0, CJ_KIND_ANY, __VA_ARGS__)

@@ -1,6 +1,7 @@
-// Comes before every program. It defines CJ_LEN, and the probes through which the library learns
-// names and types from the compiler. The library supplies two macros:
-//   CJ_BOUND_    a CJ_BOUND_BYTES_(name, bytes, elements) for each bound constant; the two add up
+// Comes before every program. It defines the kernel macros, and the probes through which the
+// library learns names and types from the compiler. The library supplies two macros:
+//   CJ_BOUND_    a CJ_BOUND_AS_(name, bytes, elements, rows) for each bound constant. Bytes and
+//                elements add up, and rows is -1 unless it is ragged
 //   CJ_STAND_IN_ a length to use for an unbound constant in constant expressions, or 0 for none
 // Every name starts with cj_, to stay clear of the program's own macros.
 
@@ -35,6 +36,24 @@ template <class cj_t> struct cj_code<volatile cj_t> : cj_code<cj_t> {};
 template <class cj_t> struct cj_code<const volatile cj_t> : cj_code<cj_t> {};
 template <class cj_t> struct cj_code<cj_t &> : cj_code<cj_t *> {};
 
+template <class cj_t, decltype(sizeof 0) cj_n> struct cj_kind_of<cj_t[cj_n], false> {
+    static constexpr cj_word cj_inner = cj_code<cj_t>::cj_value & 0xff;
+    static constexpr cj_word cj_value = cj_inner == 3 ? 7 : cj_inner < 3 ? 6 : 5;
+};
+
+struct cj_type_name {
+    char cj_text[64];
+};
+template <class cj_t> __device__ constexpr cj_type_name cj_name_of() {
+    const char *cj_at = __PRETTY_FUNCTION__;
+    while (*cj_at++ != '=') {
+    }
+    cj_type_name cj_name = {};
+    for (int cj_i = 0; cj_i < 63 && cj_at[cj_i + 2]; cj_i++)
+        cj_name.cj_text[cj_i] = cj_at[cj_i + 1];
+    return cj_name;
+}
+
 template <class cj_t> struct cj_is_const { static constexpr cj_word cj_value = 0; };
 template <class cj_t> struct cj_is_const<const cj_t> { static constexpr cj_word cj_value = 1; };
 
@@ -62,68 +81,104 @@ struct cj_trace {
 template <class cj_t, cj_t &cj_array>
 __device__ cj_trace cj_measured = {&cj_array, cj_shape<cj_t>::cj_extent == 0};
 
-// `cj_end` is past the last character of the name to compare with.
-__device__ constexpr bool cj_ends_with(const char *cj_end, const char *cj_name, int cj_size) {
-    while (cj_size > 0 && *--cj_end == cj_name[cj_size - 1])
-        cj_size--;
-    return cj_size == 0;
+// Likewise for the row macros.
+template <class cj_t, cj_t &cj_array> __device__ cj_trace cj_in_rows = {&cj_array, 0};
+
+// Compares backwards from two ends. Spaces do not count, and `cj_name` starts with an equals sign.
+__device__ constexpr bool cj_ends_with(const char *cj_text, const char *cj_name) {
+    do {
+        while (*--cj_text == ' ') {
+        }
+        while (*--cj_name == ' ') {
+        }
+    } while (*cj_text == *cj_name && *cj_name != '=');
+    return *cj_text == *cj_name;
 }
 
-// The bytes bound to an array, or -1. The compiler's own spelling of the template argument is the
-// key, so namespaces and hiding work as in the rest of the source.
-template <class cj_t, cj_t &cj_array> __device__ constexpr long long cj_bound_bytes() {
+// Each is -1 if it is not known.
+struct cj_size {
+    int cj_length, cj_rows;
+};
+
+// The compiler's own spelling of the template argument is the key, so namespaces and hiding work as
+// in the rest of the source.
+template <class cj_t, cj_t &cj_array> __device__ constexpr cj_size cj_bound_size() {
     const char *const cj_end = __PRETTY_FUNCTION__ + sizeof(__PRETTY_FUNCTION__) - 2;
     (void)cj_end;
-#define CJ_BOUND_BYTES_(cj_name, cj_bytes, cj_elements)          \
-    if (cj_ends_with(cj_end, "= " cj_name, sizeof(cj_name) + 1)) \
-        return cj_bytes + cj_elements * sizeof(typename cj_shape<cj_t>::cj_element);
+#define CJ_BOUND_AS_(cj_name, cj_bytes, cj_elements, cj_rows)                                \
+    if (cj_ends_with(cj_end, "=" cj_name + sizeof(cj_name)))                                 \
+        return {(int)(cj_bytes / sizeof(typename cj_shape<cj_t>::cj_element) + cj_elements), \
+                cj_rows};
     CJ_BOUND_
-#undef CJ_BOUND_BYTES_
-    return -1;
+#undef CJ_BOUND_AS_
+    return {-1, -1};
 }
 
-// The length, or -1 if it is not bound.
+// Stands for a size that is not known, and never runs. It makes a kernel that uses it reach the
+// trace, so that its launch is refused, while the program's other kernels still compile.
+__device__ __forceinline__ int cj_unbound_length(const cj_trace &cj_reached) {
+    return *(const volatile int *)&cj_reached;
+}
+
+#if CJ_STAND_IN_
+#define CJ_UNKNOWN_(...) \
+    (__builtin_is_constant_evaluated() ? CJ_STAND_IN_ : cj_unbound_length(__VA_ARGS__))
+#else
+#define CJ_UNKNOWN_(...) cj_unbound_length(__VA_ARGS__)
+#endif
+
 template <class cj_t, cj_t &cj_array> __device__ constexpr int cj_known_length() {
-    typedef cj_shape<cj_t> cj_s;
     (void)&cj_measured<cj_t, cj_array>;
-    if (cj_s::cj_extent != 0)
-        return cj_s::cj_extent;
-    const long long cj_bytes = cj_bound_bytes<cj_t, cj_array>();
-    return cj_bytes < 0 ? -1 : (int)(cj_bytes / sizeof(typename cj_s::cj_element));
-}
-
-// Never runs. It makes a kernel that uses only the length of an unbound array reach that array, so
-// that its launch is refused, while the program's other kernels still compile.
-template <class cj_t, cj_t &cj_array> __device__ int cj_unbound_length() {
-    return *(const volatile int *)&cj_measured<cj_t, cj_array>;
+    return cj_shape<cj_t>::cj_extent != 0 ? cj_shape<cj_t>::cj_extent
+                                          : cj_bound_size<cj_t, cj_array>().cj_length;
 }
 
 template <class cj_t, cj_t &cj_array> __device__ constexpr int cj_length() {
     static_assert(cj_shape<cj_t>::cj_extent >= 0, "CJ_LEN takes a __constant__ array");
     constexpr int cj_known = cj_known_length<cj_t, cj_array>();
-    if (cj_known >= 0)
-        return cj_known;
-#if CJ_STAND_IN_
-    if (__builtin_is_constant_evaluated())
-        return CJ_STAND_IN_;
-#endif
-    return cj_unbound_length<cj_t, cj_array>();
+    return cj_known >= 0 ? cj_known : CJ_UNKNOWN_(cj_measured<cj_t, cj_array>);
 }
 
-#define CJ_LEN(name) (::cj_length<typename ::cj_unref<decltype(name)>::cj_type, name>())
+template <class cj_t, cj_t &cj_array> __device__ constexpr int cj_row_count() {
+    static_assert(cj_shape<cj_t>::cj_extent == 0,
+                  "the row macros take an unsized __constant__ array");
+    constexpr int cj_known = cj_bound_size<cj_t, cj_array>().cj_rows;
+    return cj_known >= 0 ? cj_known : CJ_UNKNOWN_(cj_in_rows<cj_t, cj_array>);
+}
+#undef CJ_UNKNOWN_
+
+// A ragged constant's elements are followed by one int for each row's start, and one for the end.
+template <class cj_t, cj_t &cj_array> __device__ __forceinline__ int cj_row_start(int cj_row) {
+    constexpr int cj_bytes = cj_known_length<cj_t, cj_array>() * (int)sizeof cj_array[0];
+    (void)cj_row_count<cj_t, cj_array>();
+    return ((const int *)((const char *)cj_array + (cj_bytes + 3) / 4 * 4))[cj_row];
+}
+
+template <class cj_t, cj_t &cj_array> __device__ __forceinline__ int cj_row_length(int cj_row) {
+    return cj_row_start<cj_t, cj_array>(cj_row + 1) - cj_row_start<cj_t, cj_array>(cj_row);
+}
+
+#define CJ_OF_(...) <typename ::cj_unref<decltype(__VA_ARGS__)>::cj_type, __VA_ARGS__>
+#define CJ_LEN(...) (::cj_length CJ_OF_(__VA_ARGS__)())
+#define CJ_ROWS(...) (::cj_row_count CJ_OF_(__VA_ARGS__)())
+#define CJ_ROW_LEN(name, row) (::cj_row_length CJ_OF_(name)(row))
+#define CJ_ROW(name, row) (name + ::cj_row_start CJ_OF_(name)(row))
 
 // Probes are variables whose initialisers the library reads back from the PTX.
 struct cj_constant_probe {
     const volatile void *cj_address;
     cj_word cj_element, cj_scalar, cj_read_only, cj_length_found;
+    cj_type_name cj_name;
 };
 
-#define CJ_PROBE_CONSTANT_(cj_probe, cj_name)                                                     \
-    __device__ cj_constant_probe cj_probe = {                                                     \
-        __builtin_addressof(cj_name), cj_code<cj_shape<decltype(cj_name)>::cj_element>::cj_value, \
-        cj_code<cj_shape<decltype(cj_name)>::cj_scalar>::cj_value,                                \
-        cj_is_const<cj_shape<decltype(cj_name)>::cj_scalar>::cj_value,                            \
-        cj_bound_bytes<decltype(cj_name), cj_name>() >= 0};
+#define CJ_PROBE_CONSTANT_(cj_probe, ...)                                   \
+    __device__ cj_constant_probe cj_probe = {                               \
+        __builtin_addressof(__VA_ARGS__),                                   \
+        cj_code<cj_shape<decltype(__VA_ARGS__)>::cj_element>::cj_value,     \
+        cj_code<cj_shape<decltype(__VA_ARGS__)>::cj_scalar>::cj_value,      \
+        cj_is_const<cj_shape<decltype(__VA_ARGS__)>::cj_scalar>::cj_value,  \
+        cj_bound_size<decltype(__VA_ARGS__), __VA_ARGS__>().cj_length >= 0, \
+        cj_name_of<cj_shape<decltype(__VA_ARGS__)>::cj_element>()};
 
 template <class... cj_args> struct cj_signature {
     cj_word cj_codes[sizeof...(cj_args) + 1] = {sizeof...(cj_args), cj_code<cj_args>::cj_value...};

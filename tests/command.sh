@@ -35,6 +35,19 @@ expect 0 '\{"name": "taps", "count": 37, "element_bytes": 4, "bytes": 148, "home
 expect 0 'ld\.param\.[fb]32.*\[taps\+4\]' ./constjit explain "$fir" --const taps=2 --emit ptx
 expect 0 '"taps", 8,' ./constjit explain "$fir" --const taps=2 --emit source
 
+expect 0 '"name": "discount", "count": 10, "element_bytes": 8, "bytes": 80, .*"rows": 3' \
+    ./constjit explain "$srcdir/kernels_src/bonds.cu" --const discount=3,5,2 --const dividend=4 --json
+expect 1 'by rows' ./constjit explain "$srcdir/kernels_src/bonds.cu" --const discount=3 --const dividend=4
+
+# PTX as nvcc writes it, with and without debug information.
+for debug in -O3 -G -lineinfo; do
+    if nvcc -rdc=true -ptx "$debug" -D'CJ_LEN(x)=4' "$fir" -o "$scratch/fir.ptx" 2>/dev/null; then
+        expect 0 'taps\[16\]' ./constjit explain "$scratch/fir.ptx" --const taps=16
+    else
+        skip "no working nvcc"
+    fi
+done
+
 mkdir "$scratch/include"
 echo '__constant__ short g[N + M];' >"$scratch/beside.h"
 echo '#define M 4' >"$scratch/include/far.h"

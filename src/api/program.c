@@ -1,7 +1,7 @@
 /* Entry points for programs. */
 #include "api/checks.h"
-#include "engine/lookup.h"
-#include "program/bindings.h"
+#include "engine/kernels.h"
+#include "engine/symbols.h"
 
 cj_status cj_program_create(cj_program **program, cj_engine *engine, const cj_program_desc *desc) {
     CJ_NEED(program);
@@ -14,6 +14,7 @@ cj_status cj_program_create(cj_program **program, cj_engine *engine, const cj_pr
                        "the program has a .sizing (%d) or .home (%d) that constjit " PACKAGE_VERSION
                        " does not know",
                        (int)desc->sizing, (int)desc->home);
+    CJ_TRY(cj_check_binding_list(desc->scalars, desc->scalar_count));
     return cj_program_new(engine, desc, program);
 }
 
@@ -29,20 +30,45 @@ cj_status cj_program_kernel(cj_program *program, const char *name, cj_kernel **k
     return cj_blame(program, cj_lookup_kernel(program, name, kernel));
 }
 
-static cj_status set(cj_program *program, const cj_binding *bindings, size_t count) {
-    CJ_TRY(cj_check_binding_list(bindings, count));
-    if (count == 0)
-        return CJ_OK;
-    cj_value values[count];
-    CJ_TRY(cj_values_from_bindings(bindings, count, program->home, false, values));
-    const uint64_t generation = atomic_fetch_add(&program->generation, 1) + 1;
-    for (size_t i = 0; i < count; i++)
-        values[i].generation = generation;
-    CJ_TRY(cj_lookup_and_check_values(program, values, count));
-    return cj_program_store(program, values, count);
-}
-
 cj_status cj_program_set(cj_program *program, const cj_binding *bindings, size_t count) {
     CJ_NEED(program);
-    return cj_blame(program, set(program, bindings, count));
+    const cj_status status = cj_check_binding_list(bindings, count);
+    return cj_blame(program, status == CJ_OK ? cj_symbols_set(program, bindings, count) : status);
+}
+
+cj_status cj_program_set_part(cj_program *program, const cj_binding *part, size_t first) {
+    CJ_NEED(program);
+    CJ_NEED(part);
+    return cj_blame(program, cj_symbols_patch(program, part, first, false));
+}
+
+cj_status cj_program_fill(cj_program *program, const cj_binding *pattern) {
+    CJ_NEED(program);
+    CJ_NEED(pattern);
+    return cj_blame(program, cj_symbols_patch(program, pattern, 0, true));
+}
+
+cj_status cj_program_get(cj_program *program, const char *name, void *out, size_t bytes) {
+    CJ_NEED(program);
+    CJ_NEED(name);
+    if (bytes > 0)
+        CJ_NEED(out);
+    return cj_blame(program, cj_symbols_get(program, name, out, bytes));
+}
+
+cj_status cj_program_symbol(cj_program *program, const char *name, cj_symbol_info *info) {
+    CJ_NEED(program);
+    CJ_NEED(name);
+    CJ_NEED(info);
+    return cj_blame(program, cj_symbols_describe(program, name, info));
+}
+
+cj_status cj_program_symbols(cj_program *program, cj_symbol_info *infos, size_t capacity,
+                             size_t *count) {
+    CJ_NEED(count);
+    *count = 0;
+    CJ_NEED(program);
+    if (capacity > 0)
+        CJ_NEED(infos);
+    return cj_blame(program, cj_symbols_list(program, infos, capacity, count));
 }

@@ -26,12 +26,12 @@ static const char *skip_qualified(const char *text) {
     }
 }
 
-bool cj_is_constant_name(const char *name) {
+bool cj_is_qualified_name(const char *name) {
     const char *const end = skip_qualified(name);
     return end && !*end;
 }
 
-bool cj_is_kernel_name(const char *name) {
+static bool is_name(const char *name) {
     const char *at = skip_qualified(name);
     if (!at || *at != '<')
         return at && !*at;
@@ -42,6 +42,15 @@ bool cj_is_kernel_name(const char *name) {
             return !at[1];
     }
     return false;
+}
+
+cj_status cj_check_name(const char *noun, const char *name) {
+    if (!is_name(name))
+        return cj_fail(CJ_ERROR_INVALID,
+                       "\"%.200s\" is not a %s's name; write it like \"name\", \"geo::name\" or "
+                       "\"name<float, 3>\"",
+                       name, noun);
+    return CJ_OK;
 }
 
 static int lower(char c) {

@@ -2,8 +2,8 @@
 #ifndef CJ_BASE_NAMES_H
 #define CJ_BASE_NAMES_H
 
+#include "base/error.h"
 #include <stdbool.h>
-#include <stddef.h>
 
 /* ASCII classes, which unlike <ctype.h> ignore the locale. Letters include the underscore. */
 static inline bool cj_is_digit(char c) {
@@ -18,9 +18,9 @@ static inline bool cj_is_letter(char c) {
 size_t cj_identifier_length(const char *text);
 
 /* `w` or `geo::w`. */
-bool cj_is_constant_name(const char *name);
-/* The same, or with template arguments: `blur<float, 3>`. */
-bool cj_is_kernel_name(const char *name);
+bool cj_is_qualified_name(const char *name);
+/* Allows those, and template arguments: `blur<float, 3>`. `noun` is for the message. */
+cj_status cj_check_name(const char *noun, const char *name);
 
 /* How far a reader would find `given` from `known`. Case and namespaces count for little. */
 size_t cj_name_distance(const char *given, const char *known);

@@ -34,18 +34,31 @@ void cj_text_add(cj_text *text, const char *string) {
     cj_text_add_bytes(text, string, strlen(string));
 }
 
+CJ_PRINTF(2, 0) static void add_formatted(cj_text *text, const char *format, va_list args) {
+    va_list again;
+    va_copy(again, args);
+    const int length = vsnprintf(NULL, 0, format, args);
+    text->failed |= length < 0;
+    char *const room = extend(text, (size_t)length);
+    if (room)
+        (void)vsnprintf(room, (size_t)length + 1, format, again);
+    va_end(again);
+}
+
 void cj_text_printf(cj_text *text, const char *format, ...) {
     va_list args;
     va_start(args, format);
-    const int length = vsnprintf(NULL, 0, format, args);
+    add_formatted(text, format, args);
     va_end(args);
-    text->failed |= length < 0;
-    char *const room = extend(text, (size_t)length);
-    if (!room)
-        return;
+}
+
+const char *cj_format(cj_arena *arena, const char *format, ...) {
+    cj_text text = {.arena = arena};
+    va_list args;
     va_start(args, format);
-    (void)vsnprintf(room, (size_t)length + 1, format, args);
+    add_formatted(&text, format, args);
     va_end(args);
+    return text.data;
 }
 
 cj_status cj_text_finish(cj_text *text, const char **result) {

@@ -20,6 +20,9 @@ void cj_text_add_bytes(cj_text *text, const void *bytes, size_t length);
 void cj_text_add(cj_text *text, const char *string);
 void cj_text_printf(cj_text *text, const char *format, ...) CJ_PRINTF(2, 3);
 
+/* A formatted string in the arena, or null. */
+const char *cj_format(cj_arena *arena, const char *format, ...) CJ_PRINTF(2, 3);
+
 /* Gives the contents, terminated. */
 cj_status cj_text_finish(cj_text *text, const char **result);
 

@@ -17,19 +17,19 @@ static void add_escaped(cj_text *out, const char *text) {
 
 /* NVRTC takes no PTX, but it passes inline assembly through to its assembler. So the module goes
  * in as the assembly of an empty kernel, between that kernel's end and the start of another. */
-static cj_status with_nvrtc(cj_arena *arena, const cj_target *target, const cj_ptx_text *ptx,
+static cj_status with_nvrtc(cj_arena *arena, const cj_request *request, const cj_ptx_text *ptx,
                             cj_cubin *cubin) {
     cj_text text = {.arena = arena};
     cj_text_add(&text, "extern \"C\" __global__ void cj_before() { asm volatile(\"ret; }\\n");
     add_escaped(&text, ptx->after_header);
     cj_text_add(&text, "\\n.visible .entry cj_after() {\"); }\n");
 
-    cj_source source = {0};
+    cj_source source = {.options = request->source->assembler_options};
     CJ_TRY(cj_text_finish(&text, &source.text));
     cj_compiled compiled;
-    CJ_TRY(cj_compile(arena,
-                      &(cj_compile_job){.target = target, .source = &source, .to_cubin = true},
-                      &compiled));
+    CJ_TRY(cj_compile(
+        arena, &(cj_compile_job){.target = request->target, .source = &source, .to_cubin = true},
+        &compiled));
     if (!compiled.code)
         return cj_fail_compile("the kernel did not assemble", compiled.log);
     *cubin = (cj_cubin){compiled.code, compiled.code_bytes, "NVRTC"};
@@ -80,15 +80,17 @@ static cj_status with_jitlink(cj_arena *arena, const cj_target *target, const cj
 
 cj_status cj_assemble(cj_arena *arena, const cj_request *request, const cj_ptx_text *ptx,
                       bool uses_bank, cj_cubin *cubin) {
+    if (request->source->assembler_options.count > 0)
+        return with_nvrtc(arena, request, ptx, cubin);
     /* nvJitLink is quicker, but it makes the bank relocatable, which keeps loops from unrolling. */
     if (!uses_bank) {
         if (with_jitlink(arena, request->target, ptx, cubin) == CJ_OK)
             return CJ_OK;
         cj_log(request->logger, CJ_LOG_INFO, "%s: assembling with NVRTC: %s", request->source->name,
                cj_error_message());
-        return with_nvrtc(arena, request->target, ptx, cubin);
+        return with_nvrtc(arena, request, ptx, cubin);
     }
-    const cj_status status = with_nvrtc(arena, request->target, ptx, cubin);
+    const cj_status status = with_nvrtc(arena, request, ptx, cubin);
     if (status != CJ_ERROR_COMPILE)
         return status;
     const char *const log =

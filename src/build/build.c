@@ -19,17 +19,16 @@ static cj_status warn_of_state(cj_arena *arena, const cj_request *request, const
     return CJ_OK;
 }
 
-cj_status cj_build(cj_arena *arena, const cj_request *request, cj_built *built) {
-    cj_unit unit;
-    CJ_TRY(cj_translate(arena, request, (cj_stand_in){CJ_STAND_IN_LENGTH, false}, &unit));
+cj_status cj_build_finish(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                          cj_built *built) {
     cj_layout layout;
-    CJ_TRY(cj_lay_out(arena, request, &unit, &layout));
-    CJ_TRY(warn_of_state(arena, request, &unit.ptx, &layout.flow));
+    CJ_TRY(cj_lay_out(arena, request, unit, &layout));
+    CJ_TRY(warn_of_state(arena, request, &unit->ptx, &layout.flow));
     cj_ptx_text ptx;
-    CJ_TRY(cj_ptx_write(arena, &unit.ptx, unit.probes.kernel, &layout.flow, layout.placements,
+    CJ_TRY(cj_ptx_write(arena, &unit->ptx, unit->probes.kernel, &layout.flow, layout.placements,
                         layout.placement_count, &ptx));
     cj_cubin cubin;
     CJ_TRY(cj_assemble(arena, request, &ptx, layout.plan.bank_bytes > 0, &cubin));
-    *built = (cj_built){NULL, unit.prelude, unit.source, ptx.text};
-    return cj_pack_image(arena, request, &unit, &layout, &cubin, &built->image);
+    *built = (cj_built){NULL, unit->prelude, unit->source, ptx.text};
+    return cj_pack_image(arena, request, unit, &layout, &cubin, &built->image);
 }

@@ -3,7 +3,7 @@
 #define CJ_BUILD_BUILD_H
 
 #include "build/image.h"
-#include "build/request.h"
+#include "build/translate.h"
 
 /* All of it lives in the arena. */
 typedef struct cj_built {
@@ -11,7 +11,12 @@ typedef struct cj_built {
     const char *prelude, *source, *ptx;
 } cj_built;
 
-/* The request must name a kernel. */
-cj_status cj_build(cj_arena *arena, const cj_request *request, cj_built *built);
+/* Translates the source for a build. The request must name a kernel. */
+static inline cj_status cj_build_start(cj_arena *arena, const cj_request *request, cj_unit *unit) {
+    return cj_translate(arena, request, (cj_stand_in){CJ_STAND_IN_LENGTH, false}, unit);
+}
+
+cj_status cj_build_finish(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                          cj_built *built);
 
 #endif

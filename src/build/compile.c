@@ -1,8 +1,8 @@
 #include "build/compile.h"
 
-#include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "cuda/rtc.h"
 
 #define PRELUDE_NAME "constjit_prelude.cuh"
@@ -10,7 +10,7 @@
  */
 #define INPUT_NAME "/dev/null/constjit.cu"
 
-enum { MAX_ARCHS = 128, OWN_OPTIONS = 3 };
+enum { MAX_ARCHS = 128, OWN_OPTIONS = 5 };
 
 static cj_status check(const cj_nvrtc *nvrtc, nvrtcResult result) {
     if (result == NVRTC_SUCCESS)
@@ -72,31 +72,65 @@ static cj_status collect(cj_arena *arena, const cj_nvrtc *nvrtc, nvrtcProgram pr
                  &compiled->code_bytes);
 }
 
-static cj_status run(cj_arena *arena, const cj_nvrtc *nvrtc, nvrtcProgram program,
-                     const cj_compile_job *job, cj_compiled *compiled) {
-    const char **const options =
-        cj_arena_alloc(arena, OWN_OPTIONS + job->source->option_count, sizeof *options);
+static cj_status list_options(cj_arena *arena, const cj_nvrtc *nvrtc, const cj_compile_job *job,
+                              cj_strings *list) {
+    const cj_strings *const given = &job->source->options;
+    const char **const options = cj_arena_alloc(arena, OWN_OPTIONS + given->count, sizeof *options);
     if (!options)
         return cj_fail_memory();
-    char arch[48];
-    (void)snprintf(arch, sizeof arch, "-arch=%s%s", job->to_cubin ? "sm" : "compute",
-                   strchr(job->target->name, '_'));
-    int count = 0;
-    options[count++] = arch;
+    size_t count = 0;
+    options[count++] = cj_format(arena, "-arch=%s%s", job->to_cubin ? "sm" : "compute",
+                                 strchr(job->target->name, '_'));
     /* NVRTC's own cache, new in 12.9, initialises CUDA even for an engine that only compiles. */
     if (nvrtc->library.major > 12 || nvrtc->library.minor >= 9)
         options[count++] = "--no-cache";
     if (job->prelude)
         options[count++] = "--pre-include=" PRELUDE_NAME;
-    for (size_t i = 0; i < job->source->option_count; i++)
-        options[count++] = job->source->options[i];
+    for (size_t i = 0; i < given->count; i++)
+        options[count++] = given->items[i];
+    if (*nvrtc->toolkit_include) {
+        options[count++] = cj_format(arena, "--include-path=%s", nvrtc->toolkit_include);
+        options[count++] = cj_format(arena, "--include-path=%s/cccl", nvrtc->toolkit_include);
+    }
+    *list = (cj_strings){options, count};
+    for (size_t i = 0; i < count; i++)
+        if (!options[i])
+            return cj_fail_memory();
+    return CJ_OK;
+}
 
+static cj_status create(cj_arena *arena, const cj_nvrtc *nvrtc, const cj_compile_job *job,
+                        nvrtcProgram *program) {
+    const size_t count = job->source->header_count + 1;
+    const char **const names = cj_arena_alloc(arena, 2 * count, sizeof *names);
+    if (!names)
+        return cj_fail_memory();
+    const char **const texts = names + count;
+    names[0] = PRELUDE_NAME;
+    texts[0] = job->prelude ? job->prelude : "";
+    for (size_t i = 1; i < count; i++) {
+        names[i] = job->source->headers[i - 1].name;
+        texts[i] = job->source->headers[i - 1].text;
+    }
+    return check(nvrtc, nvrtc->nvrtcCreateProgram(program, job->source->text, INPUT_NAME,
+                                                  (int)count, texts, names));
+}
+
+static cj_status run(cj_arena *arena, const cj_nvrtc *nvrtc, nvrtcProgram program,
+                     const cj_compile_job *job, cj_compiled *compiled) {
+    cj_strings options;
+    CJ_TRY(list_options(arena, nvrtc, job, &options));
     if (job->kernel)
         CJ_TRY(check(nvrtc, nvrtc->nvrtcAddNameExpression(program, job->kernel)));
-    const nvrtcResult result = nvrtc->nvrtcCompileProgram(program, count, options);
+    const nvrtcResult result =
+        nvrtc->nvrtcCompileProgram(program, (int)options.count, options.items);
     size_t log_bytes = 0;
     CJ_TRY(fetch(arena, nvrtc, program, nvrtc->nvrtcGetProgramLogSize, nvrtc->nvrtcGetProgramLog,
                  &compiled->log, &log_bytes));
+    static const char noise[] = " in the compilation of \"" INPUT_NAME "\"";
+    char *const found = strstr(compiled->log, noise);
+    if (found)
+        memmove(found, found + strlen(noise), strlen(found + strlen(noise)) + 1);
     if (result == NVRTC_ERROR_COMPILATION)
         return CJ_OK;
     if (result != NVRTC_SUCCESS && result != NVRTC_ERROR_OUT_OF_MEMORY && *compiled->log)
@@ -106,15 +140,12 @@ static cj_status run(cj_arena *arena, const cj_nvrtc *nvrtc, nvrtcProgram progra
 }
 
 cj_status cj_compile(cj_arena *arena, const cj_compile_job *job, cj_compiled *compiled) {
-    static const char *const prelude_name = PRELUDE_NAME;
     const cj_nvrtc *nvrtc = NULL;
     CJ_TRY(cj_nvrtc_open(&nvrtc));
     CJ_TRY(check_target(nvrtc, job->target));
     *compiled = (cj_compiled){.log = ""};
     nvrtcProgram program = NULL;
-    CJ_TRY(check(nvrtc,
-                 nvrtc->nvrtcCreateProgram(&program, job->source->text, INPUT_NAME,
-                                           job->prelude != NULL, &job->prelude, &prelude_name)));
+    CJ_TRY(create(arena, nvrtc, job, &program));
     const cj_status status = run(arena, nvrtc, program, job, compiled);
     (void)nvrtc->nvrtcDestroyProgram(&program);
     return status;

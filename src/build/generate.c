@@ -1,5 +1,6 @@
 #include "build/generate.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,29 +14,56 @@ static const char prelude[] = {
 #include "kernels_src/prelude.inc"
 };
 
+/* As a macro, so that #if sees it too. Floats go by their bits, which no locale or rounding alters.
+ */
+static void define_scalar(cj_text *out, const cj_value *scalar) {
+    const bool wide = scalar->element.size == 8;
+    const uint64_t sign = UINT64_C(1) << (8 * scalar->element.size - 1);
+    cj_text_printf(out, "#define %s ", scalar->name);
+    if (scalar->element.kind == CJ_KIND_FLOAT)
+        cj_text_printf(out, "__builtin_bit_cast(%s, 0x%" PRIx64 "U%s)\n", wide ? "double" : "float",
+                       scalar->detail, wide ? "LL" : "");
+    else if (scalar->element.kind == CJ_KIND_SIGNED && (scalar->detail & sign))
+        cj_text_printf(out, "(-%" PRIu64 "%s - 1)\n", ~scalar->detail & (sign - 1),
+                       wide ? "LL" : "");
+    else
+        cj_text_printf(out, "%" PRIu64 "%s%s\n", scalar->detail,
+                       scalar->element.kind == CJ_KIND_UNSIGNED && scalar->element.size >= 4 ? "U"
+                                                                                             : "",
+                       wide ? "LL" : "");
+}
+
 cj_status cj_generate_prelude(cj_arena *arena, const cj_request *request, cj_stand_in stand_in,
                               const char **text) {
+    const cj_value *const values = request->values;
     cj_text out = {.arena = arena};
     cj_text_printf(&out, "#define CJ_STAND_IN_ %d\n#define CJ_BOUND_", stand_in.length);
     for (size_t i = 0; i < request->value_count; i++)
-        cj_text_printf(&out, " CJ_BOUND_BYTES_(\"%s\", %u, %u)", request->values[i].name,
-                       request->values[i].bytes, request->values[i].bare_count);
+        if (!values[i].scalar && !values[i].name_only)
+            cj_text_printf(&out, " CJ_BOUND_AS_(\"%s\", %u, %u, %d)", values[i].name,
+                           values[i].bytes, values[i].bare_count,
+                           values[i].ragged ? (int)values[i].detail : -1);
     cj_text_printf(&out, "\n#line 1\n%s", prelude);
     if (stand_in.ignore_asserts)
         cj_text_add(&out, "#define static_assert(...) static_assert(true, \"\")\n");
     /* Not options, which would reach NVRTC's own header, where -DT=float breaks every template. */
     cj_text_add(&out, request->source->defines);
+    for (size_t i = 0; i < request->value_count; i++)
+        if (values[i].scalar)
+            define_scalar(&out, &values[i]);
     return cj_text_finish(&out, text);
 }
 
 cj_status cj_generate_probed_source(cj_arena *arena, const cj_request *request, const char **text) {
     cj_text out = {.arena = arena};
     cj_text_add(&out, request->source->text);
-    /* The blank line ends a last line that has a backslash and no newline. */
-    cj_text_add(&out, "\n\n#line 1 \"" PROBE_FILE "\"\n");
+    cj_text_add(&out, "#line 1 \"" PROBE_FILE "\"\n");
     for (size_t i = 0; i < request->value_count; i++)
-        cj_text_printf(&out, "CJ_PROBE_CONSTANT_(" CJ_CONSTANT_PROBE ", ::%s)\n", i,
-                       request->values[i].name);
+        if (request->values[i].scalar)
+            cj_text_add(&out, "\n");
+        else
+            cj_text_printf(&out, "CJ_PROBE_CONSTANT_(" CJ_CONSTANT_PROBE ", ::%s)\n", i,
+                           request->values[i].name);
     if (request->kernel)
         cj_text_printf(&out, "CJ_PROBE_KERNEL_(" CJ_KERNEL_PROBE ", ::%s)\n", request->kernel);
     return cj_text_finish(&out, text);

@@ -12,7 +12,7 @@ typedef struct cj_image_constant {
     cj_home home;     /* CJ_HOME_AUTO if the kernel does not use it */
     uint32_t offset;  /* within its home */
     uint32_t bytes;   /* there; at least 1 if it has a home */
-    uint32_t initial; /* `bytes` bytes that supply the tail of a shorter value, where one can be */
+    uint32_t initial; /* `bytes` bytes that supply the tail of a shorter value, or 0 for zeros */
     cj_constant_type type; /* zero if unbound */
 } cj_image_constant;
 
@@ -24,7 +24,7 @@ typedef struct cj_image {
     /* cj_image_constant. First come those in params, then those that are uploaded to the bank, each
      * in layout order; then the bank's unbound ones, and last the unused. */
     uint32_t constants, constant_count, param_count, upload_count;
-    uint32_t short_bytes;  /* the parameters that a value may fall short of, together */
+    uint32_t staged_bytes; /* the parameters whose values may need padding or packing, together */
     uint32_t upload_bytes; /* the start of the bank, which bound constants take */
     uint32_t bank_bytes, param_bytes;
 } cj_image;

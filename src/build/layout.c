@@ -7,6 +7,8 @@ static cj_status match_values(const cj_request *request, const cj_unit *unit, ui
     for (uint32_t i = 0; i < unit->ptx.symbol_count; i++)
         value_of[i] = CJ_NONE;
     for (uint32_t i = 0; i < request->value_count; i++) {
+        if (request->values[i].scalar)
+            continue;
         const cj_probed_constant *const constant = &unit->probes.constants[i];
         CJ_TRY(cj_check_value(&constant->type, &request->values[i]));
         if (value_of[constant->symbol] != CJ_NONE)
@@ -39,11 +41,37 @@ static cj_status add_table(cj_arena *arena, const cj_request *request, const cj_
     const cj_value *const value = &request->values[layout->value_of[index]];
     table->name = value->name;
     table->bound = true;
-    table->stored = value->generation != 0;
+    table->stored = value->origin != CJ_FROM_LAUNCH;
     table->wanted = value->home;
     /* PTX has no empty arrays. */
     if (symbol->variable.unsized)
-        table->bytes = value->bytes > 0 ? value->bytes : 1;
+        table->bytes = cj_payload_of(value).bytes > 0 ? cj_payload_of(value).bytes : 1;
+    return CJ_OK;
+}
+
+/* The array of a trace whose size the launch did not give, or CJ_NONE. */
+static uint32_t unmeasured(const cj_request *request, const cj_unit *unit, const cj_layout *layout,
+                           const cj_symbol *trace) {
+    const uint32_t array = cj_is_length_trace(trace) ? cj_ptx_pointee(trace) : CJ_NONE;
+    if (array == CJ_NONE || !unit->ptx.symbols[array].variable.unsized)
+        return CJ_NONE;
+    const uint32_t value = layout->value_of[array];
+    return value == CJ_NONE || (cj_is_row_trace(trace) && !request->values[value].ragged) ? array
+                                                                                          : CJ_NONE;
+}
+
+static cj_status check_rows(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                            const cj_layout *layout) {
+    for (uint32_t i = 0; i < unit->ptx.symbol_count; i++) {
+        const uint32_t array = layout->flow.reached[i]
+                                   ? unmeasured(request, unit, layout, &unit->ptx.symbols[i])
+                                   : CJ_NONE;
+        if (array != CJ_NONE)
+            return cj_fail(CJ_ERROR_MISMATCH,
+                           "kernel \"%s\" reads constant \"%s\" by rows, but its value is a plain "
+                           "array; bind it with CJ_RAGGED",
+                           request->kernel, cj_symbol_label(arena, &unit->ptx.symbols[array]));
+    }
     return CJ_OK;
 }
 
@@ -63,9 +91,8 @@ static cj_status check_stand_in(cj_arena *arena, const cj_request *request, cons
                    request->kernel);
     for (const cj_symbol *trace = unit->ptx.symbols;
          trace < unit->ptx.symbols + unit->ptx.symbol_count; trace++) {
-        const uint32_t array = cj_is_length_trace(trace) ? cj_ptx_pointee(trace) : CJ_NONE;
-        if (array == CJ_NONE || !unit->ptx.symbols[array].variable.unsized ||
-            layout->value_of[array] != CJ_NONE)
+        const uint32_t array = unmeasured(request, unit, layout, trace);
+        if (array == CJ_NONE)
             continue;
         cj_error_append("%s\"%s\"", separator, cj_symbol_label(arena, &unit->ptx.symbols[array]));
         separator = " or ";
@@ -91,6 +118,7 @@ cj_status cj_lay_out(cj_arena *arena, const cj_request *request, const cj_unit *
     for (uint32_t i = 0; i < ptx->symbol_count; i++)
         if (layout->flow.reached[i] && ptx->symbols[i].kind == CJ_SYMBOL_CONSTANT)
             CJ_TRY(add_table(arena, request, unit, i, layout));
+    CJ_TRY(check_rows(arena, request, unit, layout));
     if (unit->stood_in)
         CJ_TRY(check_stand_in(arena, request, unit, layout));
 

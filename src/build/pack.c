@@ -47,9 +47,7 @@ static const cj_image_constant *add_table(packer *p, const cj_table *table) {
     cj_ptx_write_declaration(&p->out, &p->unit->ptx, &placement);
     cj_text_add_bytes(&p->out, NULL, 1);
 
-    /* A value falls short of a fixed constant, or of the one byte that stands for an empty array.
-     */
-    if (table->bound && (constant->type.capacity > 0 || table->bytes == 1)) {
+    if (table->bound && p->unit->ptx.symbols[table->tag].variable.initialiser) {
         constant->initial = add_block(&p->out, NULL, table->bytes);
         if (!p->out.failed)
             (void)cj_ptx_initial_bytes(&p->unit->ptx.symbols[table->tag],
@@ -66,7 +64,11 @@ static void add_home(packer *p, cj_home home, cj_image *header) {
         const cj_image_constant *const constant = add_table(p, table);
         if (home == CJ_HOME_PARAMS) {
             header->param_count++;
-            header->short_bytes += constant->initial ? constant->bytes : 0;
+            /* A value falls short of a fixed constant, or of the byte that stands for an empty
+             * array. */
+            const bool staged = constant->type.capacity > 0 || constant->bytes == 1 ||
+                                p->request->values[constant->value].ragged;
+            header->staged_bytes += staged ? constant->bytes : 0;
         } else if (table->bound) {
             header->upload_count++;
             header->upload_bytes = constant->offset + constant->bytes;
@@ -77,7 +79,7 @@ static void add_home(packer *p, cj_home home, cj_image *header) {
 static void add_unused(packer *p) {
     for (uint32_t i = 0; i < p->request->value_count; i++) {
         const uint32_t symbol = p->unit->probes.constants[i].symbol;
-        if (!p->layout->flow.reached[symbol])
+        if (!p->request->values[i].scalar && !p->layout->flow.reached[symbol])
             add_constant(p, symbol, p->request->values[i].name, "the kernel does not read it")
                 ->declaration = add_string(&p->out, "");
     }

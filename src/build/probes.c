@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/names.h"
 #include "build/generate.h"
 #include "ptx/demangle.h"
 #include "ptx/variable.h"
@@ -9,14 +10,20 @@
 /* The layout of the prelude's cj_constant_probe. */
 typedef struct constant_probe {
     uint64_t address, element, scalar, read_only, length_found;
+    char type_name[CJ_TYPE_NAME_BYTES];
 } constant_probe;
 
 static cj_type decode(uint64_t code) {
     return (cj_type){(uint32_t)(code >> 8), (cj_kind)(code & 0xff)};
 }
 
+bool cj_is_row_trace(const cj_symbol *symbol) {
+    return symbol->kind == CJ_SYMBOL_GLOBAL && strstr(symbol->name, "10cj_in_rowsI");
+}
+
 bool cj_is_length_trace(const cj_symbol *symbol) {
-    return symbol->kind == CJ_SYMBOL_GLOBAL && strstr(symbol->name, "11cj_measuredI");
+    return cj_is_row_trace(symbol) ||
+           (symbol->kind == CJ_SYMBOL_GLOBAL && strstr(symbol->name, "11cj_measuredI"));
 }
 
 const char *cj_symbol_label(cj_arena *arena, const cj_symbol *symbol) {
@@ -24,19 +31,47 @@ const char *cj_symbol_label(cj_arena *arena, const cj_symbol *symbol) {
     return cj_demangle(arena, symbol->name, &name) == CJ_OK && name ? name : symbol->name;
 }
 
+cj_status cj_fail_unknown(cj_arena *arena, const cj_ptx *ptx, cj_symbol_kind kind,
+                          const char *name) {
+    const char *const noun = kind == CJ_SYMBOL_KERNEL ? "kernel" : "constant";
+    const char *nearest = NULL;
+    size_t best = SIZE_MAX;
+    for (uint32_t i = 0; i < ptx->symbol_count; i++) {
+        const char *known = NULL;
+        if (ptx->symbols[i].kind == kind)
+            CJ_TRY(cj_demangle(arena, ptx->symbols[i].name, &known));
+        if (!known)
+            continue;
+        const size_t distance = strcmp(name, known) == 0 ? 0 : 1 + cj_name_distance(name, known);
+        nearest = distance < best ? known : nearest;
+        best = distance < best ? distance : best;
+    }
+    /* Past about half its letters, a name is another name and not a slip. */
+    if (!nearest || best > 3 + strlen(name) / 2 || strchr(name, '<'))
+        return cj_fail(CJ_ERROR_NOT_FOUND, "no %s \"%s\"; %s", noun, name,
+                       kind == CJ_SYMBOL_KERNEL
+                           ? "define it __global__, and check a template's arguments"
+                           : "declare it __constant__, at namespace scope");
+    if (best == 0)
+        return cj_fail(CJ_ERROR_NOT_FOUND,
+                       "cannot look up %s \"%s\" from the end of the source; %s", noun, name,
+                       kind == CJ_SYMBOL_KERNEL
+                           ? "give its namespace, or rename its overloads"
+                           : "declare it at namespace scope, and give its namespace");
+    return cj_fail(CJ_ERROR_NOT_FOUND, "no %s \"%s\"; did you mean \"%s\"?", noun, name, nearest);
+}
+
 static cj_status find_probe(const cj_ptx *ptx, const char *name, const cj_symbol **probe) {
     const uint32_t index = cj_ptx_find(ptx, name);
     if (index == CJ_NONE)
-        return cj_fail(
-            CJ_ERROR_COMPILE,
-            "the compiler stopped before the end of the source; look for a byte 0xFF in it, "
-            "or save it as UTF-8");
+        return cj_fail(CJ_ERROR_COMPILE, "the compiler stopped before the end of the source");
     *probe = &ptx->symbols[index];
     return CJ_OK;
 }
 
-static cj_status read_constant(cj_arena *arena, const cj_ptx *ptx, const char *name, size_t index,
-                               cj_probed_constant *constant) {
+static cj_status read_constant(cj_arena *arena, const cj_ptx *ptx, const cj_value *value,
+                               size_t index, cj_probed_constant *constant) {
+    const char *const name = value->name;
     char probe_name[48];
     (void)snprintf(probe_name, sizeof probe_name, CJ_CONSTANT_PROBE, index);
     const cj_symbol *probe = NULL;
@@ -49,7 +84,7 @@ static cj_status read_constant(cj_arena *arena, const cj_ptx *ptx, const char *n
     constant_probe answer;
     (void)cj_ptx_initial_bytes(probe, &answer, sizeof answer);
     const cj_symbol *const symbol = &ptx->symbols[constant->symbol];
-    if (symbol->variable.unsized && !answer.length_found)
+    if (symbol->variable.unsized && !answer.length_found && !value->name_only)
         return cj_fail(CJ_ERROR_NOT_FOUND,
                        "\"%s\" is another name for constant \"%s\"; bind it by its full name", name,
                        cj_symbol_label(arena, symbol));
@@ -58,6 +93,7 @@ static cj_status read_constant(cj_arena *arena, const cj_ptx *ptx, const char *n
             CJ_ERROR_LIMIT,
             "constant \"%s\" must have elements of at least 1 byte, and at most 1 GiB in all",
             name);
+    memcpy(constant->type_name, answer.type_name, sizeof answer.type_name);
     constant->type = (cj_constant_type){
         .element = decode(answer.element),
         .scalar = decode(answer.scalar),
@@ -107,17 +143,21 @@ static cj_status check_length(cj_arena *arena, const cj_ptx *ptx, const cj_symbo
     return CJ_OK;
 }
 
+cj_status cj_probes_start(cj_arena *arena, const cj_request *request, cj_probes *probes) {
+    *probes = (cj_probes){
+        .constants = cj_arena_alloc(arena, request->value_count, sizeof *probes->constants),
+        .kernel = CJ_NONE};
+    return probes->constants ? CJ_OK : cj_fail_memory();
+}
+
 cj_status cj_read_probes(cj_arena *arena, const cj_request *request, const cj_ptx *ptx,
                          const char *kernel_symbol, cj_probes *probes) {
     for (uint32_t i = 0; i < ptx->symbol_count; i++)
         CJ_TRY(check_length(arena, ptx, &ptx->symbols[i]));
-    *probes = (cj_probes){
-        .constants = cj_arena_alloc(arena, request->value_count, sizeof *probes->constants),
-        .kernel = CJ_NONE};
-    if (!probes->constants)
-        return cj_fail_memory();
+    CJ_TRY(cj_probes_start(arena, request, probes));
     for (size_t i = 0; i < request->value_count; i++)
-        CJ_TRY(read_constant(arena, ptx, request->values[i].name, i, &probes->constants[i]));
+        if (!request->values[i].scalar)
+            CJ_TRY(read_constant(arena, ptx, &request->values[i], i, &probes->constants[i]));
     return request->kernel ? read_kernel(arena, ptx, request->kernel, kernel_symbol, probes)
                            : CJ_OK;
 }

@@ -11,12 +11,23 @@ typedef struct cj_target {
     int driver_version; /* 12040 for CUDA 12.4; 0 if nothing will be loaded */
 } cj_target;
 
+typedef struct cj_strings {
+    const char **items;
+    size_t count;
+} cj_strings;
+
+typedef struct cj_header {
+    const char *name, *text;
+} cj_header;
+
 typedef struct cj_source {
     const char *name;
     const char *text;
-    const char *defines;  /* as #define lines */
-    const char **options; /* for NVRTC */
-    size_t option_count;
+    bool is_ptx;
+    const char *defines; /* as #define lines */
+    cj_header *headers;
+    size_t header_count;
+    cj_strings options, assembler_options; /* for NVRTC, in each of its two roles */
 } cj_source;
 
 typedef struct cj_request {

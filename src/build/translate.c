@@ -1,8 +1,10 @@
 #include "build/translate.h"
 
-#include "base/names.h"
+#include <limits.h>
+#include <stdio.h>
+
 #include "build/compile.h"
-#include "ptx/demangle.h"
+#include "build/ptx_input.h"
 
 static cj_status compile(cj_arena *arena, const cj_request *request, cj_stand_in stand_in,
                          cj_unit *unit, cj_compiled *compiled) {
@@ -13,51 +15,35 @@ static cj_status compile(cj_arena *arena, const cj_request *request, cj_stand_in
     return cj_compile(arena, &job, compiled);
 }
 
-static cj_status fail_unknown(cj_arena *arena, const cj_ptx *ptx, cj_symbol_kind kind,
-                              const char *name) {
-    const char *const noun = kind == CJ_SYMBOL_KERNEL ? "kernel" : "constant";
-    const char *nearest = NULL;
-    size_t best = SIZE_MAX;
-    for (uint32_t i = 0; i < ptx->symbol_count; i++) {
-        const char *known = NULL;
-        if (ptx->symbols[i].kind == kind)
-            CJ_TRY(cj_demangle(arena, ptx->symbols[i].name, &known));
-        if (!known)
-            continue;
-        const size_t distance = strcmp(name, known) == 0 ? 0 : 1 + cj_name_distance(name, known);
-        nearest = distance < best ? known : nearest;
-        best = distance < best ? distance : best;
-    }
-    /* Past about half its letters, a name is another name and not a slip. */
-    if (!nearest || best > 3 + strlen(name) / 2 || strchr(name, '<'))
-        return cj_fail(CJ_ERROR_NOT_FOUND, "no %s \"%s\"; %s", noun, name,
-                       kind == CJ_SYMBOL_KERNEL
-                           ? "define it __global__, and check a template's arguments"
-                           : "declare it __constant__, at namespace scope");
-    if (best == 0)
-        return cj_fail(CJ_ERROR_NOT_FOUND,
-                       "cannot look up %s \"%s\" from the end of the source; %s", noun, name,
-                       kind == CJ_SYMBOL_KERNEL
-                           ? "give its namespace, or rename its overloads"
-                           : "declare it at namespace scope, and give its namespace");
-    return cj_fail(CJ_ERROR_NOT_FOUND, "no %s \"%s\"; did you mean \"%s\"?", noun, name, nearest);
-}
-
 /* Advice for errors whose cause is in how constjit is used. */
 static const struct {
     const char *error, *advice;
 } advice[] = {
-    {"[]\" is not allowed",
-     "Declare an unsized array `extern __constant__`, and take its length with CJ_LEN."},
+    {"incomplete type", "If that is an unsized array, declare it `extern __constant__`, and take "
+                        "its length with CJ_LEN."},
+    {"not allowed in JIT mode",
+     "Keep device code only: move host functions out, or put them under #ifndef __CUDACC_RTC__."},
+    {"cannot open source file", "Add its folder to .include_paths, or for a toolkit header set "
+                                "CUDA_HOME. Host headers cannot be used: keep device code only."},
 };
 
-/* `plain_log` is from the compile with no stand-in. An error that it lacks came from the stand-in.
- */
+/* `plain_log` is from the compile with no stand-in. An error may be the stand-in's doing if that
+ * log lacks it, or needs a length on the same line. */
+static bool may_be_stand_ins(const char *error, size_t length, const char *plain_log) {
+    char needs_length[PATH_MAX];
+    const char *const place_end = memmem(error, length, ": error", strlen(": error"));
+    (void)snprintf(needs_length, sizeof needs_length,
+                   "%.*s: error: expression must have a constant value",
+                   (int)(place_end ? place_end - error : 0), error);
+    return strstr(plain_log, "cj_unbound_length") &&
+           (!memmem(plain_log, strlen(plain_log), error, length) ||
+            (place_end && strstr(plain_log, needs_length)));
+}
+
 static cj_status fail_source(const char *log, const char *plain_log) {
     const char *const error = cj_first_error(log);
     const size_t length = strcspn(error, "\n");
-    if (strstr(plain_log, "cj_unbound_length") &&
-        !memmem(plain_log, strlen(plain_log), error, length)) {
+    if (may_be_stand_ins(error, length, plain_log)) {
         (void)cj_fail_compile(
             "the source needs the length of a constant that has no value; bind each one whose "
             "CJ_LEN it "
@@ -87,15 +73,19 @@ static cj_status diagnose(cj_arena *arena, const cj_request *request, cj_stand_i
         return cj_fail_compile("compilation failed", stood_in->log);
     CJ_TRY(cj_ptx_read(arena, alone.code, &unit.ptx));
     const cj_status status =
-        value ? fail_unknown(arena, &unit.ptx, CJ_SYMBOL_CONSTANT, value->name)
-              : fail_unknown(arena, &unit.ptx, CJ_SYMBOL_KERNEL, request->kernel);
+        value ? cj_fail_unknown(arena, &unit.ptx, CJ_SYMBOL_CONSTANT, value->name)
+              : cj_fail_unknown(arena, &unit.ptx, CJ_SYMBOL_KERNEL, request->kernel);
     cj_error_set_compile_log(stood_in->log);
     return status;
 }
 
 cj_status cj_translate(cj_arena *arena, const cj_request *request, cj_stand_in stand_in,
                        cj_unit *unit) {
-    *unit = (cj_unit){0};
+    *unit = (cj_unit){.prelude = "", .source = request->source->text, .warnings = ""};
+    if (request->source->is_ptx) {
+        CJ_TRY(cj_ptx_read(arena, unit->source, &unit->ptx));
+        return cj_probe_ptx(arena, request, &unit->ptx, &unit->probes);
+    }
     CJ_TRY(cj_generate_probed_source(arena, request, &unit->source));
     cj_compiled compiled;
     CJ_TRY(compile(arena, request, (cj_stand_in){0}, unit, &compiled));

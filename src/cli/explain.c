@@ -1,5 +1,3 @@
-#include <errno.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,21 +5,6 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/report.h"
-
-static int read_file(const char *path, char **text) {
-    FILE *const file = fopen(path, "rb");
-    if (!file)
-        return fault("cannot open %s: %s", path, strerror(errno));
-    size_t capacity = 0;
-    const ssize_t length = getdelim(text, &capacity, '\0', file);
-    int status = EXIT_DONE;
-    if (length < 0)
-        status = fault("cannot read %s: %s", path, feof(file) ? "it is empty" : strerror(errno));
-    else if ((*text)[length - 1] == '\0')
-        status = fault("%s has a NUL byte; save it as UTF-8 text", path);
-    fclose(file);
-    return status;
-}
 
 static void print_warning(void *user, cj_log_level level, const char *message) {
     (void)user;
@@ -53,7 +36,7 @@ static void print_output(const cj_report *report, output chosen) {
         fputs(chosen == OUTPUT_PTX ? report->ptx : report->source, stdout);
 }
 
-static int explain(const options *given, const char *text) {
+static int explain(const options *given) {
     cj_engine *engine = NULL;
     cj_program *program = NULL;
     cj_kernel *kernel = NULL;
@@ -62,10 +45,10 @@ static int explain(const options *given, const char *text) {
     if (status == CJ_ERROR_INVALID)
         return wrong_usage("%s", cj_last_error());
     if (status == CJ_OK)
-        status = cj_program_create(
-            &program, engine,
-            CJ_PROGRAM(.source = text, .name = given->file, .defines = given->defines,
-                       .include_paths = given->include_paths, .home = given->home));
+        status = cj_program_create(&program, engine,
+                                   CJ_PROGRAM(.path = given->file, .defines = given->defines,
+                                              .include_paths = given->include_paths,
+                                              .home = given->home));
     if (status == CJ_OK)
         status = cj_program_kernel(program, given->kernel, &kernel);
     if (status == CJ_OK)
@@ -79,26 +62,13 @@ static int explain(const options *given, const char *text) {
     return exit_status;
 }
 
-static int explain_file(options *given) {
-    char *text = NULL;
-    char *const path = strdup(given->file);
-    int status = path ? read_file(given->file, &text) : fault("out of memory");
-    if (status == EXIT_DONE) {
-        given->include_paths[0] = dirname(path);
-        status = explain(given, text);
-    }
-    free(text);
-    free(path);
-    return status;
-}
-
 int run_explain(int argc, char **argv) {
     options given;
     int status = parse_options(argc, argv, &given);
     if (status == EXIT_DONE && given.output == OUTPUT_HELP)
         print_usage();
     else if (status == EXIT_DONE)
-        status = explain_file(&given);
+        status = explain(&given);
     free_options(&given);
     return status;
 }

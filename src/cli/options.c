@@ -1,5 +1,6 @@
 #include "cli/options.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
 #include <stdlib.h>
@@ -7,16 +8,24 @@
 
 #include "cli/commands.h"
 
+/* Reads COUNT, or for a ragged constant COUNT,COUNT... into the next free `lengths`. */
 static int add_constant(options *parsed, char *text) {
     char *const equals = strchr(text, '=');
-    if (!equals || equals == text || !equals[1] || equals[1 + strspn(equals + 1, "0123456789")])
-        return wrong_usage("--const takes NAME=COUNT, such as taps=127, not \"%s\"", text);
+    size_t *const lengths = parsed->lengths + parsed->length_count;
+    size_t count = 0;
+    char *at = equals;
     errno = 0;
-    const unsigned long long count = strtoull(equals + 1, NULL, 10);
-    if (errno != 0)
-        return wrong_usage("the count in \"%s\" is too large", text);
+    while (at && isdigit((unsigned char)at[1]) && (at == equals || *at == ','))
+        lengths[count++] = strtoull(at + 1, &at, 10);
+    if (count == 0 || equals == text || errno != 0 || (*at && strcmp(at, ",") != 0))
+        return wrong_usage("--const takes NAME=COUNT, such as taps=127 or curves=3,5,2, not \"%s\"",
+                           text);
     *equals = '\0';
-    parsed->constants[parsed->constant_count++] = CJ_COUNT(text, count);
+    parsed->length_count += count;
+    parsed->constants[parsed->constant_count++] =
+        count == 1 && !*at ? CJ_COUNT(text, *lengths)
+                           : CJ_COUNT(text, count, .form = CJ_FORM_ROWS, .extents = lengths,
+                                      .extent_size = sizeof *lengths);
     return EXIT_DONE;
 }
 
@@ -72,11 +81,14 @@ int parse_options(int argc, char **argv, options *parsed) {
         {"emit", required_argument, NULL, 'e'},   {"json", no_argument, NULL, 'j'},
         {"help", no_argument, NULL, 'h'},         {NULL, 0, NULL, 0}};
     const size_t most = (size_t)argc + 1;
+    size_t characters = 1;
+    for (int i = 0; i < argc; i++)
+        characters += strlen(argv[i]);
     *parsed = (options){.constants = calloc(most, sizeof(cj_binding)),
+                        .lengths = calloc(characters, sizeof(size_t)),
                         .defines = calloc(most, sizeof(char *)),
-                        .include_paths = calloc(most, sizeof(char *)),
-                        .include_count = 1};
-    if (!parsed->constants || !parsed->defines || !parsed->include_paths)
+                        .include_paths = calloc(most, sizeof(char *))};
+    if (!parsed->constants || !parsed->lengths || !parsed->defines || !parsed->include_paths)
         return fault("out of memory");
     for (int option = 0; (option = getopt_long(argc, argv, ":hI:D:", known, NULL)) != -1;) {
         if (option == 'h') {
@@ -95,6 +107,7 @@ int parse_options(int argc, char **argv, options *parsed) {
 
 void free_options(options *parsed) {
     free(parsed->constants);
+    free(parsed->lengths);
     free(parsed->defines);
     free(parsed->include_paths);
 }

@@ -12,9 +12,10 @@ typedef struct options {
     cj_home home;
     output output;
     cj_binding *constants;
+    size_t *lengths;            /* what they point to */
     const char **defines;       /* ends with a null */
-    const char **include_paths; /* likewise; the first is left for the file's own folder */
-    size_t constant_count, define_count, include_count;
+    const char **include_paths; /* likewise */
+    size_t constant_count, length_count, define_count, include_count;
 } options;
 
 /* Returns an exit status. Call free_options() whatever it is. */

@@ -15,6 +15,8 @@ void print_report(const cj_report *report) {
         const cj_constant_report *const constant = &report->constants[i];
         printf("\n%s: %zu x %zu = %zu bytes\n", constant->name, constant->count,
                constant->element_bytes, constant->bytes);
+        if (constant->rows > 0)
+            printf("  rows: %zu\n", constant->rows);
         printf("  home: %s, because %s\n", home_of(constant), constant->reason);
         if (*constant->declaration)
             printf("  declaration: %s\n", constant->declaration);
@@ -46,6 +48,7 @@ void print_report_json(const cj_report *report) {
                constant->element_bytes, constant->bytes);
         print_field("home", home_of(constant), ", ");
         print_field("reads", constant->reads == CJ_READS_UNUSED ? "unused" : "unknown", ", ");
+        printf("\"rows\": %zu, ", constant->rows);
         print_field("reason", constant->reason, ", ");
         print_field("declaration", constant->declaration, "}");
     }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "cuda/driver.h"
+#include "cuda/toolkit.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static cj_nvrtc table;
@@ -57,6 +58,7 @@ static cj_status bind(void) {
         return cj_fail(CJ_ERROR_UNAVAILABLE,
                        "%s is not NVRTC 12 or later; set CONSTJIT_LIBNVRTC to one that is",
                        table.library.path);
+    cj_find_toolkit_include(&table.library, table.toolkit_include);
     return preload_builtins();
 }
 

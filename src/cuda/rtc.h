@@ -18,6 +18,7 @@
 typedef struct cj_nvrtc {
     CJ_NVRTC_FUNCTIONS(CJ_FUNCTION_POINTER)
     cj_shared_library library;
+    char toolkit_include[PATH_MAX]; /* empty if no headers were found */
 } cj_nvrtc;
 
 cj_status cj_nvrtc_open(const cj_nvrtc **nvrtc);

@@ -1,75 +1,96 @@
-/* The form of a launch that passed every check: its bindings but for their data, and the shape of
- * the stored values beside them. A launch of the same form needs the same variant and no check, so
- * it skips resolving, sorting and merging its names, which would double its cost on the host. */
+/* The form of a launch that passed every check: its bindings but for their data, and the shapes of
+ * the kept values beside them. A launch of the same form needs the same variant and no check, so it
+ * skips resolving, sorting and merging its names, which would double its cost on the host. */
 #ifndef CJ_ENGINE_CALL_H
 #define CJ_ENGINE_CALL_H
 
 #include <string.h>
 
+#include "program/bindings.h"
 #include "program/stored.h"
 
 typedef struct cj_call {
     const cj_kernel *kernel;
     const cj_binding *bindings;
     size_t binding_count;
-    const cj_stored *stored;
+    const cj_stored *set, *stored; /* the launch's .values, and the program's */
+    uint64_t *measures;            /* for each binding that is not a plain array */
+    uint64_t hash;
 } cj_call;
 
 /* Where one of the variant's values comes from. */
 typedef struct cj_call_slot {
-    cj_binding binding; /* with no name if the value is stored */
-    uint32_t index;     /* among the bindings, or the stored values */
+    cj_binding binding; /* these two only for the launch's own */
+    uint64_t measure;
+    uint32_t bytes;
+    cj_origin origin;
+    uint32_t position;
 } cj_call_slot;
 
 typedef struct cj_call_form {
     const cj_kernel *kernel;
     size_t binding_count;
-    uint64_t stored_shape;
+    uint64_t set_shape, stored_shape;
     size_t slot_count;
     cj_call_slot *slots; /* the owner's */
 } cj_call_form;
 
+/* Fills in the measures and the hash. False if a binding is not valid. */
+static inline bool cj_call_measure(cj_call *call) {
+    static const uint64_t spread = 0x9E3779B97F4A7C15; /* 2^64 over the golden ratio */
+    uint64_t hash =
+        (uintptr_t)call->kernel + cj_stored_shape(call->set) + cj_stored_shape(call->stored);
+    for (size_t i = 0; i < call->binding_count; i++) {
+        hash = hash * spread + call->bindings[i].count;
+        if (call->bindings[i].form == CJ_FORM_ARRAY)
+            continue;
+        if (!cj_measure_binding(&call->bindings[i], &call->measures[i]))
+            return false;
+        hash = hash * spread + call->measures[i];
+    }
+    call->hash = (hash ^ hash >> 32) * spread >> 32;
+    return true;
+}
+
 /* `values` are the call's, merged, one for each slot. */
 void cj_call_record(cj_call_form *form, const cj_call *call, const cj_value *values);
 
-static inline uint64_t cj_call_hash(const cj_call *call) {
-    static const uint64_t spread = 0x9E3779B97F4A7C15; /* 2^64 over the golden ratio */
-    uint64_t hash = ((uintptr_t)call->kernel + cj_stored_shape(call->stored)) * spread;
-    for (size_t i = 0; i < call->binding_count; i++)
-        hash = (hash + call->bindings[i].count) * spread;
-    return hash >> 32;
-}
-
-/* Word by word, which compiles to a few instructions where memcmp is a call. */
-static inline bool cj_same_but_for_data(const cj_binding *known, const cj_binding *given) {
-    uint64_t differences = 0;
-#pragma GCC unroll 8
-    for (size_t at = offsetof(cj_binding, count); at < sizeof *known; at += sizeof differences) {
-        uint64_t words[2];
-        memcpy(&words[0], (const char *)known + at, sizeof *words);
-        memcpy(&words[1], (const char *)given + at, sizeof *words);
-        differences |= words[0] ^ words[1];
-    }
-    return differences == 0 && (given->data || given->count == 0) && given->name &&
-           strcmp(known->name, given->name) == 0;
+/* Compares all that follows the pointers, in a few vector instructions where memcmp is a call. */
+static inline bool cj_same_fields(const cj_binding *a, const cj_binding *b) {
+    typedef uint64_t pair __attribute__((vector_size(16)));
+    _Static_assert(sizeof *a == offsetof(cj_binding, element_size) + 2 * sizeof(pair), "layout");
+    pair x[2];
+    pair y[2];
+    memcpy(x, (const char *)a + offsetof(cj_binding, element_size), sizeof x);
+    memcpy(y, (const char *)b + offsetof(cj_binding, element_size), sizeof y);
+    const pair differences = (x[0] ^ y[0]) | (x[1] ^ y[1]);
+    return (differences[0] | differences[1] | (a->count ^ b->count)) == 0;
 }
 
 /* If the call has this form, gives a payload for each slot. */
 static inline bool cj_call_match(const cj_call_form *form, const cj_call *call,
-                                 cj_payload *payloads) {
+                                 cj_payload *restrict payload) {
     if (form->kernel != call->kernel || form->binding_count != call->binding_count ||
+        form->set_shape != cj_stored_shape(call->set) ||
         form->stored_shape != cj_stored_shape(call->stored))
         return false;
-    for (size_t i = 0; i < form->slot_count; i++) {
-        const cj_call_slot *const slot = &form->slots[i];
-        if (!slot->binding.name) {
-            payloads[i] = cj_payload_of(&call->stored->values[slot->index]);
+    const cj_call_slot *const end = form->slots + form->slot_count;
+    for (const cj_call_slot *slot = form->slots; slot < end; slot++, payload++) {
+        if (slot->origin != CJ_FROM_LAUNCH) {
+            const cj_value *const kept =
+                &(slot->origin == CJ_FROM_SET ? call->set : call->stored)->values[slot->position];
+            *payload = (cj_payload){kept->data, NULL, kept->generation, slot->bytes};
             continue;
         }
-        const cj_binding *const given = &call->bindings[slot->index];
-        if (!cj_same_but_for_data(&slot->binding, given))
+        const cj_binding *const given = &call->bindings[slot->position];
+        const bool plain = given->form == CJ_FORM_ARRAY;
+        if (!cj_same_fields(&slot->binding, given) || !given->name ||
+            strcmp(slot->binding.name, given->name) != 0 ||
+            (plain ? !given->data && given->count > 0
+                   : slot->measure != call->measures[slot->position]))
             return false;
-        payloads[i] = (cj_payload){given->data, 0, (uint32_t)given->count * given->element_size};
+        /* A scalar's payload is never read. */
+        *payload = (cj_payload){given->data, plain ? NULL : given, 0, slot->bytes};
     }
     return true;
 }

@@ -5,40 +5,22 @@
 #include "base/text.h"
 #include "build/build.h"
 #include "engine/lookup.h"
-#include "program/bindings.h"
+#include "engine/resolve.h"
 
 typedef struct owned_report {
     cj_report report;
     cj_arena arena;
 } owned_report;
 
-/* Turns bare counts into bytes, now that the types can be asked for. */
-static cj_status size_values(cj_arena *arena, cj_program *program, cj_value *values, size_t count) {
-    cj_constant_type *const types = cj_arena_alloc(arena, count, sizeof *types);
-    if (!types)
-        return cj_fail_memory();
-    CJ_TRY(cj_lookup_types(program, values, count, types));
-    for (size_t i = 0; i < count; i++) {
-        const uint64_t bytes =
-            values[i].bytes + (uint64_t)values[i].bare_count * types[i].element.size;
-        if (bytes > CJ_MAX_VALUE_BYTES)
-            return cj_fail(CJ_ERROR_LIMIT,
-                           "constant \"%s\" would take %s bytes, which is more than 1 GiB",
-                           values[i].name, cj_digits(bytes).text);
-        values[i].bytes = (uint32_t)bytes;
-        values[i].bare_count = 0;
-    }
-    return CJ_OK;
-}
-
 /* An image has no type for a constant that was not bound. Gives 0 if it has no name to ask by. */
 static size_t element_bytes(cj_program *program, const cj_image *image,
                             const cj_image_constant *constant) {
-    cj_constant_type type = constant->type;
-    const cj_value probe = {.name = cj_image_at(image, constant->name)};
-    if (constant->value == CJ_NONE && cj_lookup_types(program, &probe, 1, &type) != CJ_OK)
-        return 0;
-    return type.element.size;
+    if (constant->value != CJ_NONE)
+        return constant->type.element.size;
+    cj_value probe = {.name = cj_image_at(image, constant->name), .name_only = true};
+    cj_catalog_entry entry;
+    return cj_lookup_entries(program, &probe, 1, false, &entry) == CJ_OK ? entry.type.element.size
+                                                                         : 0;
 }
 
 static cj_constant_report describe(cj_program *program, const cj_image *image,
@@ -51,9 +33,12 @@ static cj_constant_report describe(cj_program *program, const cj_image *image,
                                .home = constant->home,
                                .reads = constant->home == CJ_HOME_AUTO ? CJ_READS_UNUSED
                                                                        : CJ_READS_UNKNOWN};
-    if (constant->value != CJ_NONE)
-        line.bytes =
-            constant->type.capacity ? constant->type.capacity : values[constant->value].bytes;
+    if (constant->value != CJ_NONE && constant->type.capacity == 0) {
+        line.bytes = values[constant->value].bytes;
+        line.rows = values[constant->value].detail;
+    } else if (constant->value != CJ_NONE) {
+        line.bytes = constant->type.capacity;
+    }
     line.count = line.element_bytes ? line.bytes / line.element_bytes : 0;
     return line;
 }
@@ -62,8 +47,10 @@ static cj_status fill_report(owned_report *owned, cj_kernel *kernel, const cj_va
                              size_t count) {
     cj_arena *const arena = &owned->arena;
     const cj_request request = cj_program_request(kernel->program, kernel->name, values, count);
+    cj_unit unit;
     cj_built built;
-    CJ_TRY(cj_build(arena, &request, &built));
+    CJ_TRY(cj_build_start(arena, &request, &unit));
+    CJ_TRY(cj_build_finish(arena, &request, &unit, &built));
     const cj_image *const image = built.image;
     cj_constant_report *const lines = cj_arena_alloc(arena, image->constant_count, sizeof *lines);
     owned->report = (cj_report){
@@ -87,19 +74,14 @@ static cj_status fill_report(owned_report *owned, cj_kernel *kernel, const cj_va
 
 static cj_status explain(owned_report *owned, cj_kernel *kernel, const cj_binding *bindings,
                          size_t count) {
-    cj_program *const program = kernel->program;
-    cj_value *const own = cj_arena_alloc(&owned->arena, count, sizeof *own);
-    if (!own)
-        return cj_fail_memory();
-    CJ_TRY(cj_values_from_bindings(bindings, count, program->home, true, own));
-    CJ_TRY(size_values(&owned->arena, program, own, count));
-    CJ_TRY(cj_lookup_values(program, own, count));
-    cj_stored *const stored = cj_program_stored(program);
-    cj_value *const merged =
-        cj_arena_alloc(&owned->arena, count + cj_stored_count(stored), sizeof *merged);
-    const cj_status status =
-        merged ? fill_report(owned, kernel, merged, cj_stored_merge(stored, own, count, merged))
-               : cj_fail_memory();
+    cj_stored *const stored = cj_program_stored(kernel->program);
+    const cj_call call = {.bindings = bindings, .binding_count = count, .stored = stored};
+    cj_resolved resolved = {
+        .values = cj_arena_alloc(&owned->arena, cj_call_capacity(&call), sizeof(cj_value))};
+    cj_status status =
+        resolved.values ? cj_resolve_values(kernel, &call, true, &resolved) : cj_fail_memory();
+    if (status == CJ_OK)
+        status = fill_report(owned, kernel, resolved.values, resolved.count);
     cj_stored_release(stored);
     return status;
 }

@@ -1,44 +1,6 @@
 #include "engine/lookup.h"
 
 #include "base/names.h"
-#include "program/bindings.h"
-#include "ptx/demangle.h"
-
-static cj_kernel *find_kernel(const cj_program *program, const char *name) {
-    cj_kernel *kernel = program->kernels;
-    while (kernel && strcmp(kernel->name, name) != 0)
-        kernel = kernel->next;
-    return kernel;
-}
-
-static cj_status add_kernel(cj_program *program, const char *name) {
-    if (find_kernel(program, name))
-        return CJ_OK;
-    cj_kernel *const kernel = cj_arena_alloc(&program->arena, 1, sizeof *kernel);
-    const char *const copy = cj_arena_string(&program->arena, name, strlen(name));
-    if (!kernel || !copy)
-        return cj_fail_memory();
-    kernel->program = program;
-    kernel->name = copy;
-    kernel->next = program->kernels;
-    program->kernels = kernel;
-    return CJ_OK;
-}
-
-/* One compile shows all kernels that have plain names, which saves a compile for each. */
-static cj_status add_kernels(cj_arena *arena, cj_program *program, const cj_ptx *ptx) {
-    program->entry_count = 0;
-    for (uint32_t i = 0; i < ptx->symbol_count; i++) {
-        if (ptx->symbols[i].kind != CJ_SYMBOL_KERNEL || !ptx->symbols[i].function.body)
-            continue;
-        program->entry_count++;
-        const char *name = NULL;
-        CJ_TRY(cj_demangle(arena, ptx->symbols[i].name, &name));
-        if (name)
-            CJ_TRY(add_kernel(program, name));
-    }
-    return CJ_OK;
-}
 
 /* The values, followed by the stored ones of other names: real lengths beat stand-ins. */
 static cj_status with_stored(cj_arena *arena, const cj_stored *stored, cj_request *request) {
@@ -48,146 +10,158 @@ static cj_status with_stored(cj_arena *arena, const cj_stored *stored, cj_reques
         return cj_fail_memory();
     for (size_t i = 0; i < given; i++) {
         values[i] = request->values[i];
-        if (!cj_is_constant_name(values[i].name))
-            return cj_fail(
-                CJ_ERROR_INVALID,
-                "\"%.200s\" is not a constant's name; write it as \"taps\" or \"geo::w\"",
-                values[i].name);
+        CJ_TRY(cj_check_name("constant", values[i].name));
     }
     for (size_t i = 0; i < cj_stored_count(stored); i++) {
         size_t at = 0;
         while (at < given && strcmp(values[at].name, stored->values[i].name) != 0)
             at++;
-        if (at == given)
+        if (at == given && (given > 0 || stored->values[i].scalar))
             values[request->value_count++] = stored->values[i];
     }
     request->values = values;
     return CJ_OK;
 }
 
-static cj_status compile_and_learn(cj_arena *arena, cj_program *program, const cj_stored *stored,
-                                   cj_request request) {
+static cj_status translate_and_learn(cj_arena *arena, cj_program *program, const cj_stored *stored,
+                                     cj_request request, cj_unit *unit) {
+    const size_t given = request.value_count;
     CJ_TRY(with_stored(arena, stored, &request));
     atomic_fetch_add(&program->engine->checks, 1);
-    cj_unit unit;
-    CJ_TRY(cj_translate(arena, &request, (cj_stand_in){CJ_STAND_IN_LENGTH, true}, &unit));
-    if (!program->checked && *unit.warnings)
-        cj_log(request.logger, CJ_LOG_WARNING, "%s", unit.warnings);
+    CJ_TRY(cj_translate(arena, &request, (cj_stand_in){CJ_STAND_IN_LENGTH, true}, unit));
+    if (!program->warned && *unit->warnings)
+        cj_log(request.logger, CJ_LOG_WARNING, "%s", unit->warnings);
+    program->warned = true;
+    if (unit->stood_in)
+        program->types_vary = true;
+    /* A type holds for the stored values only if the compile was given no others. */
+    uint64_t shape = cj_stored_shape(stored);
+    for (size_t i = 0; i < given; i++)
+        if (!request.values[i].name_only && request.values[i].generation == 0)
+            shape = UINT64_MAX;
     pthread_mutex_lock(&program->lock);
-    const cj_status status = cj_catalog_learn(&program->catalog, &request, &unit);
+    cj_status status = cj_catalog_learn_types(&program->catalog, &request, unit, shape);
+    if (status == CJ_OK)
+        status = cj_catalog_learn_names(&program->catalog, &unit->ptx);
     pthread_mutex_unlock(&program->lock);
-    CJ_TRY(status);
-    if (!program->checked)
-        CJ_TRY(add_kernels(arena, program, &unit.ptx));
-    program->checked = true;
-    return request.kernel ? add_kernel(program, request.kernel) : CJ_OK;
+    return status;
 }
 
-/* Compiles the program as far as PTX, to learn these names. The caller holds the check lock. */
-static cj_status check(cj_program *program, const char *kernel, const cj_value *values,
-                       size_t count) {
-    cj_arena arena = {0};
+cj_status cj_check_program(cj_arena *arena, cj_program *program, const char *kernel,
+                           const cj_value *values, size_t count, cj_unit *unit) {
+    *unit = (cj_unit){0};
     cj_stored *const stored = cj_program_stored(program);
-    const cj_status status = compile_and_learn(&arena, program, stored,
-                                               cj_program_request(program, kernel, values, count));
+    const cj_status status = translate_and_learn(
+        arena, program, stored, cj_program_request(program, kernel, values, count), unit);
     cj_stored_release(stored);
+    return status;
+}
+
+static cj_status check(cj_program *program, const cj_value *values, size_t count) {
+    cj_arena arena = {0};
+    cj_unit unit;
+    const cj_status status = cj_check_program(&arena, program, NULL, values, count, &unit);
     cj_arena_free(&arena);
     return status;
 }
 
-static cj_status find_only_kernel(cj_program *program, cj_kernel **kernel) {
-    if (!program->checked)
-        CJ_TRY(check(program, NULL, NULL, 0));
-    if (program->entry_count == 1 && program->kernels && !program->kernels->next) {
-        *kernel = program->kernels;
-        return CJ_OK;
+/* What is asked of the catalog about each value, beyond its id. */
+typedef struct query {
+    cj_value *values;
+    size_t count;
+    bool check_types;
+    cj_catalog_entry *entries; /* where to copy them, or null */
+} query;
+
+/* Sets `*answered` unless a compile is needed first. After one, its answer stands. */
+static cj_status ask(cj_program *program, const query *q, bool compiled, bool *answered) {
+    cj_status status = CJ_OK;
+    *answered = true;
+    pthread_mutex_lock(&program->lock);
+    for (size_t i = 0; status == CJ_OK && i < q->count; i++) {
+        status = cj_catalog_identify(&program->catalog, &q->values[i]);
+        if (status != CJ_OK || q->values[i].id == CJ_NONE) {
+            *answered = false;
+            continue;
+        }
+        const cj_catalog_entry *const entry = &program->catalog.entries[q->values[i].id];
+        const bool typed = entry->type.element.size > 0;
+        /* A type can depend on a length, so a refusal counts only after a compile at these lengths.
+         */
+        if (q->check_types && compiled)
+            status = cj_check_value(&entry->type, &q->values[i]);
+        else if (q->check_types)
+            *answered &= typed && cj_check_value(&entry->type, &q->values[i]) == CJ_OK;
+        if (q->entries) {
+            q->entries[i] = *entry;
+            *answered &= typed && (entry->scalar || !program->types_vary ||
+                                   entry->stored_shape == cj_stored_shape(program->stored));
+        }
     }
-    if (!program->kernels)
-        return cj_fail(
-            CJ_ERROR_NOT_FOUND,
-            "no kernel; define a __global__ function, or name a template with its arguments");
-    cj_error_start("there are several kernels; name one of");
-    for (const cj_kernel *known = program->kernels; known; known = known->next)
-        cj_error_append(" \"%s\"%s", known->name, known->next ? "," : "");
-    return CJ_ERROR_NOT_FOUND;
-}
-
-static cj_status find_named_kernel(cj_program *program, const char *name, cj_kernel **kernel) {
-    if (!cj_is_kernel_name(name))
-        return cj_fail(CJ_ERROR_INVALID,
-                       "\"%.200s\" is not a kernel's name; write it as \"fir\", \"geo::blur\" or "
-                       "\"blur<float, 3>\"",
-                       name);
-    const cj_status status = find_kernel(program, name) ? CJ_OK : check(program, name, NULL, 0);
-    /* A source that compiles only at its real lengths is checked by the first launch instead. */
-    CJ_TRY(status == CJ_ERROR_UNBOUND ? add_kernel(program, name) : status);
-    *kernel = find_kernel(program, name);
-    return CJ_OK;
-}
-
-cj_status cj_lookup_kernel(cj_program *program, const char *name, cj_kernel **kernel) {
-    pthread_mutex_lock(&program->check_lock);
-    const cj_status status =
-        name ? find_named_kernel(program, name, kernel) : find_only_kernel(program, kernel);
-    pthread_mutex_unlock(&program->check_lock);
+    pthread_mutex_unlock(&program->lock);
     return status;
 }
 
-static bool identify(cj_program *program, cj_value *values, size_t count) {
-    pthread_mutex_lock(&program->lock);
-    const bool known = cj_catalog_identify(&program->catalog, values, count);
-    pthread_mutex_unlock(&program->lock);
-    return known;
+static cj_status answer(cj_program *program, const query *q, bool afresh) {
+    bool answered = false;
+    CJ_TRY(ask(program, q, false, &answered));
+    if (answered && !afresh)
+        return CJ_OK;
+    pthread_mutex_lock(&program->check_lock);
+    /* Another thread may have learnt the names meanwhile. */
+    cj_status status = ask(program, q, false, &answered);
+    if (status == CJ_OK && (afresh || !answered)) {
+        status = check(program, q->values, q->count);
+        if (status == CJ_OK)
+            status = ask(program, q, true, &answered);
+    }
+    pthread_mutex_unlock(&program->check_lock);
+    return status;
 }
 
 cj_status cj_lookup_values(cj_program *program, cj_value *values, size_t count) {
-    cj_status status = CJ_OK;
-    if (!identify(program, values, count)) {
-        pthread_mutex_lock(&program->check_lock);
-        /* Another thread may have learnt the names meanwhile. */
-        while (status == CJ_OK && !identify(program, values, count))
-            status = check(program, NULL, values, count);
-        pthread_mutex_unlock(&program->check_lock);
-    }
-    return status == CJ_OK ? cj_values_sort(values, count) : status;
+    return answer(program, &(query){values, count, false, NULL}, false);
 }
 
-/* Fails with no message if a type is not known yet. */
-static cj_status check_types(cj_program *program, cj_value *values, size_t count) {
+cj_status cj_lookup_and_check_values(cj_program *program, cj_value *values, size_t count) {
+    return answer(program, &(query){values, count, true, NULL}, false);
+}
+
+cj_status cj_lookup_entries(cj_program *program, cj_value *values, size_t count, bool afresh,
+                            cj_catalog_entry *entries) {
+    return answer(program, &(query){values, count, false, entries}, afresh);
+}
+
+/* The PTX gives no source name for a template's instance, so the compiler is asked, once. */
+static cj_status settle_template(cj_program *program, cj_value value) {
     pthread_mutex_lock(&program->lock);
-    cj_status status =
-        cj_catalog_identify(&program->catalog, values, count) ? CJ_OK : CJ_ERROR_NOT_FOUND;
-    for (size_t i = 0; status == CJ_OK && i < count; i++) {
-        const cj_constant_type *const type = &program->catalog.entries[values[i].id].type;
-        status = type->element.size > 0 ? cj_check_value(type, &values[i]) : CJ_ERROR_NOT_FOUND;
-    }
+    const bool settled = cj_catalog_find(&program->catalog, value.name) != NULL;
+    pthread_mutex_unlock(&program->lock);
+    cj_status status = settled ? CJ_OK : cj_lookup_values(program, &value, 1);
+    if (status != CJ_ERROR_NOT_FOUND)
+        return status;
+    cj_catalog_entry *entry = NULL;
+    pthread_mutex_lock(&program->lock);
+    status = cj_catalog_intern(&program->catalog, value.name, &entry);
+    if (status == CJ_OK)
+        entry->absent = !entry->type_name;
     pthread_mutex_unlock(&program->lock);
     return status;
 }
 
-cj_status cj_lookup_and_check_values(cj_program *program, cj_value *values, size_t count) {
-    /* A type can depend on a length, so a refusal counts only after a compile at these lengths. */
-    if (check_types(program, values, count) != CJ_OK) {
-        pthread_mutex_lock(&program->check_lock);
-        cj_status status = check(program, NULL, values, count);
-        if (status == CJ_OK)
-            status = check_types(program, values, count);
-        pthread_mutex_unlock(&program->check_lock);
-        CJ_TRY(status);
+cj_status cj_lookup_shared(cj_program *program, const cj_stored *set, cj_value *found,
+                           size_t *count) {
+    for (size_t i = 0; i < cj_stored_count(set); i++)
+        if (!set->values[i].scalar && strchr(set->values[i].name, '<'))
+            CJ_TRY(settle_template(program, set->values[i]));
+    cj_status status = CJ_OK;
+    *count = 0;
+    pthread_mutex_lock(&program->lock);
+    for (size_t i = 0; status == CJ_OK && i < cj_stored_count(set); i++) {
+        found[*count] = set->values[i];
+        status = cj_catalog_identify(&program->catalog, &found[*count]);
+        *count += found[*count].id != CJ_NONE;
     }
-    return cj_values_sort(values, count);
-}
-
-cj_status cj_lookup_types(cj_program *program, const cj_value *values, size_t count,
-                          cj_constant_type *types) {
-    pthread_mutex_lock(&program->check_lock);
-    const cj_status status = check(program, NULL, values, count);
-    /* The catalog changes only under the check lock. */
-    for (size_t i = 0; status == CJ_OK && i < count; i++) {
-        cj_value value = values[i];
-        (void)cj_catalog_identify(&program->catalog, &value, 1);
-        types[i] = program->catalog.entries[value.id].type;
-    }
-    pthread_mutex_unlock(&program->check_lock);
+    pthread_mutex_unlock(&program->lock);
     return status;
 }

@@ -1,20 +1,26 @@
-/* Finds a program's kernels and constants by name, compiling it where a name is new. */
+/* Finds a program's constants by name, compiling it where a name or a type is new. */
 #ifndef CJ_ENGINE_LOOKUP_H
 #define CJ_ENGINE_LOOKUP_H
 
 #include "engine/program.h"
 
-/* A null name asks for the only kernel. */
-cj_status cj_lookup_kernel(cj_program *program, const char *name, cj_kernel **kernel);
+/* Compiles the program as far as PTX, with these values and its scalars, and notes what that shows.
+ * With any value it uses the stored lengths too. The caller holds the check lock. */
+cj_status cj_check_program(cj_arena *arena, cj_program *program, const char *kernel,
+                           const cj_value *values, size_t count, cj_unit *unit);
 
-/* Identifies the values and sorts them. */
+/* Identifies the values. A name that the program lacks is an error. */
 cj_status cj_lookup_values(cj_program *program, cj_value *values, size_t count);
-
 /* The same, and checks them against their constants' types. */
 cj_status cj_lookup_and_check_values(cj_program *program, cj_value *values, size_t count);
 
-/* Compiles at these values' lengths, and gives the type of each one's constant. */
-cj_status cj_lookup_types(cj_program *program, const cj_value *values, size_t count,
-                          cj_constant_type *types);
+/* Identifies the values of a set that the program is known to have, and lists them in `found`. */
+cj_status cj_lookup_shared(cj_program *program, const cj_stored *set, cj_value *found,
+                           size_t *count);
+
+/* Identifies the values, and gives a copy of each one's entry, with its type. Types that depend on
+ * the values themselves are right only if `afresh`. */
+cj_status cj_lookup_entries(cj_program *program, cj_value *values, size_t count, bool afresh,
+                            cj_catalog_entry *entries);
 
 #endif

@@ -2,25 +2,58 @@
 
 #include <stdlib.h>
 
+#include "base/names.h"
+#include "program/bindings.h"
 #include "program/source.h"
+
+/* Scalars are stored from the start, so every compile has a value for each. */
+static cj_status declare_scalars(cj_program *program, const cj_binding *bindings, size_t count) {
+    if (count == 0)
+        return CJ_OK;
+    if (program->source.is_ptx)
+        return cj_fail(CJ_ERROR_UNSUPPORTED, "PTX is compiled already, so it takes no scalars");
+    cj_value values[count];
+    CJ_TRY(cj_read_bindings(bindings, count, CJ_FROM_PROGRAM, false, values));
+    for (size_t i = 0; i < count; i++) {
+        if (!values[i].scalar || !*values[i].name ||
+            values[i].name[cj_identifier_length(values[i].name)])
+            return cj_fail(
+                CJ_ERROR_INVALID,
+                "\"%.200s\" in .scalars must be a CJ_SCALAR, with a plain identifier for its name",
+                values[i].name);
+        cj_catalog_entry *entry = NULL;
+        CJ_TRY(cj_catalog_intern(&program->catalog, values[i].name, &entry));
+        *entry = (cj_catalog_entry){.name = entry->name,
+                                    .scalar = true,
+                                    .type_name = "",
+                                    .type = {.element = values[i].element,
+                                             .scalar = values[i].element,
+                                             .capacity = values[i].bytes}};
+        CJ_TRY(cj_catalog_identify(&program->catalog, &values[i]));
+    }
+    CJ_TRY(cj_sort_values(values, &count));
+    program->has_scalars = true;
+    program->types_vary = true;
+    return cj_program_store(program, values, count);
+}
 
 cj_status cj_program_new(cj_engine *engine, const cj_program_desc *desc, cj_program **program) {
     cj_program *const made = calloc(1, sizeof *made);
     if (!made)
         return cj_fail_memory();
-    const cj_status status = cj_source_copy(&made->arena, desc, &made->source);
-    if (status != CJ_OK) {
-        cj_arena_free(&made->arena);
-        free(made);
-        return status;
-    }
     made->engine = cj_engine_retain(engine);
     made->home = desc->home;
     pthread_mutex_init(&made->check_lock, NULL);
     pthread_mutex_init(&made->set_lock, NULL);
     pthread_mutex_init(&made->lock, NULL);
-    *program = made;
-    return CJ_OK;
+    cj_status status = cj_source_copy(&made->arena, desc, &made->source);
+    if (status == CJ_OK)
+        status = declare_scalars(made, desc->scalars, desc->scalar_count);
+    if (status == CJ_OK)
+        *program = made;
+    else
+        cj_program_free(made);
+    return status;
 }
 
 void cj_program_free(cj_program *program) {
@@ -48,16 +81,12 @@ cj_request cj_program_request(const cj_program *program, const char *kernel, con
 }
 
 cj_status cj_program_store(cj_program *program, const cj_value *values, size_t count) {
-    pthread_mutex_lock(&program->set_lock);
     cj_stored *const old = program->stored;
     cj_stored *updated = NULL;
-    const cj_status status = cj_stored_update(old, values, count, &updated);
-    if (status == CJ_OK) {
-        pthread_mutex_lock(&program->lock);
-        program->stored = updated;
-        pthread_mutex_unlock(&program->lock);
-        cj_stored_release(old);
-    }
-    pthread_mutex_unlock(&program->set_lock);
-    return status;
+    CJ_TRY(cj_stored_update(old, values, count, &updated));
+    pthread_mutex_lock(&program->lock);
+    program->stored = updated;
+    pthread_mutex_unlock(&program->lock);
+    cj_stored_release(old);
+    return CJ_OK;
 }

@@ -9,6 +9,10 @@
 struct cj_kernel {
     cj_program *program;
     const char *name;
+    /* By id, the constants that it cannot use at any length. Kept values of those do not multiply
+     * its variants. */
+    const bool *ignores;
+    uint32_t ignores_count;
     atomic_uint builds;
     cj_kernel *next;
 };
@@ -17,16 +21,17 @@ struct cj_program {
     cj_engine *engine;
     cj_source source;
     cj_home home;
-    _Atomic uint64_t generation; /* the last one given to stored values */
+    bool has_scalars;
 
     /* Held across compiles that look up names. No warm launch takes it. */
     pthread_mutex_t check_lock;
     cj_arena arena;
     cj_kernel *kernels;
-    size_t entry_count; /* the kernels in the source, once `checked` */
-    bool checked;
+    size_t entry_count; /* the kernels in the source, once `surveyed` */
+    bool surveyed, warned;
+    atomic_bool types_vary; /* with scalars, or with lengths that are constant expressions */
 
-    /* Held while cj_program_set() copies values. No launch takes it. */
+    /* Held while stored values change, perhaps around the check lock. No launch takes it. */
     pthread_mutex_t set_lock;
 
     /* Held briefly, perhaps inside one of the others. */
@@ -52,7 +57,7 @@ static inline cj_stored *cj_program_stored(cj_program *program) {
     return stored;
 }
 
-/* Stores values that are identified, sorted and checked. */
+/* Stores values that are identified, sorted and checked. The caller holds the set lock. */
 cj_status cj_program_store(cj_program *program, const cj_value *values, size_t count);
 
 #endif

@@ -45,12 +45,12 @@ static cj_variant *find(const cj_variant_table *table, uint64_t hash, const uint
 static cj_variant *insert(cj_variant_table *table, uint64_t hash, const uint64_t *words,
                           size_t count) {
     cj_variant *const variant =
-        calloc(1, sizeof *variant + count * sizeof *words + (count - 1) * sizeof(cj_call_slot));
+        calloc(1, sizeof *variant + count * sizeof *words + count / 2 * sizeof(cj_call_slot));
     if (!variant)
         return NULL;
     variant->listed = true;
     variant->form =
-        (cj_call_form){.slot_count = count - 1, .slots = (cj_call_slot *)(variant->words + count)};
+        (cj_call_form){.slot_count = count / 2, .slots = (cj_call_slot *)(variant->words + count)};
     atomic_init(&variant->references, 1);
     cj_pool_init(&variant->pool);
     variant->hash = hash;
@@ -70,11 +70,13 @@ static inline void note_hit(cj_variant_table *table, cj_variant *variant) {
 
 cj_status cj_table_acquire(cj_variant_table *table, const cj_variant_key *key,
                            cj_variant **variant) {
-    const size_t count = key->count + 1;
+    const size_t count = 1 + 2 * key->count;
     uint64_t words[count];
     words[0] = (uintptr_t)key->kernel;
-    for (size_t i = 1; i < count; i++)
-        words[i] = cj_value_key(&key->values[i - 1]);
+    for (size_t i = 0; i < key->count; i++) {
+        words[1 + 2 * i] = cj_value_key(&key->values[i]);
+        words[2 + 2 * i] = key->values[i].detail;
+    }
     const uint64_t hash = cj_hash(words, sizeof words);
 
     pthread_mutex_lock(&table->lock);
@@ -93,7 +95,7 @@ cj_status cj_table_acquire(cj_variant_table *table, const cj_variant_key *key,
 }
 
 static inline struct cj_bucket *call_bucket_of(const cj_variant_table *table, const cj_call *call) {
-    return &table->call_buckets[cj_call_hash(call) & (table->bucket_count - 1)];
+    return &table->call_buckets[call->hash & (table->bucket_count - 1)];
 }
 
 void cj_table_remember(cj_variant_table *table, cj_variant *variant, const cj_call *call,

@@ -28,7 +28,7 @@ typedef struct cj_variant {
     uint64_t hash;
     const cj_program *program;
     size_t word_count;
-    uint64_t words[]; /* the kernel's address, then each value's key */
+    uint64_t words[]; /* the kernel's address, then each value's key and detail */
 } cj_variant;
 
 LIST_HEAD(cj_bucket, cj_variant);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/arena.h"
+#include "plan/ragged.h"
 
 enum { CACHE_LINE = 64 };
 
@@ -54,6 +55,7 @@ static cj_status load(const cj_driver *cu, const cj_image *image, bool shared, c
     CJ_TRY(cj_driver_check(
         cu, cu->cuModuleGetFunction(&module->function, handle, cj_image_at(image, image->entry)),
         "load the kernel"));
+    CJ_TRY(find_constants(cu, image, module));
     if (image->upload_count == 0)
         return CJ_OK;
     const size_t staging_bytes = cj_align_up(image->upload_bytes, CACHE_LINE);
@@ -61,7 +63,6 @@ static cj_status load(const cj_driver *cu, const cj_image *image, bool shared, c
     if (!module->staging)
         return cj_fail_memory();
     memset(module->staging, 0, staging_bytes);
-    CJ_TRY(find_constants(cu, image, module));
     CUevent done = NULL;
     if (shared)
         CJ_TRY(cj_driver_check(cu, cu->cuEventCreate(&done, CU_EVENT_DISABLE_TIMING),
@@ -86,11 +87,17 @@ cj_status cj_module_load(cj_gpu *gpu, const cj_image *image, bool shared, cj_mod
 
 void cj_fill_constant(unsigned char *out, const cj_image *image, const cj_image_constant *constant,
                       const cj_payload *value) {
-    if (value->bytes > 0)
-        memcpy(out, value->data, value->bytes);
-    if (value->bytes < constant->bytes)
-        memcpy(out + value->bytes, cj_image_at(image, constant->initial + value->bytes),
-               constant->bytes - value->bytes);
+    if (value->rows) {
+        cj_ragged_pack(value->rows, out, value->bytes);
+        return;
+    }
+    const uint32_t given = value->data ? value->bytes : 0;
+    if (given > 0)
+        memcpy(out, value->data, given);
+    if (given < constant->bytes && constant->initial)
+        memcpy(out + given, cj_image_at(image, constant->initial + given), constant->bytes - given);
+    else if (given < constant->bytes)
+        memset(out + given, 0, constant->bytes - given);
 }
 
 /* Copies the staged constants from `first` to `last`. Staging is pageable memory, which the driver

@@ -27,11 +27,12 @@ __attribute__((cold)) static cj_status fail_launch(const submission *s, CUresult
     return status;
 }
 
-/* The driver copies each parameter from where it lies, so only a short value needs staging. */
+/* The driver copies each parameter from where it lies, so only a short or ragged value needs
+ * staging. */
 static cj_status launch(const submission *s) {
     const cj_launch_desc *const desc = s->desc;
     const cj_image *const image = s->image;
-    unsigned char staged[image->short_bytes + 1];
+    unsigned char staged[image->staged_bytes + 1];
     union {
         const void *given;
         void *taken; /* the driver only reads through it */
@@ -44,9 +45,9 @@ static cj_status launch(const submission *s) {
     for (const cj_image_constant *const end = constant + image->param_count; constant < end;
          constant++) {
         const cj_payload *const value = &s->values[constant->value];
-        const bool is_short = value->bytes < constant->bytes;
-        (param++)->given = is_short ? room : value->data;
-        if (is_short) {
+        const bool is_staged = value->rows || value->bytes < constant->bytes;
+        (param++)->given = is_staged ? room : value->data;
+        if (is_staged) {
             cj_fill_constant(room, image, constant, value);
             room += constant->bytes;
         }

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 typedef struct description {
-    char text[80];
+    char text[112];
 } description;
 
 static const char *integer_name(uint32_t size) {
@@ -22,6 +22,8 @@ static const char *integer_name(uint32_t size) {
 }
 
 static const char *type_name(cj_type type) {
+    if (type.kind == CJ_KIND_WORD)
+        return "an integer or pointer";
     switch (type.kind) {
     case CJ_KIND_SIGNED:
     case CJ_KIND_UNSIGNED:
@@ -33,7 +35,11 @@ static const char *type_name(cj_type type) {
     case CJ_KIND_POINTER:
         return "a pointer";
     case CJ_KIND_STRUCT:
-        return "a struct or row";
+        return "a struct";
+    case CJ_KIND_INTEGER_ROW:
+        return "a row of integers";
+    case CJ_KIND_FLOAT_ROW:
+        return "a row of floating-point numbers";
     case CJ_KIND_ANY:
     default:
         return "a value";
@@ -50,6 +56,29 @@ static description describe(cj_type type) {
     return d;
 }
 
+static bool is_integer(cj_kind kind) {
+    return kind == CJ_KIND_SIGNED || kind == CJ_KIND_UNSIGNED;
+}
+
+static bool is_row(cj_kind kind) {
+    return kind == CJ_KIND_INTEGER_ROW || kind == CJ_KIND_FLOAT_ROW;
+}
+
+bool cj_kinds_agree(cj_type wanted, cj_kind given) {
+    if ((unsigned)given > CJ_KIND_FLOAT_ROW)
+        return false;
+    if (wanted.kind == CJ_KIND_ANY || given == CJ_KIND_ANY)
+        return true;
+    if (wanted.kind == CJ_KIND_WORD)
+        return is_integer(given) || given == CJ_KIND_POINTER;
+    /* To the kernel, __half and its smaller kin are structs; the host has numbers for them. */
+    if (wanted.kind == CJ_KIND_STRUCT)
+        return is_row(given) || wanted.size <= 2;
+    return (is_integer(wanted.kind) && is_integer(given)) ||
+           (is_row(wanted.kind) && given == CJ_KIND_STRUCT) ||
+           (wanted.kind == CJ_KIND_POINTER && given == CJ_KIND_UNSIGNED);
+}
+
 static const char *advice_for(const cj_constant_type *type, const cj_value *value) {
     if (value->element.kind == CJ_KIND_POINTER)
         return "pass an array with CJ_ARRAY";
@@ -60,14 +89,21 @@ static const char *advice_for(const cj_constant_type *type, const cj_value *valu
 }
 
 static cj_status check_elements(const cj_constant_type *type, const cj_value *value) {
-    if (cj_type_accepts(type->element, value->element))
+    static const char *const givers[] = {[CJ_FROM_LAUNCH] = "the launch passed",
+                                         [CJ_FROM_SET] = "its .values have",
+                                         [CJ_FROM_PROGRAM] = "the program was given"};
+    if (type->element.kind == CJ_KIND_ANY || cj_type_accepts(type->element, value->element))
         return CJ_OK;
     const bool untyped = value->element.kind == CJ_KIND_ANY && value->element.size <= 1;
     if (!untyped && !cj_type_accepts(type->scalar, value->element))
         return cj_fail(CJ_ERROR_MISMATCH, "constant \"%s\" is %s in the kernel, but %s %s; %s",
-                       value->name, describe(type->element).text,
-                       value->generation ? "cj_program_set was given" : "the launch passed",
+                       value->name, describe(type->element).text, givers[value->origin],
                        describe(value->element).text, advice_for(type, value));
+    if (value->ragged && type->element.size != value->element.size && value->element.size != 0)
+        return cj_fail(CJ_ERROR_MISMATCH,
+                       "constant \"%s\" has elements of %u bytes in the kernel, but its rows are "
+                       "counted in ones of %u; pass rows of whole elements",
+                       value->name, type->element.size, value->element.size);
     if (value->bytes % type->element.size != 0)
         return cj_fail(
             CJ_ERROR_MISMATCH,
@@ -81,6 +117,11 @@ cj_status cj_check_value(const cj_constant_type *type, const cj_value *value) {
     CJ_TRY(check_elements(type, value));
     if (type->capacity == 0)
         return CJ_OK;
+    if (value->ragged)
+        return cj_fail(CJ_ERROR_MISMATCH,
+                       "constant \"%s\" has a fixed size, so it cannot be ragged; declare it "
+                       "extern and unsized",
+                       value->name);
     if (type->read_only)
         return cj_fail(
             CJ_ERROR_UNSUPPORTED,
@@ -104,7 +145,7 @@ cj_status cj_check_value(const cj_constant_type *type, const cj_value *value) {
 }
 
 cj_status cj_fail_arg(const char *kernel, size_t index, cj_type type, const cj_arg *arg) {
-    if (!arg->data || arg->reserved || (unsigned)arg->kind > CJ_KIND_STRUCT)
+    if (!arg->data || arg->reserved || (unsigned)arg->kind > CJ_KIND_FLOAT_ROW)
         return cj_fail(CJ_ERROR_INVALID,
                        "argument %zu needs .data to hold its value's address, a known .kind, and "
                        "zero in .reserved",

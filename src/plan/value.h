@@ -11,13 +11,16 @@ enum {
     CJ_MAX_VALUE_BYTES = 1 << 30 /* of one constant */
 };
 
+/* An integer or a pointer: PTX does not say which. No caller may give this kind. */
+#define CJ_KIND_WORD ((cj_kind)(CJ_KIND_FLOAT_ROW + 1))
+
 typedef struct cj_type {
     uint32_t size;
     cj_kind kind;
 } cj_type;
 
 typedef struct cj_constant_type {
-    cj_type element;
+    cj_type element;    /* {1, CJ_KIND_ANY} if PTX input does not say */
     cj_type scalar;     /* the same, or for `float m[][4]` the float */
     uint32_t capacity;  /* in bytes; 0 if unsized */
     uint8_t read_only;  /* fixed and const, so the compiler may have folded its initialiser */
@@ -25,42 +28,52 @@ typedef struct cj_constant_type {
     uint8_t unused[2];
 } cj_constant_type;
 
-/* A binding that has been checked, and matched with one of a program's constants. */
+/* In the order in which a launch looks. */
+typedef enum cj_origin { CJ_FROM_LAUNCH, CJ_FROM_SET, CJ_FROM_PROGRAM } cj_origin;
+
+/* A binding that has been checked, and matched with one of a program's constants or scalars. */
 typedef struct cj_value {
     const char *name;
     const void *data;
-    uint64_t generation; /* changes with a stored value's bytes; 0 for a launch's own */
-    uint32_t id;         /* the same for every value of this name in this program */
-    uint32_t position;   /* among the bindings of its call */
-    uint32_t bytes;
-    uint32_t bare_count; /* instead of `bytes`, elements of a size that is not known yet */
+    const cj_binding *rows; /* instead of `data`, a ragged binding that is still to be packed */
+    uint64_t generation;    /* changes with a kept value's bytes; 0 for a launch's own */
+    uint64_t detail;        /* a ragged value's row count, or a scalar's bits */
+    uint32_t id;            /* the same for every value of this name in this program */
+    uint32_t position;      /* among those of its origin */
+    uint32_t bytes;         /* of its elements */
+    uint32_t bare_count;    /* instead of `bytes`, elements of a size that is not known yet */
     cj_type element;
     cj_home home;
-    bool unsized;
+    cj_origin origin;
+    bool unsized, ragged, scalar;
+    bool name_only; /* it asks about a constant, and gives it no length */
 } cj_value;
+
+/* What a value takes in its home. A ragged one's elements are followed by 32-bit row offsets. */
+static inline uint32_t cj_packed_bytes(uint32_t bytes, bool ragged, uint64_t rows) {
+    return ragged ? (bytes + 3) / 4 * 4 + 4 * ((uint32_t)rows + 1) : bytes;
+}
 
 /* All of a value that the GPU needs. */
 typedef struct cj_payload {
     const void *data;
+    const cj_binding *rows;
     uint64_t generation;
-    uint32_t bytes;
+    uint32_t bytes; /* packed */
 } cj_payload;
 
 static inline cj_payload cj_payload_of(const cj_value *value) {
-    return (cj_payload){value->data, value->generation, value->bytes};
+    return (cj_payload){value->data, value->rows, value->generation,
+                        cj_packed_bytes(value->bytes, value->ragged, value->detail)};
 }
 
 cj_status cj_check_value(const cj_constant_type *type, const cj_value *value);
 
-static inline bool cj_kind_is_integer(cj_kind kind) {
-    return kind == CJ_KIND_SIGNED || kind == CJ_KIND_UNSIGNED;
-}
+bool cj_kinds_agree(cj_type wanted, cj_kind given);
 
 static inline bool cj_type_accepts(cj_type wanted, cj_type given) {
     return wanted.size == given.size &&
-           (wanted.kind == given.kind || given.kind == CJ_KIND_ANY ||
-            (cj_kind_is_integer(wanted.kind) && cj_kind_is_integer(given.kind)) ||
-            (wanted.kind == CJ_KIND_POINTER && given.kind == CJ_KIND_UNSIGNED));
+           (wanted.kind == given.kind || cj_kinds_agree(wanted, given.kind));
 }
 
 cj_status cj_fail_arg(const char *kernel, size_t index, cj_type type, const cj_arg *arg)
@@ -79,10 +92,10 @@ static inline cj_status cj_check_args(const char *kernel, const cj_type *types, 
     return CJ_OK;
 }
 
-/* All that a value contributes to the choice of a variant. */
+/* With its `detail`, all that a value contributes to the choice of a variant. */
 static inline uint64_t cj_value_key(const cj_value *value) {
-    return (uint64_t)value->id << 35 | (uint64_t)value->home << 33 |
-           (uint64_t)(value->generation != 0) << 32 | (value->unsized ? value->bytes : 0);
+    return (uint64_t)value->id << 36 | (uint64_t)value->ragged << 35 | (uint64_t)value->home << 33 |
+           (uint64_t)(value->origin != CJ_FROM_LAUNCH) << 32 | (value->unsized ? value->bytes : 0);
 }
 
 #endif

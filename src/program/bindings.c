@@ -1,68 +1,118 @@
 #include "program/bindings.h"
 
-static cj_status check_binding(const cj_binding *binding, bool sizes_only) {
-    const char *const name = binding->name;
+#include <string.h>
+
+#include "plan/ragged.h"
+
+static cj_status check_fields(const cj_binding *binding) {
     uint32_t reserved = 0;
     for (size_t i = 0; i < sizeof binding->reserved / sizeof *binding->reserved; i++)
         reserved |= binding->reserved[i];
-    if (reserved || (unsigned)binding->kind > CJ_KIND_STRUCT ||
-        (unsigned)binding->home > CJ_HOME_PARAMS)
+    if (reserved || (unsigned)binding->kind > CJ_KIND_FLOAT_ROW ||
+        (unsigned)binding->home > CJ_HOME_PARAMS || (unsigned)binding->form > CJ_FORM_SCALAR)
         return cj_fail(CJ_ERROR_INVALID,
-                       "the binding of \"%.200s\" has a kind, home or reserved field that "
+                       "the binding of \"%.200s\" has a kind, home, form or reserved field that "
                        "constjit " PACKAGE_VERSION
                        " does not know; zero the struct before filling it",
-                       name);
-    if (binding->count > CJ_MAX_VALUE_BYTES ||
-        (uint64_t)binding->count * binding->element_size > CJ_MAX_VALUE_BYTES)
-        return cj_fail(CJ_ERROR_LIMIT,
-                       "the binding of \"%.200s\" has %s elements, which is more than 1 GiB%s",
-                       name, cj_digits(binding->count).text,
-                       binding->count > PTRDIFF_MAX ? "; was the count negative?" : "");
-    if (binding->count == 0 || sizes_only)
+                       binding->name);
+    return CJ_OK;
+}
+
+static cj_status check_elements(const cj_binding *binding, size_t count, bool sizes_only) {
+    const char *const name = binding->name;
+    if (count > CJ_MAX_VALUE_BYTES || (uint64_t)count * binding->element_size > CJ_MAX_VALUE_BYTES)
+        return cj_fail(
+            CJ_ERROR_LIMIT, "the binding of \"%.200s\" has %s elements, which is more than 1 GiB%s",
+            name, cj_digits(count).text, count > PTRDIFF_MAX ? "; was the count negative?" : "");
+    if (count == 0 || (sizes_only && !binding->data))
         return CJ_OK;
     if (!binding->data)
         return cj_fail(CJ_ERROR_INVALID,
                        "the binding of \"%.200s\" has %s elements but a null pointer", name,
-                       cj_digits(binding->count).text);
+                       cj_digits(count).text);
     if (binding->element_size == 0)
-        return cj_fail(
-            CJ_ERROR_INVALID,
-            "the binding of \"%.200s\" has no element size; give CJ_ARRAY a typed pointer, "
-            "or use CJ_BYTES",
-            name);
+        return cj_fail(CJ_ERROR_INVALID,
+                       "the binding of \"%.200s\" has no element size; give CJ_ARRAY a typed "
+                       "pointer, or use CJ_BYTES",
+                       name);
     return CJ_OK;
 }
 
-cj_status cj_values_from_bindings(const cj_binding *bindings, size_t count, cj_home home,
-                                  bool sizes_only, cj_value *values) {
+static cj_status read_scalar(const cj_binding *binding, uint64_t *bits) {
+    const uint32_t size = binding->element_size;
+    const bool is_integer = binding->kind == CJ_KIND_SIGNED || binding->kind == CJ_KIND_UNSIGNED;
+    if (!binding->data || binding->count != 1 || !(is_integer || binding->kind == CJ_KIND_FLOAT) ||
+        !(size == 4 || size == 8 || (is_integer && (size == 1 || size == 2))))
+        return cj_fail(CJ_ERROR_INVALID, "scalar \"%.200s\" must be one integer, float or double",
+                       binding->name);
+    *bits = 0;
+    memcpy(bits, binding->data, size); /* CUDA runs only on little-endian hosts */
+    return CJ_OK;
+}
+
+static cj_status read_binding(const cj_binding *binding, bool sizes_only, cj_value *value) {
+    CJ_TRY(check_fields(binding));
+    *value = (cj_value){.name = binding->name,
+                        .data = binding->data,
+                        .element = {binding->element_size, binding->kind},
+                        .home = binding->home,
+                        .ragged = cj_is_ragged(binding),
+                        .scalar = binding->form == CJ_FORM_SCALAR};
+    size_t count = binding->count;
+    if (value->scalar)
+        CJ_TRY(read_scalar(binding, &value->detail));
+    if (value->ragged) {
+        CJ_TRY(cj_ragged_count(binding, sizes_only, &count));
+        value->data = NULL;
+        value->rows = binding;
+        value->detail = binding->count;
+    }
+    CJ_TRY(check_elements(binding, count, sizes_only));
+    value->bytes = (uint32_t)count * binding->element_size;
+    value->bare_count = binding->element_size == 0 ? (uint32_t)count : 0;
+    return CJ_OK;
+}
+
+cj_status cj_read_bindings(const cj_binding *bindings, size_t count, cj_origin origin,
+                           bool sizes_only, cj_value *values) {
     for (size_t i = 0; i < count; i++) {
-        const cj_binding *const binding = &bindings[i];
-        if (!binding->name)
+        if (!bindings[i].name)
             return cj_fail(CJ_ERROR_INVALID, "binding %zu has no name", i + 1);
-        CJ_TRY(check_binding(binding, sizes_only));
-        values[i] =
-            (cj_value){.name = binding->name,
-                       .data = binding->data,
-                       .position = (uint32_t)i,
-                       .bytes = (uint32_t)binding->count * binding->element_size,
-                       .bare_count = binding->element_size == 0 ? (uint32_t)binding->count : 0,
-                       .element = {binding->element_size, binding->kind},
-                       .home = binding->home != CJ_HOME_AUTO ? binding->home : home};
+        CJ_TRY(read_binding(&bindings[i], sizes_only, &values[i]));
+        values[i].origin = origin;
+        values[i].position = (uint32_t)i;
     }
     return CJ_OK;
+}
+
+bool cj_measure_binding(const cj_binding *binding, uint64_t *measure) {
+    size_t elements = 0;
+    if (!binding->name)
+        return false;
+    if (binding->form == CJ_FORM_SCALAR)
+        return read_scalar(binding, measure) == CJ_OK;
+    const bool valid = cj_is_ragged(binding) && cj_ragged_count(binding, false, &elements) == CJ_OK;
+    *measure = elements;
+    return valid;
 }
 
 /* By insertion: lists are short, and qsort may allocate. */
-cj_status cj_values_sort(cj_value *values, size_t count) {
-    for (size_t i = 1; i < count; i++) {
+cj_status cj_sort_values(cj_value *values, size_t *count) {
+    size_t kept = 0;
+    for (size_t i = 0; i < *count; i++) {
         const cj_value value = values[i];
-        size_t at = i;
-        for (; at > 0 && values[at - 1].id > value.id; at--)
-            values[at] = values[at - 1];
+        size_t at = kept;
+        while (at > 0 && values[at - 1].id > value.id)
+            at--;
+        if (at > 0 && values[at - 1].id == value.id) {
+            if (values[at - 1].origin == value.origin)
+                return cj_fail(CJ_ERROR_INVALID,
+                               "constant \"%s\" is bound twice in one call; keep one", value.name);
+            continue;
+        }
+        memmove(values + at + 1, values + at, (kept++ - at) * sizeof value);
         values[at] = value;
-        if (at > 0 && values[at - 1].id == value.id)
-            return cj_fail(CJ_ERROR_INVALID, "constant \"%s\" is bound twice in one call; keep one",
-                           value.name);
     }
+    *count = kept;
     return CJ_OK;
 }

@@ -1,55 +1,120 @@
 #include "program/catalog.h"
 
 #include "ptx/demangle.h"
+#include "ptx/variable.h"
 
-static cj_status intern(cj_catalog *catalog, const char *name, bool unsized, uint32_t *id) {
-    const size_t length = strlen(name);
-    *id = cj_map_find(&catalog->names, name, length);
-    if (*id != CJ_NONE)
+cj_catalog_entry *cj_catalog_find(const cj_catalog *catalog, const char *name) {
+    const uint32_t id = cj_map_find(&catalog->names, name, strlen(name));
+    return id == CJ_NONE ? NULL : &catalog->entries[id];
+}
+
+cj_status cj_catalog_intern(cj_catalog *catalog, const char *name, cj_catalog_entry **entry) {
+    *entry = cj_catalog_find(catalog, name);
+    if (*entry)
         return CJ_OK;
-    const char *const copy = cj_arena_string(&catalog->arena, name, length);
+    const char *const copy = cj_arena_string(&catalog->arena, name, strlen(name));
     cj_catalog_entry *const entries =
         cj_arena_grow(&catalog->arena, catalog->entries, catalog->count, sizeof *entries);
     if (!copy || !entries)
         return cj_fail_memory();
     catalog->entries = entries;
-    CJ_TRY(cj_map_add(&catalog->names, &catalog->arena, copy, length, catalog->count));
-    *id = catalog->count++;
-    entries[*id] = (cj_catalog_entry){.name = copy, .unsized = unsized};
+    CJ_TRY(cj_map_add(&catalog->names, &catalog->arena, copy, strlen(copy), catalog->count));
+    *entry = &entries[catalog->count++];
+    **entry = (cj_catalog_entry){.name = copy};
     return CJ_OK;
 }
 
-static cj_status learn_symbol(cj_catalog *catalog, const cj_symbol *symbol) {
-    cj_arena scratch = {0};
+static cj_status learn_name(cj_catalog *catalog, cj_arena *scratch, const cj_symbol *symbol) {
     const char *name = NULL;
-    uint32_t id = 0;
-    cj_status status = cj_demangle(&scratch, symbol->name, &name);
-    if (status == CJ_OK && name)
-        status = intern(catalog, name, symbol->variable.unsized, &id);
+    cj_catalog_entry *entry = NULL;
+    CJ_TRY(cj_demangle(scratch, symbol->name, &name));
+    if (!name || cj_catalog_find(catalog, name))
+        return CJ_OK;
+    CJ_TRY(cj_catalog_intern(catalog, name, &entry));
+    entry->unsized = symbol->variable.unsized;
+    return CJ_OK;
+}
+
+cj_status cj_catalog_learn_names(cj_catalog *catalog, const cj_ptx *ptx) {
+    cj_arena scratch = {0};
+    cj_status status = CJ_OK;
+    for (uint32_t i = 0; status == CJ_OK && i < ptx->symbol_count; i++)
+        if (ptx->symbols[i].kind == CJ_SYMBOL_CONSTANT)
+            status = learn_name(catalog, &scratch, &ptx->symbols[i]);
     cj_arena_free(&scratch);
     return status;
 }
 
-cj_status cj_catalog_learn(cj_catalog *catalog, const cj_request *request, const cj_unit *unit) {
-    for (size_t i = 0; i < request->value_count; i++) {
-        const cj_constant_type *const type = &unit->probes.constants[i].type;
-        uint32_t id = 0;
-        CJ_TRY(intern(catalog, request->values[i].name, type->capacity == 0, &id));
-        catalog->entries[id].type = *type;
+/* Readers keep what they were given, so a change takes a new copy. */
+static const void *keep(cj_catalog *catalog, const void *old, size_t old_size, const void *bytes,
+                        size_t size) {
+    return old && old_size == size && memcmp(old, bytes, size) == 0
+               ? old
+               : cj_arena_string(&catalog->arena, bytes, size);
+}
+
+static cj_status learn_type(cj_catalog *catalog, cj_arena *scratch,
+                            const cj_probed_constant *probed, const cj_symbol *symbol,
+                            cj_catalog_entry *entry) {
+    const void *initial = NULL;
+    if (symbol->variable.initialiser) {
+        void *const bytes = cj_arena_alloc(scratch, probed->type.capacity, 1);
+        if (!bytes)
+            return cj_fail_memory();
+        (void)cj_ptx_initial_bytes(symbol, bytes, probed->type.capacity);
+        initial = keep(catalog, entry->initial, entry->type.capacity, bytes, probed->type.capacity);
     }
-    for (uint32_t i = 0; i < unit->ptx.symbol_count; i++)
-        if (unit->ptx.symbols[i].kind == CJ_SYMBOL_CONSTANT)
-            CJ_TRY(learn_symbol(catalog, &unit->ptx.symbols[i]));
+    const char *const name =
+        keep(catalog, entry->type_name, entry->type_name ? strlen(entry->type_name) : 0,
+             probed->type_name, strlen(probed->type_name));
+    if (!name || (symbol->variable.initialiser && !initial))
+        return cj_fail_memory();
+    entry->absent = false;
+    entry->type = probed->type;
+    entry->type_name = name;
+    entry->initial = initial;
     return CJ_OK;
 }
 
-bool cj_catalog_identify(const cj_catalog *catalog, cj_value *values, size_t count) {
-    for (cj_value *value = values; value < values + count; value++) {
-        value->id = cj_map_find(&catalog->names, value->name, strlen(value->name));
-        if (value->id == CJ_NONE)
-            return false;
-        value->name = catalog->entries[value->id].name;
-        value->unsized = catalog->entries[value->id].unsized;
+cj_status cj_catalog_learn_types(cj_catalog *catalog, const cj_request *request,
+                                 const cj_unit *unit, uint64_t stored_shape) {
+    for (size_t i = 0; i < request->value_count; i++) {
+        if (request->values[i].scalar)
+            continue;
+        const cj_probed_constant *const probed = &unit->probes.constants[i];
+        cj_catalog_entry *entry = NULL;
+        CJ_TRY(cj_catalog_intern(catalog, request->values[i].name, &entry));
+        entry->unsized = probed->type.capacity == 0;
+        entry->stored_shape = stored_shape;
+        cj_arena scratch = {0};
+        const cj_status status =
+            learn_type(catalog, &scratch, probed, &unit->ptx.symbols[probed->symbol], entry);
+        cj_arena_free(&scratch);
+        CJ_TRY(status);
     }
-    return true;
+    return CJ_OK;
+}
+
+cj_status cj_catalog_identify(const cj_catalog *catalog, cj_value *value) {
+    const cj_catalog_entry *const entry = cj_catalog_find(catalog, value->name);
+    value->id = CJ_NONE;
+    if ((!entry || entry->absent) && (!value->scalar || value->origin == CJ_FROM_SET))
+        return CJ_OK;
+    if (value->scalar && (!entry || !entry->scalar))
+        return cj_fail(CJ_ERROR_NOT_FOUND,
+                       "no scalar \"%.200s\"; list it in the program's CJ_SCALARS, or bind a "
+                       "constant with CJ_VALUE",
+                       value->name);
+    if (entry->scalar && !value->scalar)
+        return cj_fail(CJ_ERROR_MISMATCH,
+                       "\"%s\" is a scalar that is compiled in; bind it with CJ_SCALAR",
+                       value->name);
+    if (entry->scalar) {
+        CJ_TRY(cj_check_value(&entry->type, value));
+        value->element = entry->type.element;
+    }
+    value->id = (uint32_t)(entry - catalog->entries);
+    value->name = entry->name;
+    value->unsized = entry->unsized;
+    return CJ_OK;
 }

@@ -1,4 +1,4 @@
-/* What compiles have shown of a program's constants. The caller provides the locking. */
+/* A program's scalars, and what compiles have shown of its constants. The caller locks. */
 #ifndef CJ_PROGRAM_CATALOG_H
 #define CJ_PROGRAM_CATALOG_H
 
@@ -6,8 +6,14 @@
 
 typedef struct cj_catalog_entry {
     const char *name;
-    bool unsized;
-    cj_constant_type type; /* zero until a compile has been asked for it */
+    bool unsized, scalar;
+    bool absent; /* the source turned out to have no constant by this name */
+
+    /* Zero until a compile has been asked for them. */
+    cj_constant_type type;
+    const char *type_name;
+    const void *initial;   /* `type.capacity` bytes, or null for zeros */
+    uint64_t stored_shape; /* of the stored values in that compile */
 } cj_catalog_entry;
 
 /* Zero is an empty catalog. An entry's index is its values' `id`. */
@@ -18,11 +24,19 @@ typedef struct cj_catalog {
     uint32_t count;
 } cj_catalog;
 
-/* Notes every constant that `unit` shows, and the types of those that were probed. */
-cj_status cj_catalog_learn(cj_catalog *catalog, const cj_request *request, const cj_unit *unit);
+/* Null if the name is new. The entry moves when another is added. */
+cj_catalog_entry *cj_catalog_find(const cj_catalog *catalog, const char *name);
+/* Finds or adds. */
+cj_status cj_catalog_intern(cj_catalog *catalog, const char *name, cj_catalog_entry **entry);
 
-/* Fills in each value's `id` and `unsized`, and points its name at the catalog's own copy. Returns
- * false if a name is not known. */
-bool cj_catalog_identify(const cj_catalog *catalog, cj_value *values, size_t count);
+/* Notes every constant that the PTX shows. */
+cj_status cj_catalog_learn_names(cj_catalog *catalog, const cj_ptx *ptx);
+/* Notes the types of those that were probed. */
+cj_status cj_catalog_learn_types(cj_catalog *catalog, const cj_request *request,
+                                 const cj_unit *unit, uint64_t stored_shape);
+
+/* Fills in a value's `id` and `unsized`, and points its name at the catalog's own copy. A constant
+ * that is not known gets the id CJ_NONE, and so does a scalar from a cj_values. */
+cj_status cj_catalog_identify(const cj_catalog *catalog, cj_value *value);
 
 #endif

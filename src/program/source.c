@@ -2,69 +2,65 @@
 
 #include <string.h>
 
-#include "base/names.h"
-#include "base/text.h"
+#include "program/headers.h"
+#include "program/options.h"
+#include "ptx/lex.h"
 
-enum { MAX_NAME_BYTES = 1024 };
+enum { MAX_NAME_BYTES = 1024, MAX_FILES = 10000 };
 
-static bool has_control(const char *text) {
-    for (; *text; text++)
-        if ((unsigned char)*text < ' ')
-            return true;
-    return false;
-}
-
-/* The name goes into a #line directive. */
 static cj_status check_name(const char *name) {
-    if (!*name || strlen(name) > MAX_NAME_BYTES || has_control(name) || strpbrk(name, "\"\\"))
-        return cj_fail(
-            CJ_ERROR_INVALID,
-            "a program's name must have 1 to %d bytes, and no quote, backslash or control "
-            "character",
-            MAX_NAME_BYTES);
+    bool plain = *name && strnlen(name, MAX_NAME_BYTES + 1) <= MAX_NAME_BYTES;
+    for (const char *at = name; plain && *at; at++)
+        plain = (unsigned char)*at >= ' ' && *at != '"' && *at != '\\';
+    if (!plain)
+        return cj_fail(CJ_ERROR_INVALID,
+                       "a program's name must have 1 to %d bytes, and no quote, backslash or "
+                       "control character",
+                       MAX_NAME_BYTES);
     return CJ_OK;
 }
 
-static cj_status copy_defines(cj_arena *arena, const char *const *defines, const char **lines) {
-    cj_text text = {.arena = arena};
-    for (; defines && *defines; defines++) {
-        const char *const name = *defines;
-        const size_t length = cj_identifier_length(name);
-        if (length == 0 || (name[length] && name[length] != '=') || has_control(name) ||
-            name[strlen(name) - 1] == '\\')
-            return cj_fail(CJ_ERROR_INVALID,
-                           "define \"%.100s\" must be NAME or NAME=VALUE, on one line", name);
-        cj_text_printf(&text, "#define %.*s %s\n", (int)length, name,
-                       name[length] ? name + length + 1 : "1");
-    }
-    return cj_text_finish(&text, lines);
+static cj_status check_desc(const cj_program_desc *desc) {
+    if ((desc->source != NULL) + (desc->path != NULL) + (desc->source_count > 0) != 1)
+        return cj_fail(CJ_ERROR_INVALID,
+                       "a program needs exactly one of .source, .path and .sources");
+    if ((desc->source_count > 0 && !desc->sources) || (desc->header_count > 0 && !desc->headers) ||
+        desc->source_count > MAX_FILES || desc->header_count > MAX_FILES)
+        return cj_fail(
+            CJ_ERROR_INVALID,
+            "a program's .sources and .headers each need a pointer, and a count of at most %s",
+            cj_digits(MAX_FILES).text);
+    return desc->name ? check_name(desc->name) : CJ_OK;
 }
 
-static cj_status add_option(cj_arena *arena, cj_source *source, const char *option,
-                            const char *value) {
-    source->options =
-        cj_arena_grow(arena, source->options, source->option_count, sizeof *source->options);
-    if (!source->options)
-        return cj_fail_memory();
-    cj_text text = {.arena = arena};
-    cj_text_printf(&text, "%s=%s", option, value);
-    return cj_text_finish(&text, &source->options[source->option_count++]);
+/* Gathering puts one #line directive before each file. PTX has no use for it. */
+static cj_status recognise_ptx(size_t file_count, cj_source *source) {
+    const char *const first = strchr(source->text, '\n') + 1;
+    source->is_ptx = cj_is_ptx(first);
+    if (source->is_ptx && (file_count > 1 || *source->defines))
+        return cj_fail(CJ_ERROR_UNSUPPORTED,
+                       "PTX must be a program's only source, and takes no defines");
+    if (source->is_ptx)
+        source->text = first;
+    return CJ_OK;
 }
 
 cj_status cj_source_copy(cj_arena *arena, const cj_program_desc *desc, cj_source *source) {
-    if (!desc->source)
-        return cj_fail(CJ_ERROR_INVALID, "a program needs its .source");
-    const char *const name = desc->name ? desc->name : "kernel.cu";
-    CJ_TRY(check_name(name));
+    CJ_TRY(check_desc(desc));
+    const cj_file only = desc->path ? (cj_file){.name = desc->path}
+                                    : (cj_file){desc->name ? desc->name : "kernel.cu", desc->source,
+                                                desc->source_bytes, 0};
+    const cj_file *const files = desc->source_count > 0 ? desc->sources : &only;
+    const size_t file_count = desc->source_count > 0 ? desc->source_count : 1;
+    const char *const name = desc->name ? desc->name : files->name;
+    if (!name || !files->name)
+        return cj_fail(CJ_ERROR_INVALID, "each source needs a .name");
     *source = (cj_source){.name = cj_arena_string(arena, name, strlen(name))};
     if (!source->name)
         return cj_fail_memory();
-    cj_text text = {.arena = arena};
-    cj_text_printf(&text, "#line 1 \"%s\"\n", name);
-    cj_text_add(&text, desc->source);
-    CJ_TRY(cj_text_finish(&text, &source->text));
-    CJ_TRY(copy_defines(arena, desc->defines, &source->defines));
-    for (const char *const *path = desc->include_paths; path && *path; path++)
-        CJ_TRY(add_option(arena, source, "--include-path", *path));
-    return CJ_OK;
+    cj_strings include_paths = {0};
+    CJ_TRY(cj_copy_options(arena, desc, source, &include_paths));
+    CJ_TRY(cj_gather_sources(arena, files, file_count, desc->headers, desc->header_count,
+                             include_paths.items, source));
+    return recognise_ptx(file_count, source);
 }

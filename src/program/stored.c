@@ -3,6 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "plan/ragged.h"
+
+/* Unique in the process, as one bank slot may be filled from a program or from any cj_values. */
+static _Atomic uint64_t last_stamp;
+
 /* Precedes a stored value's data. */
 typedef struct blob {
     struct blob *self; /* a pointer through which the count may change */
@@ -13,43 +18,57 @@ static blob *blob_of(const cj_value *value) {
     return ((const blob *)value->data - 1)->self;
 }
 
-static bool same_bytes(const cj_value *a, const cj_value *b) {
-    return a->bytes == b->bytes &&
-           (a->data == b->data || a->bytes == 0 || memcmp(a->data, b->data, a->bytes) == 0);
+static void release_data(const cj_value *value) {
+    blob *const data = blob_of(value);
+    if (atomic_fetch_sub(&data->references, 1) == 1)
+        free(data);
 }
 
-/* Gives the value data of its own: that of `old` if it is the same, else a copy. */
-static cj_status own(cj_value *value, const cj_value *old) {
-    if (old && same_bytes(value, old)) {
-        value->data = old->data;
-        value->generation = old->generation;
-        atomic_fetch_add(&blob_of(old)->references, 1);
-        return CJ_OK;
-    }
-    blob *const copy = malloc(sizeof *copy + value->bytes);
+static cj_status copy_data(cj_value *value) {
+    const cj_payload payload = cj_payload_of(value);
+    blob *const copy = malloc(sizeof *copy + payload.bytes);
     if (!copy)
         return cj_fail_memory();
     copy->self = copy;
     atomic_init(&copy->references, 1);
-    if (value->bytes > 0)
-        memcpy(copy + 1, value->data, value->bytes);
+    if (payload.rows)
+        cj_ragged_pack(payload.rows, (unsigned char *)(copy + 1), payload.bytes);
+    else if (payload.bytes > 0)
+        memcpy(copy + 1, payload.data, payload.bytes);
     value->data = copy + 1;
+    value->rows = NULL;
+    value->generation = atomic_fetch_add(&last_stamp, 1) + 1;
     return CJ_OK;
 }
 
-size_t cj_stored_merge(const cj_stored *stored, const cj_value *values, size_t count,
-                       cj_value *merged) {
-    const size_t stored_count = cj_stored_count(stored);
-    size_t length = 0;
-    for (size_t i = 0, j = 0; i < count || j < stored_count;) {
-        if (i < count && (j == stored_count || values[i].id <= stored->values[j].id)) {
-            j += j < stored_count && values[i].id == stored->values[j].id;
-            merged[length++] = values[i++];
-        } else {
-            merged[length++] = stored->values[j++];
-        }
+/* Copies the value that is given, or else shares the old one. */
+static cj_status take(const cj_value *given, const cj_value *old, cj_value *value) {
+    if (!given) {
+        *value = *old;
+        atomic_fetch_add(&blob_of(old)->references, 1);
+        return CJ_OK;
     }
-    return length;
+    *value = *given;
+    CJ_TRY(copy_data(value));
+    const uint32_t bytes = cj_payload_of(value).bytes;
+    if (old && cj_payload_of(old).bytes == bytes && memcmp(old->data, value->data, bytes) == 0)
+        value->generation = old->generation;
+    return CJ_OK;
+}
+
+static cj_status merge(const cj_stored *old, const cj_value *values, size_t count, cj_stored *set) {
+    for (size_t i = 0, j = 0; i < count || j < cj_stored_count(old); set->count++) {
+        const bool has_old =
+            j < cj_stored_count(old) && (i == count || old->values[j].id <= values[i].id);
+        const bool has_new = i < count && (!has_old || old->values[j].id == values[i].id);
+        if (set->count == CJ_MAX_CONSTANTS)
+            return cj_fail(CJ_ERROR_LIMIT, "a program stores at most %s constants",
+                           cj_digits(CJ_MAX_CONSTANTS).text);
+        CJ_TRY(take(has_new ? &values[i++] : NULL, has_old ? &old->values[j++] : NULL,
+                    &set->values[set->count]));
+        set->values[set->count].position = (uint32_t)set->count;
+    }
+    return CJ_OK;
 }
 
 static bool same_shape(const cj_stored *a, const cj_stored *b) {
@@ -58,6 +77,7 @@ static bool same_shape(const cj_stored *a, const cj_stored *b) {
         const cj_value *const x = &a->values[i];
         const cj_value *const y = &b->values[i];
         same = x->id == y->id && x->bytes == y->bytes && x->home == y->home &&
+               x->ragged == y->ragged && x->detail == y->detail &&
                x->element.size == y->element.size && x->element.kind == y->element.kind;
     }
     return same;
@@ -71,31 +91,25 @@ cj_status cj_stored_update(const cj_stored *old, const cj_value *values, size_t 
         return cj_fail_memory();
     atomic_init(&set->references, 1);
     set->count = 0;
-    const size_t total = cj_stored_merge(old, values, count, set->values);
-    cj_status status = CJ_OK;
-    if (total > CJ_MAX_CONSTANTS)
-        status = cj_fail(CJ_ERROR_LIMIT, "a program stores at most %s constants",
-                         cj_digits(CJ_MAX_CONSTANTS).text);
-    for (size_t next_old = 0; status == CJ_OK && set->count < total;) {
-        cj_value *const value = &set->values[set->count];
-        const bool was_stored = next_old < old_count && old->values[next_old].id == value->id;
-        status = own(value, was_stored ? &old->values[next_old++] : NULL);
-        set->count += status == CJ_OK;
-    }
+    const cj_status status = merge(old, values, count, set);
     if (status != CJ_OK) {
         cj_stored_release(set);
         return status;
     }
-    set->shape = old ? old->shape + !same_shape(old, set) : 1;
+    set->shape = old && same_shape(old, set) ? old->shape : atomic_fetch_add(&last_stamp, 1) + 1;
     *updated = set;
     return CJ_OK;
 }
 
+const cj_value *cj_stored_find(const cj_stored *stored, uint32_t id) {
+    for (size_t i = 0; i < cj_stored_count(stored); i++)
+        if (stored->values[i].id == id)
+            return &stored->values[i];
+    return NULL;
+}
+
 void cj_stored_free(cj_stored *stored) {
-    for (size_t i = 0; i < stored->count; i++) {
-        blob *const data = blob_of(&stored->values[i]);
-        if (atomic_fetch_sub(&data->references, 1) == 1)
-            free(data);
-    }
+    for (size_t i = 0; i < stored->count; i++)
+        release_data(&stored->values[i]);
     free(stored);
 }

@@ -10,7 +10,8 @@
 /* Null is the empty set. */
 typedef struct cj_stored {
     atomic_size_t references;
-    uint64_t shape; /* differs between two sets of a program unless only their bytes do; never 0 */
+    uint64_t shape; /* differs between two sets unless they differ only in data that is not compiled
+                       in */
     size_t count;
     cj_value values[]; /* ordered by id */
 } cj_stored;
@@ -23,12 +24,11 @@ static inline uint64_t cj_stored_shape(const cj_stored *stored) {
     return stored ? stored->shape : 0;
 }
 
-/* Lists the sorted `values` and the stored ones of other names, by id. Returns how many. */
-size_t cj_stored_merge(const cj_stored *stored, const cj_value *values, size_t count,
-                       cj_value *merged);
+/* Null if it has no value of this id. */
+const cj_value *cj_stored_find(const cj_stored *stored, uint32_t id);
 
-/* Makes the set that follows `old` once the sorted `values` are stored. A value whose bytes are
- * unchanged keeps its generation, and the others keep the one that they come with. */
+/* Makes the set that follows `old` once the sorted `values` are stored, and packed. A value whose
+ * bytes are unchanged keeps its generation. */
 cj_status cj_stored_update(const cj_stored *old, const cj_value *values, size_t count,
                            cj_stored **updated);
 

@@ -44,7 +44,7 @@ cj_status cj_demangle(cj_arena *arena, const char *symbol, const char **name) {
         return CJ_OK;
     const char *spelt = NULL;
     CJ_TRY(cj_text_finish(&text, &spelt));
-    if (cj_is_constant_name(spelt) && !starts_with(spelt, "__"))
+    if (cj_is_qualified_name(spelt) && !starts_with(spelt, "__"))
         *name = spelt;
     return CJ_OK;
 }

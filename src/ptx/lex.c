@@ -81,6 +81,13 @@ cj_status cj_ptx_lex(cj_arena *arena, const char *text, cj_token **tokens) {
     }
 }
 
+bool cj_is_ptx(const char *text) {
+    uint32_t line = 1;
+    text = skip_blank(text, &line);
+    const cj_token first = scan(text, line);
+    return cj_token_is(&first, ".version");
+}
+
 bool cj_token_bits(const cj_token *token, uint64_t *bits) {
     if (token->kind != CJ_TOKEN_NUMBER)
         return false;

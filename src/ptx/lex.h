@@ -29,6 +29,9 @@ typedef struct cj_token {
 /* The last token is CJ_TOKEN_END. Comments are dropped. */
 cj_status cj_ptx_lex(cj_arena *arena, const char *text, cj_token **tokens);
 
+/* Whether the text starts as PTX must, with .version. */
+bool cj_is_ptx(const char *text);
+
 static inline bool cj_token_is(const cj_token *token, const char *text) {
     return token->length == strlen(text) && memcmp(token->text, text, token->length) == 0;
 }

@@ -5,9 +5,7 @@
 #include "ptx/variable.h"
 
 static cj_status fail_at(const cj_token *token, const char *what) {
-    return cj_fail(CJ_ERROR_COMPILE,
-                   "cannot read the generated PTX: %s on its line %u; check any inline assembly",
-                   what, token->line);
+    return cj_fail(CJ_ERROR_COMPILE, "cannot read the PTX: %s on its line %u", what, token->line);
 }
 
 static cj_token *skip_line(cj_token *token) {
@@ -126,6 +124,12 @@ static cj_status read_items(cj_arena *arena, cj_token *token, cj_ptx *ptx) {
         cj_token *const end = find_end(token);
         if (!end)
             return fail_at(token, "an unfinished statement");
+        /* Debug sections name every symbol, so they cannot outlive pruning. Line tables are made
+         * from .loc, which needs only the strings. */
+        if (cj_token_is(token, ".section") && !cj_token_is(token + 1, ".debug_str")) {
+            token = end;
+            continue;
+        }
         ptx->items = cj_arena_grow(arena, ptx->items, ptx->item_count, sizeof *ptx->items);
         if (!ptx->items)
             return cj_fail_memory();

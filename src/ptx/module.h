@@ -20,7 +20,8 @@ typedef struct cj_instruction {
 /* A variable's declaration, apart from its name. */
 typedef struct cj_variable {
     size_t scalar_bytes, bytes, alignment;
-    bool unsized;
+    char scalar_class; /* 'b', 's', 'u' or 'f' */
+    bool is_array, unsized;
     const cj_token *initialiser; /* after the `=`, or null */
 } cj_variable;
 

@@ -35,8 +35,10 @@ static const cj_token *read_type(const cj_token *token, const cj_token *end,
             variable->alignment = number;
         else if (cj_token_is(token, ".v2") || cj_token_is(token, ".v4"))
             lanes = (size_t)(token->text[2] - '0');
-        else if (type_bytes(token))
+        if (type_bytes(token)) {
             variable->scalar_bytes = type_bytes(token);
+            variable->scalar_class = token->text[1];
+        }
         token = cj_token_is(token, "(") ? cj_ptx_skip_parentheses(token, end) : token + 1;
     }
     variable->bytes = variable->scalar_bytes * lanes;
@@ -57,6 +59,7 @@ const cj_token *cj_ptx_read_variable(const cj_token **cursor, const cj_token *en
         const bool sized = cj_token_bits(token + 1, &extent);
         if (token + 2 + sized > end || (extent != 0 && variable->bytes > MAX_BYTES / extent))
             return NULL;
+        variable->is_array = true;
         variable->unsized |= !sized;
         variable->bytes *= extent;
         token += 2 + sized;

@@ -76,7 +76,13 @@ static void write_item(writer *w, const cj_item *item, uint32_t kernel) {
         write_kernel(w, &w->ptx->symbols[kernel]);
     } else if (item->symbol == CJ_NONE ||
                (w->flow->reached[item->symbol] && !w->by_symbol[item->symbol])) {
-        copy_tokens(w, item->first, item->end);
+        /* Nothing else is linked in, so a sized constant that is only declared is defined here. */
+        const bool defines = item->symbol != CJ_NONE &&
+                             w->ptx->symbols[item->symbol].kind == CJ_SYMBOL_CONSTANT &&
+                             cj_token_is(item->first, ".extern");
+        if (defines && item->first != w->ptx->symbols[item->symbol].first)
+            return;
+        copy_tokens(w, item->first + defines, item->end);
     } else {
         return;
     }

@@ -5,7 +5,8 @@
 #include "../support/raw_driver.h"
 #include "../support/support.h"
 
-extern const test_entry value_tests[], thread_tests[], variant_tests[], failure_tests[];
+extern const test_entry sharing_tests[], value_tests[], thread_tests[], variant_tests[],
+    failure_tests[];
 
 extern fake_state *fake;
 
@@ -20,6 +21,11 @@ void expect_tagged(size_t count);
 void run_queued_work(void);
 /* What a launch would read for a table: its bank symbol, or else its parameter at `param`. */
 const fake_bytes *table_of(size_t launch, const char *name, size_t param);
+
+void expect_ints(const fake_bytes *table, const int *expected, size_t size);
+#define EXPECT_TABLE(launch, name, param, ...)                             \
+    expect_ints(table_of(launch, name, param), (const int[]){__VA_ARGS__}, \
+                sizeof((const int[]){__VA_ARGS__}))
 
 /* Calls to malloc and its kin from the library and the tests, but not from the test driver. */
 size_t allocation_count(void);

@@ -28,6 +28,7 @@ int main(void) {
     const test_group groups[] = {{"values", value_tests},
                                  {"threads", thread_tests},
                                  {"variants", variant_tests},
-                                 {"failures", failure_tests}};
+                                 {"failures", failure_tests},
+                                 {"sharing", sharing_tests}};
     return run_groups("driver", groups, COUNT(groups), setup, teardown);
 }

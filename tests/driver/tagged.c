@@ -50,3 +50,8 @@ void expect_tagged(size_t count) {
     }
     ck_assert_uint_eq(wrong, 0);
 }
+
+void expect_ints(const fake_bytes *table, const int *expected, size_t size) {
+    ck_assert_uint_eq(table->size, size);
+    ck_assert_int_eq(memcmp(table->data, expected, size), 0);
+}

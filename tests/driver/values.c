@@ -1,15 +1,6 @@
 /* Which bytes reach a launch, and how many copies that takes. */
 #include "driver.h"
 
-#define EXPECT_TABLE(launch, name, param, ...)                             \
-    expect_ints(table_of(launch, name, param), (const int[]){__VA_ARGS__}, \
-                sizeof((const int[]){__VA_ARGS__}))
-
-static void expect_ints(const fake_bytes *table, const int *expected, size_t size) {
-    ck_assert_uint_eq(table->size, size);
-    ck_assert_int_eq(memcmp(table->data, expected, size), 0);
-}
-
 static void launch_with(cj_kernel *kernel, const cj_binding *bindings, size_t count) {
     OK(cj_launch(
         kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(0, NULL), .consts = bindings, .const_count = count)));

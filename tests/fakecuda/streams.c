@@ -35,7 +35,7 @@ static struct CUstream_st streams[MAX_STREAMS];
 static size_t stream_count = 1;
 
 static CUstream resolve(CUstream stream) {
-    return stream ? stream : streams;
+    return stream && stream != CU_STREAM_PER_THREAD ? stream : streams;
 }
 
 static CUresult enqueue(CUstream stream, operation work) {

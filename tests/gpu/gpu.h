@@ -4,7 +4,8 @@
 #include "../support/raw_driver.h"
 #include "../support/support.h"
 
-extern const test_entry result_tests[], address_tests[], concurrency_tests[];
+extern const test_entry recipe_tests[], source_tests[], constant_tests[], result_tests[],
+    address_tests[], concurrency_tests[];
 
 /* Auto, bank and params. */
 extern const cj_home all_homes[3];

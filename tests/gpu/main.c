@@ -23,9 +23,9 @@ static void setup(void) {
 }
 
 int main(void) {
-    const test_group groups[] = {{"results", result_tests},
-                                 {"addresses", address_tests},
-                                 {"concurrency", concurrency_tests}};
+    const test_group groups[] = {{"results", result_tests},          {"addresses", address_tests},
+                                 {"concurrency", concurrency_tests}, {"constants", constant_tests},
+                                 {"sources", source_tests},          {"recipes", recipe_tests}};
     const char *const required = getenv("CONSTJIT_REQUIRE_GPU");
     if (!have_gpu() && !(required && strcmp(required, "1") == 0))
         return skip_groups("gpu", groups, COUNT(groups));

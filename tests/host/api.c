@@ -77,7 +77,7 @@ START_TEST(a_refused_set_stores_nothing) {
     FAILS(cj_program_set(program, BINDINGS(CJ_ARRAY("w", w, 5), binding)), __VA_ARGS__)
     REFUSED(CJ_ARRAY("g", three, 3), CJ_ERROR_MISMATCH, "room for 2 elements", "3 were passed");
     REFUSED(CJ_ARRAY("g", w, 2), CJ_ERROR_MISMATCH, "is int (4 bytes)",
-            "cj_program_set was given float (4 bytes)");
+            "the program was given float (4 bytes)");
     REFUSED(CJ_BYTES("g", three, 7), CJ_ERROR_MISMATCH, "whole number");
     REFUSED(CJ_ARRAY("t", three, 2), CJ_ERROR_UNSUPPORTED, "remove const");
     REFUSED(CJ_VALUE("p", untyped), CJ_ERROR_UNSUPPORTED, "pass all 2");

@@ -3,7 +3,7 @@
 
 #include "../support/support.h"
 
-extern const test_entry macro_tests[], ptx_tests[], plan_tests[], source_tests[], home_tests[],
-    api_tests[], library_tests[];
+extern const test_entry symbol_tests[], file_tests[], macro_tests[], ptx_tests[], plan_tests[],
+    source_tests[], home_tests[], api_tests[], library_tests[];
 
 #endif

@@ -50,7 +50,7 @@ START_TEST(bindings_record_their_elements) {
                             CJ_ARRAY("p", pointers, 2), CJ_ARRAY("none", NULL, 0),
                             CJ_BYTES("raw", d, 24)};
     const uint32_t sizes[] = {8, 16, 8, 0, 1};
-    const cj_kind kinds[] = {CJ_KIND_FLOAT, CJ_KIND_STRUCT, CJ_KIND_POINTER, CJ_KIND_ANY,
+    const cj_kind kinds[] = {CJ_KIND_FLOAT, CJ_KIND_FLOAT_ROW, CJ_KIND_POINTER, CJ_KIND_ANY,
                              CJ_KIND_ANY};
     for (size_t i = 0; i < COUNT(b); i++) {
         ck_assert_uint_eq(b[i].element_size, sizes[i]);

@@ -31,6 +31,7 @@ void check_contains(const char *text, const char *part, const char *file, int li
 extern cj_engine *engine;
 extern cj_program *program;
 extern const cj_home both_homes[2];
+extern const char nvcc_style_ptx[];
 
 void open_engine(const cj_engine_desc *desc);
 void close_engine(void);

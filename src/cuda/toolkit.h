@@ -1,0 +1,12 @@
+/* Where the CUDA toolkit keeps its headers. */
+#ifndef CJ_CUDA_TOOLKIT_H
+#define CJ_CUDA_TOOLKIT_H
+
+#include "cuda/library.h"
+
+bool cj_is_toolkit_include(const char *folder);
+
+/* Prefers the toolkit that this NVRTC came with. Leaves `folder` empty if there is none. */
+void cj_find_toolkit_include(const cj_shared_library *nvrtc, char folder[PATH_MAX]);
+
+#endif

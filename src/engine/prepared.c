@@ -1,0 +1,89 @@
+#include "engine/prepared.h"
+
+#include <stdlib.h>
+
+#include "engine/resolve.h"
+#include "gpu/memory.h"
+
+static cj_status load(cj_prepared *prepared, const cj_resolved *resolved) {
+    cj_gpu *const gpu = &prepared->engine->gpu;
+    const cj_image *const image = prepared->variant->image;
+    cj_payload payloads[resolved->count + 1];
+    for (size_t i = 0; i < resolved->count; i++)
+        payloads[i] = cj_payload_of(&resolved->values[i]);
+    bool pushed = false;
+    CJ_TRY(cj_gpu_enter(gpu, &pushed));
+    cj_status status = cj_module_load(gpu, image, false, &prepared->module);
+    if (status == CJ_OK)
+        status = cj_module_upload(gpu, prepared->module, image, payloads, CU_STREAM_PER_THREAD);
+    cj_gpu_leave(gpu, pushed);
+    return status == CJ_OK ? cj_gpu_sync(gpu, CU_STREAM_PER_THREAD) : status;
+}
+
+static cj_status prepare(cj_kernel *kernel, const cj_call *call, cj_prepared *prepared) {
+    cj_value values[cj_call_capacity(call) + 1];
+    cj_resolved resolved = {.values = values};
+    CJ_TRY(cj_resolve_values(kernel, call, true, &resolved));
+    for (cj_value *value = values; value < values + resolved.count; value++) {
+        if (value->home == CJ_HOME_PARAMS && !value->scalar)
+            return cj_fail(CJ_ERROR_UNSUPPORTED,
+                           "\"%s\" is forced to params, and a prepared kernel has all in the bank; "
+                           "leave its home on auto",
+                           value->name);
+        if (value->rows && value->bytes > 0 && value->element.size == 0)
+            return cj_fail(CJ_ERROR_INVALID, "ragged \"%s\" needs its element size to be prepared",
+                           value->name);
+        value->home = CJ_HOME_BANK;
+    }
+    CJ_TRY(cj_resolve_variant(kernel, &resolved, &prepared->variant));
+    return load(prepared, &resolved);
+}
+
+cj_status cj_prepared_new(cj_kernel *kernel, const cj_binding *bindings, size_t count,
+                          cj_prepared **prepared) {
+    CJ_TRY(cj_engine_need_gpu(kernel->program->engine));
+    cj_prepared *const made = calloc(1, sizeof *made);
+    if (!made)
+        return cj_fail_memory();
+    made->engine = cj_engine_retain(kernel->program->engine);
+    cj_stored *const stored = cj_program_stored(kernel->program);
+    const cj_status status = prepare(
+        kernel, &(cj_call){.bindings = bindings, .binding_count = count, .stored = stored}, made);
+    cj_stored_release(stored);
+    if (status == CJ_OK)
+        *prepared = made;
+    else
+        cj_prepared_free(made);
+    return status;
+}
+
+void cj_prepared_free(cj_prepared *prepared) {
+    cj_engine *const engine = prepared->engine;
+    if (prepared->module)
+        cj_gpu_retire(&engine->gpu, &prepared->module->retiree);
+    if (prepared->variant)
+        cj_table_release(&engine->table, prepared->variant);
+    cj_gpu_drain(&engine->gpu);
+    free(prepared);
+    cj_engine_release(engine);
+}
+
+cj_status cj_prepared_find(const cj_prepared *prepared, const char *name, void **address,
+                           size_t *bytes) {
+    const cj_image *const image = prepared->variant->image;
+    const cj_image_constant *const constants = cj_image_at(image, image->constants);
+    for (uint32_t i = 0; i < image->constant_count; i++) {
+        if (!prepared->module->slots[i].address ||
+            strcmp(cj_image_at(image, constants[i].name), name) != 0)
+            continue;
+        memcpy(address, &prepared->module->slots[i].address, sizeof *address);
+        *bytes = constants[i].bytes;
+        return CJ_OK;
+    }
+    cj_error_start("the prepared kernel uses no constant \"%.200s\"; it uses", name);
+    for (uint32_t i = 0; i < image->constant_count; i++)
+        if (prepared->module->slots[i].address)
+            cj_error_append(" \"%s\"", (const char *)cj_image_at(image, constants[i].name));
+    cj_error_append("%s", image->bank_bytes == 0 ? " none" : "");
+    return CJ_ERROR_NOT_FOUND;
+}

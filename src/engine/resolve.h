@@ -1,0 +1,26 @@
+/* The long way from a call's values to its variant, with every check. */
+#ifndef CJ_ENGINE_RESOLVE_H
+#define CJ_ENGINE_RESOLVE_H
+
+#include "engine/program.h"
+
+/* The most values that a call can have. */
+static inline size_t cj_call_capacity(const cj_call *call) {
+    return call->binding_count + cj_stored_count(call->set) + cj_stored_count(call->stored);
+}
+
+typedef struct cj_resolved {
+    cj_value *values; /* the caller's, with room for cj_call_capacity() */
+    size_t count;
+    size_t shared_count; /* the set's names that the program was known to have */
+} cj_resolved;
+
+/* Reads, identifies and merges the call's values, and gives each its home. If `sizes_only`, its
+ * bindings may lack data, and element sizes too. */
+cj_status cj_resolve_values(cj_kernel *kernel, const cj_call *call, bool sizes_only,
+                            cj_resolved *resolved);
+
+/* Gives a reference to the variant, built if need be. It may give one even on failure. */
+cj_status cj_resolve_variant(cj_kernel *kernel, const cj_resolved *resolved, cj_variant **variant);
+
+#endif

@@ -1,0 +1,288 @@
+#include "program/headers.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/encoding.h"
+#include "base/map.h"
+#include "program/scan.h"
+
+#define HEADER_NAME "constjit header %u"
+
+#define STANDARD_PREFIX "constjit "
+
+enum { MAX_HEADERS = 10000 };
+
+static const char standard_headers[] = {
+#include "kernels_src/standard_headers.inc"
+};
+
+typedef struct input {
+    const char *path; /* as messages show it */
+    const char *text;
+    bool on_disk;
+} input;
+
+/* A name in a macro's value. It is read only if some #include takes a macro. */
+typedef struct candidate {
+    input from;
+    cj_mention mention;
+} candidate;
+
+typedef struct gatherer {
+    cj_arena *kept, scratch;
+    cj_source *source;
+    const char *const *include_paths;
+    input *inputs; /* the headers; each one's index is in its HEADER_NAME */
+    uint32_t input_count;
+    cj_map in_memory, on_disk, listed; /* by name, by real path, and by the compiler's name */
+    cj_map standard;
+    candidate *candidates;
+    size_t candidate_count;
+    bool has_computed;
+} gatherer;
+
+static cj_status load_file(cj_arena *arena, const cj_file *file, const char **text) {
+    if (!file->name || !*file->name || file->reserved)
+        return cj_fail(CJ_ERROR_INVALID,
+                       "each source and header needs a .name, and zero in .reserved");
+    if (!file->text)
+        return cj_read_text_file(arena, file->name, text);
+    /* As a C string, UTF-16 would end within its first character. */
+    if (file->bytes == 0 &&
+        (strncmp(file->text, "\xFF\xFE", 2) == 0 || strncmp(file->text, "\xFE\xFF", 2) == 0))
+        return cj_fail(CJ_ERROR_INVALID,
+                       "%s is UTF-16; give its size in bytes, or convert it to UTF-8", file->name);
+    return cj_decode_text(arena, file->name, file->text,
+                          file->bytes ? file->bytes : strlen(file->text), text);
+}
+
+/* Makes a header known to the compiler, unless that name is taken. */
+static cj_status list(gatherer *g, const char *name, size_t length, const char *text) {
+    if (cj_map_find(&g->listed, name, length) != CJ_NONE)
+        return CJ_OK;
+    cj_source *const source = g->source;
+    const char *const copy = cj_arena_string(g->kept, name, length);
+    source->headers =
+        cj_arena_grow(g->kept, source->headers, source->header_count, sizeof *source->headers);
+    if (!copy || !text || !source->headers)
+        return cj_fail_memory();
+    source->headers[source->header_count++] = (cj_header){copy, text};
+    return cj_map_add(&g->listed, &g->scratch, copy, length, 0);
+}
+
+/* Each is listed under a prefixed name. The toolkit's headers include C's by their plain names, so
+ * those are listed too. C++'s must not be: libcu++ has files of its own with the same names. */
+static cj_status list_standard_header(gatherer *g, const char *name, size_t length,
+                                      const char **text) {
+    const char *const prefixed = cj_format(&g->scratch, STANDARD_PREFIX "%.*s", (int)length, name);
+    if (!prefixed)
+        return cj_fail_memory();
+    CJ_TRY(list(g, prefixed, strlen(prefixed), *text));
+    CJ_TRY(cj_map_add(&g->standard, &g->scratch, name, length, 0));
+    /* Its other names include this one, so that #pragma once covers them all. */
+    *text = cj_format(g->kept, "#include \"%s\"\n", prefixed);
+    return memchr(name, '.', length) ? list(g, name, length, *text) : CJ_OK;
+}
+
+static cj_status list_standard_headers(gatherer *g) {
+    static const char marker[] = "\n//: ";
+    for (const char *at = strstr(standard_headers, marker), *next = NULL; at; at = next) {
+        const char *const body = strchr(at + 1, '\n') + 1;
+        next = strstr(body, marker);
+        const char *text =
+            cj_arena_string(g->kept, body, next ? (size_t)(next - body) : strlen(body));
+        for (const char *name = at + strlen(marker); name < body; name += strcspn(name, " \n") + 1)
+            CJ_TRY(list_standard_header(g, name, strcspn(name, " \n"), &text));
+    }
+    return CJ_OK;
+}
+
+static bool is_standard(const gatherer *g, const cj_mention *mention) {
+    return cj_map_find(&g->standard, mention->start + 1, mention->length - 2) != CJ_NONE;
+}
+
+static cj_status add_input(gatherer *g, input header, cj_map *map, const char *key,
+                           uint32_t *index) {
+    if (g->input_count == MAX_HEADERS)
+        return cj_fail(CJ_ERROR_LIMIT, "the program has more than %s headers",
+                       cj_digits(MAX_HEADERS).text);
+    header.path = cj_arena_string(&g->scratch, header.path, strlen(header.path));
+    key = cj_arena_string(&g->scratch, key, strlen(key));
+    g->inputs = cj_arena_grow(&g->scratch, g->inputs, g->input_count, sizeof header);
+    if (!header.path || !key || !g->inputs)
+        return cj_fail_memory();
+    *index = g->input_count++;
+    g->inputs[*index] = header;
+    return cj_map_add(map, &g->scratch, key, strlen(key), *index);
+}
+
+/* For a directive's string, where a quote or a newline would let a name become code. */
+static void add_quoted(cj_text *out, const char *text) {
+    cj_text_add(out, "\"");
+    for (; *text; text++)
+        cj_text_add_bytes(
+            out, (unsigned char)*text < ' ' || *text == '"' || *text == '\\' ? "_" : text, 1);
+    cj_text_add(out, "\"\n");
+}
+
+static cj_status open_header(gatherer *g, const char *path, uint32_t *index) {
+    struct stat status;
+    char real[PATH_MAX];
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || !realpath(path, real))
+        return CJ_OK;
+    *index = cj_map_find(&g->on_disk, real, strlen(real));
+    if (*index != CJ_NONE)
+        return CJ_OK;
+    input header = {path, NULL, true};
+    const cj_status read = cj_read_text_file(&g->scratch, path, &header.text);
+    if (read == CJ_ERROR_MEMORY)
+        return read;
+    if (read != CJ_OK) {
+        /* It is an error only if the compiler does include it. */
+        cj_text error = {.arena = &g->scratch};
+        cj_text_add(&error, "#error ");
+        add_quoted(&error, cj_error_message());
+        CJ_TRY(cj_text_finish(&error, &header.text));
+    }
+    return add_input(g, header, &g->on_disk, real, index);
+}
+
+static cj_status try_folder(gatherer *g, const char *folder, size_t folder_length, bool on_disk,
+                            const cj_mention *mention, uint32_t *index) {
+    char path[PATH_MAX];
+    const char *const name = mention->start + 1;
+    const bool joins = folder_length > 0 && *name != '/';
+    if (*index != CJ_NONE ||
+        snprintf(path, sizeof path, "%.*s%s%.*s", joins ? (int)folder_length : 0, folder,
+                 joins && folder[folder_length - 1] != '/' ? "/" : "", (int)mention->length - 2,
+                 name) >= PATH_MAX)
+        return CJ_OK;
+    if (on_disk)
+        return open_header(g, path, index);
+    *index = cj_map_find(&g->in_memory, path, strlen(path));
+    return CJ_OK;
+}
+
+/* Looks beside the file that names it, then in memory, then on the include paths. */
+static cj_status resolve(gatherer *g, const input *from, const cj_mention *mention,
+                         uint32_t *index) {
+    *index = CJ_NONE;
+    const bool quoted = *mention->start == '"';
+    const char *const slash = strrchr(from->path, '/');
+    if (quoted)
+        CJ_TRY(try_folder(g, from->path, slash ? (size_t)(slash + 1 - from->path) : 0,
+                          from->on_disk, mention, index));
+    CJ_TRY(try_folder(g, "", 0, false, mention, index));
+    /* The host's own <stdint.h> is of no use to NVRTC. */
+    if (!quoted && is_standard(g, mention))
+        return CJ_OK;
+    if (mention->start[1] == '/')
+        return try_folder(g, "", 0, true, mention, index);
+    for (const char *const *folder = g->include_paths; *folder; folder++)
+        CJ_TRY(try_folder(g, *folder, strlen(*folder), true, mention, index));
+    return CJ_OK;
+}
+
+static cj_status note_macro(gatherer *g, const input *from, const cj_mention *mention) {
+    g->has_computed |= mention->kind == CJ_MENTION_COMPUTED;
+    if (mention->kind != CJ_MENTION_IN_MACRO)
+        return CJ_OK;
+    g->candidates =
+        cj_arena_grow(&g->scratch, g->candidates, g->candidate_count, sizeof *g->candidates);
+    if (!g->candidates)
+        return cj_fail_memory();
+    g->candidates[g->candidate_count++] = (candidate){*from, *mention};
+    return CJ_OK;
+}
+
+/* An `index` of CJ_NONE means the standard header that is mentioned. */
+static void add_new_name(cj_text *out, const cj_mention *mention, uint32_t index) {
+    if (index != CJ_NONE)
+        cj_text_printf(out, "\"" HEADER_NAME "\"", index);
+    else
+        cj_text_printf(out, "\"" STANDARD_PREFIX "%.*s\"", (int)mention->length - 2,
+                       mention->start + 1);
+}
+
+static cj_status rewrite(gatherer *g, input file, cj_text *out) {
+    cj_text_add(out, "#line 1 ");
+    add_quoted(out, file.path);
+    const char *copied = file.text;
+    cj_mention mention;
+    for (const char *cursor = file.text; cj_scan_next(&cursor, &mention);) {
+        uint32_t index = CJ_NONE;
+        CJ_TRY(mention.kind == CJ_MENTION_INCLUDE ? resolve(g, &file, &mention, &index)
+                                                  : note_macro(g, &file, &mention));
+        if (index == CJ_NONE && !(mention.kind == CJ_MENTION_INCLUDE && is_standard(g, &mention)))
+            continue;
+        cj_text_add_bytes(out, copied, (size_t)(mention.start - copied));
+        add_new_name(out, &mention, index);
+        copied = cursor;
+    }
+    cj_text_add(out, copied);
+    /* The blank line ends a last line that has a backslash and no newline. */
+    cj_text_add(out, "\n\n");
+    return CJ_OK;
+}
+
+static cj_status list_input(gatherer *g, uint32_t index) {
+    char name[32];
+    const int length = snprintf(name, sizeof name, HEADER_NAME, index);
+    cj_text text = {.arena = &g->scratch};
+    CJ_TRY(rewrite(g, g->inputs[index], &text));
+    return list(g, name, (size_t)length,
+                text.failed ? NULL : cj_arena_string(g->kept, text.data, text.length));
+}
+
+/* A macro's value cannot be rewritten, so the header is listed under the name as it stands. */
+static cj_status list_candidate(gatherer *g, candidate named) {
+    uint32_t index = CJ_NONE;
+    CJ_TRY(resolve(g, &named.from, &named.mention, &index));
+    if (index == CJ_NONE)
+        return CJ_OK;
+    const char *const text = cj_format(g->kept, "#include \"" HEADER_NAME "\"\n", index);
+    return list(g, named.mention.start + 1, named.mention.length - 2, text);
+}
+
+static cj_status add_given_header(gatherer *g, const cj_file *file) {
+    input header = {file->name, NULL, file->text == NULL};
+    CJ_TRY(load_file(&g->scratch, file, &header.text));
+    if (cj_map_find(&g->in_memory, file->name, strlen(file->name)) != CJ_NONE)
+        return cj_fail(CJ_ERROR_INVALID, "two headers are named \"%s\"; keep one", file->name);
+    uint32_t index = 0;
+    return add_input(g, header, &g->in_memory, file->name, &index);
+}
+
+static cj_status gather(gatherer *g, const cj_file *files, size_t file_count,
+                        const cj_file *headers, size_t header_count) {
+    CJ_TRY(list_standard_headers(g));
+    for (size_t i = 0; i < header_count; i++)
+        CJ_TRY(add_given_header(g, &headers[i]));
+    cj_text joined = {.arena = g->kept};
+    cj_text unused = {.arena = &g->scratch};
+    CJ_TRY(rewrite(g, (input){files->name, g->source->defines, files->text == NULL}, &unused));
+    for (size_t i = 0; i < file_count; i++) {
+        input file = {files[i].name, NULL, files[i].text == NULL};
+        CJ_TRY(load_file(&g->scratch, &files[i], &file.text));
+        CJ_TRY(rewrite(g, file, &joined));
+    }
+    size_t candidates_done = 0;
+    for (uint32_t done = 0;
+         done < g->input_count || (g->has_computed && candidates_done < g->candidate_count);)
+        CJ_TRY(done < g->input_count ? list_input(g, done++)
+                                     : list_candidate(g, g->candidates[candidates_done++]));
+    return cj_text_finish(&joined, &g->source->text);
+}
+
+cj_status cj_gather_sources(cj_arena *arena, const cj_file *files, size_t file_count,
+                            const cj_file *headers, size_t header_count,
+                            const char *const *include_paths, cj_source *source) {
+    gatherer g = {.kept = arena, .source = source, .include_paths = include_paths};
+    const cj_status status = gather(&g, files, file_count, headers, header_count);
+    cj_arena_free(&g.scratch);
+    return status;
+}

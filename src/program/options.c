@@ -1,0 +1,127 @@
+#include "program/options.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/names.h"
+#include "base/text.h"
+#include "cuda/toolkit.h"
+
+typedef enum treatment { PASS, DEFINE, INCLUDE, ASSEMBLE_TOO, LINES, REFUSE } treatment;
+
+typedef struct rule {
+    const char *names; /* each between spaces */
+    treatment treatment;
+    const char *instead;
+} rule;
+
+static const rule rules[] = {
+    {" -D --define-macro ", DEFINE, NULL},
+    {" -I --include-path ", INCLUDE, NULL},
+    {" -maxrregcount --maxrregcount -fmad --fmad -Xptxas --ptxas-options ", ASSEMBLE_TOO, NULL},
+    {" -G --device-debug -lineinfo --generate-line-info ", LINES, NULL},
+    {" -arch --gpu-architecture ", REFUSE, "the engine chooses the architecture"},
+    {" -include --pre-include -no-source-include --no-source-include ", REFUSE,
+     "use #include and .include_paths"},
+    {" -rdc --relocatable-device-code -dc --device-c -dlto --dlink-time-opt -optix-ir --optix-ir ",
+     REFUSE, "a program is compiled whole; list all its files in .sources"},
+};
+
+typedef struct sorter {
+    cj_arena *arena;
+    cj_source *source;
+    cj_strings *include_paths;
+    cj_text defines;
+} sorter;
+
+static cj_status push(cj_arena *arena, cj_strings *list, const char *string) {
+    list->items = cj_arena_grow(arena, list->items, list->count, sizeof *list->items);
+    if (!list->items)
+        return cj_fail_memory();
+    list->items[list->count++] = string;
+    return CJ_OK;
+}
+
+static cj_status push_option(cj_arena *arena, cj_strings *list, const char *name, size_t length,
+                             const char *value) {
+    const char *const option =
+        cj_format(arena, "%.*s%s%s", (int)length, name, *value ? "=" : "", value);
+    return option ? push(arena, list, option) : cj_fail_memory();
+}
+
+static cj_status add_define(sorter *s, const char *define) {
+    const size_t length = cj_identifier_length(define);
+    if (length == 0 || (define[length] && define[length] != '=') || strpbrk(define, "\n\r") ||
+        define[strlen(define) - 1] == '\\')
+        return cj_fail(CJ_ERROR_INVALID,
+                       "define \"%.100s\" must be NAME or NAME=VALUE, on one line", define);
+    cj_text_printf(&s->defines, "#define %.*s %s\n", (int)length, define,
+                   define[length] ? define + length + 1 : "1");
+    return CJ_OK;
+}
+
+/* A toolkit's headers are many and do not change, so the compiler reads those itself. */
+static cj_status add_include_path(sorter *s, const char *folder) {
+    char real[PATH_MAX];
+    if (!*folder)
+        return cj_fail(CJ_ERROR_INVALID,
+                       "an include path is empty; write \".\" for the working directory");
+    if (cj_is_toolkit_include(folder) && realpath(folder, real))
+        return push_option(s->arena, &s->source->options, "--include-path",
+                           strlen("--include-path"), real);
+    return push(s->arena, s->include_paths, folder);
+}
+
+static const rule *find_rule(const char *name, size_t length) {
+    static const rule pass = {"", PASS, NULL};
+    for (const rule *r = rules; r < rules + sizeof rules / sizeof *rules; r++)
+        for (const char *at = r->names; at[1]; at = strchr(at + 1, ' '))
+            if (strncmp(at + 1, name, length) == 0 && at[1 + length] == ' ')
+                return r;
+    return &pass;
+}
+
+static cj_status add_option(sorter *s, const char *name, size_t length, const char *value) {
+    if (strstr(name, "-std") && (strcmp(value, "c++03") == 0 || strcmp(value, "c++11") == 0))
+        return cj_fail(CJ_ERROR_UNSUPPORTED,
+                       "constjit needs C++14 or later, not %s; the default is C++17", value);
+    const rule *const r = find_rule(name, length);
+    if (r->treatment == REFUSE)
+        return cj_fail(CJ_ERROR_UNSUPPORTED, "option %.*s cannot be used: %s", (int)length, name,
+                       r->instead);
+    if (r->treatment == DEFINE || r->treatment == INCLUDE)
+        return r->treatment == DEFINE ? add_define(s, value) : add_include_path(s, value);
+    if (r->treatment == LINES)
+        CJ_TRY(push(s->arena, &s->source->assembler_options, "--ptxas-options=-lineinfo"));
+    if (r->treatment == ASSEMBLE_TOO)
+        CJ_TRY(push_option(s->arena, &s->source->assembler_options, name, length, value));
+    return push_option(s->arena, &s->source->options, name, length, value);
+}
+
+static cj_status add_options(sorter *s, const char *const *option) {
+    for (; option && *option; option++) {
+        const char *const name = *option;
+        if (*name != '-')
+            return cj_fail(CJ_ERROR_INVALID, "option \"%.100s\" does not start with a dash", name);
+        const size_t length = name[1] == 'I' || name[1] == 'D' ? 2 : strcspn(name, "= ");
+        const char *value = name + length + strspn(name + length, "= ");
+        /* The value may be the next entry, as on a command line. */
+        if (!*value && option[1] && (*option[1] != '-' || strstr(name, "ptxas")))
+            value = *++option;
+        CJ_TRY(add_option(s, name, length, value));
+    }
+    return CJ_OK;
+}
+
+cj_status cj_copy_options(cj_arena *arena, const cj_program_desc *desc, cj_source *source,
+                          cj_strings *include_paths) {
+    sorter s = {arena, source, include_paths, {.arena = arena}};
+    for (const char *const *define = desc->defines; define && *define; define++)
+        CJ_TRY(add_define(&s, *define));
+    for (const char *const *path = desc->include_paths; path && *path; path++)
+        CJ_TRY(add_include_path(&s, *path));
+    CJ_TRY(add_options(&s, desc->options));
+    CJ_TRY(push(arena, include_paths, NULL));
+    return cj_text_finish(&s.defines, &source->defines);
+}

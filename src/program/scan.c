@@ -1,0 +1,102 @@
+#include "program/scan.h"
+
+#include <string.h>
+
+#include "base/names.h"
+
+enum { MAX_DELIMITER = 16 };
+
+static const char *after(const char *at, const char *close) {
+    const char *const found = strstr(at, close);
+    return found ? found + strlen(close) : at + strlen(at);
+}
+
+/* Skips what may stand between the words of one directive. */
+static const char *skip_space(const char *at) {
+    for (;;) {
+        at += strspn(at, " \t\f\v");
+        if (strncmp(at, "\\\n", 2) == 0)
+            at += 2;
+        else if (strncmp(at, "/*", 2) == 0)
+            at = after(at + 2, "*/");
+        else
+            return at;
+    }
+}
+
+static const char *skip_quoted(const char *at) {
+    const char quote = *at++;
+    for (; *at && *at != quote && *at != '\n'; at++)
+        at += at[0] == '\\' && at[1];
+    return at + (*at == quote);
+}
+
+/* `at` is the quote of R"delimiter( ... )delimiter". */
+static const char *skip_raw_string(const char *at) {
+    const size_t length = strcspn(at + 1, "( \n");
+    if (length > MAX_DELIMITER || at[1 + length] != '(')
+        return skip_quoted(at);
+    char close[MAX_DELIMITER + 3] = ")";
+    memcpy(close + 1, at + 1, length);
+    close[1 + length] = '"';
+    return after(at + 2 + length, close);
+}
+
+static const char *skip_token(const char *at) {
+    const size_t word = cj_identifier_length(at);
+    if (word > 0)
+        return word <= 3 && at[word - 1] == 'R' && at[word] == '"' ? skip_raw_string(at + word)
+                                                                   : at + word;
+    if (strncmp(at, "//", 2) == 0)
+        return at + strcspn(at, "\n");
+    if (strncmp(at, "/*", 2) == 0)
+        return after(at + 2, "*/");
+    /* The quote in 1'000 opens nothing. */
+    if (cj_is_digit(*at))
+        return at + 1 + strspn(at + 1, "0123456789abcdefABCDEFx'");
+    return *at == '"' || *at == '\'' ? skip_quoted(at) : at + 1;
+}
+
+/* Returns what follows `word` and any space, or null if `at` does not start with that word. */
+static const char *match_word(const char *at, const char *word) {
+    const size_t length = strlen(word);
+    return *at == *word && cj_identifier_length(at) == length && strncmp(at, word, length) == 0
+               ? skip_space(at + length)
+               : NULL;
+}
+
+static bool read_name(const char *at, cj_mention_kind kind, cj_mention *mention) {
+    if (*at != '"' && *at != '<')
+        return false;
+    const size_t length = strcspn(at + 1, *at == '"' ? "\"\n" : ">\n");
+    *mention = (cj_mention){kind, at, length + 2};
+    return length > 0 && at[1 + length] && at[1 + length] != '\n';
+}
+
+static bool read_mention(const char *at, cj_mention *mention) {
+    const char *rest = match_word(at, "__has_include");
+    if (rest)
+        return *rest == '(' && read_name(skip_space(rest + 1), CJ_MENTION_INCLUDE, mention);
+    if (*at != '#')
+        return false;
+    at = skip_space(at + 1);
+    rest = match_word(at, "define");
+    if (rest)
+        return read_name(skip_space(rest + cj_identifier_length(rest)), CJ_MENTION_IN_MACRO,
+                         mention);
+    rest = match_word(at, "include");
+    if (rest && cj_is_letter(*rest)) {
+        *mention = (cj_mention){CJ_MENTION_COMPUTED, rest, 0};
+        return true;
+    }
+    return rest && read_name(rest, CJ_MENTION_INCLUDE, mention);
+}
+
+bool cj_scan_next(const char **cursor, cj_mention *mention) {
+    for (const char *at = *cursor; *at; at = skip_token(at))
+        if (read_mention(at, mention)) {
+            *cursor = mention->start + mention->length;
+            return true;
+        }
+    return false;
+}

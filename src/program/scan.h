@@ -1,0 +1,24 @@
+/* Finds where a source names headers. It evaluates no conditions, so it may find more than the
+ * compiler will read. */
+#ifndef CJ_PROGRAM_SCAN_H
+#define CJ_PROGRAM_SCAN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef enum cj_mention_kind {
+    CJ_MENTION_INCLUDE,  /* in #include or __has_include */
+    CJ_MENTION_IN_MACRO, /* a macro's value, which an #include may use */
+    CJ_MENTION_COMPUTED  /* an #include of a macro; it has no name */
+} cj_mention_kind;
+
+typedef struct cj_mention {
+    cj_mention_kind kind;
+    const char *start; /* the opening quote or bracket */
+    size_t length;     /* with both of them */
+} cj_mention;
+
+/* Finds the next mention from `*cursor` on, and moves that past it. */
+bool cj_scan_next(const char **cursor, cj_mention *mention);
+
+#endif

@@ -1,0 +1,79 @@
+/* Programs from headers, options and PTX, in every home. */
+#include "gpu.h"
+
+static cj_kernel *create(const cj_program_desc *desc, const char *name) {
+    cj_kernel *kernel = NULL;
+    OK(cj_program_create(&program, engine, desc));
+    OK(cj_program_kernel(program, name, &kernel));
+    return kernel;
+}
+
+START_TEST(toolkit_headers_work_across_sources) {
+    cj_kernel *const kernel = create(
+        CJ_PROGRAM(
+                .home = all_homes[_i],
+                CJ_HEADERS({.name = "w.h",
+                            .text = "#include <stdint.h>\nextern __constant__ int32_t w[];"}),
+                CJ_SOURCES(
+                    {.name = "a.cu",
+                     .text =
+                         "#include \"w.h\"\n#include <cooperative_groups.h>\n"
+                         "__device__ int mine() { return "
+                         "w[cooperative_groups::this_thread_block().thread_rank() % CJ_LEN(w)]; }"},
+                    {.name = "b.cu",
+                     .text = "#include <cub/block/block_reduce.cuh>\n#include \"w.h\"\n#include "
+                             "<cmath>\n"
+                             "__global__ void k(int *o) { int s = cub::BlockReduce<int, "
+                             "64>().Sum(mine()); if (!threadIdx.x) *o = s + std::floor(M_PI); }"})),
+        "k");
+    int result = 0;
+    int *const out = on_device(NULL, sizeof result);
+    OK(cj_launch(kernel, CJ_LAUNCH(.grid = CJ_DIM(1), .block = CJ_DIM(64), CJ_ARGS(out),
+                                   CJ_CONSTS(CJ_ARRAY("w", ((const int[]){1, 10}), 2)))));
+    OK(cj_download(engine, &result, out, sizeof result, NULL));
+    ck_assert_int_eq(result, 355);
+}
+END_TEST
+
+static const char *const options[] = {"-G", "-lineinfo", "--maxrregcount=32", "--fmad=false"};
+
+START_TEST(options_keep_values_right) {
+    cj_kernel *const kernel =
+        create(CJ_PROGRAM(.options = CJ_STRINGS(options[_i]),
+                          .source = "extern __constant__ float w[];\n"
+                                    "__global__ void k(int *o) { const float *r = CJ_ROW(w, 1); "
+                                    "o[0] = CJ_ROW_LEN(w, 1); o[1] = r[0] * r[0] + r[1] == 0; }"),
+               "k");
+    /* The product is exact only inside a fused multiply-add. */
+    const float w[] = {0, 1 + 0x1p-13F, -(1 + 0x1p-12F)};
+    int result[2];
+    run_into(kernel, result, sizeof result,
+             BINDINGS(CJ_RAGGED_FLAT("w", w, ((const int[]){0, 1, 3}), 2)));
+    ck_assert_int_eq(result[0], 2);
+    if (_i > 0)
+        ck_assert_int_eq(result[1], _i == 3);
+}
+END_TEST
+
+START_TEST(ptx_is_sized_and_bound_by_name) {
+    cj_kernel *const kernel =
+        create(CJ_PROGRAM(.source = nvcc_style_ptx, .home = all_homes[_i]), "pick");
+    const int w[] = {10, 20, 30};
+    int result = 0;
+    int *const out = on_device(NULL, sizeof result);
+    for (int length = 2; length <= 3; length++) {
+        OK(cj_launch(kernel,
+                     CJ_LAUNCH(ONE_THREAD, CJ_ARGS(out, length - 1),
+                               CJ_CONSTS(CJ_ARRAY("geo::w", w, length), CJ_VALUE("g", 100)))));
+        OK(cj_download(engine, &result, out, sizeof result, NULL));
+        ck_assert_int_eq(result, 10 * length + 102);
+    }
+}
+END_TEST
+
+const test_entry source_tests[] = {
+    {&toolkit_headers_work_across_sources, 3},
+    {&options_keep_values_right, COUNT(options)},
+    {&ptx_is_sized_and_bound_by_name, 3},
+    {0},
+};

@@ -1,0 +1,252 @@
+/* Where a program's text comes from: files, headers, encodings and options. */
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "host.h"
+
+static cj_status create(const cj_program_desc *desc, cj_kernel **kernel) {
+    cj_program_destroy(program);
+    const cj_status status = cj_program_create(&program, engine, desc);
+    return status == CJ_OK ? cj_program_kernel(program, "k", kernel) : status;
+}
+
+static const char *ptx_of(const cj_program_desc *desc) {
+    cj_kernel *kernel = NULL;
+    OK(create(desc, &kernel));
+    return explain(kernel, NULL, 0)->ptx;
+}
+
+#define REFUSED(desc, ...) FAILS(create(desc, &(cj_kernel *){NULL}), __VA_ARGS__)
+
+static const char *write_bytes(const char *name, const char *bytes, size_t size) {
+    FILE *const file = fopen(scratch_path(name), "wb");
+    ck_assert_ptr_nonnull(file);
+    ck_assert_uint_eq(fwrite(bytes, 1, size, file), size);
+    ck_assert_int_eq(fclose(file), 0);
+    return scratch_path(name);
+}
+
+static const struct {
+    const char *start, *line_end, *end;
+    enum { UTF8, LATIN1, LITTLE, BIG } encoding;
+} savings[] = {{"\xEF\xBB\xBF", "\n", "", UTF8},
+               {"", "\r\n", "", UTF8},
+               {"", "\r", "", UTF8},
+               {"", "\r\n", "\x1A", LATIN1},
+               {"\xFF\xFE", "\r\n", "", LITTLE},
+               {"\xFE\xFF", "\n", "", BIG},
+               {"", "\n", "", LITTLE}};
+
+/* `text` is Latin-1, with plain line ends. */
+static const char *save_as(const char *name, const char *text, size_t saving) {
+    char bytes[1024];
+    char *out = stpcpy(bytes, savings[saving].start);
+    for (; *text; text++)
+        for (const char *c = *text == '\n' ? savings[saving].line_end : (const char[]){*text, 0};
+             *c; c++) {
+            const unsigned char code = (unsigned char)*c;
+            const bool two = savings[saving].encoding == UTF8 && code >= 0x80;
+            if (savings[saving].encoding == BIG || two)
+                *out++ = (char)(two ? 0xC0 | code >> 6 : 0);
+            *out++ = (char)(two ? code & 0xBF : code);
+            if (savings[saving].encoding == LITTLE)
+                *out++ = 0;
+        }
+    return write_bytes(name, bytes, (size_t)(stpcpy(out, savings[saving].end) - bytes));
+}
+
+START_TEST(files_as_editors_save_them_give_the_same_code) {
+    save_as("cfg.h", "// \xFF\n#define TWO \\\n  2000\n", (size_t)_i);
+    const char *const path = save_as(
+        "k.cu",
+        "#include \"cfg.h\" // caf\xE9 \xFF\n"
+        "__global__ void k(int *o) { *o = 70000 + TWO + 100 * sizeof(\"\xE9\") + __LINE__; }\n",
+        (size_t)_i);
+    CONTAINS(ptx_of(CJ_PROGRAM(.path = path)), "72302");
+}
+END_TEST
+
+START_TEST(text_that_would_be_cut_short_is_refused) {
+    static const char cut[] = "__global__ void k() {}\n\0 more";
+    REFUSED(CJ_PROGRAM(.source = cut, .source_bytes = sizeof cut), CJ_ERROR_INVALID,
+            "NUL byte on line 2");
+    REFUSED(CJ_PROGRAM(.source = "\xFF\xFE_\0_\0"), CJ_ERROR_INVALID, "UTF-16");
+    write_bytes("bad.h", cut, sizeof cut);
+    REFUSED(CJ_PROGRAM(.path = scratch_file("k.cu", "#include \"bad.h\"")), CJ_ERROR_COMPILE,
+            "bad.h has a NUL byte");
+    CONTAINS(ptx_of(CJ_PROGRAM(.path = scratch_file(
+                                   "k.cu",
+                                   "#if 0\n#include \"bad.h\"\n#endif\n__global__ void k() {}"))),
+             ".entry");
+    REFUSED(CJ_PROGRAM(.path = scratch_path("missing.cu")), CJ_ERROR_NOT_FOUND, "cannot open",
+            "missing.cu");
+    REFUSED(CJ_PROGRAM(.source = "", .path = "k.cu"), CJ_ERROR_INVALID, "exactly one");
+}
+END_TEST
+
+START_TEST(headers_are_read_once_when_the_program_is_created) {
+    ck_assert_int_eq(mkdir(scratch_path("sub"), 0700), 0);
+    scratch_file("a.h", "#pragma once\n  # /* c */ include \"sub/b.h\"\nstruct A {};");
+    scratch_file("sub/b.h",
+                 "#include \"../a.h\"\n#if __has_include(\"c.h\")\n#include CHOSEN\n#endif");
+    scratch_file("sub/c.h", "");
+    scratch_file("chosen.h", "#define VALUE 12345");
+    OK(cj_program_create(
+        &program, engine,
+        CJ_PROGRAM(.source = "#include <a.h>\n__global__ void k(int *o) { *o = VALUE; }",
+                   .defines = CJ_STRINGS("CHOSEN=\"chosen.h\""),
+                   .include_paths = CJ_STRINGS(scratch_path("")))));
+    scratch_file("chosen.h", "#define VALUE 54321");
+    ck_assert_int_eq(remove(scratch_path("sub/c.h")), 0);
+    ck_assert_int_eq(remove(scratch_path("a.h")), 0);
+    cj_kernel *kernel = NULL;
+    OK(cj_program_kernel(program, "k", &kernel));
+    CONTAINS(explain(kernel, NULL, 0)->ptx, "12345");
+}
+END_TEST
+
+START_TEST(only_real_directives_are_rewritten) {
+    CONTAINS(
+        ptx_of(CJ_PROGRAM(.source =
+                              "constexpr int n = 1'000; // it's\n#include \"a.h\"\n"
+                              "__global__ void k(int *o) { *o = A + n + sizeof(R\"x(\n#include "
+                              "\"a.h\")x\") + sizeof(\"#include <a.h>\"); }",
+                          CJ_HEADERS({.name = "a.h", .text = "#define A 70000"}))),
+        "71031");
+}
+END_TEST
+
+START_TEST(sources_share_a_declaration_through_a_header) {
+    cj_kernel *kernel = NULL;
+    OK(create(
+        CJ_PROGRAM(CJ_HEADERS({.name = "lib/tables.h",
+                               .text = "#include \"types.h\"\nextern __constant__ real w[], g[2];"},
+                              {.name = "lib/types.h",
+                               .text = "#pragma once\ntypedef float real; struct once {};"}),
+                   CJ_SOURCES({.name = "a.cu",
+                               .text = "#include \"lib/tables.h\"\n__constant__ real g[2] = {1, "
+                                       "2};\n__device__ real f() { return w[0]; } // end"},
+                              {.name = "b.cu",
+                               .text = "#include <lib/tables.h>\n__global__ void k(real *o) { *o = "
+                                       "f() + g[1] + CJ_LEN(w); }"})),
+        &kernel));
+    ck_assert_uint_eq(explain(kernel, BINDINGS(CJ_COUNT("w", 3)))->constant_count, 2);
+    REFUSED(CJ_PROGRAM(CJ_SOURCES({.name = "a.cu", .text = "\n\n"},
+                                  {.name = "b\"\n#error.cu", .text = "\noops"})),
+            CJ_ERROR_COMPILE, "b__#error.cu(2)");
+    REFUSED(
+        CJ_PROGRAM(.source = "#include \"h.h\"", CJ_HEADERS({.name = "h.h", .text = "\n\noops;"})),
+        CJ_ERROR_COMPILE, "h.h(3)");
+}
+END_TEST
+
+START_TEST(host_code_gets_advice) {
+    REFUSED(CJ_PROGRAM(.source = "__global__ void k() {}\nint main() { k<<<1, 1>>>(); }"),
+            CJ_ERROR_COMPILE, "Keep device code only");
+    REFUSED(CJ_PROGRAM(.source = "#include <iostream>\n__global__ void k() {}"), CJ_ERROR_COMPILE,
+            "iostream", "keep device code only");
+}
+END_TEST
+
+static const char *const headers[] = {
+    "stdint.h",         "math.h",         "float.h", "cstdio",
+    "cuda_runtime.h",   "cuda_fp16.h",    "limits",  "cooperative_groups.h",
+    "cub/cub.cuh",      "cstdint",        "cmath",   "climits",
+    "type_traits",      "algorithm",      "cassert", "cstddef",
+    "stdlib.h",         "cstring",        "utility", "array",
+    "cuda/std/cstdint", "cuda/std/cmath", "cuda.h",  "stdbool.h"};
+
+START_TEST(standard_and_toolkit_headers_work_in_any_order) {
+    char source[2048];
+    char *out = source;
+    /* Forwards, backwards, and shuffled by strides. */
+    const size_t stride = (size_t[]){1, COUNT(headers) - 1, 7, 13}[_i];
+    for (size_t i = 0; i < COUNT(headers); i++)
+        out += sprintf(out, "#include <%s>\n",
+                       headers[((size_t)_i * 8 + i * stride) % COUNT(headers)]);
+    sprintf(out, "%s",
+            "static_assert(std::is_same<uint64_t, cuda::std::uint64_t>::value && offsetof(int2, y) "
+            "== 4, \"\");\n"
+            "static_assert(FLT_MAX == std::numeric_limits<float>::max() && DBL_EPSILON == "
+            "std::numeric_limits<double>::epsilon(), \"\");\n"
+            "static_assert(INT_MIN == std::numeric_limits<int>::min() && UINT64_MAX == "
+            "~UINT64_C(0), \"\");\n"
+            "__global__ void k(float *o, __half h) { assert(o); std::array<float, 2> a = "
+            "{INFINITY, NAN};\n"
+            "  float x = std::max(std::sqrt(*o), (float)M_PI) + __half2float(h) + "
+            "a[cooperative_groups::this_thread_block().thread_rank()];\n"
+            "  *o = cub::BlockReduce<float, 32>().Sum(x); std::printf(\"%d\", std::isnan(x)); }");
+    CONTAINS(ptx_of(CJ_PROGRAM(.source = source)), ".entry");
+    ck_assert_str_eq(logged, "");
+}
+END_TEST
+
+START_TEST(each_stand_in_compiles_alone) {
+    static const char *const rest[] = {"stdint.h", "cinttypes", "cfloat",  "limits.h",   "cmath",
+                                       "cstdlib",  "new",       "complex", "functional", "tuple"};
+    for (size_t i = 0; i < COUNT(rest); i++) {
+        char source[128];
+        snprintf(source, sizeof source,
+                 "#include <%s>\nusing namespace std; __global__ void k() {}", rest[i]);
+        OK(create(CJ_PROGRAM(.source = source), &(cj_kernel *){NULL}));
+    }
+}
+END_TEST
+
+START_TEST(options_reach_the_compiler_and_the_assembler) {
+    static const char source[] =
+        "__global__ void k(float *o) { *o = __cplusplus / 100 * SCALE + sinf(o[1]); }";
+    const char *const ptx =
+        ptx_of(CJ_PROGRAM(.source = source,
+                          .options = CJ_STRINGS("--use_fast_math", "-std=c++14", "-D", "SCALE=1")));
+    CONTAINS(ptx, "sin.approx");
+    CONTAINS(ptx, "0f44FBC000"); /* 2014 */
+    cj_kernel *kernel = NULL;
+    OK(create(
+        CJ_PROGRAM(.source = source, .options = CJ_STRINGS("-DSCALE=1", "-Xptxas", "--nonsense")),
+        &kernel));
+    FAILS(cj_explain(kernel, NULL, 0, &(cj_report *){NULL}), CJ_ERROR_COMPILE, "nonsense");
+    REFUSED(CJ_PROGRAM(.source = source, .options = CJ_STRINGS("--nonsense")), CJ_ERROR_COMPILE,
+            "nonsense");
+    REFUSED(CJ_PROGRAM(.source = source, .options = CJ_STRINGS("-arch=sm_80")),
+            CJ_ERROR_UNSUPPORTED, "engine");
+    REFUSED(CJ_PROGRAM(.source = source, .options = CJ_STRINGS("-rdc=true")), CJ_ERROR_UNSUPPORTED,
+            ".sources");
+    REFUSED(CJ_PROGRAM(.source = source, .options = CJ_STRINGS("--std=c++11")),
+            CJ_ERROR_UNSUPPORTED, "C++14");
+}
+END_TEST
+
+static const char *const modes[] = {"-G", "-lineinfo", "-std=c++14", "-std=c++20",
+                                    "--maxrregcount=32"};
+
+START_TEST(the_kernel_macros_work_under_options) {
+    cj_kernel *kernel = NULL;
+    OK(create(CJ_PROGRAM(.source = "extern __constant__ int w[], other[];\n__global__ void o(int "
+                                   "*o) { *o = other[CJ_LEN(other)]; }\n"
+                                   "__global__ void k(int *o) { *o = CJ_ROW(w, CJ_ROWS(w) - "
+                                   "1)[CJ_ROW_LEN(w, 0)] + CJ_LEN(w); }",
+                         .options = CJ_STRINGS(modes[_i])),
+              &kernel));
+    const int lengths[] = {1, 2};
+    ck_assert_uint_eq(explain(kernel, BINDINGS(CJ_COUNT("w", 2, .form = CJ_FORM_ROWS,
+                                                        .extents = lengths, .extent_size = 4)))
+                          ->constant_count,
+                      1);
+    ck_assert_str_eq(logged, "");
+}
+END_TEST
+
+const test_entry file_tests[] = {
+    {&files_as_editors_save_them_give_the_same_code, COUNT(savings)},
+    {&text_that_would_be_cut_short_is_refused, 1},
+    {&headers_are_read_once_when_the_program_is_created, 1},
+    {&only_real_directives_are_rewritten, 1},
+    {&sources_share_a_declaration_through_a_header, 1},
+    {&host_code_gets_advice, 1},
+    {&standard_and_toolkit_headers_work_in_any_order, 4},
+    {&each_stand_in_compiles_alone, 1},
+    {&options_reach_the_compiler_and_the_assembler, 1},
+    {&the_kernel_macros_work_under_options, COUNT(modes)},
+    {0},
+};
