@@ -256,7 +256,8 @@ typedef enum cj_symbol_role {
     CJ_ROLE_KERNEL = 0,
     CJ_ROLE_FIXED = 1,
     CJ_ROLE_UNSIZED = 2,
-    CJ_ROLE_SCALAR = 3
+    CJ_ROLE_SCALAR = 3,
+    CJ_ROLE_READ_ONLY = 4 /* fixed and const, so it cannot be bound */
 } cj_symbol_role;
 
 /* Its strings last as long as the program. A kernel has only a name and a role. */
@@ -451,9 +452,11 @@ CJ_API cj_status cj_sync(cj_engine *engine, cj_stream stream);
 /* A void pointer, which NULL is, has no element type. */
 #define CJ_IF_VOID_(p, yes, no) _Generic((p), void *: (yes), const void *: (yes), default: (no))
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types */
 #define CJ_ROW_OF_(type, kind) type *: (kind), const type *: (kind)
 #define CJ_INTEGER_ROW_OF_(type)                                                           \
     CJ_ROW_OF_(signed type, CJ_KIND_INTEGER_ROW), CJ_ROW_OF_(unsigned type, CJ_KIND_INTEGER_ROW)
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define CJ_ROW_KIND_(row)                                                                  \
     _Generic((row), CJ_ROW_OF_(float, CJ_KIND_FLOAT_ROW), CJ_ROW_OF_(double, CJ_KIND_FLOAT_ROW), \
              CJ_INTEGER_ROW_OF_(char), CJ_INTEGER_ROW_OF_(short), CJ_INTEGER_ROW_OF_(int), \
@@ -484,10 +487,10 @@ CJ_API cj_status cj_sync(cj_engine *engine, cj_stream stream);
 #define CJ_RAGGED_FLAT_(n, p, e, c, ...) \
     CJ_TYPED_(n, p, c, p, .form = CJ_FORM_OFFSETS, CJ_EXTENTS_(e), __VA_ARGS__)
 #define CJ_STRING_(n, s, ...) \
-    cj_with_string_(CJ_BINDING_(n, NULL, 1, 1, CJ_KIND_SIGNED, __VA_ARGS__), s)
-static inline cj_binding cj_with_string_(cj_binding binding, const char *text) {
-    binding.data = text;
-    binding.count += text ? __builtin_strlen(text) : 0;
+    (*cj_with_string_(&CJ_BINDING_(n, NULL, 1, 1, CJ_KIND_SIGNED, __VA_ARGS__), s))
+static inline cj_binding *cj_with_string_(cj_binding *binding, const char *text) {
+    binding->data = text;
+    binding->count += text ? __builtin_strlen(text) : 0;
     return binding;
 }
 #define CJ_VALUE_(n, v, ...) CJ_BINDING_(n, CJ_COPY_(v), 1, CJ_SIZE_(v), CJ_KIND_(v), __VA_ARGS__)

@@ -4,7 +4,11 @@
 // clang-format off
 
 //: cuda_runtime.h cuda_runtime_api.h device_launch_parameters.h
-// NVRTC has the device side of these built in.
+// NVRTC has the device side of these built in. With nvcc they also bring in:
+#include <limits.h>
+#include <math.h>
+#include <stdint.h>
+#include <stdlib.h>
 
 //: cuda.h
 // The rest of it is for the host.
@@ -22,6 +26,7 @@ namespace std { using ::size_t; using ::ptrdiff_t; typedef decltype(nullptr) nul
 
 //: stdint.h cstdint inttypes.h cinttypes
 #pragma once
+#include <stddef.h>
 #pragma nv_diag_suppress 47
 #define CJ_INTEGER_(name, type) \
     typedef signed type name##_t; typedef unsigned type u##name##_t; \
@@ -117,6 +122,7 @@ CJ_INTEGER_(intptr, long long) CJ_INTEGER_(intmax, long long)
 
 //: math.h cmath
 #pragma once
+#include <stddef.h>
 #pragma nv_diag_suppress 47
 #define INFINITY __builtin_bit_cast(float, 0x7f800000U)
 #define NAN __builtin_bit_cast(float, 0x7fc00000U)
@@ -158,6 +164,7 @@ namespace std { using ::printf; }
 //: stdlib.h cstdlib
 #pragma once
 #include <stddef.h>
+typedef unsigned short ushort; typedef unsigned uint; typedef unsigned long ulong;
 namespace std { using ::abs; using ::labs; using ::llabs; using ::malloc; using ::free; }
 
 //: string.h cstring memory.h
@@ -190,7 +197,13 @@ namespace std { using ::memcpy; using ::memset; }
 
 //: algorithm
 #pragma once
+#include <stddef.h>
 namespace std {
+template <class cj_t> __device__ constexpr void swap(cj_t &cj_a, cj_t &cj_b) {
+    cj_t cj_held = static_cast<cj_t &&>(cj_a);
+    cj_a = static_cast<cj_t &&>(cj_b);
+    cj_b = static_cast<cj_t &&>(cj_held);
+}
 template <class cj_t> __device__ constexpr const cj_t &min(const cj_t &cj_a, const cj_t &cj_b) {
     return cj_b < cj_a ? cj_b : cj_a;
 }
@@ -208,8 +221,19 @@ __device__ constexpr const cj_t &clamp(const cj_t &cj_v, const cj_t &cj_low, con
 namespace std { using namespace ::cuda::std; }
 
 //: complex
+#pragma once
 #include <cuda/std/complex>
-namespace std { using namespace ::cuda::std; }
+// One by one, since <cmath> has functions of the same names that would hide a whole namespace.
+namespace std {
+using ::cuda::std::complex; using ::cuda::std::polar;
+#define CJ_USE_(name) template <class cj_t, class... cj_more> \
+    __device__ auto name(const complex<cj_t> &cj_z, const cj_more &...cj_rest) { \
+        return ::cuda::std::name(cj_z, cj_rest...); }
+CJ_USE_(abs) CJ_USE_(arg) CJ_USE_(conj) CJ_USE_(cos) CJ_USE_(cosh) CJ_USE_(exp) CJ_USE_(imag)
+CJ_USE_(log) CJ_USE_(log10) CJ_USE_(norm) CJ_USE_(pow) CJ_USE_(real) CJ_USE_(sin) CJ_USE_(sinh)
+CJ_USE_(sqrt) CJ_USE_(tan) CJ_USE_(tanh)
+#undef CJ_USE_
+}
 
 //: functional
 #include <cuda/std/functional>

@@ -17,7 +17,7 @@ static int add_constant(options *parsed, char *text) {
     errno = 0;
     while (at && isdigit((unsigned char)at[1]) && (at == equals || *at == ','))
         lengths[count++] = strtoull(at + 1, &at, 10);
-    if (count == 0 || equals == text || errno != 0 || (*at && strcmp(at, ",") != 0))
+    if (!at || count == 0 || equals == text || errno != 0 || (*at && strcmp(at, ",") != 0))
         return wrong_usage("--const takes NAME=COUNT, such as taps=127 or curves=3,5,2, not \"%s\"",
                            text);
     *equals = '\0';

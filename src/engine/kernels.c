@@ -69,6 +69,7 @@ static cj_status add_kernels(cj_arena *arena, cj_program *program, const cj_unit
         if (name || program->source.is_ptx)
             CJ_TRY(add_kernel(arena, program, name ? name : symbol->name, unit, i));
     }
+    program->listed_kernels = program->kernels;
     program->surveyed = true;
     return CJ_OK;
 }
@@ -93,8 +94,8 @@ cj_status cj_survey(cj_program *program) {
 
 static cj_status find_only_kernel(cj_program *program, cj_kernel **kernel) {
     CJ_TRY(cj_survey(program));
-    if (program->entry_count == 1 && program->kernels && !program->kernels->next) {
-        *kernel = program->kernels;
+    if (program->entry_count == 1 && program->listed_kernels) {
+        *kernel = program->listed_kernels;
         return CJ_OK;
     }
     if (!program->kernels)

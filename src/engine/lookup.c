@@ -39,10 +39,18 @@ static cj_status translate_and_learn(cj_arena *arena, cj_program *program, const
     for (size_t i = 0; i < given; i++)
         if (!request.values[i].name_only && request.values[i].generation == 0)
             shape = UINT64_MAX;
+    bool has_fixed = false;
+    for (size_t i = 0; i < request.value_count; i++)
+        has_fixed |= unit->probes.constants[i].type.capacity > 0;
+    cj_unit other;
+    const bool compare = unit->stood_in && has_fixed;
+    if (compare)
+        CJ_TRY(cj_translate(arena, &request, (cj_stand_in){2 * CJ_STAND_IN_LENGTH, true}, &other));
     pthread_mutex_lock(&program->lock);
-    cj_status status = cj_catalog_learn_types(&program->catalog, &request, unit, shape);
+    cj_status status = cj_catalog_learn_names(&program->catalog, &unit->ptx);
     if (status == CJ_OK)
-        status = cj_catalog_learn_names(&program->catalog, &unit->ptx);
+        status = cj_catalog_learn_types(&program->catalog, &request, unit, compare ? &other : NULL,
+                                        shape);
     pthread_mutex_unlock(&program->lock);
     return status;
 }
@@ -132,10 +140,12 @@ cj_status cj_lookup_entries(cj_program *program, cj_value *values, size_t count,
     return answer(program, &(query){values, count, false, entries}, afresh);
 }
 
-/* The PTX gives no source name for a template's instance, so the compiler is asked, once. */
-static cj_status settle_template(cj_program *program, cj_value value) {
+/* The PTX shows one name for a constant, and none for a template's instance. So the compiler is
+ * asked, once, about any other that might be one. */
+static cj_status settle(cj_program *program, cj_value value) {
     pthread_mutex_lock(&program->lock);
-    const bool settled = cj_catalog_find(&program->catalog, value.name) != NULL;
+    const bool settled = cj_catalog_find(&program->catalog, value.name) ||
+                         !cj_catalog_may_know(&program->catalog, value.name);
     pthread_mutex_unlock(&program->lock);
     cj_status status = settled ? CJ_OK : cj_lookup_values(program, &value, 1);
     if (status != CJ_ERROR_NOT_FOUND)
@@ -152,8 +162,8 @@ static cj_status settle_template(cj_program *program, cj_value value) {
 cj_status cj_lookup_shared(cj_program *program, const cj_stored *set, cj_value *found,
                            size_t *count) {
     for (size_t i = 0; i < cj_stored_count(set); i++)
-        if (!set->values[i].scalar && strchr(set->values[i].name, '<'))
-            CJ_TRY(settle_template(program, set->values[i]));
+        if (!set->values[i].scalar)
+            CJ_TRY(settle(program, set->values[i]));
     cj_status status = CJ_OK;
     *count = 0;
     pthread_mutex_lock(&program->lock);

@@ -27,7 +27,8 @@ struct cj_program {
     pthread_mutex_t check_lock;
     cj_arena arena;
     cj_kernel *kernels;
-    size_t entry_count; /* the kernels in the source, once `surveyed` */
+    cj_kernel *listed_kernels; /* the tail of those, from the survey, without later instances */
+    size_t entry_count;        /* the kernels in the source, once `surveyed` */
     bool surveyed, warned;
     atomic_bool types_vary; /* with scalars, or with lengths that are constant expressions */
 

@@ -43,7 +43,18 @@ static cj_status find(cj_program *program, const cj_stored *stored, const char *
 static size_t size_of(const constant *c, const cj_value *kept) {
     if (c->entry.unsized)
         return kept ? kept->bytes : 0;
-    return c->entry.type.capacity;
+    return c->entry.provisional ? 0 : c->entry.type.capacity;
+}
+
+static cj_status find_settled(cj_program *program, const cj_stored *stored, const char *name,
+                              constant *found) {
+    CJ_TRY(find(program, stored, name, found));
+    if (found->entry.provisional)
+        return cj_fail(CJ_ERROR_UNBOUND,
+                       "the size or initialiser of constant \"%s\" depends on the length of one "
+                       "that is not stored; store that first with cj_program_set",
+                       name);
+    return CJ_OK;
 }
 
 /* Gives the first `bytes` of what a launch would see. A ragged value's offsets follow its size. */
@@ -73,7 +84,7 @@ static cj_status read_current(const constant *c, const cj_value *kept, unsigned 
 static cj_status get(cj_program *program, const cj_stored *stored, const char *name, void *out,
                      size_t bytes) {
     constant c;
-    CJ_TRY(find(program, stored, name, &c));
+    CJ_TRY(find_settled(program, stored, name, &c));
     const cj_value *const kept = cj_stored_find(stored, c.id);
     if (bytes > size_of(&c, kept) && (kept || !c.entry.unsized))
         return cj_fail(CJ_ERROR_MISMATCH, "constant \"%s\" has %s bytes, but %s were asked for",
@@ -114,7 +125,7 @@ static cj_status check_patch(const constant *c, const cj_value *patch, size_t si
 static cj_status patch_stored(cj_arena *arena, cj_program *program, const cj_value *patch,
                               size_t first, bool repeat) {
     constant c;
-    CJ_TRY(find(program, program->stored, patch->name, &c));
+    CJ_TRY(find_settled(program, program->stored, patch->name, &c));
     const cj_value *const kept = cj_stored_find(program->stored, c.id);
     const size_t size = size_of(&c, kept);
     cj_value value = kept ? *kept
@@ -153,7 +164,8 @@ static cj_status describe(cj_program *program, const cj_stored *stored, const ch
                           cj_symbol_info *info) {
     constant c;
     CJ_TRY(find(program, stored, name, &c));
-    const cj_symbol_role role = c.entry.unsized ? CJ_ROLE_UNSIZED : CJ_ROLE_FIXED;
+    const cj_symbol_role sized = c.entry.type.read_only ? CJ_ROLE_READ_ONLY : CJ_ROLE_FIXED;
+    const cj_symbol_role role = c.entry.unsized ? CJ_ROLE_UNSIZED : sized;
     const size_t bytes = size_of(&c, cj_stored_find(stored, c.id));
     *info = (cj_symbol_info){.name = c.entry.name,
                              .type = c.entry.type_name,

@@ -27,31 +27,23 @@ __attribute__((cold)) static cj_status fail_launch(const submission *s, CUresult
     return status;
 }
 
-/* The driver copies each parameter from where it lies, so only a short or ragged value needs
- * staging. */
-static cj_status launch(const submission *s) {
+/* The driver copies each parameter from where it lies. `staged` is null, or for each constant in
+ * params a place to take it from instead, or null. */
+__attribute__((always_inline)) static inline cj_status launch_from(const submission *s,
+                                                                   const void *const *staged) {
     const cj_launch_desc *const desc = s->desc;
-    const cj_image *const image = s->image;
-    unsigned char staged[image->staged_bytes + 1];
+    const size_t arg_count = s->image->arg_count;
+    const size_t param_count = s->image->param_count;
+    const cj_image_constant *const constants = cj_image_at(s->image, s->image->constants);
     union {
         const void *given;
         void *taken; /* the driver only reads through it */
-    } params[image->arg_count + image->param_count + 1], *param = params;
-
-    for (uint32_t i = 0; i < image->arg_count; i++)
-        (param++)->given = desc->args[i].data;
-    unsigned char *room = staged;
-    const cj_image_constant *constant = cj_image_at(image, image->constants);
-    for (const cj_image_constant *const end = constant + image->param_count; constant < end;
-         constant++) {
-        const cj_payload *const value = &s->values[constant->value];
-        const bool is_staged = value->rows || value->bytes < constant->bytes;
-        (param++)->given = is_staged ? room : value->data;
-        if (is_staged) {
-            cj_fill_constant(room, image, constant, value);
-            room += constant->bytes;
-        }
-    }
+    } params[arg_count + param_count + 1];
+    for (size_t i = 0; i < arg_count; i++)
+        params[i].given = desc->args[i].data;
+    for (size_t i = 0; i < param_count; i++)
+        params[arg_count + i].given =
+            staged && staged[i] ? staged[i] : s->values[constants[i].value].data;
     const CUlaunchConfig config = {.gridDimX = (unsigned)desc->grid.x,
                                    .gridDimY = (unsigned)desc->grid.y,
                                    .gridDimZ = (unsigned)desc->grid.z,
@@ -63,6 +55,26 @@ static cj_status launch(const submission *s) {
     const CUresult result =
         s->gpu->cu->cuLaunchKernelEx(&config, s->module->function, &params[0].taken, NULL);
     return result == CUDA_SUCCESS ? CJ_OK : fail_launch(s, result);
+}
+
+/* Pads short values and packs ragged ones. */
+__attribute__((noinline)) static cj_status launch_staged(const submission *s) {
+    const cj_image_constant *const constants = cj_image_at(s->image, s->image->constants);
+    unsigned char room[s->image->staged_bytes];
+    const void *staged[s->image->param_count];
+    for (size_t i = 0, used = 0; i < s->image->param_count; i++) {
+        const cj_payload *const value = &s->values[constants[i].value];
+        staged[i] = value->rows || value->bytes < constants[i].bytes ? room + used : NULL;
+        if (staged[i]) {
+            cj_fill_constant(room + used, s->image, &constants[i], value);
+            used += constants[i].bytes;
+        }
+    }
+    return launch_from(s, staged);
+}
+
+static cj_status launch(const submission *s) {
+    return s->image->staged_bytes > 0 ? launch_staged(s) : launch_from(s, NULL);
 }
 
 static cj_status upload_and_launch(const submission *s) {

@@ -1,6 +1,7 @@
 #include "program/catalog.h"
 
 #include "ptx/demangle.h"
+#include "ptx/reach.h"
 #include "ptx/variable.h"
 
 cj_catalog_entry *cj_catalog_find(const cj_catalog *catalog, const char *name) {
@@ -28,9 +29,12 @@ static cj_status learn_name(cj_catalog *catalog, cj_arena *scratch, const cj_sym
     const char *name = NULL;
     cj_catalog_entry *entry = NULL;
     CJ_TRY(cj_demangle(scratch, symbol->name, &name));
-    if (!name || cj_catalog_find(catalog, name))
+    if (!name)
         return CJ_OK;
     CJ_TRY(cj_catalog_intern(catalog, name, &entry));
+    if (entry->type_name)
+        return CJ_OK;
+    entry->absent = false;
     entry->unsized = symbol->variable.unsized;
     return CJ_OK;
 }
@@ -76,23 +80,70 @@ static cj_status learn_type(cj_catalog *catalog, cj_arena *scratch,
     return CJ_OK;
 }
 
+static cj_status add_alias(cj_catalog *catalog, const char *name, const cj_catalog_entry *entry,
+                           const char **copy) {
+    *copy = cj_arena_string(&catalog->arena, name, strlen(name));
+    return *copy ? cj_map_add(&catalog->names, &catalog->arena, *copy, strlen(name),
+                              (uint32_t)(entry - catalog->entries))
+                 : cj_fail_memory();
+}
+
+/* All spellings of one symbol get one entry, or they would hold different values. */
+static cj_status entry_for(cj_catalog *catalog, cj_arena *scratch, const char *name,
+                           const cj_symbol *symbol, cj_catalog_entry **entry) {
+    const char *const label = cj_symbol_label(scratch, symbol);
+    const char *copy = NULL;
+    *entry = cj_catalog_find(catalog, label);
+    if (!*entry || cj_catalog_find(catalog, name)) {
+        CJ_TRY(cj_catalog_intern(catalog, name, entry));
+        return cj_catalog_find(catalog, label) ? CJ_OK : add_alias(catalog, label, *entry, &copy);
+    }
+    CJ_TRY(add_alias(catalog, name, *entry, &copy));
+    /* The PTX drops the namespace of what is extern "C", and a compile needs it. */
+    if (!(*entry)->type_name && strcmp(label, symbol->name) == 0)
+        (*entry)->name = copy;
+    return CJ_OK;
+}
+
+static cj_status learn_probe(cj_catalog *catalog, cj_arena *scratch, const char *name,
+                             const cj_unit *unit, size_t index, cj_catalog_entry **entry) {
+    const cj_probed_constant *const probed = &unit->probes.constants[index];
+    const cj_symbol *const symbol = &unit->ptx.symbols[probed->symbol];
+    CJ_TRY(entry_for(catalog, scratch, name, symbol, entry));
+    (*entry)->unsized = probed->type.capacity == 0;
+    return learn_type(catalog, scratch, probed, symbol, *entry);
+}
+
 cj_status cj_catalog_learn_types(cj_catalog *catalog, const cj_request *request,
-                                 const cj_unit *unit, uint64_t stored_shape) {
+                                 const cj_unit *unit, const cj_unit *other, uint64_t stored_shape) {
     for (size_t i = 0; i < request->value_count; i++) {
         if (request->values[i].scalar)
             continue;
-        const cj_probed_constant *const probed = &unit->probes.constants[i];
         cj_catalog_entry *entry = NULL;
-        CJ_TRY(cj_catalog_intern(catalog, request->values[i].name, &entry));
-        entry->unsized = probed->type.capacity == 0;
-        entry->stored_shape = stored_shape;
         cj_arena scratch = {0};
         const cj_status status =
-            learn_type(catalog, &scratch, probed, &unit->ptx.symbols[probed->symbol], entry);
+            learn_probe(catalog, &scratch, request->values[i].name, unit, i, &entry);
         cj_arena_free(&scratch);
         CJ_TRY(status);
+        entry->stored_shape = stored_shape;
+        entry->provisional =
+            other && !cj_ptx_same_symbol(&unit->ptx.symbols[unit->probes.constants[i].symbol],
+                                         &other->ptx.symbols[other->probes.constants[i].symbol]);
     }
     return CJ_OK;
+}
+
+static const char *last_part(const char *name) {
+    const char *const colon = strrchr(name, ':');
+    return colon ? colon + 1 : name;
+}
+
+bool cj_catalog_may_know(const cj_catalog *catalog, const char *name) {
+    bool may = strchr(name, '<') != NULL;
+    for (uint32_t id = 0; !may && id < catalog->count; id++)
+        may = !catalog->entries[id].absent &&
+              strcmp(last_part(catalog->entries[id].name), last_part(name)) == 0;
+    return may;
 }
 
 cj_status cj_catalog_identify(const cj_catalog *catalog, cj_value *value) {
@@ -109,10 +160,14 @@ cj_status cj_catalog_identify(const cj_catalog *catalog, cj_value *value) {
         return cj_fail(CJ_ERROR_MISMATCH,
                        "\"%s\" is a scalar that is compiled in; bind it with CJ_SCALAR",
                        value->name);
-    if (entry->scalar) {
-        CJ_TRY(cj_check_value(&entry->type, value));
+    if (entry->scalar && !cj_type_accepts(entry->type.element, value->element))
+        return cj_fail(
+            CJ_ERROR_MISMATCH,
+            "scalar \"%s\" has %u bytes and is %s in CJ_SCALARS; cast this value to the same type",
+            value->name, entry->type.element.size,
+            entry->type.element.kind == CJ_KIND_FLOAT ? "floating-point" : "an integer");
+    if (entry->scalar)
         value->element = entry->type.element;
-    }
     value->id = (uint32_t)(entry - catalog->entries);
     value->name = entry->name;
     value->unsized = entry->unsized;

@@ -14,9 +14,10 @@ typedef struct cj_catalog_entry {
     const char *type_name;
     const void *initial;   /* `type.capacity` bytes, or null for zeros */
     uint64_t stored_shape; /* of the stored values in that compile */
+    bool provisional;      /* its size or initialiser came from a stand-in length */
 } cj_catalog_entry;
 
-/* Zero is an empty catalog. An entry's index is its values' `id`. */
+/* Zero is an empty catalog. An entry's index is its values' `id`. It may have several names. */
 typedef struct cj_catalog {
     cj_arena arena;
     cj_map names;
@@ -31,9 +32,13 @@ cj_status cj_catalog_intern(cj_catalog *catalog, const char *name, cj_catalog_en
 
 /* Notes every constant that the PTX shows. */
 cj_status cj_catalog_learn_names(cj_catalog *catalog, const cj_ptx *ptx);
-/* Notes the types of those that were probed. */
+/* Then notes the types of those that were probed. `other` is null, or the same translation with
+ * another stand-in length. */
 cj_status cj_catalog_learn_types(cj_catalog *catalog, const cj_request *request,
-                                 const cj_unit *unit, uint64_t stored_shape);
+                                 const cj_unit *unit, const cj_unit *other, uint64_t stored_shape);
+
+/* Whether the name could be another spelling of a constant, which only the compiler can settle. */
+bool cj_catalog_may_know(const cj_catalog *catalog, const char *name);
 
 /* Fills in a value's `id` and `unsized`, and points its name at the catalog's own copy. A constant
  * that is not known gets the id CJ_NONE, and so does a scalar from a cj_values. */

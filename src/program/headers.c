@@ -71,7 +71,7 @@ static cj_status list(gatherer *g, const char *name, size_t length, const char *
     if (!copy || !text || !source->headers)
         return cj_fail_memory();
     source->headers[source->header_count++] = (cj_header){copy, text};
-    return cj_map_add(&g->listed, &g->scratch, copy, length, 0);
+    return cj_map_add(&g->listed, &g->scratch, copy, length, (uint32_t)source->header_count - 1);
 }
 
 /* Each is listed under a prefixed name. The toolkit's headers include C's by their plain names, so
@@ -151,6 +151,23 @@ static cj_status open_header(gatherer *g, const char *path, uint32_t *index) {
     return add_input(g, header, &g->on_disk, real, index);
 }
 
+/* Takes `./` and `folder/../` out of a name, as no file system does it for one in memory. */
+static void drop_dots(char *path) {
+    char *out = path;
+    for (const char *at = path; *at;) {
+        const size_t length = strcspn(at, "/") + (strchr(at, '/') != NULL);
+        char *parent = out > path ? out - 1 : out;
+        while (parent > path && parent[-1] != '/')
+            parent--;
+        if (strncmp(at, "../", 3) == 0 && parent < out && strncmp(parent, "../", 3) != 0)
+            out = parent;
+        else if (strncmp(at, "./", 2) != 0)
+            out = (char *)memmove(out, at, length) + length;
+        at += length;
+    }
+    *out = '\0';
+}
+
 static cj_status try_folder(gatherer *g, const char *folder, size_t folder_length, bool on_disk,
                             const cj_mention *mention, uint32_t *index) {
     char path[PATH_MAX];
@@ -163,6 +180,7 @@ static cj_status try_folder(gatherer *g, const char *folder, size_t folder_lengt
         return CJ_OK;
     if (on_disk)
         return open_header(g, path, index);
+    drop_dots(path);
     *index = cj_map_find(&g->in_memory, path, strlen(path));
     return CJ_OK;
 }
@@ -245,16 +263,32 @@ static cj_status list_candidate(gatherer *g, candidate named) {
     if (index == CJ_NONE)
         return CJ_OK;
     const char *const text = cj_format(g->kept, "#include \"" HEADER_NAME "\"\n", index);
+    const uint32_t taken =
+        cj_map_find(&g->listed, named.mention.start + 1, named.mention.length - 2);
+    if (text && taken != CJ_NONE && !is_standard(g, &named.mention) &&
+        strcmp(g->source->headers[taken].text, text) != 0)
+        g->source->headers[taken].text =
+            "#error macros give this one name to two different headers; include them directly\n";
     return list(g, named.mention.start + 1, named.mention.length - 2, text);
 }
 
 static cj_status add_given_header(gatherer *g, const cj_file *file) {
     input header = {file->name, NULL, file->text == NULL};
     CJ_TRY(load_file(&g->scratch, file, &header.text));
-    if (cj_map_find(&g->in_memory, file->name, strlen(file->name)) != CJ_NONE)
-        return cj_fail(CJ_ERROR_INVALID, "two headers are named \"%s\"; keep one", file->name);
+    char *const name = cj_arena_string(&g->scratch, file->name, strlen(file->name));
+    char *const real = cj_arena_alloc(&g->scratch, PATH_MAX, 1);
+    if (!name || !real)
+        return cj_fail_memory();
+    drop_dots(name);
+    if (cj_map_find(&g->in_memory, name, strlen(name)) != CJ_NONE)
+        return cj_fail(CJ_ERROR_INVALID, "two headers are named \"%s\"; keep one", name);
     uint32_t index = 0;
-    return add_input(g, header, &g->in_memory, file->name, &index);
+    CJ_TRY(add_input(g, header, &g->in_memory, name, &index));
+    /* It is one header, for #pragma once, even if another finds it on disk. */
+    if (header.on_disk && realpath(file->name, real) &&
+        cj_map_find(&g->on_disk, real, strlen(real)) == CJ_NONE)
+        return cj_map_add(&g->on_disk, &g->scratch, real, strlen(real), index);
+    return CJ_OK;
 }
 
 static cj_status gather(gatherer *g, const cj_file *files, size_t file_count,

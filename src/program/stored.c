@@ -41,13 +41,7 @@ static cj_status copy_data(cj_value *value) {
     return CJ_OK;
 }
 
-/* Copies the value that is given, or else shares the old one. */
-static cj_status take(const cj_value *given, const cj_value *old, cj_value *value) {
-    if (!given) {
-        *value = *old;
-        atomic_fetch_add(&blob_of(old)->references, 1);
-        return CJ_OK;
-    }
+static cj_status replace(const cj_value *old, const cj_value *given, cj_value *value) {
     *value = *given;
     CJ_TRY(copy_data(value));
     const uint32_t bytes = cj_payload_of(value).bytes;
@@ -58,14 +52,18 @@ static cj_status take(const cj_value *given, const cj_value *old, cj_value *valu
 
 static cj_status merge(const cj_stored *old, const cj_value *values, size_t count, cj_stored *set) {
     for (size_t i = 0, j = 0; i < count || j < cj_stored_count(old); set->count++) {
-        const bool has_old =
-            j < cj_stored_count(old) && (i == count || old->values[j].id <= values[i].id);
-        const bool has_new = i < count && (!has_old || old->values[j].id == values[i].id);
         if (set->count == CJ_MAX_CONSTANTS)
             return cj_fail(CJ_ERROR_LIMIT, "a program stores at most %s constants",
                            cj_digits(CJ_MAX_CONSTANTS).text);
-        CJ_TRY(take(has_new ? &values[i++] : NULL, has_old ? &old->values[j++] : NULL,
-                    &set->values[set->count]));
+        const cj_value *const next_old = j < cj_stored_count(old) ? &old->values[j] : NULL;
+        if (next_old && (i == count || next_old->id < values[i].id)) {
+            set->values[set->count] = old->values[j++];
+            atomic_fetch_add(&blob_of(next_old)->references, 1);
+        } else {
+            const bool was_stored = next_old && next_old->id == values[i].id;
+            j += was_stored;
+            CJ_TRY(replace(was_stored ? next_old : NULL, &values[i++], &set->values[set->count]));
+        }
         set->values[set->count].position = (uint32_t)set->count;
     }
     return CJ_OK;

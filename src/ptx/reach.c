@@ -36,7 +36,7 @@ cj_status cj_ptx_reach(cj_arena *arena, const cj_ptx *ptx, uint32_t kernel, bool
     return CJ_OK;
 }
 
-static bool same_tokens(const cj_symbol *a, const cj_symbol *b) {
+bool cj_ptx_same_symbol(const cj_symbol *a, const cj_symbol *b) {
     if (a->end - a->first != b->end - b->first)
         return false;
     for (const cj_token *x = a->first, *y = b->first; x < a->end; x++, y++)
@@ -51,7 +51,7 @@ bool cj_ptx_same_reach(const cj_ptx *a, const bool *reached, const cj_ptx *b) {
         if (!reached[i])
             continue;
         const uint32_t twin = cj_ptx_find(b, a->symbols[i].name);
-        if (twin == CJ_NONE || !same_tokens(&a->symbols[i], &b->symbols[twin]))
+        if (twin == CJ_NONE || !cj_ptx_same_symbol(&a->symbols[i], &b->symbols[twin]))
             return false;
     }
     return true;

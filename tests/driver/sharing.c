@@ -84,6 +84,19 @@ START_TEST(a_set_reaches_constants_that_show_only_in_some_variants) {
 }
 END_TEST
 
+START_TEST(a_set_may_spell_a_name_as_a_launch_may) {
+    open_engine(NULL);
+    cj_kernel *const kernel = make_kernel("inline namespace v1 { __constant__ int a = 7; } "
+                                          "__global__ void k(int, int *o) { *o = a; }",
+                                          CJ_HOME_PARAMS);
+    cj_values *const set = make_values(BINDINGS(CJ_VALUE("a", 1), CJ_VALUE("elsewhere::a", 2)));
+    launch_with(kernel, set, NULL, 0);
+    cj_values_destroy(set);
+    run_queued_work();
+    EXPECT_TABLE(0, "a", 2, 1);
+}
+END_TEST
+
 START_TEST(bad_sets_are_refused) {
     open_engine(NULL);
     cj_values *set = NULL;
@@ -187,6 +200,7 @@ const test_entry sharing_tests[] = {
     {&row_lengths_are_data_and_only_their_count_and_sum_are_shape, 2},
     {&a_launch_looks_in_its_own_then_the_set_then_the_program, 1},
     {&a_set_reaches_constants_that_show_only_in_some_variants, 1},
+    {&a_set_may_spell_a_name_as_a_launch_may, 1},
     {&bad_sets_are_refused, 1},
     {&another_kernels_tables_cause_no_compile, 1},
     {&each_value_of_a_scalar_is_a_variant, 1},

@@ -1,4 +1,5 @@
 /* Where a program's text comes from: files, headers, encodings and options. */
+#include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -140,6 +141,39 @@ START_TEST(sources_share_a_declaration_through_a_header) {
 }
 END_TEST
 
+START_TEST(a_header_is_one_file_however_it_is_named) {
+    char once[PATH_MAX];
+    snprintf(once, sizeof once, "%s", scratch_file("once.h", "#pragma once\nstruct S {};"));
+    scratch_file("sibling.h", "#include \"./once.h\"");
+    CONTAINS(ptx_of(CJ_PROGRAM(.source = "#include \"k/a.h\"\n#include <sibling.h>\n#include "
+                                         "ONCE\n__global__ void k(int *o) { *o = V; }",
+                               .include_paths = CJ_STRINGS(scratch_path("")),
+                               .defines = CJ_STRINGS("ONCE=<once.h>"),
+                               CJ_HEADERS({.name = once},
+                                          {.name = "k/a.h", .text = "#include \"../common.h\""},
+                                          {.name = "./common.h", .text = "#define V 4321"}))),
+             "4321");
+    REFUSED(CJ_PROGRAM(.source = "#include \"A/a.h\"\n#include \"B/b.h\"",
+                       CJ_HEADERS({.name = "A/a.h", .text = "#define AI \"impl.h\"\n#include AI"},
+                                  {.name = "A/impl.h", .text = "\n"},
+                                  {.name = "B/b.h", .text = "#define BI \"impl.h\"\n#include BI"},
+                                  {.name = "B/impl.h", .text = "\n"})),
+            CJ_ERROR_COMPILE, "two different headers");
+}
+END_TEST
+
+START_TEST(stand_ins_serve_everyday_code) {
+    CONTAINS(ptx_of(CJ_PROGRAM(.source =
+                                   "#include <cuda_runtime.h>\n#include <cmath>\n#include "
+                                   "<complex>\n#include <algorithm>\nusing namespace std;\n"
+                                   "__global__ void k(float *o, uint i, uint32_t j, std::size_t n) "
+                                   "{ std::complex<float> z(o[i], o[j]); std::swap(o[0], o[n]);\n"
+                                   "  *o = std::abs(std::exp(z)) + std::abs(*o) + sqrt(*o) + "
+                                   "abs(z) + std::pow(z, 2.f).real(); }")),
+             ".entry");
+}
+END_TEST
+
 START_TEST(host_code_gets_advice) {
     REFUSED(CJ_PROGRAM(.source = "__global__ void k() {}\nint main() { k<<<1, 1>>>(); }"),
             CJ_ERROR_COMPILE, "Keep device code only");
@@ -243,6 +277,8 @@ const test_entry file_tests[] = {
     {&headers_are_read_once_when_the_program_is_created, 1},
     {&only_real_directives_are_rewritten, 1},
     {&sources_share_a_declaration_through_a_header, 1},
+    {&a_header_is_one_file_however_it_is_named, 1},
+    {&stand_ins_serve_everyday_code, 1},
     {&host_code_gets_advice, 1},
     {&standard_and_toolkit_headers_work_in_any_order, 4},
     {&each_stand_in_compiles_alone, 1},

@@ -36,7 +36,7 @@ START_TEST(symbols_are_listed_with_their_types) {
     static const char *const expected[] = {
         "<k 0  0 0>",           "<geo::blur 0  0 0>", "<w 2 float 4 0>",
         "<m 2 float [4] 16 0>", "<g 1 int 4 4>",      "<steel 1 Material 32 1>",
-        "<hidden 1 short 2 1>", "<text 1 char 1 8>",  "<folded 1 const float 4 2>"};
+        "<hidden 1 short 2 1>", "<text 1 char 1 8>",  "<folded 4 const float 4 2>"};
     for (size_t i = 0; i < COUNT(expected); i++)
         CONTAINS(list, expected[i]);
     OK(cj_program_set(program, BINDINGS(CJ_ARRAY("w", ((const float[]){1, 2, 3}), 3))));
@@ -101,6 +101,39 @@ START_TEST(a_refused_write_changes_nothing) {
 }
 END_TEST
 
+START_TEST(all_spellings_share_one_value) {
+    make_program("typedef float real; template <class T> __constant__ T t = 9; inline namespace v1 "
+                 "{ __constant__ int g; }\n"
+                 "namespace geo { extern \"C\" { __constant__ char c[2]; } } __global__ void "
+                 "k(float *o) { *o = t<float>; }",
+                 CJ_HOME_AUTO);
+    cj_kernel *kernel = NULL;
+    OK(cj_program_kernel(program, NULL, &kernel));
+    OK(cj_program_set(program, BINDINGS(CJ_VALUE("t<real>", 1.0F), CJ_VALUE("g", 2))));
+    OK(cj_program_set(program, &CJ_STRING("geo::c", "x"), 1));
+    EXPECT_STORED("t<float>", float, 1);
+    EXPECT_STORED("v1::g", int, 2);
+    size_t count = 0;
+    OK(cj_program_symbols(program, NULL, 0, &count));
+    ck_assert_uint_eq(count, 4);
+    ck_assert_uint_eq(explain(kernel, BINDINGS(CJ_VALUE("t<float>", 3.0F)))->constant_count, 1);
+}
+END_TEST
+
+START_TEST(a_stand_in_length_is_never_stored) {
+    make_program("extern __constant__ float w[]; __constant__ float c[2] = {0, 1.f / CJ_LEN(w)}, "
+                 "z[CJ_LEN(w)], plain[1];",
+                 CJ_HOME_AUTO);
+    FAILS(cj_program_set_part(program, &CJ_VALUE("c", 5.0F), 0), CJ_ERROR_UNBOUND,
+          "store that first");
+    FAILS(cj_program_fill(program, &CJ_VALUE("z", 5.0F)), CJ_ERROR_UNBOUND, "store that first");
+    OK(cj_program_fill(program, &CJ_VALUE("plain", 5.0F)));
+    OK(cj_program_set(program, BINDINGS(CJ_ARRAY("w", ((const float[4]){0}), 4))));
+    OK(cj_program_set_part(program, &CJ_VALUE("c", 5.0F), 0));
+    EXPECT_STORED("c", float, 5, 0.25F);
+}
+END_TEST
+
 static void set_own_element(int index) {
     for (int value = 1; value <= 500; value++)
         OK(cj_program_set_part(program, &CJ_VALUE("g", value), (size_t)index));
@@ -152,7 +185,7 @@ START_TEST(scalars_are_declared_and_checked) {
     }
     EXPECT_STORED("WIDTH", int, 3);
     FAILS(SET(CJ_SCALAR("WIDHT", 2)), CJ_ERROR_NOT_FOUND, "CJ_SCALARS");
-    FAILS(SET(CJ_SCALAR("WIDTH", 2.0F)), CJ_ERROR_MISMATCH, "is int");
+    FAILS(SET(CJ_SCALAR("WIDTH", 2.0F)), CJ_ERROR_MISMATCH, "an integer", "cast");
     FAILS(SET(CJ_VALUE("WIDTH", 2)), CJ_ERROR_MISMATCH, "CJ_SCALAR");
     FAILS(SET(CJ_SCALAR("WIDTH", text)), CJ_ERROR_INVALID, "integer, float or double");
     cj_program *other = NULL;
@@ -163,8 +196,8 @@ START_TEST(scalars_are_declared_and_checked) {
 END_TEST
 
 START_TEST(scalars_keep_their_bits_in_any_locale) {
-    /* Where no such locale is installed, this still checks the bits. */
-    (void)setlocale(LC_ALL, "de_DE.UTF-8");
+    /* .ci/run provides this locale. Without it, the test still checks the bits. */
+    ck_assert(setlocale(LC_ALL, "de_DE.UTF-8") || !getenv("CONSTJIT_REQUIRE_LOCALE"));
     OK(cj_program_create(
         &program, engine,
         CJ_PROGRAM(
@@ -194,6 +227,8 @@ const test_entry symbol_tests[] = {
     {&initialisers_are_the_starting_values, 1},
     {&an_unsized_constant_keeps_its_length, 1},
     {&a_refused_write_changes_nothing, 1},
+    {&all_spellings_share_one_value, 1},
+    {&a_stand_in_length_is_never_stored, 1},
     {&parts_set_at_once_are_all_kept, 1},
     {&bad_ragged_bindings_name_the_row, 1},
     {&scalars_are_declared_and_checked, 1},
