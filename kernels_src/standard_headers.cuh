@@ -177,6 +177,9 @@ namespace std { using ::memcpy; using ::memset; }
 
 //: cub/cub.cuh
 // The real one also has the device-wide algorithms, which are host code.
+// Some versions warn of their own use of what they deprecate.
+#pragma nv_diagnostic push
+#pragma nv_diag_suppress 1444
 #include <cub/block/block_adjacent_difference.cuh>
 #include <cub/block/block_discontinuity.cuh>
 #include <cub/block/block_exchange.cuh>
@@ -194,6 +197,7 @@ namespace std { using ::memcpy; using ::memset; }
 #include <cub/warp/warp_reduce.cuh>
 #include <cub/warp/warp_scan.cuh>
 #include <cub/warp/warp_store.cuh>
+#pragma nv_diagnostic pop
 
 //: algorithm
 #pragma once
