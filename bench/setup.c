@@ -7,7 +7,7 @@
         static __typeof__(function) *call;                                            \
         if (!call)                                                                    \
             call = (__typeof__(function) *)raw_function(CJ_LIBRARY_NVRTC, #function); \
-        raw_check((int)call(__VA_ARGS__), #function);                                 \
+        raw_check(call(__VA_ARGS__), #function);                                      \
     } while (0)
 
 void *device_copy(const void *host, size_t bytes) {

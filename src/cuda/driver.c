@@ -1,11 +1,9 @@
 #include "cuda/driver.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static cj_once once = {PTHREAD_MUTEX_INITIALIZER, false};
 static cj_driver table;
-static bool is_open;
 
 static cj_status fail_stub(void) {
     cj_error_start("%s is the CUDA toolkit's link stub, not a driver; take its folder off "
@@ -52,12 +50,8 @@ static cj_status open_table(void) {
 }
 
 cj_status cj_driver_open(const cj_driver **driver) {
-    pthread_mutex_lock(&lock);
-    const cj_status status = is_open ? CJ_OK : open_table();
-    is_open = status == CJ_OK;
-    pthread_mutex_unlock(&lock);
     *driver = &table;
-    return status;
+    return cj_open_once(&once, open_table);
 }
 
 cj_status cj_driver_start(const cj_driver **driver, int *device_count) {

@@ -1,14 +1,12 @@
 #include "cuda/jitlink.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 #include <stdio.h>
 
 #include "cuda/rtc.h"
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static cj_once once = {PTHREAD_MUTEX_INITIALIZER, false};
 static cj_jitlink table;
-static bool is_open;
 
 static cj_status find(const cj_nvrtc *nvrtc) {
     char file[32];
@@ -62,10 +60,6 @@ static cj_status open_table(void) {
 }
 
 cj_status cj_jitlink_open(const cj_jitlink **jitlink) {
-    pthread_mutex_lock(&lock);
-    const cj_status status = is_open ? CJ_OK : open_table();
-    is_open = status == CJ_OK;
-    pthread_mutex_unlock(&lock);
     *jitlink = &table;
-    return status;
+    return cj_open_once(&once, open_table);
 }

@@ -11,6 +11,14 @@ const char *cj_environment(const char *name) {
     return value && *value ? value : NULL;
 }
 
+cj_status cj_open_once(cj_once *once, cj_status (*open)(void)) {
+    pthread_mutex_lock(&once->lock);
+    const cj_status status = once->done ? CJ_OK : open();
+    once->done = status == CJ_OK;
+    pthread_mutex_unlock(&once->lock);
+    return status;
+}
+
 bool cj_library_try(cj_shared_library *library, const char *directory, const char *file) {
     char *const path = library->path;
     if (snprintf(path, PATH_MAX, "%s%s%s", directory ? directory : "", directory ? "/" : "",

@@ -3,6 +3,7 @@
 #define CJ_CUDA_LIBRARY_H
 
 #include <limits.h>
+#include <pthread.h>
 #include <stdbool.h>
 
 #include "base/error.h"
@@ -19,6 +20,15 @@ typedef struct cj_shared_library {
 #define CJ_FUNCTION_POINTER(name) __typeof__(name) *(name);
 #define CJ_SYMBOL_NAME(name) CJ_SYMBOL_NAME_(name)
 #define CJ_SYMBOL_NAME_(name) #name
+
+/* Start from `{PTHREAD_MUTEX_INITIALIZER, false}`. */
+typedef struct cj_once {
+    pthread_mutex_t lock;
+    bool done;
+} cj_once;
+
+/* Runs `open` unless it has succeeded before, so a failure can be mended and tried again. */
+cj_status cj_open_once(cj_once *once, cj_status (*open)(void));
 
 /* A search starts a failure's message; each attempt that fails adds a line to it. A null
  * `directory` leaves the search to the dynamic loader. */

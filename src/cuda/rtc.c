@@ -1,16 +1,14 @@
 #include "cuda/rtc.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
 #include <stdio.h>
 
 #include "cuda/driver.h"
 #include "cuda/toolkit.h"
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static cj_once once = {PTHREAD_MUTEX_INITIALIZER, false};
 static cj_nvrtc table;
 static cj_shared_library builtins;
-static bool is_open;
 
 static bool search(bool prefer_12) {
     static const char *const files[] = {"libnvrtc.so.13", "libnvrtc.so.12"};
@@ -71,10 +69,6 @@ static cj_status open_table(void) {
 }
 
 cj_status cj_nvrtc_open(const cj_nvrtc **nvrtc) {
-    pthread_mutex_lock(&lock);
-    const cj_status status = is_open ? CJ_OK : open_table();
-    is_open = status == CJ_OK;
-    pthread_mutex_unlock(&lock);
     *nvrtc = &table;
-    return status;
+    return cj_open_once(&once, open_table);
 }

@@ -19,9 +19,9 @@ raw_pointer raw_function(cj_library library, const char *name) {
     return function;
 }
 
-void raw_check(int result, const char *function) {
+void raw_check(long long result, const char *function) {
     if (result != 0) {
-        fprintf(stderr, "%s failed with %d\n", function, result);
+        fprintf(stderr, "%s failed with %lld\n", function, result);
         exit(EXIT_FAILURE);
     }
 }

@@ -12,7 +12,7 @@
 
 typedef void (*raw_pointer)(void);
 raw_pointer raw_function(cj_library library, const char *name);
-void raw_check(int result, const char *function);
+void raw_check(long long result, const char *function);
 
 /* Makes the first GPU's primary context current on this thread. */
 void enter_primary_context(void);
