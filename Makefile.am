@@ -35,8 +35,8 @@ libcore_la_SOURCES = \
 	src/build/image.h src/build/layout.c src/build/layout.h src/build/pack.c src/build/pack.h \
 	src/build/probes.c src/build/probes.h src/build/ptx_input.c src/build/ptx_input.h \
 	src/build/request.h src/build/translate.c src/build/translate.h \
-	src/plan/homes.c src/plan/homes.h src/plan/ragged.c src/plan/ragged.h src/plan/value.c \
-	src/plan/value.h \
+	src/plan/homes.c src/plan/homes.h src/plan/payload.c src/plan/payload.h src/plan/ragged.c \
+	src/plan/ragged.h src/plan/value.c src/plan/value.h \
 	src/ptx/body.c src/ptx/body.h src/ptx/demangle.c src/ptx/demangle.h src/ptx/flow.c \
 	src/ptx/flow.h src/ptx/lex.c src/ptx/lex.h src/ptx/module.c src/ptx/module.h \
 	src/ptx/reach.c src/ptx/reach.h src/ptx/variable.c src/ptx/variable.h src/ptx/write.c \

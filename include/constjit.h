@@ -306,7 +306,8 @@ CJ_API cj_status cj_launch(cj_kernel *kernel, const cj_launch_desc *desc);
 
 /* Loads the variant for these constants, and the stored ones, as a module of the caller's own. All
  * are in its bank, so the function takes just the source's arguments. They start with the values
- * bound, and as zeros after CJ_COUNT(). Later calls on the program do not touch them. */
+ * bound, and after CJ_COUNT() with their initialisers or zeros. Later calls on the program do not
+ * touch them. */
 CJ_API cj_status cj_prepare(cj_kernel *kernel, const cj_binding *bindings, size_t count,
                             cj_prepared **prepared);
 /* The CUfunction, in the engine's context. */

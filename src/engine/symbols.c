@@ -2,6 +2,7 @@
 
 #include "engine/kernels.h"
 #include "engine/lookup.h"
+#include "plan/payload.h"
 #include "program/bindings.h"
 
 typedef struct constant {
@@ -60,24 +61,18 @@ static cj_status find_settled(cj_program *program, const cj_stored *stored, cons
 /* Gives the first `bytes` of what a launch would see. A ragged value's offsets follow its size. */
 static cj_status read_current(const constant *c, const cj_value *kept, unsigned char *out,
                               size_t bytes) {
-    size_t given = kept ? cj_payload_of(kept).bytes : 0;
-    given = given < bytes ? given : bytes;
+    const cj_payload payload = kept ? cj_payload_of(kept) : (cj_payload){0};
     if (c->entry.unsized && !kept)
         return cj_fail(
             CJ_ERROR_UNBOUND,
             "constant \"%s\" is unsized and has no stored value; call cj_program_set first",
             c->entry.name);
-    if (given < bytes && c->entry.type.whole_only)
+    if (payload.bytes < bytes && c->entry.type.whole_only)
         return cj_fail(CJ_ERROR_UNSUPPORTED,
                        "constant \"%s\" has addresses in its initialiser, which only a loaded "
                        "kernel knows; set it whole first",
                        c->entry.name);
-    if (given > 0)
-        memcpy(out, kept->data, given);
-    if (given < bytes && c->entry.initial)
-        memcpy(out + given, (const char *)c->entry.initial + given, bytes - given);
-    else if (given < bytes)
-        memset(out + given, 0, bytes - given);
+    cj_payload_write(&payload, c->entry.initial, out, bytes);
     return CJ_OK;
 }
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/arena.h"
-#include "plan/ragged.h"
+#include "plan/payload.h"
 
 enum { CACHE_LINE = 64 };
 
@@ -87,17 +87,8 @@ cj_status cj_module_load(cj_gpu *gpu, const cj_image *image, bool shared, cj_mod
 
 void cj_fill_constant(unsigned char *out, const cj_image *image, const cj_image_constant *constant,
                       const cj_payload *value) {
-    if (value->rows) {
-        cj_ragged_pack(value->rows, out, value->bytes);
-        return;
-    }
-    const uint32_t given = value->data ? value->bytes : 0;
-    if (given > 0)
-        memcpy(out, value->data, given);
-    if (given < constant->bytes && constant->initial)
-        memcpy(out + given, cj_image_at(image, constant->initial + given), constant->bytes - given);
-    else if (given < constant->bytes)
-        memset(out + given, 0, constant->bytes - given);
+    cj_payload_write(value, constant->initial ? cj_image_at(image, constant->initial) : NULL, out,
+                     constant->bytes);
 }
 
 /* Copies the staged constants from `first` to `last`. Staging is pageable memory, which the driver

@@ -56,10 +56,6 @@ static description describe(cj_type type) {
     return d;
 }
 
-static bool is_integer(cj_kind kind) {
-    return kind == CJ_KIND_SIGNED || kind == CJ_KIND_UNSIGNED;
-}
-
 static bool is_row(cj_kind kind) {
     return kind == CJ_KIND_INTEGER_ROW || kind == CJ_KIND_FLOAT_ROW;
 }
@@ -70,11 +66,11 @@ bool cj_kinds_agree(cj_type wanted, cj_kind given) {
     if (wanted.kind == CJ_KIND_ANY || given == CJ_KIND_ANY)
         return true;
     if (wanted.kind == CJ_KIND_WORD)
-        return is_integer(given) || given == CJ_KIND_POINTER;
+        return cj_kind_is_integer(given) || given == CJ_KIND_POINTER;
     /* To the kernel, __half and its smaller kin are structs; the host has numbers for them. */
     if (wanted.kind == CJ_KIND_STRUCT)
         return is_row(given) || wanted.size <= 2;
-    return (is_integer(wanted.kind) && is_integer(given)) ||
+    return (cj_kind_is_integer(wanted.kind) && cj_kind_is_integer(given)) ||
            (is_row(wanted.kind) && given == CJ_KIND_STRUCT) ||
            (wanted.kind == CJ_KIND_POINTER && given == CJ_KIND_UNSIGNED);
 }

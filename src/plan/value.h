@@ -69,6 +69,10 @@ static inline cj_payload cj_payload_of(const cj_value *value) {
 
 cj_status cj_check_value(const cj_constant_type *type, const cj_value *value);
 
+static inline bool cj_kind_is_integer(cj_kind kind) {
+    return kind == CJ_KIND_SIGNED || kind == CJ_KIND_UNSIGNED;
+}
+
 bool cj_kinds_agree(cj_type wanted, cj_kind given);
 
 static inline bool cj_type_accepts(cj_type wanted, cj_type given) {

@@ -40,7 +40,7 @@ static cj_status check_elements(const cj_binding *binding, size_t count, bool si
 
 static cj_status read_scalar(const cj_binding *binding, uint64_t *bits) {
     const uint32_t size = binding->element_size;
-    const bool is_integer = binding->kind == CJ_KIND_SIGNED || binding->kind == CJ_KIND_UNSIGNED;
+    const bool is_integer = cj_kind_is_integer(binding->kind);
     if (!binding->data || binding->count != 1 || !(is_integer || binding->kind == CJ_KIND_FLOAT) ||
         !(size == 4 || size == 8 || (is_integer && (size == 1 || size == 2))))
         return cj_fail(CJ_ERROR_INVALID, "scalar \"%.200s\" must be one integer, float or double",

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "plan/ragged.h"
+#include "plan/payload.h"
 
 /* Unique in the process, as one bank slot may be filled from a program or from any cj_values. */
 static _Atomic uint64_t last_stamp;
@@ -31,10 +31,7 @@ static cj_status copy_data(cj_value *value) {
         return cj_fail_memory();
     copy->self = copy;
     atomic_init(&copy->references, 1);
-    if (payload.rows)
-        cj_ragged_pack(payload.rows, (unsigned char *)(copy + 1), payload.bytes);
-    else if (payload.bytes > 0)
-        memcpy(copy + 1, payload.data, payload.bytes);
+    cj_payload_write(&payload, NULL, (unsigned char *)(copy + 1), payload.bytes);
     value->data = copy + 1;
     value->rows = NULL;
     value->generation = atomic_fetch_add(&last_stamp, 1) + 1;
