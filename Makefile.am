@@ -23,31 +23,37 @@ libcore_la_SOURCES = \
 	src/engine/launch.c src/engine/launch.h src/engine/lookup.c src/engine/lookup.h \
 	src/engine/prepared.c src/engine/prepared.h src/engine/program.c src/engine/program.h \
 	src/engine/resolve.c src/engine/resolve.h src/engine/symbols.c src/engine/symbols.h \
-	src/engine/table.c src/engine/table.h \
+	src/engine/table.c src/engine/table.h src/engine/variables.c src/engine/variables.h \
 	src/program/bindings.c src/program/bindings.h src/program/catalog.c src/program/catalog.h \
 	src/program/headers.c src/program/headers.h src/program/options.c src/program/options.h \
 	src/program/scan.c src/program/scan.h src/program/shared.c src/program/shared.h \
 	src/program/source.c src/program/source.h src/program/stored.c src/program/stored.h \
-	src/gpu/context.c src/gpu/context.h src/gpu/memory.c src/gpu/memory.h src/gpu/module.c \
-	src/gpu/module.h src/gpu/pool.c src/gpu/pool.h src/gpu/submit.c src/gpu/submit.h \
+	src/gpu/buffer.c src/gpu/buffer.h src/gpu/context.c src/gpu/context.h src/gpu/globals.c \
+	src/gpu/globals.h src/gpu/lanes.c src/gpu/lanes.h src/gpu/memory.c src/gpu/memory.h \
+	src/gpu/module.c src/gpu/module.h src/gpu/pool.c src/gpu/pool.h src/gpu/residents.c \
+	src/gpu/residents.h src/gpu/state.c src/gpu/state.h src/gpu/submit.c src/gpu/submit.h \
+	src/gpu/upload.c src/gpu/upload.h \
 	src/build/assemble.c src/build/assemble.h src/build/build.c src/build/build.h \
-	src/build/compile.c src/build/compile.h src/build/generate.c src/build/generate.h \
-	src/build/image.h src/build/layout.c src/build/layout.h src/build/pack.c src/build/pack.h \
-	src/build/probes.c src/build/probes.h src/build/ptx_input.c src/build/ptx_input.h \
-	src/build/request.h src/build/translate.c src/build/translate.h \
+	src/build/compile.c src/build/compile.h src/build/details.c src/build/details.h \
+	src/build/generate.c src/build/generate.h src/build/image.h src/build/layout.c \
+	src/build/layout.h src/build/pack.c src/build/pack.h src/build/probes.c src/build/probes.h \
+	src/build/ptx_input.c src/build/ptx_input.h src/build/request.h src/build/translate.c \
+	src/build/translate.h src/build/variables.c src/build/variables.h \
 	src/plan/homes.c src/plan/homes.h src/plan/payload.c src/plan/payload.h src/plan/ragged.c \
 	src/plan/ragged.h src/plan/value.c src/plan/value.h \
-	src/ptx/body.c src/ptx/body.h src/ptx/demangle.c src/ptx/demangle.h src/ptx/flow.c \
-	src/ptx/flow.h src/ptx/lex.c src/ptx/lex.h src/ptx/module.c src/ptx/module.h \
-	src/ptx/reach.c src/ptx/reach.h src/ptx/variable.c src/ptx/variable.h src/ptx/write.c \
-	src/ptx/write.h \
+	src/ptx/body.c src/ptx/body.h src/ptx/demangle.c src/ptx/demangle.h src/ptx/divergence.c \
+	src/ptx/divergence.h src/ptx/flow.c src/ptx/flow.h src/ptx/graph.c src/ptx/graph.h \
+	src/ptx/joins.c src/ptx/joins.h src/ptx/lex.c src/ptx/lex.h src/ptx/lines.c src/ptx/lines.h \
+	src/ptx/module.c src/ptx/module.h src/ptx/operand.c src/ptx/operand.h src/ptx/reach.c \
+	src/ptx/reach.h src/ptx/steps.c src/ptx/steps.h src/ptx/variable.c src/ptx/variable.h \
+	src/ptx/write.c src/ptx/write.h \
 	src/cuda/driver.c src/cuda/driver.h src/cuda/jitlink.c src/cuda/jitlink.h \
 	src/cuda/library.c src/cuda/library.h src/cuda/rtc.c src/cuda/rtc.h src/cuda/toolkit.c \
 	src/cuda/toolkit.h \
-	src/base/arena.c src/base/arena.h src/base/encoding.c src/base/encoding.h src/base/error.c \
-	src/base/error.h src/base/hash.c src/base/hash.h src/base/log.c src/base/log.h \
-	src/base/map.c src/base/map.h src/base/names.c src/base/names.h src/base/text.c \
-	src/base/text.h
+	src/base/arena.c src/base/arena.h src/base/blob.c src/base/blob.h src/base/encoding.c \
+	src/base/encoding.h src/base/error.c src/base/error.h src/base/hash.c src/base/hash.h \
+	src/base/log.c src/base/log.h src/base/map.c src/base/map.h src/base/names.c \
+	src/base/names.h src/base/text.c src/base/text.h
 
 LDADD = libconstjit.la -lm
 
@@ -59,7 +65,8 @@ constjit_SOURCES = \
 noinst_PROGRAMS = examples/fir examples/bonds bench/bench
 bench_bench_SOURCES = tests/support/raw_driver.c tests/support/raw_driver.h \
 	bench/bench.h bench/cold.c bench/fir.c bench/kernels.c bench/main.c bench/measure.c \
-	bench/ragged.c bench/setup.c bench/steps.c bench/threads.c
+	bench/ragged.c bench/setup.c bench/steps.c bench/suite.c bench/suite.h \
+	bench/suite_kernels.c bench/threads.c
 
 .PHONY: bench
 bench: all

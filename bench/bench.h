@@ -26,6 +26,7 @@ void bench_ragged(void);
 void bench_threads(void);
 void bench_cold(void);
 void bench_kernels(void);
+void bench_suite(void);
 
 void check(cj_status status);
 _Noreturn void give_up(const char *what);

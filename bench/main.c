@@ -1,5 +1,5 @@
 /* Times constjit beside hand-written Driver API code, and verifies all that it times.
- * usage: bench [steps] [ragged] [threads] [cold] [kernels] */
+ * usage: bench [steps] [ragged] [threads] [cold] [kernels] [suite] */
 #include "bench.h"
 
 timed_functions cu;
@@ -9,11 +9,8 @@ CUstream stream;
 static const struct {
     const char *name;
     void (*run)(void);
-} parts[] = {{"steps", bench_steps},
-             {"ragged", bench_ragged},
-             {"threads", bench_threads},
-             {"cold", bench_cold},
-             {"kernels", bench_kernels}};
+} parts[] = {{"steps", bench_steps}, {"ragged", bench_ragged},   {"threads", bench_threads},
+             {"cold", bench_cold},   {"kernels", bench_kernels}, {"suite", bench_suite}};
 
 enum { PART_COUNT = sizeof parts / sizeof *parts };
 
@@ -40,7 +37,7 @@ int main(int argc, char **argv) {
         while (part < PART_COUNT && strcmp(argv[i], parts[part].name) != 0)
             part++;
         if (part == PART_COUNT) {
-            fputs("usage: bench [steps] [ragged] [threads] [cold] [kernels]\n", stderr);
+            fputs("usage: bench [steps] [ragged] [threads] [cold] [kernels] [suite]\n", stderr);
             return 2;
         }
         chosen[part] = true;

@@ -124,8 +124,9 @@ typedef struct cj_counters {
     uint64_t hits;         /* launches that needed no variant built */
     uint64_t evictions;    /* variants dropped to stay within max_variants */
     uint64_t variants;     /* variants in memory now */
-    uint64_t uploads;      /* copies into a constant bank */
+    uint64_t uploads;      /* copies into a bank or into global memory */
     uint64_t upload_bytes; /* their total size */
+    uint64_t buffer_bytes; /* device memory held now, for tables and __device__ variables */
 } cj_counters;
 
 CJ_API cj_status cj_engine_get_counters(cj_engine *engine, cj_counters *counters);
@@ -135,8 +136,9 @@ CJ_API cj_status cj_engine_get_counters(cj_engine *engine, cj_counters *counters
 /* Where a constant lives during a launch. A forced home that cannot be had is an error. */
 typedef enum cj_home {
     CJ_HOME_AUTO = 0,
-    CJ_HOME_BANK = 1,  /* the module's 64 KiB of constant memory */
-    CJ_HOME_PARAMS = 2 /* inside the launch, after the kernel's own parameters */
+    CJ_HOME_BANK = 1,   /* the module's 64 KiB of constant memory */
+    CJ_HOME_PARAMS = 2, /* inside the launch, after the kernel's own parameters */
+    CJ_HOME_GLOBAL = 3  /* device memory that the engine manages */
 } cj_home;
 
 /* Signed and unsigned integers of one size stand in for each other, and a 64-bit unsigned integer,
@@ -168,7 +170,15 @@ typedef enum cj_form {
     CJ_FORM_SCALAR = 3   /* one number, which is compiled in */
 } cj_form;
 
-/* Host values for one constant. */
+/* Where a binding's elements are. Lengths and offsets are always the host's. */
+typedef enum cj_memory {
+    CJ_MEMORY_HOST = 0,
+    /* For an array or a flat ragged table. A launch copies it in stream order, so only the stream's
+     * later work may overwrite it. cj_program_set() waits for the GPU, and copies it at once. */
+    CJ_MEMORY_DEVICE = 1
+} cj_memory;
+
+/* Values for one constant. */
 typedef struct cj_binding {
     const char *name;    /* as the source spells it: "taps", "geo::w", "table<float>" */
     const void *data;    /* may be null if there are no elements */
@@ -179,7 +189,8 @@ typedef struct cj_binding {
     cj_home home; /* overrides the program's */
     cj_form form;
     uint32_t extent_size; /* the integers in `extents` have 4 or 8 bytes */
-    uint32_t reserved[3];
+    cj_memory memory;
+    uint32_t reserved[2];
 } cj_binding;
 
 /* Copies the values into a set that never changes, for the `.values` of launches of any programs
@@ -213,7 +224,7 @@ typedef struct cj_program_desc {
     const char *const *defines; /* "X" or "X=Y" */
     const char *const *include_paths;
     cj_sizing sizing;
-    cj_home home;        /* for every bound constant */
+    cj_home home;        /* for every constant whose binding names none */
     size_t source_bytes; /* Default: up to its NUL */
     const char *path;
     const cj_file *sources; /* compiled as one unit, in this order */
@@ -238,12 +249,15 @@ CJ_API void cj_program_destroy(cj_program *program);
 CJ_API cj_status cj_program_kernel(cj_program *program, const char *name, cj_kernel **kernel);
 
 /* Stores a copy of the values, for every later launch that does not bind the same names itself.
- * All of them change together, or on failure none. */
+ * All of them change together, or on failure none.
+ *
+ * This and the next three also take __device__ variables. For those they wait for all queued GPU
+ * work, and then copy; a short value leaves the rest as it is. */
 CJ_API cj_status cj_program_set(cj_program *program, const cj_binding *bindings, size_t count);
 
 /* These three work on a constant's stored value, which for a fixed one starts as its initialiser.
  * An unsized one must have been set. They keep its length, and see a ragged one as its rows end to
- * end. None of them touches the GPU. */
+ * end. */
 
 /* Stores `part` from element `first` on, counted in the binding's own elements. */
 CJ_API cj_status cj_program_set_part(cj_program *program, const cj_binding *part, size_t first);
@@ -252,12 +266,18 @@ CJ_API cj_status cj_program_fill(cj_program *program, const cj_binding *pattern)
 /* Reads its first `bytes` bytes. */
 CJ_API cj_status cj_program_get(cj_program *program, const char *name, void *out, size_t bytes);
 
+/* The device address and size of a __device__ variable, for copies in stream order. It is valid
+ * until the program is destroyed. */
+CJ_API cj_status cj_program_address(cj_program *program, const char *name, void **address,
+                                    size_t *bytes);
+
 typedef enum cj_symbol_role {
     CJ_ROLE_KERNEL = 0,
     CJ_ROLE_FIXED = 1,
     CJ_ROLE_UNSIZED = 2,
     CJ_ROLE_SCALAR = 3,
-    CJ_ROLE_READ_ONLY = 4 /* fixed and const, so it cannot be bound */
+    CJ_ROLE_READ_ONLY = 4, /* fixed and const, so it cannot be bound */
+    CJ_ROLE_VARIABLE = 5   /* __device__, and not const */
 } cj_symbol_role;
 
 /* Its strings last as long as the program. A kernel has only a name and a role. */
@@ -271,11 +291,11 @@ typedef struct cj_symbol_info {
     uint64_t reserved[4];
 } cj_symbol_info;
 
-/* Describes one constant or scalar. */
+/* Describes one constant, variable or scalar. */
 CJ_API cj_status cj_program_symbol(cj_program *program, const char *name, cj_symbol_info *info);
-/* Lists kernels, constants and scalars. It sets `*count` to how many there are, and fills in as
- * many as `capacity` allows. A template's instance, and an unsized constant that no code uses, are
- * listed only once some call has named them. */
+/* Lists kernels, constants, variables and scalars. It sets `*count` to how many there are, and
+ * fills in as many as `capacity` allows. A template's instance, and an unsized constant or a
+ * variable that no code uses, are listed only once some call has named them. */
 CJ_API cj_status cj_program_symbols(cj_program *program, cj_symbol_info *infos, size_t capacity,
                                     size_t *count);
 
@@ -299,7 +319,8 @@ typedef struct cj_launch_desc {
 } cj_launch_desc;
 
 /* Queues one launch, which sees exactly the values that were bound when it was called. The first
- * launch of a shape waits for its compile. Later ones allocate nothing and wait for no compile. */
+ * launch of a shape waits for its compile. Later ones wait for no compile, and allocate only
+ * where tables in global memory need more room than before. */
 CJ_API cj_status cj_launch(cj_kernel *kernel, const cj_launch_desc *desc);
 
 /* ---- For callers that use the driver themselves ---- */
@@ -321,9 +342,12 @@ CJ_API void cj_prepared_destroy(cj_prepared *prepared);
 
 /* ---- Reports ---- */
 
+/* Whether the threads of a warp read a constant at one address. */
 typedef enum cj_reads {
     CJ_READS_UNUSED = 0,
-    CJ_READS_UNKNOWN = 1 /* it is read; whether a warp's threads read one address is not known */
+    CJ_READS_UNKNOWN = 1,
+    CJ_READS_UNIFORM = 2,
+    CJ_READS_DIVERGENT = 3
 } cj_reads;
 
 typedef struct cj_constant_report {
@@ -333,8 +357,11 @@ typedef struct cj_constant_report {
     size_t count, element_bytes, bytes;
     cj_home home; /* CJ_HOME_AUTO if unused: it then lives nowhere */
     cj_reads reads;
-    size_t rows; /* if it is ragged; `count` is then over all of them */
-    uint64_t reserved[5];
+    size_t rows;      /* if it is ragged; `count` is then over all of them */
+    const char *file; /* of a read that is not uniform; null if there is none to point to */
+    size_t line;
+    uint64_t constant_loads; /* 1 if all its reads go through the constant cache, else 0 */
+    uint64_t reserved[2];
 } cj_constant_report;
 
 /* Made by the library, which may add fields at the end. */
@@ -347,6 +374,9 @@ typedef struct cj_report {
     const cj_constant_report *constants;
     size_t constant_count;
     size_t bank_bytes, param_bytes; /* with padding; the latter with the kernel's arguments */
+    size_t registers;               /* for each thread */
+    /* The assembler's counts, summed over the kernel and its functions. */
+    size_t stack_bytes, spill_store_bytes, spill_load_bytes;
 } cj_report;
 
 /* Builds the variant that a launch with these constants would run, all but loading it, and says
@@ -356,8 +386,10 @@ CJ_API cj_status cj_explain(cj_kernel *kernel, const cj_binding *bindings, size_
 /* Ignores null. */
 CJ_API void cj_report_destroy(cj_report *report);
 
-/* "auto", "bank" or "params". */
+/* "auto", "bank", "params" or "global". */
 CJ_API const char *cj_home_name(cj_home home);
+/* "unused", "unknown", "uniform" or "divergent". */
+CJ_API const char *cj_reads_name(cj_reads reads);
 
 /* ---- Device memory, so that a plain C program needs nothing else ---- */
 

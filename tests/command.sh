@@ -30,7 +30,7 @@ export CONSTJIT_LIBCUDA=/nonexistent/libcuda.so.1
 expect 0 '^constjit [0-9]' ./constjit --version
 expect 0 '--const NAME=COUNT' ./constjit explain --help
 expect 0 'declaration: \.param \.align 16 \.b8 taps\[508\]' ./constjit explain "$fir" --const taps=127
-expect 0 '\{"name": "taps", "count": 37, "element_bytes": 4, "bytes": 148, "home": "bank", "reads": "unknown"' \
+expect 0 '\{"name": "taps", "count": 37, "element_bytes": 4, "bytes": 148, "home": "bank", "reads": "uniform"' \
     ./constjit explain --json --home bank --arch sm_80 --kernel fir --const taps=37 "$fir"
 expect 0 'ld\.param\.[fb]32.*\[taps\+4\]' ./constjit explain "$fir" --const taps=2 --emit ptx
 expect 0 '"taps", 8,' ./constjit explain "$fir" --const taps=2 --emit source
@@ -61,7 +61,7 @@ expect 1 'cannot read' ./constjit explain "$scratch"
 expect 1 '"taps".*--const NAME=COUNT' ./constjit explain "$fir"
 expect 1 'did you mean "taps"' ./constjit explain "$fir" --const tap=1
 expect 2 'NAME=COUNT' ./constjit explain "$fir" --const taps=-1
-expect 2 'auto, bank or params' ./constjit explain "$fir" --home attic
+expect 2 'auto, bank, params or global' ./constjit explain "$fir" --home attic
 expect 2 'sm_90' ./constjit explain "$fir" --arch 90
 expect 2 'only one of' ./constjit explain "$fir" --json --emit ptx
 expect 2 'needs a value' ./constjit explain "$fir" --kernel

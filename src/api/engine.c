@@ -33,6 +33,7 @@ cj_status cj_engine_get_counters(cj_engine *engine, cj_counters *counters) {
     counters->checks = atomic_load(&engine->checks);
     counters->uploads = atomic_load(&engine->gpu.uploads);
     counters->upload_bytes = atomic_load(&engine->gpu.upload_bytes);
+    counters->buffer_bytes = atomic_load(&engine->gpu.buffer_bytes);
     return CJ_OK;
 }
 

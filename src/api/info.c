@@ -34,9 +34,19 @@ const char *cj_status_name(cj_status status) {
 }
 
 const char *cj_home_name(cj_home home) {
-    static const char *const names[] = {
-        [CJ_HOME_AUTO] = "auto", [CJ_HOME_BANK] = "bank", [CJ_HOME_PARAMS] = "params"};
+    static const char *const names[] = {[CJ_HOME_AUTO] = "auto",
+                                        [CJ_HOME_BANK] = "bank",
+                                        [CJ_HOME_PARAMS] = "params",
+                                        [CJ_HOME_GLOBAL] = "global"};
     return (size_t)home < sizeof names / sizeof *names ? names[home] : "unknown";
+}
+
+const char *cj_reads_name(cj_reads reads) {
+    static const char *const names[] = {[CJ_READS_UNUSED] = "unused",
+                                        [CJ_READS_UNKNOWN] = "unknown",
+                                        [CJ_READS_UNIFORM] = "uniform",
+                                        [CJ_READS_DIVERGENT] = "divergent"};
+    return (size_t)reads < sizeof names / sizeof *names ? names[reads] : "unknown";
 }
 
 const char *cj_version(void) {

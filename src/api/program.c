@@ -9,7 +9,7 @@ cj_status cj_program_create(cj_program **program, cj_engine *engine, const cj_pr
     CJ_NEED(engine);
     CJ_NEED(desc);
     CJ_CHECK_STRUCT(desc, cj_program_desc);
-    if (desc->sizing != CJ_SIZING_EXACT || (unsigned)desc->home > CJ_HOME_PARAMS)
+    if (desc->sizing != CJ_SIZING_EXACT || (unsigned)desc->home > CJ_HOME_GLOBAL)
         return cj_fail(CJ_ERROR_INVALID,
                        "the program has a .sizing (%d) or .home (%d) that constjit " PACKAGE_VERSION
                        " does not know",
@@ -54,6 +54,14 @@ cj_status cj_program_get(cj_program *program, const char *name, void *out, size_
     if (bytes > 0)
         CJ_NEED(out);
     return cj_blame(program, cj_symbols_get(program, name, out, bytes));
+}
+
+cj_status cj_program_address(cj_program *program, const char *name, void **address, size_t *bytes) {
+    CJ_NEED(program);
+    CJ_NEED(name);
+    CJ_NEED(address);
+    CJ_NEED(bytes);
+    return cj_blame(program, cj_symbols_address(program, name, address, bytes));
 }
 
 cj_status cj_program_symbol(cj_program *program, const char *name, cj_symbol_info *info) {

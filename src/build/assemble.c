@@ -27,49 +27,64 @@ static cj_status with_nvrtc(cj_arena *arena, const cj_request *request, const cj
     cj_source source = {.options = request->source->assembler_options};
     CJ_TRY(cj_text_finish(&text, &source.text));
     cj_compiled compiled;
-    CJ_TRY(cj_compile(
-        arena, &(cj_compile_job){.target = request->target, .source = &source, .to_cubin = true},
-        &compiled));
+    CJ_TRY(
+        cj_compile(arena,
+                   &(cj_compile_job){.target = request->target,
+                                     .source = &source,
+                                     .to_cubin = true,
+                                     .option = request->for_report ? "--ptxas-options=-v" : NULL},
+                   &compiled));
     if (!compiled.code)
         return cj_fail_compile("the kernel did not assemble", compiled.log);
-    *cubin = (cj_cubin){compiled.code, compiled.code_bytes, "NVRTC"};
+    *cubin = (cj_cubin){compiled.code, compiled.code_bytes, "NVRTC", compiled.log};
     return CJ_OK;
+}
+
+/* Null if memory runs out. */
+static const char *read_log(cj_arena *arena, cj_link link, int (*get_size)(cj_link, size_t *),
+                            int (*get)(cj_link, char *)) {
+    size_t size = 0;
+    if (get_size(link, &size) != 0 || size == 0)
+        return "";
+    char *const log = cj_arena_alloc(arena, size + 1, 1);
+    return !log || get(link, log) == 0 ? log : "";
 }
 
 static cj_status run_link(cj_arena *arena, const cj_jitlink *jitlink, cj_link link, const char *ptx,
                           cj_cubin *cubin) {
     size_t size = 0;
-    const bool linked =
-        jitlink->AddData(link, CJ_LINK_INPUT_PTX, ptx, strlen(ptx) + 1, "variant") == 0 &&
-        jitlink->Complete(link) == 0 && jitlink->GetLinkedCubinSize(link, &size) == 0;
-    if (!linked && jitlink->GetErrorLogSize(link, &size) != 0)
-        size = 0;
-    char *const output = cj_arena_alloc(arena, size + 1, 1);
-    if (!output)
-        return cj_fail_memory();
-    if (linked && jitlink->GetLinkedCubin(link, output) == 0) {
-        *cubin = (cj_cubin){output, size, "nvJitLink"};
-        return CJ_OK;
+    if (jitlink->AddData(link, CJ_LINK_INPUT_PTX, ptx, strlen(ptx) + 1, "variant") == 0 &&
+        jitlink->Complete(link) == 0 && jitlink->GetLinkedCubinSize(link, &size) == 0) {
+        char *const output = cj_arena_alloc(arena, size + 1, 1);
+        *cubin = (cj_cubin){output, size, "nvJitLink",
+                            read_log(arena, link, jitlink->GetInfoLogSize, jitlink->GetInfoLog)};
+        if (!output || !cubin->log)
+            return cj_fail_memory();
+        if (jitlink->GetLinkedCubin(link, output) == 0)
+            return CJ_OK;
     }
-    const bool have_log = !linked && size > 0 && jitlink->GetErrorLog(link, output) == 0;
+    const char *const log = read_log(arena, link, jitlink->GetErrorLogSize, jitlink->GetErrorLog);
     return cj_fail_compile("the kernel did not assemble",
-                           have_log ? output : "nvJitLink gave no reason");
+                           log && *log ? log : "nvJitLink gave no reason");
 }
 
-static cj_status with_jitlink(cj_arena *arena, const cj_target *target, const cj_ptx_text *ptx,
+static cj_status with_jitlink(cj_arena *arena, const cj_request *request, const cj_ptx_text *ptx,
                               cj_cubin *cubin) {
+    const cj_target *const target = request->target;
     const cj_jitlink *jitlink = NULL;
     CJ_TRY(cj_jitlink_open(&jitlink));
     char arch[32];
     (void)snprintf(arch, sizeof arch, "-arch=%s", target->name);
     /* Its cache initialises CUDA. Early versions have none, and refuse the option. */
-    const char *options[] = {arch, "-no-cache"};
+    const char *all[] = {"-Xptxas=-v", arch, "-no-cache"};
+    const char **const options = all + !request->for_report;
+    const uint32_t needed = 1U + request->for_report;
     cj_link link = NULL;
-    for (uint32_t count = 2; jitlink->Create(&link, count, options) != 0; count--) {
+    for (uint32_t count = needed + 1; jitlink->Create(&link, count, options) != 0; count--) {
         if (link)
             (void)jitlink->Destroy(&link);
         link = NULL;
-        if (count == 1)
+        if (count == needed)
             return cj_fail(CJ_ERROR_COMPILE, "%s cannot assemble for %s", jitlink->library.path,
                            target->name);
     }
@@ -84,7 +99,7 @@ cj_status cj_assemble(cj_arena *arena, const cj_request *request, const cj_ptx_t
         return with_nvrtc(arena, request, ptx, cubin);
     /* nvJitLink is quicker, but it makes the bank relocatable, which keeps loops from unrolling. */
     if (!uses_bank) {
-        if (with_jitlink(arena, request->target, ptx, cubin) == CJ_OK)
+        if (with_jitlink(arena, request, ptx, cubin) == CJ_OK)
             return CJ_OK;
         cj_log(request->logger, CJ_LOG_INFO, "%s: assembling with NVRTC: %s", request->source->name,
                cj_error_message());
@@ -97,7 +112,7 @@ cj_status cj_assemble(cj_arena *arena, const cj_request *request, const cj_ptx_t
         cj_arena_string(arena, cj_error_compile_log(), strlen(cj_error_compile_log()));
     if (!log)
         return cj_fail_memory();
-    if (with_jitlink(arena, request->target, ptx, cubin) != CJ_OK)
+    if (with_jitlink(arena, request, ptx, cubin) != CJ_OK)
         return cj_fail_compile("the kernel did not assemble", log);
     cj_log(request->logger, CJ_LOG_WARNING,
            "%s: assembled with nvJitLink, which can make reads of the bank several "

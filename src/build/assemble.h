@@ -9,6 +9,7 @@ typedef struct cj_cubin {
     const char *bytes;
     size_t size;
     const char *assembler; /* its name */
+    const char *log;
 } cj_cubin;
 
 /* Picks the assembler that suits the module, with the other as its fallback. */

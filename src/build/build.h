@@ -8,7 +8,7 @@
 /* All of it lives in the arena. */
 typedef struct cj_built {
     const cj_image *image;
-    const char *prelude, *source, *ptx;
+    const char *prelude, *source, *ptx, *assembler_log;
 } cj_built;
 
 /* Translates the source for a build. The request must name a kernel. */

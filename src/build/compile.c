@@ -5,12 +5,11 @@
 #include "base/text.h"
 #include "cuda/rtc.h"
 
-#define PRELUDE_NAME "constjit_prelude.cuh"
 /* NVRTC looks for headers beside its input, ahead of the include path. Nothing can be beside this.
  */
 #define INPUT_NAME "/dev/null/constjit.cu"
 
-enum { MAX_ARCHS = 128, OWN_OPTIONS = 5 };
+enum { MAX_ARCHS = 128, OWN_OPTIONS = 6 };
 
 static cj_status check(const cj_nvrtc *nvrtc, nvrtcResult result) {
     if (result == NVRTC_SUCCESS)
@@ -85,7 +84,9 @@ static cj_status list_options(cj_arena *arena, const cj_nvrtc *nvrtc, const cj_c
     if (nvrtc->library.major > 12 || nvrtc->library.minor >= 9)
         options[count++] = "--no-cache";
     if (job->prelude)
-        options[count++] = "--pre-include=" PRELUDE_NAME;
+        options[count++] = "--pre-include=" CJ_PRELUDE_NAME;
+    if (job->option)
+        options[count++] = job->option;
     for (size_t i = 0; i < given->count; i++)
         options[count++] = given->items[i];
     if (*nvrtc->toolkit_include) {
@@ -106,7 +107,7 @@ static cj_status create(cj_arena *arena, const cj_nvrtc *nvrtc, const cj_compile
     if (!names)
         return cj_fail_memory();
     const char **const texts = names + count;
-    names[0] = PRELUDE_NAME;
+    names[0] = CJ_PRELUDE_NAME;
     texts[0] = job->prelude ? job->prelude : "";
     for (size_t i = 1; i < count; i++) {
         names[i] = job->source->headers[i - 1].name;

@@ -5,12 +5,15 @@
 #include "base/arena.h"
 #include "build/request.h"
 
+#define CJ_PRELUDE_NAME "constjit_prelude.cuh"
+
 typedef struct cj_compile_job {
     const cj_target *target;
     const cj_source *source;
     const char *prelude; /* comes before the source, or null */
     const char *kernel;  /* a name to look up, or null */
     bool to_cubin;       /* else to PTX */
+    const char *option;  /* one more, or null */
 } cj_compile_job;
 
 typedef struct cj_compiled {

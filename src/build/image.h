@@ -6,15 +6,35 @@
 #include "base/map.h"
 #include "plan/value.h"
 
+/* A launch has a payload for each of its values, then for the address of each of its tables in
+ * global memory, and then for that of each shared variable. */
 typedef struct cj_image_constant {
     uint32_t name, symbol, declaration, reason; /* strings */
-    uint32_t value;   /* its index among the launch's values, or CJ_NONE if unbound */
-    cj_home home;     /* CJ_HOME_AUTO if the kernel does not use it */
-    uint32_t offset;  /* within its home */
-    uint32_t bytes;   /* there; at least 1 if it has a home */
+    uint32_t value;  /* its index among the launch's payloads, or CJ_NONE if unbound */
+    cj_home home;    /* CJ_HOME_AUTO if the kernel does not use it */
+    uint32_t offset; /* within the bank or params */
+    uint32_t bytes;  /* in its home; at least 1 if it has one */
+    uint32_t alignment;
     uint32_t initial; /* `bytes` bytes that supply the tail of a shorter value, or 0 for zeros */
+    uint64_t initial_hash;
+    cj_reads reads;
+    uint8_t is_pointer;     /* it is only the address of a table or variable in global memory */
+    uint8_t on_device;      /* its value is copied from device memory */
+    uint8_t constant_loads; /* all its reads go through the constant cache */
+    uint8_t unused;
     cj_constant_type type; /* zero if unbound */
 } cj_image_constant;
+
+/* A __device__ variable, or a function's static one. */
+typedef struct cj_image_variable {
+    uint32_t name;     /* as the source spells it, if that is known */
+    uint32_t key;      /* the same in all of a program's variants */
+    uint32_t obstacle; /* why it cannot be shared, or 0 */
+    uint32_t bytes;
+    uint32_t initial;  /* or 0 for zeros */
+    uint32_t writable; /* the kernel may write it */
+    uint64_t initial_hash;
+} cj_image_variable;
 
 typedef struct cj_image {
     uint32_t bytes;
@@ -22,15 +42,26 @@ typedef struct cj_image {
     uint32_t cubin;
     uint32_t args, arg_count; /* cj_type */
     /* cj_image_constant. First come those in params, then those that are uploaded to the bank, each
-     * in layout order; then the bank's unbound ones, and last the unused. */
-    uint32_t constants, constant_count, param_count, upload_count;
-    uint32_t staged_bytes; /* the parameters whose values may need padding or packing, together */
-    uint32_t upload_bytes; /* the start of the bank, which bound constants take */
+     * in layout order; then the bound ones in global memory, the unbound, and last the unused. */
+    uint32_t constants, constant_count, param_count, upload_count, global_count;
+    uint32_t pointer_count; /* those in global memory, and the shared variables */
+    uint32_t staged_bytes;  /* the parameters whose values may need padding or packing, together */
+    uint32_t upload_bytes;  /* the start of the bank, which bound constants take */
     uint32_t bank_bytes, param_bytes;
+    uint32_t value_count;
+    uint32_t variables, variable_count; /* cj_image_variable; the shared ones come first */
+    uint32_t unused;
+    uint64_t statics_hash; /* of the keys of the functions' statics that the kernel may write */
 } cj_image;
 
 static inline const void *cj_image_at(const cj_image *image, uint32_t offset) {
     return (const char *)image + offset;
+}
+
+/* What a value shorter than the constant is followed by, or null for zeros. */
+static inline const void *cj_image_initial(const cj_image *image,
+                                           const cj_image_constant *constant) {
+    return constant->initial ? cj_image_at(image, constant->initial) : NULL;
 }
 
 #endif

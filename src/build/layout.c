@@ -1,5 +1,7 @@
 #include "build/layout.h"
 
+#include "build/variables.h"
+#include "ptx/divergence.h"
 #include "ptx/reach.h"
 #include "ptx/variable.h"
 
@@ -20,15 +22,41 @@ static cj_status match_values(const cj_request *request, const cj_unit *unit, ui
     return CJ_OK;
 }
 
-static cj_status add_table(cj_arena *arena, const cj_request *request, const cj_unit *unit,
-                           uint32_t index, cj_layout *layout) {
-    const cj_symbol *const symbol = &unit->ptx.symbols[index];
+static cj_table *new_table(const cj_request *request, const cj_unit *unit, uint32_t index,
+                           cj_layout *layout) {
+    const cj_variable *const variable = &unit->ptx.symbols[index].variable;
+    const cj_use *const use = &layout->flow.uses[index];
     cj_table *const table = &layout->plan.tables[layout->plan.count++];
-    *table = (cj_table){.bytes = symbol->variable.bytes,
-                        .alignment = symbol->variable.alignment,
-                        .pinned = cj_pin_reason(layout->flow.pins[index]),
+    *table = (cj_table){.bytes = variable->bytes,
+                        .alignment = variable->alignment,
+                        .tied = use->tied,
+                        .far = use->in_function || request->bank_only,
+                        .pinned = cj_pin_reason(use->pin),
                         .tag = index};
+    return table;
+}
+
+/* To the plan, a variable that is shared is a stored table in global memory. */
+static void add_variable(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                         uint32_t index, cj_layout *layout) {
+    const cj_symbol *const symbol = &unit->ptx.symbols[index];
+    if (!cj_is_program_variable(symbol) || cj_sharing_obstacle(symbol, &layout->flow.uses[index]))
+        return;
+    cj_table *const table = new_table(request, unit, index, layout);
+    table->name = cj_symbol_label(arena, symbol);
+    table->bound = table->stored = true;
+    table->wanted = CJ_HOME_GLOBAL;
+}
+
+static cj_status add_constant(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                              uint32_t index, cj_reads reads, cj_layout *layout) {
+    const cj_symbol *const symbol = &unit->ptx.symbols[index];
+    const cj_use *const use = &layout->flow.uses[index];
+    cj_table *const table = new_table(request, unit, index, layout);
+    table->reads = reads;
     if (layout->value_of[index] == CJ_NONE) {
+        table->wanted = request->bank_only ? CJ_HOME_BANK : request->home;
+        table->anchored = use->unclear ? cj_pin_reason(CJ_PIN_UNCLEAR) : NULL;
         table->name = cj_symbol_label(arena, symbol);
         if (symbol->variable.unsized)
             return cj_fail(
@@ -43,6 +71,8 @@ static cj_status add_table(cj_arena *arena, const cj_request *request, const cj_
     table->bound = true;
     table->stored = value->origin != CJ_FROM_LAUNCH;
     table->wanted = value->home;
+    table->on_device = value->on_device;
+    table->anchored = cj_pointer_obstacle(symbol, use);
     /* PTX has no empty arrays. */
     if (symbol->variable.unsized)
         table->bytes = cj_payload_of(value).bytes > 0 ? cj_payload_of(value).bytes : 1;
@@ -104,28 +134,32 @@ static cj_status check_stand_in(cj_arena *arena, const cj_request *request, cons
 cj_status cj_lay_out(cj_arena *arena, const cj_request *request, const cj_unit *unit,
                      cj_layout *layout) {
     const cj_ptx *const ptx = &unit->ptx;
-    *layout = (cj_layout){
-        .value_of = cj_arena_alloc(arena, ptx->symbol_count, sizeof(uint32_t)),
-        .plan = {.tables = cj_arena_alloc(arena, ptx->symbol_count, sizeof(cj_table)),
-                 .arg_bytes = ptx->symbols[unit->probes.kernel].function.param_bytes,
-                 .param_limit = cj_param_limit(request->target->arch, ptx->version,
-                                               request->target->driver_version)},
-        .placements = cj_arena_alloc(arena, request->value_count, sizeof(cj_placement))};
+    *layout =
+        (cj_layout){.value_of = cj_arena_alloc(arena, ptx->symbol_count, sizeof(uint32_t)),
+                    .plan = {.tables = cj_arena_alloc(arena, ptx->symbol_count, sizeof(cj_table)),
+                             .arg_bytes = ptx->symbols[unit->probes.kernel].function.param_bytes,
+                             .param_limit = cj_param_limit(request->target->arch, ptx->version,
+                                                           request->target->driver_version)},
+                    .placements = cj_arena_alloc(arena, ptx->symbol_count, sizeof(cj_placement))};
     if (!layout->value_of || !layout->plan.tables || !layout->placements)
         return cj_fail_memory();
     CJ_TRY(match_values(request, unit, layout->value_of));
     CJ_TRY(cj_ptx_flow(arena, ptx, unit->probes.kernel, &layout->flow));
+    cj_reading *readings = NULL;
+    CJ_TRY(cj_ptx_divergence(arena, ptx, unit->probes.kernel, &layout->flow, &readings));
     for (uint32_t i = 0; i < ptx->symbol_count; i++)
         if (layout->flow.reached[i] && ptx->symbols[i].kind == CJ_SYMBOL_CONSTANT)
-            CJ_TRY(add_table(arena, request, unit, i, layout));
+            CJ_TRY(add_constant(arena, request, unit, i, readings[i].reads, layout));
+        else if (layout->flow.reached[i])
+            add_variable(arena, request, unit, i, layout);
     CJ_TRY(check_rows(arena, request, unit, layout));
     if (unit->stood_in)
         CJ_TRY(check_stand_in(arena, request, unit, layout));
 
     CJ_TRY(cj_plan_homes(&layout->plan));
     for (const cj_table *table = layout->plan.tables;
-         table < layout->plan.tables + layout->plan.count && table->bound; table++)
-        layout->placements[layout->placement_count++] = (cj_placement){
-            table->tag, table->home == CJ_HOME_PARAMS, table->bytes, table->alignment};
+         table < layout->plan.tables + layout->plan.count; table++)
+        if (table->bound || table->home == CJ_HOME_GLOBAL)
+            layout->placements[layout->placement_count++] = cj_placement_of(table);
     return CJ_OK;
 }

@@ -1,5 +1,8 @@
 #include "build/pack.h"
 
+#include "base/hash.h"
+#include "build/variables.h"
+#include "ptx/demangle.h"
 #include "ptx/variable.h"
 
 typedef struct packer {
@@ -7,8 +10,9 @@ typedef struct packer {
     const cj_request *request;
     const cj_unit *unit;
     const cj_layout *layout;
+    cj_image header;
     cj_image_constant *constants;
-    uint32_t constant_count;
+    cj_image_variable *variables;
 } packer;
 
 static uint32_t add_block(cj_text *out, const void *bytes, size_t size) {
@@ -24,9 +28,21 @@ static uint32_t add_string(cj_text *out, const char *string) {
     return (uint32_t)offset;
 }
 
+/* Returns 0 if the symbol starts out as zeros. */
+static uint32_t add_initial(cj_text *out, const cj_symbol *symbol, uint64_t *hash) {
+    if (!symbol->variable.initialiser)
+        return 0;
+    const uint32_t offset = add_block(out, NULL, symbol->variable.bytes);
+    if (!out->failed) {
+        (void)cj_ptx_initial_bytes(symbol, out->data + offset, symbol->variable.bytes);
+        *hash = cj_hash(out->data + offset, symbol->variable.bytes);
+    }
+    return offset;
+}
+
 static cj_image_constant *add_constant(packer *p, uint32_t symbol, const char *name,
                                        const char *reason) {
-    cj_image_constant *const constant = &p->constants[p->constant_count++];
+    cj_image_constant *const constant = &p->constants[p->header.constant_count++];
     constant->name = add_string(&p->out, name);
     constant->symbol = add_string(&p->out, p->unit->ptx.symbols[symbol].name);
     constant->reason = add_string(&p->out, reason);
@@ -41,48 +57,119 @@ static const cj_image_constant *add_table(packer *p, const cj_table *table) {
     constant->home = table->home;
     constant->offset = (uint32_t)table->offset;
     constant->bytes = (uint32_t)table->bytes;
+    constant->alignment = (uint32_t)table->alignment;
+    constant->reads = table->reads;
+    constant->on_device = table->on_device;
+    const cj_use *const use = &p->layout->flow.uses[table->tag];
+    constant->constant_loads = table->home != CJ_HOME_GLOBAL && !use->generic_loads && !use->lost;
     constant->declaration = (uint32_t)p->out.length;
-    const cj_placement placement = {table->tag, table->home == CJ_HOME_PARAMS, table->bytes,
-                                    table->alignment};
+    const cj_placement placement = cj_placement_of(table);
     cj_ptx_write_declaration(&p->out, &p->unit->ptx, &placement);
     cj_text_add_bytes(&p->out, NULL, 1);
-
-    if (table->bound && p->unit->ptx.symbols[table->tag].variable.initialiser) {
-        constant->initial = add_block(&p->out, NULL, table->bytes);
-        if (!p->out.failed)
-            (void)cj_ptx_initial_bytes(&p->unit->ptx.symbols[table->tag],
-                                       p->out.data + constant->initial, table->bytes);
-    }
+    if (table->bound)
+        constant->initial =
+            add_initial(&p->out, &p->unit->ptx.symbols[table->tag], &constant->initial_hash);
     return constant;
 }
 
-static void add_home(packer *p, cj_home home, cj_image *header) {
+static bool is_variable(const packer *p, const cj_table *table) {
+    return p->unit->ptx.symbols[table->tag].kind == CJ_SYMBOL_GLOBAL;
+}
+
+static void add_pointer(packer *p, const cj_table *table, uint32_t index) {
+    cj_image_constant *const constant = add_constant(p, table->tag, table->name, "");
+    constant->value = p->header.value_count + index;
+    constant->home = table->slot_home;
+    constant->offset = (uint32_t)table->offset;
+    constant->bytes = CJ_POINTER_BYTES;
+    constant->is_pointer = true;
+}
+
+/* A value falls short of a fixed constant, or of the byte that stands for an empty array. */
+static bool is_staged(const packer *p, const cj_image_constant *constant) {
+    return constant->home == CJ_HOME_PARAMS &&
+           (constant->type.capacity > 0 || constant->bytes == 1 ||
+            p->request->values[constant->value].ragged);
+}
+
+static void add_slots(packer *p, cj_home home, uint32_t *count) {
     const cj_plan *const plan = &p->layout->plan;
+    uint32_t next_table = 0;
+    uint32_t next_variable = p->header.global_count;
     for (const cj_table *table = plan->tables; table < plan->tables + plan->count; table++) {
-        if (table->home != home)
+        const uint32_t pointer = is_variable(p, table) ? next_variable++ : next_table;
+        next_table += cj_table_has_pointer(table) && !is_variable(p, table);
+        if (!table->bound || table->slot_home != home)
             continue;
-        const cj_image_constant *const constant = add_table(p, table);
-        if (home == CJ_HOME_PARAMS) {
-            header->param_count++;
-            /* A value falls short of a fixed constant, or of the byte that stands for an empty
-             * array. */
-            const bool staged = constant->type.capacity > 0 || constant->bytes == 1 ||
-                                p->request->values[constant->value].ragged;
-            header->staged_bytes += staged ? constant->bytes : 0;
-        } else if (table->bound) {
-            header->upload_count++;
-            header->upload_bytes = constant->offset + constant->bytes;
-        }
+        ++*count;
+        if (cj_table_has_pointer(table))
+            add_pointer(p, table, pointer);
+        else if (is_staged(p, add_table(p, table)))
+            p->header.staged_bytes += (uint32_t)table->bytes;
+        if (home == CJ_HOME_BANK)
+            p->header.upload_bytes = (uint32_t)(table->offset + cj_table_slot_bytes(table));
     }
 }
 
-static void add_unused(packer *p) {
+static void add_constants(packer *p) {
+    const cj_plan *const plan = &p->layout->plan;
+    for (const cj_table *table = plan->tables; table < plan->tables + plan->count; table++) {
+        p->header.pointer_count += cj_table_has_pointer(table);
+        p->header.global_count += cj_table_has_pointer(table) && !is_variable(p, table);
+    }
+    add_slots(p, CJ_HOME_PARAMS, &p->header.param_count);
+    add_slots(p, CJ_HOME_BANK, &p->header.upload_count);
+    /* Bound tables come first in the plan. */
+    for (const cj_table *table = plan->tables; table < plan->tables + plan->count; table++)
+        if (!is_variable(p, table) && (cj_table_has_pointer(table) || !table->bound))
+            (void)add_table(p, table);
     for (uint32_t i = 0; i < p->request->value_count; i++) {
         const uint32_t symbol = p->unit->probes.constants[i].symbol;
         if (!p->request->values[i].scalar && !p->layout->flow.reached[symbol])
             add_constant(p, symbol, p->request->values[i].name, "the kernel does not read it")
                 ->declaration = add_string(&p->out, "");
     }
+}
+
+static cj_status add_variable(packer *p, uint32_t index, const char *obstacle) {
+    const cj_symbol *const symbol = &p->unit->ptx.symbols[index];
+    const cj_use *const use = &p->layout->flow.uses[index];
+    const char *const key = cj_stable_name(p->out.arena, symbol->name);
+    if (!key)
+        return cj_fail_memory();
+    cj_image_variable *const variable = &p->variables[p->header.variable_count++];
+    variable->name = add_string(&p->out, cj_symbol_label(p->out.arena, symbol));
+    variable->key = add_string(&p->out, key);
+    variable->writable = use->stored_to || use->lost;
+    if (variable->writable && cj_is_function_static(symbol))
+        p->header.statics_hash += cj_hash(key, strlen(key));
+    if (obstacle) {
+        /* An initialiser is an obstacle to all; past any other, another kernel or the host may
+         * write. */
+        variable->writable |= cj_ptx_pointee(symbol) == CJ_NONE;
+        variable->obstacle = add_string(&p->out, obstacle);
+        return CJ_OK;
+    }
+    variable->bytes = (uint32_t)symbol->variable.bytes;
+    variable->initial = add_initial(&p->out, symbol, &variable->initial_hash);
+    return CJ_OK;
+}
+
+static cj_status add_variables(packer *p) {
+    const cj_plan *const plan = &p->layout->plan;
+    const cj_flow *const flow = &p->layout->flow;
+    for (const cj_table *table = plan->tables; table < plan->tables + plan->count; table++)
+        if (is_variable(p, table))
+            CJ_TRY(add_variable(p, table->tag, NULL));
+    for (uint32_t i = 0; i < p->unit->ptx.symbol_count; i++) {
+        const cj_symbol *const symbol = &p->unit->ptx.symbols[i];
+        const char *const obstacle = flow->reached[i] && cj_is_program_variable(symbol)
+                                         ? cj_sharing_obstacle(symbol, &flow->uses[i])
+                                         : NULL;
+        if (obstacle)
+            CJ_TRY(add_variable(p, i, obstacle));
+    }
+    return CJ_OK;
 }
 
 cj_status cj_pack_image(cj_arena *arena, const cj_request *request, const cj_unit *unit,
@@ -93,28 +180,31 @@ cj_status cj_pack_image(cj_arena *arena, const cj_request *request, const cj_uni
         request,
         unit,
         layout,
-        cj_arena_alloc(arena, plan->count + request->value_count, sizeof(cj_image_constant)),
-        0};
-    if (!p.constants)
+        {.arg_count = (uint32_t)unit->probes.arg_count,
+         .bank_bytes = (uint32_t)plan->bank_bytes,
+         .param_bytes = (uint32_t)plan->param_bytes,
+         .value_count = (uint32_t)request->value_count},
+        cj_arena_alloc(arena, 2 * plan->count + request->value_count, sizeof(cj_image_constant)),
+        cj_arena_alloc(arena, unit->ptx.symbol_count, sizeof(cj_image_variable))};
+    if (!p.constants || !p.variables)
         return cj_fail_memory();
-    cj_image header = {.arg_count = (uint32_t)unit->probes.arg_count,
-                       .bank_bytes = (uint32_t)plan->bank_bytes,
-                       .param_bytes = (uint32_t)plan->param_bytes};
-    (void)add_block(&p.out, NULL, sizeof header);
-    add_home(&p, CJ_HOME_PARAMS, &header);
-    add_home(&p, CJ_HOME_BANK, &header);
-    add_unused(&p);
-    header.entry = add_string(&p.out, unit->ptx.symbols[unit->probes.kernel].name);
-    header.assembler = add_string(&p.out, cubin->assembler);
-    header.args = add_block(&p.out, unit->probes.args, unit->probes.arg_count * sizeof(cj_type));
-    header.constants = add_block(&p.out, p.constants, p.constant_count * sizeof *p.constants);
-    header.constant_count = p.constant_count;
-    header.cubin = add_block(&p.out, cubin->bytes, cubin->size);
-    header.bytes = (uint32_t)p.out.length;
+    cj_image *const header = &p.header;
+    (void)add_block(&p.out, NULL, sizeof *header);
+    add_constants(&p);
+    CJ_TRY(add_variables(&p));
+    header->entry = add_string(&p.out, unit->ptx.symbols[unit->probes.kernel].name);
+    header->assembler = add_string(&p.out, cubin->assembler);
+    header->args = add_block(&p.out, unit->probes.args, header->arg_count * sizeof(cj_type));
+    header->constants =
+        add_block(&p.out, p.constants, header->constant_count * sizeof *p.constants);
+    header->variables =
+        add_block(&p.out, p.variables, header->variable_count * sizeof *p.variables);
+    header->cubin = add_block(&p.out, cubin->bytes, cubin->size);
+    header->bytes = (uint32_t)p.out.length;
     if (p.out.failed)
         return cj_fail_memory();
     if (p.out.length > UINT32_MAX)
         return cj_fail(CJ_ERROR_LIMIT, "the compiled kernel is larger than 4 GiB");
-    *image = memcpy(p.out.data, &header, sizeof header);
+    *image = memcpy(p.out.data, header, sizeof *header);
     return CJ_OK;
 }

@@ -4,6 +4,7 @@
 
 #include "base/names.h"
 #include "build/generate.h"
+#include "build/variables.h"
 #include "ptx/demangle.h"
 #include "ptx/variable.h"
 
@@ -17,18 +18,13 @@ static cj_type decode(uint64_t code) {
     return (cj_type){(uint32_t)(code >> 8), (cj_kind)(code & 0xff)};
 }
 
-bool cj_is_row_trace(const cj_symbol *symbol) {
-    return symbol->kind == CJ_SYMBOL_GLOBAL && strstr(symbol->name, "10cj_in_rowsI");
-}
-
-bool cj_is_length_trace(const cj_symbol *symbol) {
-    return cj_is_row_trace(symbol) ||
-           (symbol->kind == CJ_SYMBOL_GLOBAL && strstr(symbol->name, "11cj_measuredI"));
-}
-
 const char *cj_symbol_label(cj_arena *arena, const cj_symbol *symbol) {
     const char *name = NULL;
     return cj_demangle(arena, symbol->name, &name) == CJ_OK && name ? name : symbol->name;
+}
+
+bool cj_answers_to(const cj_symbol *symbol, cj_symbol_kind kind) {
+    return symbol->kind == kind || (kind == CJ_SYMBOL_CONSTANT && cj_is_program_variable(symbol));
 }
 
 cj_status cj_fail_unknown(cj_arena *arena, const cj_ptx *ptx, cj_symbol_kind kind,
@@ -38,7 +34,7 @@ cj_status cj_fail_unknown(cj_arena *arena, const cj_ptx *ptx, cj_symbol_kind kin
     size_t best = SIZE_MAX;
     for (uint32_t i = 0; i < ptx->symbol_count; i++) {
         const char *known = NULL;
-        if (ptx->symbols[i].kind == kind)
+        if (cj_answers_to(&ptx->symbols[i], kind))
             CJ_TRY(cj_demangle(arena, ptx->symbols[i].name, &known));
         if (!known)
             continue;
@@ -77,7 +73,8 @@ static cj_status read_constant(cj_arena *arena, const cj_ptx *ptx, const cj_valu
     const cj_symbol *probe = NULL;
     CJ_TRY(find_probe(ptx, probe_name, &probe));
     constant->symbol = cj_ptx_pointee(probe);
-    if (constant->symbol == CJ_NONE || ptx->symbols[constant->symbol].kind != CJ_SYMBOL_CONSTANT)
+    if (constant->symbol == CJ_NONE ||
+        !cj_answers_to(&ptx->symbols[constant->symbol], CJ_SYMBOL_CONSTANT))
         return cj_fail(CJ_ERROR_NOT_FOUND,
                        "\"%s\" is not declared __constant__, so it cannot be bound", name);
 
@@ -100,6 +97,7 @@ static cj_status read_constant(cj_arena *arena, const cj_ptx *ptx, const cj_valu
         .capacity = (uint32_t)symbol->variable.bytes,
         .read_only = answer.read_only && !symbol->variable.unsized,
         .whole_only = !cj_ptx_initial_bytes(symbol, &answer, 0),
+        .variable = symbol->kind == CJ_SYMBOL_GLOBAL,
     };
     return CJ_OK;
 }

@@ -26,10 +26,8 @@ cj_status cj_probes_start(cj_arena *arena, const cj_request *request, cj_probes 
 cj_status cj_read_probes(cj_arena *arena, const cj_request *request, const cj_ptx *ptx,
                          const char *kernel_symbol, cj_probes *probes);
 
-/* Whether the prelude made this symbol, to record that a kernel macro is applied to its pointee. */
-bool cj_is_length_trace(const cj_symbol *symbol);
-/* The same, for the row macros alone. */
-bool cj_is_row_trace(const cj_symbol *symbol);
+/* Whether a name for this kind may mean the symbol. One for a constant may mean a variable. */
+bool cj_answers_to(const cj_symbol *symbol, cj_symbol_kind kind);
 
 /* Fails with CJ_ERROR_NOT_FOUND, and suggests the nearest name. */
 cj_status cj_fail_unknown(cj_arena *arena, const cj_ptx *ptx, cj_symbol_kind kind,

@@ -6,11 +6,11 @@
 static cj_status find(cj_arena *arena, const cj_ptx *ptx, cj_symbol_kind kind, const char *name,
                       uint32_t *index) {
     *index = cj_ptx_find(ptx, name);
-    if (*index != CJ_NONE && ptx->symbols[*index].kind == kind)
+    if (*index != CJ_NONE && cj_answers_to(&ptx->symbols[*index], kind))
         return CJ_OK;
     size_t matches = 0;
     for (uint32_t i = 0; i < ptx->symbol_count; i++)
-        if (ptx->symbols[i].kind == kind &&
+        if (cj_answers_to(&ptx->symbols[i], kind) &&
             strcmp(cj_symbol_label(arena, &ptx->symbols[i]), name) == 0) {
             *index = i;
             matches++;
@@ -43,7 +43,8 @@ static cj_status probe_constant(cj_arena *arena, const cj_ptx *ptx, const char *
     constant->type = (cj_constant_type){.element = element,
                                         .scalar = element,
                                         .capacity = (uint32_t)symbol->variable.bytes,
-                                        .whole_only = !cj_ptx_initial_bytes(symbol, &none, 0)};
+                                        .whole_only = !cj_ptx_initial_bytes(symbol, &none, 0),
+                                        .variable = symbol->kind == CJ_SYMBOL_GLOBAL};
     return CJ_OK;
 }
 

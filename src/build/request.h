@@ -24,6 +24,7 @@ typedef struct cj_source {
     const char *name;
     const char *text;
     bool is_ptx;
+    bool has_lines;      /* its options ask for line information */
     const char *defines; /* as #define lines */
     cj_header *headers;
     size_t header_count;
@@ -37,6 +38,10 @@ typedef struct cj_request {
     const char *kernel; /* a valid name, or null */
     const cj_value *values;
     size_t value_count;
+    cj_home home;    /* for constants that have no value */
+    bool bank_only;  /* the kernel must take just its own arguments */
+    bool for_report; /* the assembler logs what the kernel uses */
+    bool with_lines; /* the PTX records source lines, whatever the options */
 } cj_request;
 
 #endif

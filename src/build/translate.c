@@ -11,7 +11,9 @@ static cj_status compile(cj_arena *arena, const cj_request *request, cj_stand_in
     CJ_TRY(cj_generate_prelude(arena, request, stand_in, &unit->prelude));
     cj_source source = *request->source;
     source.text = unit->source;
-    const cj_compile_job job = {request->target, &source, unit->prelude, request->kernel, false};
+    const cj_compile_job job = {
+        request->target, &source, unit->prelude,
+        request->kernel, false,   request->with_lines && !source.has_lines ? "-lineinfo" : NULL};
     return cj_compile(arena, &job, compiled);
 }
 

@@ -77,7 +77,7 @@ static bool try_engine(const cj_engine_desc *desc, bool can_compile) {
     if (info.device_name)
         printf("GPU %-6d %s, %s\n", desc->device, info.device_name, info.arch);
     works = works && can_compile && try_home(engine, &info, CJ_HOME_BANK) &&
-            try_home(engine, &info, CJ_HOME_PARAMS);
+            try_home(engine, &info, CJ_HOME_PARAMS) && try_home(engine, &info, CJ_HOME_GLOBAL);
     cj_engine_destroy(engine);
     return works;
 }

@@ -16,7 +16,7 @@ void print_usage(void) {
          "  --const NAME=COUNT   a constant's length, in elements; one for each unsized constant\n"
          "  --const NAME=3,5,2   a ragged one's row lengths; a single row is written 3,\n"
          "  --arch sm_NN         default: the first GPU's, or sm_90 without one\n"
-         "  --home HOME          auto (the default), bank or params\n"
+         "  --home HOME          auto (the default), bank, params or global\n"
          "  -I DIR, -D X[=Y]     include paths and macros\n"
          "  --json               the report as JSON\n"
          "  --emit source|ptx    what was compiled, or what was assembled\n"

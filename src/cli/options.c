@@ -30,10 +30,10 @@ static int add_constant(options *parsed, char *text) {
 }
 
 static int set_home(options *parsed, const char *name) {
-    for (parsed->home = CJ_HOME_AUTO; parsed->home <= CJ_HOME_PARAMS; parsed->home++)
+    for (parsed->home = CJ_HOME_AUTO; parsed->home <= CJ_HOME_GLOBAL; parsed->home++)
         if (strcmp(name, cj_home_name(parsed->home)) == 0)
             return EXIT_DONE;
-    return wrong_usage("--home takes auto, bank or params, not \"%s\"", name);
+    return wrong_usage("--home takes auto, bank, params or global, not \"%s\"", name);
 }
 
 static int set_output(options *parsed, output chosen) {

@@ -49,7 +49,7 @@ static cj_status open_table(void) {
 #define BIND(name) bind("nvJitLink" #name, &table.name)
     if (!(BIND(Create) && BIND(Destroy) && BIND(AddData) && BIND(Complete) &&
           BIND(GetLinkedCubinSize) && BIND(GetLinkedCubin) && BIND(GetErrorLogSize) &&
-          BIND(GetErrorLog))) {
+          BIND(GetErrorLog) && BIND(GetInfoLogSize) && BIND(GetInfoLog))) {
         dlclose(table.library.handle);
         return cj_fail(CJ_ERROR_UNAVAILABLE, "%s is not nvJitLink %d", table.library.path,
                        nvrtc->library.major);

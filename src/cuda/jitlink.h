@@ -19,6 +19,8 @@ typedef struct cj_jitlink {
     int (*GetLinkedCubin)(cj_link link, void *cubin);
     int (*GetErrorLogSize)(cj_link link, size_t *size);
     int (*GetErrorLog)(cj_link link, char *log);
+    int (*GetInfoLogSize)(cj_link link, size_t *size);
+    int (*GetInfoLog)(cj_link link, char *log);
     cj_shared_library library;
 } cj_jitlink;
 

@@ -42,6 +42,7 @@ cj_status cj_engine_new(const cj_engine_desc *desc, cj_engine **engine) {
         return status;
     }
     atomic_init(&made->references, 1);
+    cj_globals_init(&made->globals);
     made->logger = cj_logger_make(desc->log, desc->log_user);
     status = desc->arch ? parse_arch(desc->arch, &made->target) : open_gpu(made, desc->device);
     if (status == CJ_OK)
@@ -59,6 +60,7 @@ cj_engine *cj_engine_retain(cj_engine *engine) {
 void cj_engine_release(cj_engine *engine) {
     if (atomic_fetch_sub(&engine->references, 1) != 1)
         return;
+    cj_globals_destroy(&engine->gpu, &engine->globals);
     if (engine->has_gpu)
         cj_gpu_close(&engine->gpu);
     cj_table_destroy(&engine->table);

@@ -11,6 +11,7 @@ struct cj_engine {
     cj_target target;
     bool has_gpu;
     cj_gpu gpu;
+    cj_globals globals;
     cj_variant_table table;
     _Atomic uint64_t checks;
 };

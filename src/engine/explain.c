@@ -3,9 +3,10 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "build/build.h"
+#include "build/details.h"
 #include "engine/lookup.h"
 #include "engine/resolve.h"
+#include "engine/variables.h"
 
 typedef struct owned_report {
     cj_report report;
@@ -31,8 +32,8 @@ static cj_constant_report describe(cj_program *program, const cj_image *image,
                                .element_bytes = element_bytes(program, image, constant),
                                .bytes = constant->bytes,
                                .home = constant->home,
-                               .reads = constant->home == CJ_HOME_AUTO ? CJ_READS_UNUSED
-                                                                       : CJ_READS_UNKNOWN};
+                               .reads = constant->reads,
+                               .constant_loads = constant->constant_loads};
     if (constant->value != CJ_NONE && constant->type.capacity == 0) {
         line.bytes = values[constant->value].bytes;
         line.rows = values[constant->value].detail;
@@ -43,30 +44,51 @@ static cj_constant_report describe(cj_program *program, const cj_image *image,
     return line;
 }
 
+static cj_status list_constants(owned_report *owned, cj_program *program, const cj_request *request,
+                                const cj_image *image) {
+    const cj_image_constant *const constants = cj_image_at(image, image->constants);
+    cj_constant_report *const lines =
+        cj_arena_alloc(&owned->arena, image->constant_count, sizeof *lines);
+    const char **const symbols =
+        cj_arena_alloc(&owned->arena, image->constant_count, sizeof *symbols);
+    if (!lines || !symbols)
+        return cj_fail_memory();
+    size_t count = 0;
+    for (const cj_image_constant *constant = constants;
+         constant < constants + image->constant_count; constant++) {
+        if (constant->is_pointer)
+            continue;
+        symbols[count] = cj_image_at(image, constant->symbol);
+        lines[count++] = describe(program, image, constant, request->values);
+    }
+    owned->report.constants = lines;
+    owned->report.constant_count = count;
+    return cj_locate_reads(&owned->arena, request, symbols, lines, count);
+}
+
 static cj_status fill_report(owned_report *owned, cj_kernel *kernel, const cj_value *values,
                              size_t count) {
     cj_arena *const arena = &owned->arena;
-    const cj_request request = cj_program_request(kernel->program, kernel->name, values, count);
+    cj_request request = cj_program_request(kernel->program, kernel->name, values, count);
+    request.for_report = true;
     cj_unit unit;
     cj_built built;
     CJ_TRY(cj_build_start(arena, &request, &unit));
     CJ_TRY(cj_build_finish(arena, &request, &unit, &built));
     const cj_image *const image = built.image;
-    cj_constant_report *const lines = cj_arena_alloc(arena, image->constant_count, sizeof *lines);
+    CJ_TRY(cj_variables_check(kernel, image));
     owned->report = (cj_report){
         .kernel = cj_arena_string(arena, kernel->name, strlen(kernel->name)),
         .arch = cj_arena_string(arena, request.target->name, strlen(request.target->name)),
         .assembler = cj_image_at(image, image->assembler),
         .ptx = built.ptx,
-        .constants = lines,
-        .constant_count = image->constant_count,
+
         .bank_bytes = image->bank_bytes,
         .param_bytes = image->param_bytes};
-    if (!lines || !owned->report.kernel || !owned->report.arch)
+    if (!owned->report.kernel || !owned->report.arch)
         return cj_fail_memory();
-    const cj_image_constant *const constants = cj_image_at(image, image->constants);
-    for (uint32_t i = 0; i < image->constant_count; i++)
-        lines[i] = describe(kernel->program, image, &constants[i], values);
+    cj_read_resources(&built, &owned->report);
+    CJ_TRY(list_constants(owned, kernel->program, &request, image));
     cj_text source = {.arena = arena};
     cj_text_printf(&source, "%s\n%s", built.prelude, built.source);
     return cj_text_finish(&source, &owned->report.source);

@@ -54,11 +54,11 @@ cj_status cj_kernel_launch(cj_kernel *kernel, const cj_launch_desc *desc) {
         runs && cj_call_measure(&call) ? cj_table_recall(&engine->table, &call, payloads) : NULL;
     cj_status status = variant ? CJ_OK : resolve(kernel, &call, runs, payloads, &variant);
     if (variant && status == CJ_OK) {
-        const cj_image *const image = variant->image;
+        const cj_image *const image = variant->run.image;
         status = cj_check_args(kernel->name, cj_image_at(image, image->args), image->arg_count,
                                desc->args, desc->arg_count);
         if (status == CJ_OK)
-            status = cj_submit(&engine->gpu, &variant->pool, image, desc, payloads);
+            status = cj_submit(&engine->gpu, &engine->globals, &variant->run, desc, payloads);
     }
     if (variant)
         cj_table_release(&engine->table, variant);

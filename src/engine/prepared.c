@@ -7,29 +7,31 @@
 
 static cj_status load(cj_prepared *prepared, const cj_resolved *resolved) {
     cj_gpu *const gpu = &prepared->engine->gpu;
-    const cj_image *const image = prepared->variant->image;
+    const cj_image *const image = prepared->variant->run.image;
     cj_payload payloads[resolved->count + 1];
     for (size_t i = 0; i < resolved->count; i++)
         payloads[i] = cj_payload_of(&resolved->values[i]);
+    cj_payload all[resolved->count + image->pointer_count + 1];
+    cj_add_pointers(image, payloads, prepared->variant->run.variables, all);
     bool pushed = false;
     CJ_TRY(cj_gpu_enter(gpu, &pushed));
     cj_status status = cj_module_load(gpu, image, false, &prepared->module);
     if (status == CJ_OK)
-        status = cj_module_upload(gpu, prepared->module, image, payloads, CU_STREAM_PER_THREAD);
+        status = cj_module_upload(gpu, prepared->module, image, all, CU_STREAM_PER_THREAD);
     cj_gpu_leave(gpu, pushed);
     return status == CJ_OK ? cj_gpu_sync(gpu, CU_STREAM_PER_THREAD) : status;
 }
 
 static cj_status prepare(cj_kernel *kernel, const cj_call *call, cj_prepared *prepared) {
     cj_value values[cj_call_capacity(call) + 1];
-    cj_resolved resolved = {.values = values};
+    cj_resolved resolved = {.values = values, .bank_only = true};
     CJ_TRY(cj_resolve_values(kernel, call, true, &resolved));
     for (cj_value *value = values; value < values + resolved.count; value++) {
-        if (value->home == CJ_HOME_PARAMS && !value->scalar)
+        if (value->home != CJ_HOME_AUTO && value->home != CJ_HOME_BANK && !value->scalar)
             return cj_fail(CJ_ERROR_UNSUPPORTED,
-                           "\"%s\" is forced to params, and a prepared kernel has all in the bank; "
+                           "\"%s\" is forced to %s, and a prepared kernel has all in the bank; "
                            "leave its home on auto",
-                           value->name);
+                           value->name, cj_home_name(value->home));
         if (value->rows && value->bytes > 0 && value->element.size == 0)
             return cj_fail(CJ_ERROR_INVALID, "ragged \"%s\" needs its element size to be prepared",
                            value->name);
@@ -68,12 +70,16 @@ void cj_prepared_free(cj_prepared *prepared) {
     cj_engine_release(engine);
 }
 
+static bool is_listed(const cj_prepared *prepared, const cj_image_constant *constants, uint32_t i) {
+    return prepared->module->slots[i].address && !constants[i].is_pointer;
+}
+
 cj_status cj_prepared_find(const cj_prepared *prepared, const char *name, void **address,
                            size_t *bytes) {
-    const cj_image *const image = prepared->variant->image;
+    const cj_image *const image = prepared->variant->run.image;
     const cj_image_constant *const constants = cj_image_at(image, image->constants);
     for (uint32_t i = 0; i < image->constant_count; i++) {
-        if (!prepared->module->slots[i].address ||
+        if (!is_listed(prepared, constants, i) ||
             strcmp(cj_image_at(image, constants[i].name), name) != 0)
             continue;
         memcpy(address, &prepared->module->slots[i].address, sizeof *address);
@@ -82,7 +88,7 @@ cj_status cj_prepared_find(const cj_prepared *prepared, const char *name, void *
     }
     cj_error_start("the prepared kernel uses no constant \"%.200s\"; it uses", name);
     for (uint32_t i = 0; i < image->constant_count; i++)
-        if (prepared->module->slots[i].address)
+        if (is_listed(prepared, constants, i))
             cj_error_append(" \"%s\"", (const char *)cj_image_at(image, constants[i].name));
     cj_error_append("%s", image->bank_bytes == 0 ? " none" : "");
     return CJ_ERROR_NOT_FOUND;

@@ -46,7 +46,9 @@ cj_status cj_program_new(cj_engine *engine, const cj_program_desc *desc, cj_prog
     pthread_mutex_init(&made->check_lock, NULL);
     pthread_mutex_init(&made->set_lock, NULL);
     pthread_mutex_init(&made->lock, NULL);
-    cj_status status = cj_source_copy(&made->arena, desc, &made->source);
+    made->state = cj_state_new(&engine->gpu);
+    cj_status status =
+        made->state ? cj_source_copy(&made->arena, desc, &made->source) : cj_fail_memory();
     if (status == CJ_OK)
         status = declare_scalars(made, desc->scalars, desc->scalar_count);
     if (status == CJ_OK)
@@ -59,8 +61,10 @@ cj_status cj_program_new(cj_engine *engine, const cj_program_desc *desc, cj_prog
 void cj_program_free(cj_program *program) {
     cj_engine *const engine = program->engine;
     cj_table_remove_program(&engine->table, program);
-    cj_gpu_drain(&engine->gpu);
+    cj_state_release(program->state);
     cj_stored_release(program->stored);
+    cj_globals_trim(&engine->gpu, &engine->globals);
+    cj_gpu_drain(&engine->gpu);
     cj_arena_free(&program->catalog.arena);
     cj_arena_free(&program->arena);
     pthread_mutex_destroy(&program->lock);
@@ -72,12 +76,13 @@ void cj_program_free(cj_program *program) {
 
 cj_request cj_program_request(const cj_program *program, const char *kernel, const cj_value *values,
                               size_t count) {
-    return (cj_request){&program->source,
-                        &program->engine->target,
-                        &program->engine->logger,
-                        kernel,
-                        values,
-                        count};
+    return (cj_request){.source = &program->source,
+                        .target = &program->engine->target,
+                        .logger = &program->engine->logger,
+                        .kernel = kernel,
+                        .values = values,
+                        .value_count = count,
+                        .home = program->home};
 }
 
 cj_status cj_program_store(cj_program *program, const cj_value *values, size_t count) {

@@ -14,6 +14,7 @@ struct cj_kernel {
     const bool *ignores;
     uint32_t ignores_count;
     atomic_uint builds;
+    _Atomic uint64_t statics; /* odd once it has a variant; then from that one's statics_hash */
     cj_kernel *next;
 };
 
@@ -22,6 +23,7 @@ struct cj_program {
     cj_source source;
     cj_home home;
     bool has_scalars;
+    cj_state *state;
 
     /* Held across compiles that look up names. No warm launch takes it. */
     pthread_mutex_t check_lock;

@@ -4,6 +4,7 @@
 
 #include "build/build.h"
 #include "engine/lookup.h"
+#include "engine/variables.h"
 
 enum { BUILDS_BEFORE_HINT = 32 };
 
@@ -20,11 +21,23 @@ static void log_build(cj_kernel *kernel, const cj_image *image) {
                file, kernel->name, BUILDS_BEFORE_HINT);
 }
 
+static cj_status attach(cj_kernel *kernel, const cj_image *image, cj_runnable *run) {
+    const size_t count = image->pointer_count - image->global_count;
+    if (count > 0) {
+        run->state = cj_state_retain(kernel->program->state);
+        run->variables = calloc(count, sizeof *run->variables);
+        if (!run->variables)
+            return cj_fail_memory();
+    }
+    return cj_variables_attach(kernel, image, run->variables);
+}
+
 static cj_status build(cj_arena *arena, cj_kernel *kernel, const cj_resolved *resolved,
-                       cj_image **image) {
+                       cj_runnable *run, cj_image **image) {
     cj_program *const program = kernel->program;
-    const cj_request request =
+    cj_request request =
         cj_program_request(program, kernel->name, resolved->values, resolved->count);
+    request.bank_only = resolved->bank_only;
     cj_log(request.logger, CJ_LOG_INFO, "%s: compiling \"%s\" for a new shape",
            request.source->name, kernel->name);
     cj_unit unit;
@@ -36,6 +49,7 @@ static cj_status build(cj_arena *arena, cj_kernel *kernel, const cj_resolved *re
     CJ_TRY(learnt);
     cj_built built;
     CJ_TRY(cj_build_finish(arena, &request, &unit, &built));
+    CJ_TRY(attach(kernel, built.image, run));
     *image = malloc(built.image->bytes);
     if (!*image)
         return cj_fail_memory();
@@ -46,21 +60,22 @@ static cj_status build(cj_arena *arena, cj_kernel *kernel, const cj_resolved *re
 static cj_status check_values(const cj_image *image, const cj_value *values) {
     const cj_image_constant *const constants = cj_image_at(image, image->constants);
     for (uint32_t i = 0; i < image->constant_count; i++)
-        if (constants[i].value != CJ_NONE)
+        if (constants[i].value != CJ_NONE && !constants[i].is_pointer)
             CJ_TRY(cj_check_value(&constants[i].type, &values[constants[i].value]));
     return CJ_OK;
 }
 
 cj_status cj_resolve_variant(cj_kernel *kernel, const cj_resolved *resolved, cj_variant **variant) {
     cj_variant_table *const table = &kernel->program->engine->table;
-    CJ_TRY(cj_table_acquire(
-        table, &(cj_variant_key){kernel->program, kernel, resolved->values, resolved->count},
-        variant));
-    if ((*variant)->image)
-        return check_values((*variant)->image, resolved->values);
+    CJ_TRY(cj_table_acquire(table,
+                            &(cj_variant_key){kernel->program, kernel, resolved->values,
+                                              resolved->count, resolved->bank_only},
+                            variant));
+    if ((*variant)->run.image)
+        return check_values((*variant)->run.image, resolved->values);
     cj_arena arena = {0};
     cj_image *image = NULL;
-    const cj_status status = build(&arena, kernel, resolved, &image);
+    const cj_status status = build(&arena, kernel, resolved, &(*variant)->run, &image);
     cj_arena_free(&arena);
     cj_table_publish(table, *variant, image);
     return status;

@@ -12,6 +12,7 @@ static inline size_t cj_call_capacity(const cj_call *call) {
 typedef struct cj_resolved {
     cj_value *values; /* the caller's, with room for cj_call_capacity() */
     size_t count;
+    bool bank_only;      /* the caller's: for a kernel that takes just its own arguments */
     size_t shared_count; /* the set's names that the program was known to have */
 } cj_resolved;
 

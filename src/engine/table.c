@@ -52,7 +52,7 @@ static cj_variant *insert(cj_variant_table *table, uint64_t hash, const uint64_t
     variant->form =
         (cj_call_form){.slot_count = count / 2, .slots = (cj_call_slot *)(variant->words + count)};
     atomic_init(&variant->references, 1);
-    cj_pool_init(&variant->pool);
+    cj_pool_init(&variant->run.pool);
     variant->hash = hash;
     variant->word_count = count;
     memcpy(variant->words, words, count * sizeof *words);
@@ -72,7 +72,7 @@ cj_status cj_table_acquire(cj_variant_table *table, const cj_variant_key *key,
                            cj_variant **variant) {
     const size_t count = 1 + 2 * key->count;
     uint64_t words[count];
-    words[0] = (uintptr_t)key->kernel;
+    words[0] = (uintptr_t)key->kernel | key->bank_only;
     for (size_t i = 0; i < key->count; i++) {
         words[1 + 2 * i] = cj_value_key(&key->values[i]);
         words[2 + 2 * i] = key->values[i].detail;
@@ -81,7 +81,7 @@ cj_status cj_table_acquire(cj_variant_table *table, const cj_variant_key *key,
 
     pthread_mutex_lock(&table->lock);
     cj_variant *found = NULL;
-    while ((found = find(table, hash, words, count)) && !found->image)
+    while ((found = find(table, hash, words, count)) && !found->run.image)
         pthread_cond_wait(&table->built, &table->lock);
     if (found)
         note_hit(table, found);
@@ -126,8 +126,10 @@ cj_variant *cj_table_recall(cj_variant_table *table, const cj_call *call, cj_pay
 }
 
 void cj_table_free_variant(cj_variant_table *table, cj_variant *variant) {
-    cj_pool_retire(table->gpu, &variant->pool);
-    free(variant->image);
+    cj_pool_retire(table->gpu, &variant->run.pool);
+    cj_state_release(variant->run.state);
+    free(variant->run.variables);
+    free(variant->run.image);
     free(variant);
 }
 
@@ -136,7 +138,7 @@ static void unlist(cj_variant_table *table, cj_variant *variant) {
     LIST_REMOVE(variant, in_bucket);
     if (variant->form.kernel)
         LIST_REMOVE(variant, in_call_bucket);
-    if (variant->image) {
+    if (variant->run.image) {
         TAILQ_REMOVE(&table->by_use, variant, by_use);
         table->count--;
     }
@@ -152,7 +154,7 @@ void cj_table_publish(cj_variant_table *table, cj_variant *variant, cj_image *im
             unlist(table, TAILQ_FIRST(&table->by_use));
             table->evictions++;
         }
-        variant->image = image;
+        variant->run.image = image;
         TAILQ_INSERT_TAIL(&table->by_use, variant, by_use);
         table->count++;
         table->compiles++;

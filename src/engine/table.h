@@ -5,19 +5,19 @@
 #include <sys/queue.h>
 
 #include "engine/call.h"
-#include "gpu/pool.h"
+#include "gpu/submit.h"
 
 typedef struct cj_variant_key {
     const cj_program *program;
     const cj_kernel *kernel;
     const cj_value *values; /* ordered by id */
     size_t count;
+    bool bank_only;
 } cj_variant_key;
 
 typedef struct cj_variant {
     atomic_size_t references; /* the table holds one for as long as it lists the variant */
-    cj_image *image;          /* null while it is being built, and if that failed */
-    cj_pool pool;
+    cj_runnable run;          /* its image is null while it is being built, and if that failed */
 
     /* The rest is the table's. */
     LIST_ENTRY(cj_variant) in_bucket;
@@ -28,7 +28,7 @@ typedef struct cj_variant {
     uint64_t hash;
     const cj_program *program;
     size_t word_count;
-    uint64_t words[]; /* the kernel's address, then each value's key and detail */
+    uint64_t words[]; /* the kernel's address and bank_only, then each value's key and detail */
 } cj_variant;
 
 LIST_HEAD(cj_bucket, cj_variant);
@@ -53,7 +53,8 @@ void cj_table_destroy(cj_variant_table *table);
  * with no image, the caller must build one and call cj_table_publish(). */
 cj_status cj_table_acquire(cj_variant_table *table, const cj_variant_key *key,
                            cj_variant **variant);
-/* Takes over `image`. Null says that the build failed; a thread that waited then tries itself. */
+/* Takes over `image`, and the state and variables that the caller has set. Null says that the build
+ * failed; a thread that waited then tries itself. */
 void cj_table_publish(cj_variant_table *table, cj_variant *variant, cj_image *image);
 void cj_table_free_variant(cj_variant_table *table, cj_variant *variant);
 

@@ -24,7 +24,7 @@ struct cj_gpu {
     /* Such a GPU needs no staging, so a copy may read its source after the call has returned. */
     bool shares_page_tables;
     _Atomic(cj_retiree *) retired;
-    _Atomic uint64_t uploads, upload_bytes;
+    _Atomic uint64_t uploads, upload_bytes, buffer_bytes;
 };
 
 cj_status cj_gpu_open(cj_gpu *gpu, int ordinal);
@@ -47,6 +47,13 @@ static inline void cj_gpu_leave(const cj_gpu *gpu, bool pushed) {
     CUcontext popped = NULL;
     if (pushed)
         (void)gpu->cu->cuCtxPopCurrent(&popped);
+}
+
+/* Records the event. Failing that it waits for the stream, so that whoever waits for the event is
+ * still behind. */
+static inline void cj_gpu_mark(const cj_gpu *gpu, CUevent event, CUstream stream) {
+    if (gpu->cu->cuEventRecord(event, stream) != CUDA_SUCCESS)
+        (void)gpu->cu->cuStreamSynchronize(stream);
 }
 
 /* Never waits, and calls nothing in the driver. */

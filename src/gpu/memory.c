@@ -47,3 +47,19 @@ cj_status cj_gpu_sync(const cj_gpu *gpu, CUstream stream) {
     CJ_TRY(cj_gpu_enter(gpu, &pushed));
     return finish(gpu, pushed, gpu->cu->cuStreamSynchronize(stream), "finish the stream's work");
 }
+
+static cj_status wait_for_all(const cj_gpu *gpu) {
+    bool pushed = false;
+    CJ_TRY(cj_gpu_enter(gpu, &pushed));
+    return finish(gpu, pushed, gpu->cu->cuCtxSynchronize(), "finish the GPU's work");
+}
+
+cj_status cj_gpu_read_when_idle(const cj_gpu *gpu, void *host, const void *device, size_t bytes) {
+    CJ_TRY(wait_for_all(gpu));
+    return bytes > 0 ? cj_gpu_download(gpu, host, device, bytes, CU_STREAM_PER_THREAD) : CJ_OK;
+}
+
+cj_status cj_gpu_write_when_idle(const cj_gpu *gpu, void *device, const void *host, size_t bytes) {
+    CJ_TRY(wait_for_all(gpu));
+    return bytes > 0 ? cj_gpu_upload(gpu, device, host, bytes, CU_STREAM_PER_THREAD) : CJ_OK;
+}

@@ -13,4 +13,8 @@ cj_status cj_gpu_download(const cj_gpu *gpu, void *host, const void *device, siz
                           CUstream stream);
 cj_status cj_gpu_sync(const cj_gpu *gpu, CUstream stream);
 
+/* These copy after all the work that is queued on any stream. */
+cj_status cj_gpu_read_when_idle(const cj_gpu *gpu, void *host, const void *device, size_t bytes);
+cj_status cj_gpu_write_when_idle(const cj_gpu *gpu, void *device, const void *host, size_t bytes);
+
 #endif

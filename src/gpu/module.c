@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/arena.h"
+#include "gpu/upload.h"
 #include "plan/payload.h"
 
 enum { CACHE_LINE = 64 };
@@ -85,25 +86,12 @@ cj_status cj_module_load(cj_gpu *gpu, const cj_image *image, bool shared, cj_mod
     return status;
 }
 
-void cj_fill_constant(unsigned char *out, const cj_image *image, const cj_image_constant *constant,
-                      const cj_payload *value) {
-    cj_payload_write(value, constant->initial ? cj_image_at(image, constant->initial) : NULL, out,
-                     constant->bytes);
-}
-
-/* Copies the staged constants from `first` to `last`. Staging is pageable memory, which the driver
- * has read by the time it returns, where the caller's own might be pinned and read later. */
+/* Copies the staged constants from `first` to `last`. */
 static cj_status send(cj_gpu *gpu, cj_module *module, const cj_image_constant *constants,
                       uint32_t first, uint32_t last, CUstream stream) {
     const size_t bytes = constants[last].offset + constants[last].bytes - constants[first].offset;
-    CUresult result = gpu->cu->cuMemcpyHtoDAsync(
-        module->slots[first].address, module->staging + constants[first].offset, bytes, stream);
-    if (result == CUDA_SUCCESS && gpu->shares_page_tables)
-        result = gpu->cu->cuStreamSynchronize(stream);
-    CJ_TRY(cj_driver_check(gpu->cu, result, "copy constants to the GPU"));
-    atomic_fetch_add_explicit(&gpu->uploads, 1, memory_order_relaxed);
-    atomic_fetch_add_explicit(&gpu->upload_bytes, bytes, memory_order_relaxed);
-    return CJ_OK;
+    return cj_upload_bytes(gpu, module->slots[first].address,
+                           module->staging + constants[first].offset, bytes, stream);
 }
 
 static cj_status send_stale(cj_gpu *gpu, cj_module *module, const cj_image *image,
@@ -114,12 +102,16 @@ static cj_status send_stale(cj_gpu *gpu, cj_module *module, const cj_image *imag
     for (uint32_t i = image->param_count; i < image->param_count + image->upload_count; i++) {
         const cj_payload *const value = &values[constants[i].value];
         const bool stale = !cj_slot_holds(&module->slots[i], value);
-        if (first != CJ_NONE && !(stale && module->packed)) {
+        if (first != CJ_NONE && !(stale && module->packed && !constants[i].on_device)) {
             CJ_TRY(send(gpu, module, constants, first, last, stream));
             first = CJ_NONE;
         }
-        if (stale) {
-            cj_fill_constant(module->staging + constants[i].offset, image, &constants[i], value);
+        if (constants[i].on_device) {
+            CJ_TRY(cj_upload_from_device(gpu, module->slots[i].address, image, &constants[i], value,
+                                         stream));
+        } else if (stale) {
+            cj_payload_write(value, cj_image_initial(image, &constants[i]),
+                             module->staging + constants[i].offset, constants[i].bytes);
             module->slots[i].generation = value->generation;
             first = first == CJ_NONE ? i : first;
             last = i;
@@ -134,4 +126,13 @@ cj_status cj_module_upload(cj_gpu *gpu, cj_module *module, const cj_image *image
     for (uint32_t i = 0; status != CJ_OK && i < image->constant_count; i++)
         module->slots[i].generation = 0;
     return status;
+}
+
+void cj_add_pointers(const cj_image *image, const cj_payload *values, const CUdeviceptr *addresses,
+                     cj_payload *all) {
+    memcpy(all, values, image->value_count * sizeof *all);
+    /* As its own generation, an address is sent to a bank only when it changes. */
+    for (uint32_t i = 0; i < image->pointer_count; i++)
+        all[image->value_count + i] =
+            (cj_payload){&addresses[i], NULL, addresses[i], sizeof *addresses};
 }

@@ -46,8 +46,8 @@ static inline bool cj_module_is_current(const cj_module *module, const cj_image 
 cj_status cj_module_upload(cj_gpu *gpu, cj_module *module, const cj_image *image,
                            const cj_payload *values, CUstream stream);
 
-/* Writes the constant's bytes: the value, then the tail of its initialiser. */
-void cj_fill_constant(unsigned char *out, const cj_image *image, const cj_image_constant *constant,
-                      const cj_payload *value);
+/* Gives all the image's payloads, from those of the values and its pointers' addresses. */
+void cj_add_pointers(const cj_image *image, const cj_payload *values, const CUdeviceptr *addresses,
+                     cj_payload *all);
 
 #endif

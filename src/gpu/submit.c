@@ -1,5 +1,7 @@
 #include "gpu/submit.h"
 
+#include "plan/payload.h"
+
 typedef struct submission {
     cj_gpu *gpu;
     cj_module *module;
@@ -66,7 +68,8 @@ __attribute__((noinline)) static cj_status launch_staged(const submission *s) {
         const cj_payload *const value = &s->values[constants[i].value];
         staged[i] = value->rows || value->bytes < constants[i].bytes ? room + used : NULL;
         if (staged[i]) {
-            cj_fill_constant(room + used, s->image, &constants[i], value);
+            cj_payload_write(value, cj_image_initial(s->image, &constants[i]), room + used,
+                             constants[i].bytes);
             used += constants[i].bytes;
         }
     }
@@ -90,17 +93,48 @@ static cj_status upload_and_launch(const submission *s) {
     if (status == CJ_OK)
         status = launch(s);
     /* Even after a failure, a copy may be queued that the next stream must not overtake. */
-    if (done && cu->cuEventRecord(done, s->desc->stream) != CUDA_SUCCESS)
-        (void)cu->cuStreamSynchronize(s->desc->stream);
+    if (done)
+        cj_gpu_mark(s->gpu, done, s->desc->stream);
     return status;
 }
 
-static cj_status find_module(submission *s, cj_pool *pool, bool capturing) {
-    /* Unlike handles, ids are never reused, and each thread's default stream has its own. */
-    unsigned long long id = 0;
-    if (s->image->upload_count > 0)
-        CJ_TRY(cj_driver_check(s->gpu->cu, s->gpu->cu->cuStreamGetId(s->desc->stream, &id),
-                               "use the stream"));
+static inline cj_status launch_in_module(const submission *s) {
+    if (s->image->upload_count == 0)
+        return launch(s);
+    pthread_mutex_lock(&s->module->lock);
+    const cj_status status = upload_and_launch(s);
+    pthread_mutex_unlock(&s->module->lock);
+    return status;
+}
+
+__attribute__((noinline)) static cj_status launch_with_pointers(submission s, cj_globals *globals,
+                                                                const cj_runnable *runnable,
+                                                                unsigned long long stream_id) {
+    const cj_image *const image = s.image;
+    CUstream stream = s.desc->stream;
+    CUdeviceptr addresses[image->pointer_count];
+    cj_payload all[image->value_count + image->pointer_count];
+    for (uint32_t i = image->global_count; i < image->pointer_count; i++)
+        addresses[i] = runnable->variables[i - image->global_count];
+    cj_lane *lane = NULL;
+    bool watched = false;
+    cj_status status = CJ_OK;
+    if (image->global_count > 0) {
+        CJ_TRY(cj_lane_enter(s.gpu, &globals->lanes, stream, stream_id, &lane));
+        status =
+            cj_globals_send(s.gpu, globals, lane, stream, image, s.values, addresses, &watched);
+    }
+    if (status == CJ_OK) {
+        cj_add_pointers(image, s.values, addresses, all);
+        s.values = all;
+        status = launch_in_module(&s);
+    }
+    if (lane)
+        cj_lane_leave(s.gpu, lane, stream, watched);
+    return status;
+}
+
+static cj_status find_module(submission *s, cj_pool *pool, unsigned long long id, bool capturing) {
     size_t slot = 0;
     s->module = cj_pool_find(pool, id, &slot);
     if (s->module)
@@ -112,33 +146,38 @@ static cj_status find_module(submission *s, cj_pool *pool, bool capturing) {
     return cj_pool_load(s->gpu, pool, s->image, id, &s->module);
 }
 
-static cj_status submit(submission *s, cj_pool *pool) {
+static cj_status submit(submission *s, cj_globals *globals, cj_runnable *runnable) {
     const cj_driver *const cu = s->gpu->cu;
     CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
     CJ_TRY(
         cj_driver_check(cu, cu->cuStreamIsCapturing(s->desc->stream, &capture), "use the stream"));
     const bool capturing = capture != CU_STREAM_CAPTURE_STATUS_NONE;
-    if (capturing && s->image->upload_count > 0)
-        return cj_fail(
-            CJ_ERROR_UNSUPPORTED,
-            "the stream is being captured, and a graph would not keep values that are in "
-            "the bank; use CJ_HOME_PARAMS, or launch outside the capture");
-    CJ_TRY(find_module(s, pool, capturing));
-    if (capturing)
+    /* Unlike handles, ids are never reused, and each thread's default stream has its own. */
+    unsigned long long id = 0;
+    if (s->image->upload_count > 0 || s->image->global_count > 0) {
+        if (capturing)
+            return cj_fail(
+                CJ_ERROR_UNSUPPORTED,
+                "the stream is being captured, and a graph would not keep values that are in "
+                "the bank or in global memory; use CJ_HOME_PARAMS, or launch outside the capture");
+        CJ_TRY(cj_driver_check(cu, cu->cuStreamGetId(s->desc->stream, &id), "use the stream"));
+    }
+    CJ_TRY(find_module(s, &runnable->pool, s->image->upload_count > 0 ? id : 0, capturing));
+    if (capturing) {
         atomic_store(&s->module->captured, true);
-    if (s->image->upload_count == 0)
-        return launch(s);
-    pthread_mutex_lock(&s->module->lock);
-    const cj_status status = upload_and_launch(s);
-    pthread_mutex_unlock(&s->module->lock);
-    return status;
+        if (runnable->state)
+            cj_state_note_capture(runnable->state);
+    }
+    return s->image->pointer_count > 0 ? launch_with_pointers(*s, globals, runnable, id)
+                                       : launch_in_module(s);
 }
 
-cj_status cj_submit(cj_gpu *gpu, cj_pool *pool, const cj_image *image, const cj_launch_desc *desc,
-                    const cj_payload *values) {
+cj_status cj_submit(cj_gpu *gpu, cj_globals *globals, cj_runnable *runnable,
+                    const cj_launch_desc *desc, const cj_payload *values) {
     bool pushed = false;
     CJ_TRY(cj_gpu_enter(gpu, &pushed));
-    const cj_status status = submit(&(submission){gpu, NULL, image, desc, values}, pool);
+    const cj_status status =
+        submit(&(submission){gpu, NULL, runnable->image, desc, values}, globals, runnable);
     cj_gpu_leave(gpu, pushed);
     return status;
 }

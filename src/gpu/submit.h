@@ -2,10 +2,20 @@
 #ifndef CJ_GPU_SUBMIT_H
 #define CJ_GPU_SUBMIT_H
 
+#include "gpu/globals.h"
 #include "gpu/pool.h"
+#include "gpu/state.h"
+
+/* An image, and what it needs on the GPU. */
+typedef struct cj_runnable {
+    cj_image *image;
+    cj_pool pool;
+    cj_state *state;
+    CUdeviceptr *variables; /* the addresses of its shared ones */
+} cj_runnable;
 
 /* The arguments and values have been checked against the image. */
-cj_status cj_submit(cj_gpu *gpu, cj_pool *pool, const cj_image *image, const cj_launch_desc *desc,
-                    const cj_payload *values);
+cj_status cj_submit(cj_gpu *gpu, cj_globals *globals, cj_runnable *runnable,
+                    const cj_launch_desc *desc, const cj_payload *values);
 
 #endif

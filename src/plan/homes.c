@@ -14,6 +14,8 @@ enum {
     FREE_BYTES = 512
 };
 
+static const char asked_for[] = "this home was asked for";
+
 size_t cj_param_limit(int arch, int ptx_version, int driver_version) {
     const bool large =
         arch >= 70 && ptx_version >= 81 && (driver_version == 0 || driver_version >= 12010);
@@ -25,7 +27,7 @@ static size_t padded(const cj_table *table) {
 }
 
 static void settle(cj_table *table, cj_home home, const char *reason) {
-    table->home = home;
+    table->home = table->slot_home = home;
     table->reason = reason;
 }
 
@@ -41,41 +43,106 @@ static int compare_tables(const void *left, const void *right) {
     return a->stored != b->stored ? a->stored - b->stored : strcmp(a->name, b->name);
 }
 
+static size_t slot_alignment(const cj_table *table) {
+    if (cj_table_has_pointer(table))
+        return CJ_POINTER_BYTES;
+    return table->home == CJ_HOME_PARAMS ? VECTOR_BYTES : table->alignment;
+}
+
 static void lay_out(cj_plan *plan) {
     plan->bank_bytes = 0;
     plan->param_bytes = plan->arg_bytes;
     for (cj_table *table = plan->tables; table < plan->tables + plan->count; table++) {
-        if (table->home == CJ_HOME_AUTO)
+        if (table->slot_home != CJ_HOME_BANK && table->slot_home != CJ_HOME_PARAMS)
             continue;
-        const bool in_bank = table->home == CJ_HOME_BANK;
-        size_t *const used = in_bank ? &plan->bank_bytes : &plan->param_bytes;
-        table->offset = cj_align_up(*used, in_bank ? table->alignment : VECTOR_BYTES);
-        *used = table->offset + table->bytes;
+        size_t *const used =
+            table->slot_home == CJ_HOME_BANK ? &plan->bank_bytes : &plan->param_bytes;
+        table->offset = cj_align_up(*used, slot_alignment(table));
+        *used = table->offset + cj_table_slot_bytes(table);
     }
-}
-
-static cj_status settle_given(cj_table *table) {
-    if (table->bound && table->alignment < VECTOR_BYTES)
-        table->alignment = VECTOR_BYTES;
-    if (!table->bound)
-        settle(table, CJ_HOME_BANK, "nothing is bound, so it keeps its initial value");
-    else if (table->wanted == CJ_HOME_PARAMS && table->pinned)
-        return cj_fail(CJ_ERROR_UNSUPPORTED,
-                       "\"%s\" cannot move to params: %s; leave its home on auto, or use bank",
-                       table->name, table->pinned);
-    else if (table->wanted != CJ_HOME_AUTO)
-        settle(table, table->wanted, "this home was asked for");
-    else if (table->pinned)
-        settle(table, CJ_HOME_BANK, table->pinned);
-    else
-        settle(table, CJ_HOME_AUTO, NULL);
-    return CJ_OK;
 }
 
 /* What more tables may take, with room for the padding that each may add. */
 static size_t param_room(const cj_plan *plan) {
     const size_t used = cj_align_up(plan->param_bytes, VECTOR_BYTES);
     return used < plan->param_limit ? plan->param_limit - used : 0;
+}
+
+/* One that must stay holds back all that are tied to it. */
+static void anchor_tied(cj_plan *plan) {
+    bool held = false;
+    for (const cj_table *table = plan->tables; table < plan->tables + plan->count; table++)
+        held |= table->tied && (table->anchored || table->wanted == CJ_HOME_BANK);
+    for (cj_table *table = plan->tables; held && table < plan->tables + plan->count; table++)
+        if (table->tied && !table->anchored)
+            table->anchored = "a pointer may lead to it or to a table that stays in the bank";
+}
+
+static cj_status settle_forced(cj_table *table) {
+    if (table->bound && table->alignment < VECTOR_BYTES)
+        table->alignment = VECTOR_BYTES;
+    const char *const pinned = table->on_device ? "its value is in device memory" : table->pinned;
+    if (table->bound && table->wanted == CJ_HOME_PARAMS && pinned)
+        return cj_fail(CJ_ERROR_UNSUPPORTED,
+                       "\"%s\" cannot move to params: %s; leave its home on auto, or use bank",
+                       table->name, pinned);
+    if (table->bound && table->wanted == CJ_HOME_GLOBAL && table->anchored)
+        return cj_fail(
+            CJ_ERROR_UNSUPPORTED,
+            "\"%s\" cannot move to global memory: %s; leave its home on auto, or use bank",
+            table->name, table->anchored);
+    if (table->wanted == CJ_HOME_BANK || (table->wanted == CJ_HOME_PARAMS && table->bound))
+        settle(table, table->wanted, asked_for);
+    else
+        settle(table, CJ_HOME_AUTO, NULL);
+    return CJ_OK;
+}
+
+static void settle_global(cj_plan *plan, cj_table *table, const char *reason) {
+    settle(table, CJ_HOME_GLOBAL, reason);
+    if (table->bound)
+        table->slot_home =
+            table->far || param_room(plan) < VECTOR_BYTES ? CJ_HOME_BANK : CJ_HOME_PARAMS;
+    lay_out(plan);
+}
+
+static void move_to_global(cj_plan *plan, cj_table *table, const char *reason) {
+    settle_global(plan, table, reason);
+    for (cj_table *other = plan->tables; table->tied && other < plan->tables + plan->count; other++)
+        if (other->tied && other->home != CJ_HOME_GLOBAL)
+            settle_global(plan, other, "a pointer may lead to it or to a table in global memory");
+}
+
+/* Constant memory serves a warp one address at a time. Global memory is at worst about half as
+ * fast, so it is also the safe home. */
+static const char *reason_for_global(const cj_table *table) {
+    if (table->wanted == CJ_HOME_GLOBAL)
+        return asked_for;
+    if (table->reads == CJ_READS_DIVERGENT)
+        return "the threads of a warp read it at different addresses";
+    return table->reads == CJ_READS_UNKNOWN
+               ? "the threads of a warp may read it at different addresses"
+               : NULL;
+}
+
+/* Leaves open only the tables that could go to params. */
+static void place_by_use(cj_plan *plan, cj_table *table) {
+    const char *const reason = reason_for_global(table);
+    if (table->home == CJ_HOME_GLOBAL && reason)
+        table->reason = reason;
+    if (table->home != CJ_HOME_AUTO)
+        return;
+    if (reason && !table->anchored)
+        move_to_global(plan, table, reason);
+    else if (reason)
+        settle(table, CJ_HOME_BANK, table->anchored);
+    else if (!table->bound)
+        settle(table, CJ_HOME_BANK, "nothing is bound, so it keeps its initial value");
+    else if (table->pinned)
+        settle(table, CJ_HOME_BANK, table->pinned);
+    else if (table->on_device)
+        settle(table, CJ_HOME_BANK,
+               "its value is in device memory, so it cannot travel inside the launch");
 }
 
 /* If all the launch's tables can ride in it, it needs no copy. */
@@ -109,70 +176,74 @@ static void place_rest(cj_plan *plan) {
     lay_out(plan);
 }
 
-static bool may_spill(const cj_table *table) {
-    return table->home == CJ_HOME_BANK && table->bound && !table->pinned &&
-           table->wanted == CJ_HOME_AUTO;
-}
-
 static void spill(cj_plan *plan) {
     while (plan->bank_bytes > CJ_BANK_BYTES) {
         cj_table *largest = NULL;
         for (cj_table *table = plan->tables; table < plan->tables + plan->count; table++)
-            if (may_spill(table) && padded(table) <= param_room(plan) &&
+            if (table->home == CJ_HOME_BANK && table->wanted != CJ_HOME_BANK && !table->anchored &&
                 (!largest || table->bytes > largest->bytes))
                 largest = table;
         if (!largest)
             return;
-        settle(largest, CJ_HOME_PARAMS, "the bank is full");
-        lay_out(plan);
+        move_to_global(plan, largest,
+                       largest->bytes > CJ_BANK_BYTES ? "it is too large for the bank"
+                                                      : "the bank is full");
     }
 }
 
-/* Lists what is in a home, and says whether anything was forced into it. */
-static bool list_contents(const cj_plan *plan, cj_home home, size_t unlisted) {
+/* Lists what is in a home, and says how to make room. */
+static void list_contents(const cj_plan *plan, cj_home home, size_t unlisted) {
     enum { MOST_LISTED = 32 };
     size_t listed = 0;
     size_t others = 0;
-    bool forced = false;
+    const cj_table *largest = NULL;
     for (const cj_table *table = plan->tables; table < plan->tables + plan->count; table++) {
-        if (table->home != home)
+        if (table->slot_home != home)
             continue;
-        forced |= table->wanted == home;
-        unlisted -= table->bytes;
+        const size_t bytes = cj_table_slot_bytes(table);
+        largest = !largest || bytes > cj_table_slot_bytes(largest) ? table : largest;
+        unlisted -= bytes;
         if (listed++ < MOST_LISTED)
-            cj_error_append("\"%s\" %s, ", table->name, cj_digits(table->bytes).text);
+            cj_error_append("\"%s\" %s, ", table->name, cj_digits(bytes).text);
         else
-            others += table->bytes;
+            others += bytes;
     }
     if (others > 0)
         cj_error_append("other tables %s, ", cj_digits(others).text);
     cj_error_append("padding %s; ", cj_digits(unlisted).text);
-    return forced;
+    if (largest && largest->wanted == home)
+        cj_error_append("leave homes on auto, or use global");
+    else if (largest && largest->anchored)
+        cj_error_append("\"%s\" cannot move to global memory: %s", largest->name,
+                        largest->anchored);
+    else
+        cj_error_append("pass the largest as a pointer to device memory");
 }
 
 static cj_status check_limits(const cj_plan *plan) {
-    bool forced = false;
     if (plan->param_bytes > plan->param_limit) {
         cj_error_start("%s bytes do not fit the %s bytes of a launch's parameters: arguments %s, ",
                        cj_digits(plan->param_bytes).text, cj_digits(plan->param_limit).text,
                        cj_digits(plan->arg_bytes).text);
-        forced = list_contents(plan, CJ_HOME_PARAMS, plan->param_bytes - plan->arg_bytes);
+        list_contents(plan, CJ_HOME_PARAMS, plan->param_bytes - plan->arg_bytes);
     } else if (plan->bank_bytes > CJ_BANK_BYTES) {
         cj_error_start("%s bytes do not fit the %s-byte bank: ", cj_digits(plan->bank_bytes).text,
                        cj_digits(CJ_BANK_BYTES).text);
-        forced = list_contents(plan, CJ_HOME_BANK, plan->bank_bytes);
+        list_contents(plan, CJ_HOME_BANK, plan->bank_bytes);
     } else {
         return CJ_OK;
     }
-    cj_error_append("%spass the largest as a pointer to device memory",
-                    forced ? "leave homes on auto, or " : "");
     return CJ_ERROR_LIMIT;
 }
 
 cj_status cj_plan_homes(cj_plan *plan) {
     qsort(plan->tables, plan->count, sizeof *plan->tables, compare_tables);
+    anchor_tied(plan);
     for (size_t i = 0; i < plan->count; i++)
-        CJ_TRY(settle_given(&plan->tables[i]));
+        CJ_TRY(settle_forced(&plan->tables[i]));
+    lay_out(plan);
+    for (size_t i = 0; i < plan->count; i++)
+        place_by_use(plan, &plan->tables[i]);
     lay_out(plan);
     place_launch_tables(plan);
     place_rest(plan);

@@ -6,24 +6,38 @@
 
 #include "base/error.h"
 
-enum { CJ_BANK_BYTES = 65536 };
+enum { CJ_BANK_BYTES = 65536, CJ_POINTER_BYTES = 8 };
 
-/* A constant that the kernel uses. */
+/* A constant or a __device__ variable that the kernel uses. */
 typedef struct cj_table {
     const char *name;
     size_t bytes;     /* at least 1 */
     size_t alignment; /* raised by the plan */
-    bool bound;       /* if not, it stays as the source declared it */
+    bool bound;       /* the launch supplies it; if not, it stays as the source declared it */
     bool stored;      /* its value comes from the program, not the launch */
-    cj_home wanted;
-    const char *pinned; /* why it cannot leave the bank, or null */
-    uint32_t tag;       /* the caller's */
+    bool on_device;   /* its value lies in device memory */
+    bool tied;        /* all such tables have one home */
+    bool far;         /* code that cannot see the kernel's parameters needs its address */
+    cj_home wanted;   /* for an unbound one, only the bank is a demand */
+    cj_reads reads;
+    const char *pinned;   /* why it cannot move to params, or null */
+    const char *anchored; /* why it cannot move to global memory, or null */
+    uint32_t tag;         /* the caller's */
 
-    /* Set by the plan. */
-    cj_home home;
+    /* Set by the plan. A bound table in global memory has its address in the bank or in params. */
+    cj_home home, slot_home;
     const char *reason;
-    size_t offset; /* within its home */
+    size_t offset; /* within `slot_home` */
 } cj_table;
+
+static inline bool cj_table_has_pointer(const cj_table *table) {
+    return table->bound && table->home == CJ_HOME_GLOBAL;
+}
+
+/* What it takes in its `slot_home`. */
+static inline size_t cj_table_slot_bytes(const cj_table *table) {
+    return cj_table_has_pointer(table) ? CJ_POINTER_BYTES : table->bytes;
+}
 
 typedef struct cj_plan {
     cj_table *tables;

@@ -33,6 +33,14 @@ static inline const void *row_data(const cj_binding *binding, size_t row) {
     return pointer;
 }
 
+const void *cj_ragged_row(const cj_binding *binding, size_t row) {
+    return row_data(binding, row);
+}
+
+uint32_t cj_ragged_start(const cj_binding *binding, size_t row) {
+    return row == 0 ? 0 : (uint32_t)(extent(binding, row) - extent(binding, 0));
+}
+
 cj_status cj_ragged_count(const cj_binding *binding, bool sizes_only, size_t *elements) {
     if (binding->count > CJ_MAX_ROWS)
         return cj_fail(CJ_ERROR_LIMIT, "the binding of \"%.200s\" has %s rows, and the most is %s",

@@ -14,6 +14,10 @@ static inline bool cj_is_ragged(const cj_binding *binding) {
  */
 cj_status cj_ragged_count(const cj_binding *binding, bool sizes_only, size_t *elements);
 
+const void *cj_ragged_row(const cj_binding *binding, size_t row);
+/* For CJ_FORM_OFFSETS: the number of elements before a row, or before the end. */
+uint32_t cj_ragged_start(const cj_binding *binding, size_t row);
+
 /* Writes the `packed_bytes` of a binding that has been counted. With no data, elements are zero. */
 void cj_ragged_pack(const cj_binding *binding, unsigned char *out, size_t packed_bytes);
 

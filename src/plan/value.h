@@ -25,7 +25,8 @@ typedef struct cj_constant_type {
     uint32_t capacity;  /* in bytes; 0 if unsized */
     uint8_t read_only;  /* fixed and const, so the compiler may have folded its initialiser */
     uint8_t whole_only; /* its initialiser holds addresses, so it cannot supply a tail */
-    uint8_t unused[2];
+    uint8_t variable;   /* it is __device__, and no constant */
+    uint8_t unused;
 } cj_constant_type;
 
 /* In the order in which a launch looks. */
@@ -45,7 +46,8 @@ typedef struct cj_value {
     cj_type element;
     cj_home home;
     cj_origin origin;
-    bool unsized, ragged, scalar;
+    bool unsized, ragged, scalar, on_device;
+    bool variable;  /* it names a __device__ variable, as far as its type is known */
     bool name_only; /* it asks about a constant, and gives it no length */
 } cj_value;
 
@@ -99,7 +101,8 @@ static inline cj_status cj_check_args(const char *kernel, const cj_type *types, 
 /* With its `detail`, all that a value contributes to the choice of a variant. */
 static inline uint64_t cj_value_key(const cj_value *value) {
     return (uint64_t)value->id << 36 | (uint64_t)value->ragged << 35 | (uint64_t)value->home << 33 |
-           (uint64_t)(value->origin != CJ_FROM_LAUNCH) << 32 | (value->unsized ? value->bytes : 0);
+           (uint64_t)(value->origin != CJ_FROM_LAUNCH) << 32 | (uint64_t)value->on_device << 31 |
+           (value->unsized ? value->bytes : 0);
 }
 
 #endif

@@ -4,16 +4,27 @@
 
 #include "plan/ragged.h"
 
+static bool needs_host(const cj_binding *binding) {
+    return binding->memory != CJ_MEMORY_HOST &&
+           (binding->form == CJ_FORM_ROWS || binding->form == CJ_FORM_SCALAR);
+}
+
 static cj_status check_fields(const cj_binding *binding) {
     uint32_t reserved = 0;
     for (size_t i = 0; i < sizeof binding->reserved / sizeof *binding->reserved; i++)
         reserved |= binding->reserved[i];
     if (reserved || (unsigned)binding->kind > CJ_KIND_FLOAT_ROW ||
-        (unsigned)binding->home > CJ_HOME_PARAMS || (unsigned)binding->form > CJ_FORM_SCALAR)
-        return cj_fail(CJ_ERROR_INVALID,
-                       "the binding of \"%.200s\" has a kind, home, form or reserved field that "
-                       "constjit " PACKAGE_VERSION
-                       " does not know; zero the struct before filling it",
+        (unsigned)binding->home > CJ_HOME_GLOBAL || (unsigned)binding->form > CJ_FORM_SCALAR ||
+        (unsigned)binding->memory > CJ_MEMORY_DEVICE)
+        return cj_fail(
+            CJ_ERROR_INVALID,
+            "the binding of \"%.200s\" has a kind, home, form, memory or reserved field that "
+            "constjit " PACKAGE_VERSION " does not know; zero the struct before filling it",
+            binding->name);
+    if (needs_host(binding))
+        return cj_fail(CJ_ERROR_UNSUPPORTED,
+                       "\"%.200s\" must be in host memory; from the device, bind with CJ_ARRAY or "
+                       "CJ_RAGGED_FLAT",
                        binding->name);
     return CJ_OK;
 }
@@ -57,6 +68,7 @@ static cj_status read_binding(const cj_binding *binding, bool sizes_only, cj_val
                         .element = {binding->element_size, binding->kind},
                         .home = binding->home,
                         .ragged = cj_is_ragged(binding),
+                        .on_device = binding->memory == CJ_MEMORY_DEVICE,
                         .scalar = binding->form == CJ_FORM_SCALAR};
     size_t count = binding->count;
     if (value->scalar)
@@ -87,7 +99,7 @@ cj_status cj_read_bindings(const cj_binding *bindings, size_t count, cj_origin o
 
 bool cj_measure_binding(const cj_binding *binding, uint64_t *measure) {
     size_t elements = 0;
-    if (!binding->name)
+    if (!binding->name || needs_host(binding))
         return false;
     if (binding->form == CJ_FORM_SCALAR)
         return read_scalar(binding, measure) == CJ_OK;

@@ -1,5 +1,6 @@
 #include "program/catalog.h"
 
+#include "build/variables.h"
 #include "ptx/demangle.h"
 #include "ptx/reach.h"
 #include "ptx/variable.h"
@@ -41,9 +42,19 @@ static cj_status learn_name(cj_catalog *catalog, cj_arena *scratch, const cj_sym
 
 cj_status cj_catalog_learn_names(cj_catalog *catalog, const cj_ptx *ptx) {
     cj_arena scratch = {0};
+    /* Headers declare hundreds of variables that nothing uses. */
+    bool *const named = cj_arena_alloc(&scratch, ptx->symbol_count, sizeof *named);
+    if (!named)
+        return cj_fail_memory();
+    for (const cj_symbol *symbol = ptx->symbols; symbol < ptx->symbols + ptx->symbol_count;
+         symbol++)
+        for (const cj_token *token = symbol->function.body; token && token < symbol->end; token++)
+            if (token->kind == CJ_TOKEN_SYMBOL)
+                named[token->index] = true;
     cj_status status = CJ_OK;
     for (uint32_t i = 0; status == CJ_OK && i < ptx->symbol_count; i++)
-        if (ptx->symbols[i].kind == CJ_SYMBOL_CONSTANT)
+        if (ptx->symbols[i].kind == CJ_SYMBOL_CONSTANT ||
+            (named[i] && cj_is_program_variable(&ptx->symbols[i])))
             status = learn_name(catalog, &scratch, &ptx->symbols[i]);
     cj_arena_free(&scratch);
     return status;
@@ -71,7 +82,10 @@ static cj_status learn_type(cj_catalog *catalog, cj_arena *scratch,
     const char *const name =
         keep(catalog, entry->type_name, entry->type_name ? strlen(entry->type_name) : 0,
              probed->type_name, strlen(probed->type_name));
-    if (!name || (symbol->variable.initialiser && !initial))
+    if (probed->type.variable && !entry->key)
+        entry->key = cj_stable_name(&catalog->arena, symbol->name);
+    if (!name || (symbol->variable.initialiser && !initial) ||
+        (probed->type.variable && !entry->key))
         return cj_fail_memory();
     entry->absent = false;
     entry->type = probed->type;
@@ -171,5 +185,6 @@ cj_status cj_catalog_identify(const cj_catalog *catalog, cj_value *value) {
     value->id = (uint32_t)(entry - catalog->entries);
     value->name = entry->name;
     value->unsized = entry->unsized;
+    value->variable = entry->type.variable;
     return CJ_OK;
 }

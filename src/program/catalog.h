@@ -1,4 +1,5 @@
-/* A program's scalars, and what compiles have shown of its constants. The caller locks. */
+/* A program's scalars, and what compiles have shown of its constants and variables. The caller
+ * locks. */
 #ifndef CJ_PROGRAM_CATALOG_H
 #define CJ_PROGRAM_CATALOG_H
 
@@ -12,6 +13,7 @@ typedef struct cj_catalog_entry {
     /* Zero until a compile has been asked for them. */
     cj_constant_type type;
     const char *type_name;
+    const char *key;       /* a variable's, in the program's state */
     const void *initial;   /* `type.capacity` bytes, or null for zeros */
     uint64_t stored_shape; /* of the stored values in that compile */
     bool provisional;      /* its size or initialiser came from a stand-in length */
@@ -30,7 +32,7 @@ cj_catalog_entry *cj_catalog_find(const cj_catalog *catalog, const char *name);
 /* Finds or adds. */
 cj_status cj_catalog_intern(cj_catalog *catalog, const char *name, cj_catalog_entry **entry);
 
-/* Notes every constant that the PTX shows. */
+/* Notes every constant that the PTX shows, and every variable that its code names. */
 cj_status cj_catalog_learn_names(cj_catalog *catalog, const cj_ptx *ptx);
 /* Then notes the types of those that were probed. `other` is null, or the same translation with
  * another stand-in length. */

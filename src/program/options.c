@@ -92,6 +92,7 @@ static cj_status add_option(sorter *s, const char *name, size_t length, const ch
                        r->instead);
     if (r->treatment == DEFINE || r->treatment == INCLUDE)
         return r->treatment == DEFINE ? add_define(s, value) : add_include_path(s, value);
+    s->source->has_lines |= r->treatment == LINES;
     if (r->treatment == LINES)
         CJ_TRY(push(s->arena, &s->source->assembler_options, "--ptxas-options=-lineinfo"));
     if (r->treatment == ASSEMBLE_TOO)

@@ -16,6 +16,11 @@ static cj_status fill(cj_arena *scratch, const cj_binding *bindings, size_t coun
     cj_map seen = {0};
     for (uint32_t i = 0; i < count; i++) {
         CJ_TRY(cj_check_name("constant", values[i].name));
+        if (values[i].on_device)
+            return cj_fail(CJ_ERROR_UNSUPPORTED,
+                           "\"%s\" is in device memory, and a cj_values belongs to no GPU; bind it "
+                           "in the launch, or store it with cj_program_set",
+                           values[i].name);
         const size_t length = strlen(values[i].name);
         if (cj_map_find(&seen, values[i].name, length) != CJ_NONE)
             return cj_fail(CJ_ERROR_INVALID, "constant \"%s\" is bound twice in one call; keep one",

@@ -3,47 +3,38 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/blob.h"
 #include "plan/payload.h"
 
 /* Unique in the process, as one bank slot may be filled from a program or from any cj_values. */
 static _Atomic uint64_t last_stamp;
 
-/* Precedes a stored value's data. */
-typedef struct blob {
-    struct blob *self; /* a pointer through which the count may change */
-    atomic_size_t references;
-} blob;
-
-static blob *blob_of(const cj_value *value) {
-    return ((const blob *)value->data - 1)->self;
-}
-
-static void release_data(const cj_value *value) {
-    blob *const data = blob_of(value);
-    if (atomic_fetch_sub(&data->references, 1) == 1)
-        free(data);
-}
-
-static cj_status copy_data(cj_value *value) {
-    const cj_payload payload = cj_payload_of(value);
-    blob *const copy = malloc(sizeof *copy + payload.bytes);
-    if (!copy)
-        return cj_fail_memory();
-    copy->self = copy;
-    atomic_init(&copy->references, 1);
-    cj_payload_write(&payload, NULL, (unsigned char *)(copy + 1), payload.bytes);
-    value->data = copy + 1;
-    value->rows = NULL;
-    value->generation = atomic_fetch_add(&last_stamp, 1) + 1;
-    return CJ_OK;
+static void share(const cj_value *old, cj_value *value) {
+    value->data = old->data;
+    value->generation = old->generation;
+    cj_blob_retain(cj_blob_of(old->data));
 }
 
 static cj_status replace(const cj_value *old, const cj_value *given, cj_value *value) {
+    const cj_payload payload = cj_payload_of(given);
+    const bool may_be_same = old && cj_payload_of(old).bytes == payload.bytes;
     *value = *given;
-    CJ_TRY(copy_data(value));
-    const uint32_t bytes = cj_payload_of(value).bytes;
-    if (old && cj_payload_of(old).bytes == bytes && memcmp(old->data, value->data, bytes) == 0)
-        value->generation = old->generation;
+    value->rows = NULL;
+    if (may_be_same && payload.data && memcmp(old->data, payload.data, payload.bytes) == 0) {
+        share(old, value);
+        return CJ_OK;
+    }
+    void *const copy = cj_blob_new(payload.bytes);
+    if (!copy)
+        return cj_fail_memory();
+    cj_payload_write(&payload, NULL, copy, payload.bytes);
+    value->data = copy;
+    value->generation = atomic_fetch_add(&last_stamp, 1) + 1;
+    /* Rows can be compared only once they are packed. */
+    if (may_be_same && !payload.data && memcmp(old->data, copy, payload.bytes) == 0) {
+        cj_blob_release(cj_blob_of(copy));
+        share(old, value);
+    }
     return CJ_OK;
 }
 
@@ -55,7 +46,7 @@ static cj_status merge(const cj_stored *old, const cj_value *values, size_t coun
         const cj_value *const next_old = j < cj_stored_count(old) ? &old->values[j] : NULL;
         if (next_old && (i == count || next_old->id < values[i].id)) {
             set->values[set->count] = old->values[j++];
-            atomic_fetch_add(&blob_of(next_old)->references, 1);
+            cj_blob_retain(cj_blob_of(next_old->data));
         } else {
             const bool was_stored = next_old && next_old->id == values[i].id;
             j += was_stored;
@@ -105,6 +96,6 @@ const cj_value *cj_stored_find(const cj_stored *stored, uint32_t id) {
 
 void cj_stored_free(cj_stored *stored) {
     for (size_t i = 0; i < stored->count; i++)
-        release_data(&stored->values[i]);
+        cj_blob_release(cj_blob_of(stored->values[i].data));
     free(stored);
 }

@@ -1,5 +1,5 @@
 /* Stored values. A set of them never changes, so a launch that holds one sees all of one
- * cj_program_set() call or none of it. Sets share the bytes that they have in common. */
+ * cj_program_set() call or none of it. A value's data is a cj_blob, which sets share. */
 #ifndef CJ_PROGRAM_STORED_H
 #define CJ_PROGRAM_STORED_H
 

@@ -42,7 +42,7 @@ static cj_status resolve_register(reader *r, cj_token *token) {
     token->index = cj_map_find(&r->registers, token->text, token->length);
     if (token->index != CJ_NONE)
         return CJ_OK;
-    token->index = (uint32_t)r->function->register_count++;
+    token->index = r->function->register_count++;
     return cj_map_add(&r->registers, r->arena, token->text, token->length, token->index);
 }
 
@@ -67,7 +67,7 @@ static cj_status declare(reader *r, const cj_token *token, const cj_token *end) 
     bool is_register = false;
     for (; token < end; token++) {
         if (cj_token_is(token, ".reg") || cj_token_is(token, ".param"))
-            is_register = cj_token_is(token, ".reg");
+            is_register = true;
         if (token->kind != CJ_TOKEN_WORD || token->text[0] == '%')
             continue;
         local declared = {token, 0, r->depth, is_register};
@@ -81,26 +81,30 @@ static cj_status declare(reader *r, const cj_token *token, const cj_token *end) 
     return CJ_OK;
 }
 
-static cj_status add_instruction(reader *r, const cj_token *opcode, cj_token *operands,
-                                 const cj_token *end) {
+static cj_status add_instruction(reader *r, const cj_token *guard, const cj_token *opcode,
+                                 cj_token *operands, const cj_token *end) {
     cj_function *const function = r->function;
     function->instructions = cj_arena_grow(r->arena, function->instructions,
                                            function->instruction_count, sizeof(cj_instruction));
     if (!function->instructions)
         return cj_fail_memory();
-    function->instructions[function->instruction_count++] = (cj_instruction){opcode, operands, end};
+    function->instructions[function->instruction_count++] =
+        (cj_instruction){guard, opcode, operands, end};
     return resolve_range(r, operands, end);
 }
 
 static cj_status read_instruction(reader *r, cj_token *token, const cj_token *end) {
-    if (cj_token_is(token, "@"))
-        token += 2 + cj_token_is(token + 1, "!");
+    cj_token *const guard =
+        cj_token_is(token, "@") ? token + 1 + cj_token_is(token + 1, "!") : NULL;
+    token = guard ? guard + 1 : token;
     if (token >= end)
         return CJ_OK;
+    if (guard)
+        CJ_TRY(resolve_register(r, guard));
     const cj_token *const opcode = token++;
     while (token < end && token->kind == CJ_TOKEN_DIRECTIVE)
         token++;
-    return add_instruction(r, opcode, token, end);
+    return add_instruction(r, guard, opcode, token, end);
 }
 
 /* The names that a directive mentions without declaring them count as an instruction's operands,
@@ -114,7 +118,32 @@ static cj_status read_directive(reader *r, cj_token *first, const cj_token *end)
             mentions++;
         CJ_TRY(declare(r, first, mentions));
     }
-    return mentions < end ? add_instruction(r, first, mentions, end) : CJ_OK;
+    return mentions < end ? add_instruction(r, NULL, first, mentions, end) : CJ_OK;
+}
+
+static cj_status add_label(reader *r, const cj_token *name) {
+    cj_function *const function = r->function;
+    function->labels =
+        cj_arena_grow(r->arena, function->labels, function->label_count, sizeof(cj_label));
+    if (!function->labels)
+        return cj_fail_memory();
+    function->labels[function->label_count++] =
+        (cj_label){name, (uint32_t)function->instruction_count};
+    return CJ_OK;
+}
+
+/* Numbers them in order. Their own tokens stay words, for those who read the declarations. */
+static cj_status declare_formals(reader *r, const cj_token *first, const cj_token *end) {
+    for (const cj_token *token = first; token < end; token++) {
+        cj_token copy = *token;
+        if (token->kind == CJ_TOKEN_WORD)
+            CJ_TRY(resolve_register(r, &copy));
+    }
+    return declare(r, first, end);
+}
+
+static bool is_label(const cj_token *token) {
+    return token->kind == CJ_TOKEN_WORD && cj_token_is(token + 1, ":");
 }
 
 /* Skips a brace, a label or a .loc line. Returns `token` itself if it starts none of those. */
@@ -125,7 +154,7 @@ static cj_token *skip_structure(reader *r, cj_token *token) {
             r->local_count--;
         return token + 1;
     }
-    if (token->kind == CJ_TOKEN_WORD && cj_token_is(token + 1, ":"))
+    if (is_label(token))
         return token + 2;
     if (cj_token_is(token, ".loc"))
         for (const uint32_t line = token->line; token < r->end && token->line == line;)
@@ -136,8 +165,13 @@ static cj_token *skip_structure(reader *r, cj_token *token) {
 cj_status cj_ptx_read_body(cj_arena *arena, const cj_ptx *ptx, cj_token *tokens,
                            cj_symbol *symbol) {
     reader r = {.arena = arena, .ptx = ptx, .function = &symbol->function, .end = symbol->end};
-    CJ_TRY(declare(&r, r.function->params, r.function->params_end));
+    CJ_TRY(declare_formals(&r, r.function->params, r.function->params_end));
+    r.function->param_count = r.function->register_count;
+    CJ_TRY(declare_formals(&r, r.function->results, r.function->results_end));
+    r.function->formal_count = r.function->register_count;
     for (cj_token *token = tokens + (r.function->body - tokens); token < r.end;) {
+        if (is_label(token))
+            CJ_TRY(add_label(&r, token));
         cj_token *next = skip_structure(&r, token);
         if (next == token) {
             while (next < r.end && !cj_token_is(next, ";"))

@@ -10,6 +10,11 @@ static bool starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+/* NVRTC wraps what is static or in an unnamed namespace in namespaces of its own. */
+static bool is_wrapper(const char *part) {
+    return starts_with(part, "_INTERNAL_") || starts_with(part, "_GLOBAL__N_");
+}
+
 /* Appends the counted name at `at` and returns what follows, or null if there is none. */
 static const char *read_part(const char *at, cj_text *name) {
     at += *at == 'L'; /* internal linkage */
@@ -19,8 +24,7 @@ static const char *read_part(const char *at, cj_text *name) {
     const size_t length = strtoul(at, &part, 10);
     if (strnlen(part, length) < length)
         return NULL;
-    /* NVRTC wraps what is static or in an unnamed namespace in namespaces of its own. */
-    if (!starts_with(part, "_INTERNAL_") && !starts_with(part, "_GLOBAL__N_"))
+    if (!is_wrapper(part))
         cj_text_printf(name, "%s%.*s", name->length ? "::" : "", (int)length, part);
     return part + length;
 }
@@ -47,4 +51,23 @@ cj_status cj_demangle(cj_arena *arena, const char *symbol, const char **name) {
     if (cj_is_qualified_name(spelt) && !starts_with(spelt, "__"))
         *name = spelt;
     return CJ_OK;
+}
+
+const char *cj_stable_name(cj_arena *arena, const char *symbol) {
+    cj_text text = {.arena = arena};
+    for (const char *at = symbol; *at;) {
+        const char *next = at + 1;
+        bool wraps = false;
+        if (starts_with(symbol, "_Z") && cj_is_digit(*at)) {
+            char *part = NULL;
+            const size_t length = strtoul(at, &part, 10);
+            /* A number before an E is a template's argument, and no length. */
+            next = part + (*part == 'E' ? 0 : strnlen(part, length));
+            wraps = is_wrapper(part);
+        }
+        cj_text_add_bytes(&text, wraps ? "?" : at, wraps ? 1 : (size_t)(next - at));
+        at = next;
+    }
+    const char *name = NULL;
+    return cj_text_finish(&text, &name) == CJ_OK ? name : NULL;
 }

@@ -9,4 +9,8 @@
  * name stands for: a template's instance, a function's static, or one that the compiler made. */
 cj_status cj_demangle(cj_arena *arena, const char *symbol, const char **name);
 
+/* The symbol, less the parts that differ between compiles of one source. Null if memory runs out.
+ */
+const char *cj_stable_name(cj_arena *arena, const char *symbol);
+
 #endif

@@ -1,26 +1,31 @@
-/* Each register gets one origin for the whole kernel, by iteration to a fixed point. Order and
- * branches are ignored, which can only add pins. An instruction that is not known to keep an
- * address within its constant pins every constant that it touches. */
+/* Each register gets one origin for its whole function, by iteration to a fixed point. Order and
+ * branches are ignored, which can only add restrictions.
+ *
+ * A constant has two kinds of address: a raw one for ld.const, and a generic one from cvta. A
+ * generic address works wherever it points, so it may be lost from sight. Once a raw one is, the
+ * accesses that it reaches cannot be told apart, and its constant is tied to all others like it. */
 #include "ptx/flow.h"
 
+#include "ptx/operand.h"
 #include "ptx/reach.h"
 
-/* A symbol's index, for an address within that constant, or one of these. */
+/* Twice a symbol's index for an address within it, plus one if that is generic. Or one of these. */
 typedef uint32_t origin;
 #define UNSET CJ_NONE       /* nothing has flowed here yet */
-#define PLAIN (CJ_NONE - 1) /* no constant's address */
-#define MIXED (CJ_NONE - 2) /* several origins, whose constants are all pinned */
-
-enum { MAX_OPERANDS = 4 };
-
-typedef struct operand {
-    const cj_token *first, *end;
-} operand;
+#define PLAIN (CJ_NONE - 1) /* a number, or an address that was lost */
+#define MIXED (CJ_NONE - 2) /* several origins, all of them lost */
 
 typedef struct analysis {
     const cj_ptx *ptx;
-    cj_pin *pins;
+    cj_use *uses;
+    bool tied_access; /* some access has the target CJ_TIED */
+    bool tied_lost;   /* one of them makes a generic address */
+    bool ties_lost;   /* one of them takes a generic address back to the constant space */
+    bool obscure;     /* a raw address may reach one of them in a form that does not move */
+
+    /* For the function at hand. */
     origin *registers;
+    bool *narrow; /* the register is written by an instruction of fewer than 64 bits */
     bool changed;
 } analysis;
 
@@ -28,27 +33,48 @@ static bool is_address(origin o) {
     return o < MIXED;
 }
 
+static bool is_constant(const analysis *a, origin o) {
+    return is_address(o) && a->ptx->symbols[o / 2].kind == CJ_SYMBOL_CONSTANT;
+}
+
+static bool is_raw(const analysis *a, origin o) {
+    return is_constant(a, o) && o % 2 == 0;
+}
+
 static void pin(analysis *a, origin o, cj_pin reason) {
-    if (is_address(o) && a->pins[o] == CJ_PIN_NONE)
-        a->pins[o] = reason;
+    if (is_address(o) && a->uses[o / 2].pin == CJ_PIN_NONE)
+        a->uses[o / 2].pin = reason;
+}
+
+static void lose(analysis *a, origin o, cj_pin reason) {
+    pin(a, o, reason);
+    if (is_raw(a, o))
+        a->uses[o / 2].tied = true;
+    else if (is_address(o))
+        a->uses[o / 2].lost = true;
 }
 
 static origin origin_of(const analysis *a, const cj_token *token) {
     if (token->kind == CJ_TOKEN_REGISTER)
         return a->registers[token->index];
-    if (token->kind == CJ_TOKEN_SYMBOL && a->ptx->symbols[token->index].kind == CJ_SYMBOL_CONSTANT)
-        return token->index;
-    return PLAIN;
+    if (token->kind != CJ_TOKEN_SYMBOL)
+        return PLAIN;
+    const cj_symbol_kind kind = a->ptx->symbols[token->index].kind;
+    return kind == CJ_SYMBOL_CONSTANT || kind == CJ_SYMBOL_GLOBAL ? 2 * token->index : PLAIN;
 }
 
-static void pin_range(analysis *a, const cj_token *token, const cj_token *end, cj_pin reason) {
-    for (; token < end; token++)
-        pin(a, origin_of(a, token), reason);
+/* Unless `intact`, what becomes of the addresses in the range is not known. */
+static void lose_range(analysis *a, const cj_token *token, const cj_token *end, bool intact) {
+    for (; token < end; token++) {
+        const origin o = origin_of(a, token);
+        lose(a, o, CJ_PIN_ESCAPE);
+        a->obscure |= !intact && is_raw(a, o);
+    }
 }
 
 static origin mix(analysis *a, origin x, origin y, cj_pin reason) {
-    pin(a, x, reason);
-    pin(a, y, reason);
+    lose(a, x, reason);
+    lose(a, y, reason);
     return MIXED;
 }
 
@@ -58,7 +84,13 @@ static origin join(analysis *a, origin x, origin y) {
     return mix(a, x, y, CJ_PIN_AMBIGUOUS);
 }
 
-static void assign(analysis *a, operand destination, origin o) {
+/* The first operand is taken as written unless it is an address. Where it is really read, as by a
+ * branch, that can only add restrictions. */
+static cj_operand destination_of(const cj_operand *operands) {
+    return cj_operand_is_address(operands[0]) ? (cj_operand){NULL, NULL} : operands[0];
+}
+
+static void assign(analysis *a, cj_operand destination, origin o) {
     for (const cj_token *token = destination.first; token < destination.end; token++) {
         if (token->kind != CJ_TOKEN_REGISTER)
             continue;
@@ -68,40 +100,12 @@ static void assign(analysis *a, operand destination, origin o) {
     }
 }
 
-/* Splits at the commas outside brackets, and returns how many operands there are in all. */
-static size_t split(const cj_instruction *instruction, operand operands[MAX_OPERANDS]) {
-    size_t count = 0;
-    int depth = 0;
-    const cj_token *first = instruction->operands;
-    operands[0] = (operand){first, first};
-    for (const cj_token *token = first; token <= instruction->end; token++) {
-        if (token == instruction->end || (depth == 0 && cj_token_is(token, ","))) {
-            if (count < MAX_OPERANDS)
-                operands[count] = (operand){first, token};
-            count++;
-            first = token + 1;
-        } else if (token->kind == CJ_TOKEN_PUNCTUATION) {
-            depth += (strchr("[{(", *token->text) != NULL) - (strchr("]})", *token->text) != NULL);
-        }
-    }
-    return count;
-}
-
-/* The first operand is taken as written unless it is an address. Where it is really read, as by a
- * branch, that can only add pins. */
-static operand destination_of(const operand operands[MAX_OPERANDS]) {
-    return cj_token_is(operands[0].first, "[") ? (operand){NULL, NULL} : operands[0];
-}
-
-/* The origin of `x` or `x+8`. Addresses in any other expression are pinned. */
-static origin evaluate(analysis *a, operand o) {
+/* The origin of `x` or `x+8`. Addresses in any other expression are lost. */
+static origin evaluate(analysis *a, cj_operand o) {
     const ptrdiff_t length = o.end - o.first;
-    if (length == 1 || (length > 2 && cj_token_is(o.first + 1, "+"))) {
-        pin_range(a, o.first + 1, o.end, CJ_PIN_ESCAPE);
-        return origin_of(a, o.first);
-    }
-    pin_range(a, o.first, o.end, CJ_PIN_ESCAPE);
-    return PLAIN;
+    const bool simple = length == 1 || (length > 2 && cj_token_is(o.first + 1, "+"));
+    lose_range(a, o.first + simple, o.end, false);
+    return simple ? origin_of(a, o.first) : PLAIN;
 }
 
 static origin sum(analysis *a, origin x, origin y) {
@@ -112,134 +116,243 @@ static origin sum(analysis *a, origin x, origin y) {
     return mix(a, x, y, CJ_PIN_ESCAPE);
 }
 
-/* Two addresses within one constant are as far apart wherever it lives. */
+/* Two addresses within one variable are as far apart wherever it lives. */
 static origin difference(analysis *a, origin x, origin y) {
     if (x == UNSET || y == UNSET)
         return UNSET;
     if (y == PLAIN)
         return x;
-    return x == y && is_address(x) ? PLAIN : mix(a, x, y, CJ_PIN_ESCAPE);
-}
-
-static bool is_one_of(const cj_token *token, const char *const *names) {
-    while (*names && !cj_token_is(token, *names))
-        names++;
-    return *names != NULL;
+    if (x == y && is_address(x))
+        return PLAIN;
+    /* Added to the one, the distance gives the other. */
+    a->tied_access |= is_raw(a, x) && is_raw(a, y);
+    return mix(a, x, y, CJ_PIN_ESCAPE);
 }
 
 /* Whether the instruction is this opcode, in a form fit for address arithmetic. */
-static bool is_integer(const cj_instruction *instruction, const char *opcode) {
-    static const char *const allowed[] = {".u64", ".s64", ".b64",  ".u32", ".s32",
-                                          ".b32", ".lo",  ".wide", NULL};
-    if (!cj_token_is(instruction->opcode, opcode))
+static bool is_integer(const cj_instruction *in, const char *opcode) {
+    if (!cj_token_is(in->opcode, opcode))
         return false;
-    for (const cj_token *modifier = instruction->opcode + 1; modifier < instruction->operands;
-         modifier++)
-        if (!is_one_of(modifier, allowed))
+    for (const cj_token *modifier = in->opcode + 1; modifier < in->operands; modifier++)
+        if (!cj_token_among(modifier, " .u64 .s64 .b64 .u32 .s32 .b32 .lo .wide "))
             return false;
     return true;
 }
 
-const cj_token *cj_ptx_constant_load(const cj_instruction *instruction) {
-    if (cj_token_is(instruction->opcode, "ld"))
-        for (const cj_token *modifier = instruction->opcode + 1; modifier < instruction->operands;
-             modifier++)
-            if (cj_token_is(modifier, ".const"))
-                return modifier;
-    return NULL;
+static bool is_wide(const cj_instruction *in) {
+    for (const cj_token *modifier = in->opcode + 1; modifier < in->operands; modifier++) {
+        if (cj_token_among(modifier, " .u64 .s64 .b64 .wide "))
+            return true;
+        if (cj_token_among(modifier, " .u32 .s32 .b32 "))
+            return false;
+    }
+    return false;
 }
 
-/* Returns the origin of what the instruction writes, and sets `*load` if it loads a constant. */
-static origin transfer(analysis *a, const cj_instruction *in, const operand *o, size_t count,
-                       uint32_t *load) {
-    if (count == 2 && cj_ptx_constant_load(in) && o[1].end - o[1].first > 2 &&
-        cj_token_is(o[1].first, "[")) {
-        const origin address = evaluate(a, (operand){o[1].first + 1, o[1].end - 1});
-        *load = is_address(address) ? address : CJ_NONE;
-        return PLAIN;
+/* Notes an access to the constant space through `address`, and returns its target. */
+static uint32_t access(analysis *a, cj_operand address, origin o) {
+    const bool narrow = address.first->kind == CJ_TOKEN_REGISTER && a->narrow[address.first->index];
+    if (o == UNSET)
+        return CJ_NONE;
+    if (is_raw(a, o)) {
+        a->uses[o / 2].unclear |= narrow;
+        return o / 2;
     }
-    if (count == 3 && cj_token_is(in->opcode, "setp")) {
+    lose(a, o, CJ_PIN_ESCAPE);
+    a->tied_access = true;
+    a->ties_lost |= is_constant(a, o);
+    a->obscure |= narrow || is_constant(a, o);
+    return CJ_TIED;
+}
+
+/* Returns the target of a load, or of a store or an atomic. */
+static uint32_t touch(analysis *a, const cj_instruction *in, cj_operand bracketed) {
+    const cj_operand address = {bracketed.first + 1, bracketed.end - 1};
+    const origin o = evaluate(a, address);
+    if (cj_ptx_modifier(in, ".const"))
+        return access(a, address, o);
+    if (!is_address(o))
+        return CJ_NONE;
+    cj_use *const use = &a->uses[o / 2];
+    pin(a, o, CJ_PIN_ESCAPE);
+    use->unclear |= is_raw(a, o);
+    use->stored_to |= !cj_token_among(in->opcode, " ld ldu ");
+    use->generic_loads = true;
+    return is_constant(a, o) ? o / 2 : CJ_NONE;
+}
+
+static origin convert(analysis *a, const cj_instruction *in, cj_operand from, uint32_t *target) {
+    const origin o = evaluate(a, from);
+    pin(a, o, CJ_PIN_ESCAPE);
+    if (!cj_ptx_modifier(in, ".const")) {
+        if (!is_constant(a, o))
+            return o;
+        a->uses[o / 2].unclear |= is_raw(a, o);
+        return mix(a, o, o, CJ_PIN_ESCAPE);
+    }
+    const bool to_raw = cj_ptx_modifier(in, ".to") != NULL;
+    /* Turning the origin first makes the right kind of address look raw in both directions. */
+    *target = access(a, from, to_raw && is_constant(a, o) ? o ^ 1 : o);
+    a->ties_lost |= *target == CJ_TIED && to_raw;
+    a->tied_lost |= *target == CJ_TIED && !to_raw;
+    if (*target == CJ_NONE || *target == CJ_TIED)
+        return *target == CJ_NONE ? UNSET : MIXED;
+    return o ^ 1;
+}
+
+/* Gives the origin of what address arithmetic writes. False for any other instruction. */
+static bool compute(analysis *a, const cj_instruction *in, const cj_operand *o, size_t count,
+                    origin *result) {
+    if (count == 2 && is_integer(in, "mov")) {
+        *result = evaluate(a, o[1]);
+    } else if (count == 3 && is_integer(in, "add")) {
+        *result = sum(a, evaluate(a, o[1]), evaluate(a, o[2]));
+    } else if (count == 3 && is_integer(in, "sub")) {
+        *result = difference(a, evaluate(a, o[1]), evaluate(a, o[2]));
+    } else if (count == 4 && is_integer(in, "selp")) {
+        *result = join(a, evaluate(a, o[1]), evaluate(a, o[2]));
+    } else if (count == 4 && is_integer(in, "mad")) {
+        lose_range(a, o[1].first, o[2].end, false);
+        *result = evaluate(a, o[3]);
+    } else if (count == 3 && is_integer(in, "or") && o[2].first->kind == CJ_TOKEN_NUMBER) {
+        /* An addition to an address of known alignment, which params may not keep. */
+        *result = evaluate(a, o[1]);
+        pin(a, *result, CJ_PIN_ESCAPE);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+/* Returns the origin of what the instruction writes. */
+static origin transfer(analysis *a, const cj_instruction *in, const cj_operand *o, size_t count,
+                       uint32_t *target) {
+    const bool one_register = o[0].end - o[0].first == 1;
+    const cj_operand address = cj_operand_is_address(o[0]) ? o[0] : o[1];
+    origin result = PLAIN;
+    if (cj_token_among(in->opcode, " ld ldu st atom red ") && cj_operand_is_address(address)) {
+        *target = touch(a, in, address);
+        lose_range(a, address.end, in->end, cj_token_is(in->opcode, "st") && is_wide(in));
+    } else if (one_register && count == 2 && cj_token_is(in->opcode, "cvta") && is_wide(in)) {
+        result = convert(a, in, o[1], target);
+    } else if (count == 3 && cj_token_is(in->opcode, "setp")) {
         const origin x = evaluate(a, o[1]);
         const origin y = evaluate(a, o[2]);
         if (x != y && x != UNSET && y != UNSET)
             (void)mix(a, x, y, CJ_PIN_ESCAPE);
-        return PLAIN;
+    } else if (one_register && compute(a, in, o, count, &result)) {
+        if (is_address(result) && !is_wide(in))
+            a->uses[result / 2].unclear = true;
+    } else {
+        lose_range(a, in->operands, in->end, cj_token_is(in->opcode, "call"));
+        if (cj_ptx_modifier(in, ".const"))
+            a->tied_access = a->ties_lost = a->obscure = true;
     }
-    const bool one_register = o[0].end - o[0].first == 1;
-    if (one_register && count == 2 && is_integer(in, "mov"))
-        return evaluate(a, o[1]);
-    if (one_register && count == 3 && is_integer(in, "add"))
-        return sum(a, evaluate(a, o[1]), evaluate(a, o[2]));
-    if (one_register && count == 3 && is_integer(in, "sub"))
-        return difference(a, evaluate(a, o[1]), evaluate(a, o[2]));
-    if (one_register && count == 4 && is_integer(in, "selp"))
-        return join(a, evaluate(a, o[1]), evaluate(a, o[2]));
-    if (one_register && count == 4 && is_integer(in, "mad")) {
-        pin_range(a, o[1].first, o[2].end, CJ_PIN_ESCAPE);
-        return evaluate(a, o[3]);
-    }
-    pin_range(a, in->operands, in->end, CJ_PIN_ESCAPE);
-    return PLAIN;
+    return result;
 }
 
-static void iterate(analysis *a, const cj_function *kernel, uint32_t *loads) {
+static void iterate(analysis *a, const cj_function *function, uint32_t *targets) {
     do {
         a->changed = false;
-        for (size_t i = 0; i < kernel->instruction_count; i++) {
-            operand operands[MAX_OPERANDS];
-            const size_t count = split(&kernel->instructions[i], operands);
-            loads[i] = CJ_NONE;
-            const origin result = transfer(a, &kernel->instructions[i], operands, count, &loads[i]);
+        for (size_t i = 0; i < function->instruction_count; i++) {
+            const cj_instruction *const in = &function->instructions[i];
+            cj_operand operands[CJ_MAX_OPERANDS];
+            const size_t count = cj_ptx_split(in, operands);
+            targets[i] = CJ_NONE;
+            const origin result = transfer(a, in, operands, count, &targets[i]);
             assign(a, destination_of(operands), result);
         }
     } while (a->changed);
 }
 
-static void follow_kernel(analysis *a, const cj_function *kernel, uint32_t *loads) {
-    /* Registers that nothing writes, such as %tid, are plain from the start. */
-    for (size_t i = 0; i < kernel->register_count; i++)
+/* Registers that nothing here writes, and those that callers see, are plain from the start. */
+static void start_registers(analysis *a, const cj_function *function) {
+    for (size_t i = 0; i < function->register_count; i++)
         a->registers[i] = PLAIN;
-    for (size_t i = 0; i < kernel->instruction_count; i++) {
-        operand operands[MAX_OPERANDS];
-        (void)split(&kernel->instructions[i], operands);
-        const operand written = destination_of(operands);
+    for (size_t i = 0; i < function->instruction_count; i++) {
+        cj_operand operands[CJ_MAX_OPERANDS];
+        (void)cj_ptx_split(&function->instructions[i], operands);
+        const cj_operand written = destination_of(operands);
         for (const cj_token *token = written.first; token < written.end; token++)
-            if (token->kind == CJ_TOKEN_REGISTER)
+            if (token->kind == CJ_TOKEN_REGISTER && token->index >= function->formal_count) {
                 a->registers[token->index] = UNSET;
+                a->narrow[token->index] |= !is_wide(&function->instructions[i]);
+            }
     }
-    iterate(a, kernel, loads);
-    /* What is still unset depends only on itself. It must not hide an address added to it. */
-    for (size_t i = 0; i < kernel->register_count; i++)
-        if (a->registers[i] == UNSET)
-            a->registers[i] = PLAIN;
-    iterate(a, kernel, loads);
 }
 
-/* Only the kernel itself can name its parameters. */
-static void pin_outside(analysis *a, const bool *reached, uint32_t kernel) {
-    for (size_t i = 0; i < a->ptx->item_count; i++) {
-        const cj_item *const item = &a->ptx->items[i];
-        if (item->symbol != CJ_NONE && (item->symbol == kernel || !reached[item->symbol]))
-            continue;
-        const bool is_code = item->symbol != CJ_NONE && a->ptx->symbols[item->symbol].function.body;
-        for (const cj_token *token = item->first; token < item->end; token++)
-            if (token->kind == CJ_TOKEN_SYMBOL)
-                pin(a, origin_of(a, token), is_code ? CJ_PIN_FUNCTION : CJ_PIN_INITIALISER);
+static cj_status follow(cj_arena *arena, analysis *a, const cj_function *function,
+                        uint32_t **targets) {
+    *targets = cj_arena_alloc(arena, function->instruction_count, sizeof **targets);
+    a->registers = cj_arena_alloc(arena, function->register_count, sizeof *a->registers);
+    a->narrow = cj_arena_alloc(arena, function->register_count, sizeof *a->narrow);
+    if (!*targets || !a->registers || !a->narrow)
+        return cj_fail_memory();
+    start_registers(a, function);
+    iterate(a, function, *targets);
+    /* What is still unset depends only on itself. It must not hide an address added to it. */
+    bool unset = false;
+    for (size_t i = 0; i < function->register_count; i++) {
+        unset |= a->registers[i] == UNSET;
+        a->registers[i] = a->registers[i] == UNSET ? PLAIN : a->registers[i];
+    }
+    if (unset)
+        iterate(a, function, *targets);
+    return CJ_OK;
+}
+
+static void note_initialiser(analysis *a, const cj_token *token, const cj_token *end) {
+    for (; token < end; token++)
+        if (token->kind == CJ_TOKEN_SYMBOL && is_address(origin_of(a, token))) {
+            const bool generic = cj_token_is(token - 1, "(") && cj_token_is(token - 2, "generic");
+            a->uses[token->index].in_initialiser = true;
+            lose(a, origin_of(a, token) + generic, CJ_PIN_INITIALISER);
+        }
+}
+
+static void note_mentions(analysis *a, const cj_function *function, bool is_kernel) {
+    for (const cj_instruction *in = function->instructions;
+         in < function->instructions + function->instruction_count; in++) {
+        if (in->opcode->kind == CJ_TOKEN_DIRECTIVE)
+            note_initialiser(a, in->operands, in->end);
+        /* Only the kernel itself can name its parameters. */
+        for (const cj_token *token = in->operands; !is_kernel && token < in->end; token++)
+            if (token->kind == CJ_TOKEN_SYMBOL) {
+                a->uses[token->index].in_function = true;
+                pin(a, origin_of(a, token), CJ_PIN_FUNCTION);
+            }
+    }
+}
+
+static void settle_ties(analysis *a) {
+    for (uint32_t i = 0; i < a->ptx->symbol_count; i++) {
+        cj_use *const use = &a->uses[i];
+        use->tied = a->tied_access && a->ptx->symbols[i].kind == CJ_SYMBOL_CONSTANT &&
+                    (use->tied || (use->lost && a->ties_lost));
+        use->lost |= use->tied && a->tied_lost;
+        use->unclear |= use->tied && a->obscure;
     }
 }
 
 cj_status cj_ptx_flow(cj_arena *arena, const cj_ptx *ptx, uint32_t kernel, cj_flow *flow) {
-    const cj_function *const function = &ptx->symbols[kernel].function;
     bool *reached = NULL;
     CJ_TRY(cj_ptx_reach(arena, ptx, kernel, &reached));
-    *flow = (cj_flow){reached, cj_arena_alloc(arena, ptx->symbol_count, sizeof(cj_pin)),
-                      cj_arena_alloc(arena, function->instruction_count, sizeof(uint32_t))};
-    analysis a = {ptx, flow->pins, cj_arena_alloc(arena, function->register_count, sizeof(origin)),
-                  false};
-    if (!flow->pins || !flow->loads || !a.registers)
+    *flow = (cj_flow){reached, cj_arena_alloc(arena, ptx->symbol_count, sizeof(cj_use)),
+                      cj_arena_alloc(arena, ptx->symbol_count, sizeof(uint32_t *))};
+    if (!flow->uses || !flow->targets)
         return cj_fail_memory();
-    pin_outside(&a, reached, kernel);
-    follow_kernel(&a, function, flow->loads);
+    analysis a = {.ptx = ptx, .uses = flow->uses};
+    for (const cj_item *item = ptx->items; item < ptx->items + ptx->item_count; item++)
+        if (item->symbol == CJ_NONE ||
+            (reached[item->symbol] && !ptx->symbols[item->symbol].function.body))
+            note_initialiser(&a, item->first, item->end);
+    for (uint32_t i = 0; i < ptx->symbol_count; i++)
+        if (reached[i])
+            note_mentions(&a, &ptx->symbols[i].function, i == kernel);
+    for (uint32_t i = 0; i < ptx->symbol_count; i++)
+        if (reached[i] && ptx->symbols[i].function.body)
+            CJ_TRY(follow(arena, &a, &ptx->symbols[i].function, &flow->targets[i]));
+    settle_ties(&a);
     return CJ_OK;
 }
 
@@ -249,6 +362,7 @@ const char *cj_pin_reason(cj_pin pin) {
         [CJ_PIN_INITIALISER] = "its address is in another variable's initialiser",
         [CJ_PIN_FUNCTION] = "a function that was not inlined uses it",
         [CJ_PIN_ESCAPE] = "its address is stored, passed on or converted",
-        [CJ_PIN_AMBIGUOUS] = "a pointer is chosen at run time between it and something else"};
+        [CJ_PIN_AMBIGUOUS] = "a pointer is chosen at run time between it and something else",
+        [CJ_PIN_UNCLEAR] = "its address is used in a way that may need it in constant memory"};
     return reasons[pin];
 }

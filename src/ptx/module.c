@@ -50,8 +50,10 @@ static cj_token *find_end(cj_token *token) {
 /* Reads from just after .entry or .func, and returns the name or null. */
 static const cj_token *read_function(const cj_token *token, const cj_token *end,
                                      cj_function *function) {
+    function->results = token;
     while (token < end && token->kind != CJ_TOKEN_WORD)
         token = cj_token_is(token, "(") ? cj_ptx_skip_parentheses(token, end) : token + 1;
+    function->results_end = token;
     if (token == end)
         return NULL;
     const cj_token *const name = token++;

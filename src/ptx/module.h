@@ -13,9 +13,15 @@ typedef enum cj_symbol_kind {
 } cj_symbol_kind;
 
 typedef struct cj_instruction {
+    const cj_token *guard;  /* its predicate, or null */
     const cj_token *opcode; /* its modifiers follow, up to `operands` */
     const cj_token *operands, *end;
 } cj_instruction;
+
+typedef struct cj_label {
+    const cj_token *name;
+    uint32_t instruction; /* the one that follows */
+} cj_label;
 
 /* A variable's declaration, apart from its name. */
 typedef struct cj_variable {
@@ -26,12 +32,17 @@ typedef struct cj_variable {
 } cj_variable;
 
 typedef struct cj_function {
+    const cj_token *results, *results_end;
     const cj_token *params, *params_end; /* between the parentheses */
     const cj_token *header_end;          /* after them, or after the name if there are none */
     size_t param_bytes;
     const cj_token *body; /* its opening brace, or null */
     cj_instruction *instructions;
-    size_t instruction_count, register_count;
+    size_t instruction_count;
+    cj_label *labels;
+    uint32_t label_count;
+    /* Parameter variables count as registers. First come the function's own, then its results. */
+    uint32_t param_count, formal_count, register_count;
 } cj_function;
 
 /* A name at module scope. */

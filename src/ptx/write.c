@@ -1,5 +1,10 @@
 #include "ptx/write.h"
 
+#include "ptx/operand.h"
+
+/* Holds the address of the symbol with this index. */
+#define BASE_REGISTER "%%cj_base_%u"
+
 typedef struct writer {
     cj_text out;
     const cj_ptx *ptx;
@@ -7,29 +12,57 @@ typedef struct writer {
     const cj_placement *placements;
     size_t count;
     const cj_placement **by_symbol;
+    const cj_placement *tied; /* that of any tied constant, or null */
+    uint32_t *loaded_in; /* for each symbol, the function that last loaded its address, plus 1 */
+    const char *from;    /* in the input, the first byte that is not written yet */
 } writer;
 
 static const char *end_of(const cj_token *token) {
     return token->text + token->length;
 }
 
-static void copy(writer *w, const char *from, const char *to) {
-    cj_text_add_bytes(&w->out, from, (size_t)(to - from));
+static void copy_until(writer *w, const char *to) {
+    cj_text_add_bytes(&w->out, w->from, (size_t)(to - w->from));
+    w->from = to;
+}
+
+static void replace(writer *w, const cj_token *token, const char *text) {
+    copy_until(w, token->text);
+    cj_text_add(&w->out, text);
+    w->from = end_of(token);
 }
 
 static void copy_tokens(writer *w, const cj_token *first, const cj_token *end) {
+    w->from = first->text;
     if (first < end)
-        copy(w, first->text, end_of(end - 1));
+        copy_until(w, end_of(end - 1));
+}
+
+static const char *space_of(cj_home home) {
+    static const char *const spaces[] = {
+        [CJ_HOME_BANK] = ".const", [CJ_HOME_PARAMS] = ".param", [CJ_HOME_GLOBAL] = ".global"};
+    return spaces[home];
+}
+
+/* Where the variable itself lies. */
+static cj_home home_of(const cj_placement *placement) {
+    if (!placement)
+        return CJ_HOME_BANK;
+    return placement->is_pointer ? CJ_HOME_GLOBAL : placement->home;
 }
 
 void cj_ptx_write_declaration(cj_text *out, const cj_ptx *ptx, const cj_placement *placement) {
-    cj_text_printf(out, "%s .align %zu .b8 %s[%zu]", placement->in_params ? ".param" : ".const",
-                   placement->alignment, ptx->symbols[placement->symbol].name, placement->bytes);
+    const char *const name = ptx->symbols[placement->symbol].name;
+    if (placement->is_pointer)
+        cj_text_printf(out, "%s .u64 %s", space_of(placement->home), name);
+    else
+        cj_text_printf(out, "%s .align %zu .b8 %s[%zu]", space_of(placement->home),
+                       placement->alignment, name, placement->bytes);
 }
 
 static void write_bank(writer *w) {
     for (size_t i = 0; i < w->count; i++) {
-        if (w->placements[i].in_params)
+        if (w->placements[i].home != CJ_HOME_BANK)
             continue;
         cj_text_add(&w->out, ".visible ");
         cj_ptx_write_declaration(&w->out, w->ptx, &w->placements[i]);
@@ -37,70 +70,118 @@ static void write_bank(writer *w) {
     }
 }
 
-/* A moved constant keeps its name as a parameter, so only the state space of its loads changes. */
+/* A moved variable keeps its name as a parameter. */
 static void write_signature(writer *w, const cj_symbol *kernel) {
     const cj_function *const function = &kernel->function;
     cj_text_printf(&w->out, ".visible .entry %s(\n\t", kernel->name);
     copy_tokens(w, function->params, function->params_end);
     const char *separator = function->params < function->params_end ? ",\n\t" : "";
     for (size_t i = 0; i < w->count; i++) {
-        if (!w->placements[i].in_params)
+        if (w->placements[i].home != CJ_HOME_PARAMS)
             continue;
         cj_text_add(&w->out, separator);
         cj_ptx_write_declaration(&w->out, w->ptx, &w->placements[i]);
         separator = ",\n\t";
     }
     cj_text_add(&w->out, "\n)\n");
+    w->from = function->header_end->text;
 }
 
-static void write_kernel(writer *w, const cj_symbol *kernel) {
-    write_signature(w, kernel);
-    const char *from = kernel->function.header_end->text;
-    for (size_t i = 0; i < kernel->function.instruction_count; i++) {
-        const uint32_t loaded = w->flow->loads[i];
-        if (loaded == CJ_NONE || !w->by_symbol[loaded] || !w->by_symbol[loaded]->in_params)
+static bool is_pointer(const writer *w, const cj_token *token) {
+    return token->kind == CJ_TOKEN_SYMBOL && w->by_symbol[token->index] &&
+           w->by_symbol[token->index]->is_pointer;
+}
+
+/* A register then stands wherever the name did. The assembler moves its load to where it is used.
+ */
+static void load_bases(writer *w, uint32_t function) {
+    const cj_symbol *const symbol = &w->ptx->symbols[function];
+    copy_until(w, end_of(symbol->function.body));
+    for (const cj_token *token = symbol->function.body; token < symbol->end; token++) {
+        if (!is_pointer(w, token) || w->loaded_in[token->index] == function + 1)
             continue;
-        const cj_token *const space = cj_ptx_constant_load(&kernel->function.instructions[i]);
-        copy(w, from, space->text);
-        cj_text_add(&w->out, ".param");
-        from = end_of(space);
+        const uint32_t i = token->index;
+        w->loaded_in[i] = function + 1;
+        cj_text_printf(&w->out,
+                       "\n\t.reg .b64 " BASE_REGISTER ";\n\tld%s.u64 " BASE_REGISTER
+                       ", [%s];\n\tcvta.to.global.u64 " BASE_REGISTER ", " BASE_REGISTER ";",
+                       i, space_of(w->by_symbol[i]->home), i, w->ptx->symbols[i].name, i, i);
     }
-    copy(w, from, end_of(kernel->end - 1));
+}
+
+static void write_instruction(writer *w, const cj_instruction *in, uint32_t target) {
+    const cj_token *const space = target == CJ_NONE ? NULL : cj_ptx_modifier(in, ".const");
+    if (space) {
+        const cj_home home = home_of(target == CJ_TIED ? w->tied : w->by_symbol[target]);
+        const bool read_only = home == CJ_HOME_GLOBAL && cj_token_is(in->opcode, "ld");
+        replace(w, space, read_only ? ".global.nc" : space_of(home));
+    }
+    for (const cj_token *token = in->operands; token < in->end; token++)
+        if (is_pointer(w, token)) {
+            replace(w, token, "");
+            cj_text_printf(&w->out, BASE_REGISTER, token->index);
+        }
+}
+
+static void write_body(writer *w, uint32_t index) {
+    const cj_function *const function = &w->ptx->symbols[index].function;
+    load_bases(w, index);
+    for (size_t i = 0; i < function->instruction_count; i++)
+        write_instruction(w, &function->instructions[i], w->flow->targets[index][i]);
+}
+
+/* Nothing else is linked in, so a sized constant that is only declared is defined here. */
+static void write_constant(writer *w, const cj_item *item) {
+    for (const cj_token *token = item->first; token->kind != CJ_TOKEN_WORD; token++)
+        if (cj_token_is(token, ".extern"))
+            replace(w, token, "");
+        else if (cj_token_is(token, ".const"))
+            replace(w, token, space_of(home_of(w->by_symbol[item->symbol])));
+}
+
+static bool is_dropped(const writer *w, const cj_item *item, uint32_t kernel) {
+    const cj_symbol *const symbol = &w->ptx->symbols[item->symbol];
+    const cj_placement *const placement = w->by_symbol[item->symbol];
+    if (!w->flow->reached[item->symbol] || (placement && placement->home != CJ_HOME_GLOBAL))
+        return true;
+    /* The kernel's prototype would lack the new parameters, and a constant is defined only once. */
+    return item->first != symbol->first &&
+           (item->symbol == kernel ||
+            (symbol->kind == CJ_SYMBOL_CONSTANT && cj_token_is(item->first, ".extern")));
 }
 
 static void write_item(writer *w, const cj_item *item, uint32_t kernel) {
-    if (item->symbol == kernel) {
-        /* A prototype would lack the new parameters. */
-        if (item->first != w->ptx->symbols[kernel].first)
+    w->from = item->first->text;
+    if (item->symbol != CJ_NONE) {
+        const cj_symbol *const symbol = &w->ptx->symbols[item->symbol];
+        if (is_dropped(w, item, kernel))
             return;
-        write_kernel(w, &w->ptx->symbols[kernel]);
-    } else if (item->symbol == CJ_NONE ||
-               (w->flow->reached[item->symbol] && !w->by_symbol[item->symbol])) {
-        /* Nothing else is linked in, so a sized constant that is only declared is defined here. */
-        const bool defines = item->symbol != CJ_NONE &&
-                             w->ptx->symbols[item->symbol].kind == CJ_SYMBOL_CONSTANT &&
-                             cj_token_is(item->first, ".extern");
-        if (defines && item->first != w->ptx->symbols[item->symbol].first)
-            return;
-        copy_tokens(w, item->first + defines, item->end);
-    } else {
-        return;
+        if (item->symbol == kernel)
+            write_signature(w, symbol);
+        if (symbol->kind == CJ_SYMBOL_CONSTANT)
+            write_constant(w, item);
+        else if (symbol->function.body && item->first == symbol->first)
+            write_body(w, item->symbol);
     }
+    copy_until(w, end_of(item->end - 1));
     cj_text_add(&w->out, "\n");
 }
 
 cj_status cj_ptx_write(cj_arena *arena, const cj_ptx *ptx, uint32_t kernel, const cj_flow *flow,
                        const cj_placement *placements, size_t count, cj_ptx_text *result) {
-    writer w = {{.arena = arena},
-                ptx,
-                flow,
-                placements,
-                count,
-                cj_arena_alloc(arena, ptx->symbol_count, sizeof(const cj_placement *))};
-    if (!w.by_symbol)
+    writer w = {.out = {.arena = arena},
+                .ptx = ptx,
+                .flow = flow,
+                .placements = placements,
+                .count = count,
+                .by_symbol = cj_arena_alloc(arena, ptx->symbol_count, sizeof(const cj_placement *)),
+                .loaded_in = cj_arena_alloc(arena, ptx->symbol_count, sizeof(uint32_t))};
+    if (!w.by_symbol || !w.loaded_in)
         return cj_fail_memory();
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         w.by_symbol[placements[i].symbol] = &placements[i];
+        w.tied = flow->uses[placements[i].symbol].tied ? &placements[i] : w.tied;
+    }
 
     copy_tokens(&w, ptx->tokens, ptx->header_end);
     cj_text_add(&w.out, "\n\n");

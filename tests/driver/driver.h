@@ -6,7 +6,7 @@
 #include "../support/support.h"
 
 extern const test_entry sharing_tests[], value_tests[], thread_tests[], variant_tests[],
-    failure_tests[];
+    failure_tests[], global_tests[], variable_tests[];
 
 extern fake_state *fake;
 
@@ -21,6 +21,9 @@ void expect_tagged(size_t count);
 void run_queued_work(void);
 /* What a launch would read for a table: its bank symbol, or else its parameter at `param`. */
 const fake_bytes *table_of(size_t launch, const char *name, size_t param);
+
+/* Its values, wherever it lives. */
+const int *ints_of(const fake_bytes *table);
 
 void expect_ints(const fake_bytes *table, const int *expected, size_t size);
 #define EXPECT_TABLE(launch, name, param, ...)                             \

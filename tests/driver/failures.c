@@ -104,9 +104,9 @@ START_TEST(a_driver_older_than_nvrtc_gives_both_versions) {
 }
 END_TEST
 
-START_TEST(the_bank_is_refused_under_capture) {
+START_TEST(the_bank_and_global_memory_are_refused_under_capture) {
     open_engine(NULL);
-    cj_kernel *const kernel = make_kernel(two_tables, CJ_HOME_BANK);
+    cj_kernel *const kernel = make_kernel(two_tables, forced_homes[2 * _i]);
     fake->capturing = true;
     FAILS(launch_tagged(kernel, NULL, 1, 1), CJ_ERROR_UNSUPPORTED, "captured", "CJ_HOME_PARAMS");
     ck_assert_uint_eq(counters().uploads, 0);
@@ -121,6 +121,6 @@ const test_entry failure_tests[] = {
     {&a_failed_driver_call_leaves_the_handles_usable, COUNT(launch_calls)},
     {&a_driver_without_a_gpu_says_why, COUNT(no_gpu)},
     {&a_driver_older_than_nvrtc_gives_both_versions, 1},
-    {&the_bank_is_refused_under_capture, 1},
+    {&the_bank_and_global_memory_are_refused_under_capture, 2},
     {0},
 };

@@ -17,7 +17,7 @@ START_TEST(row_lengths_are_data_and_only_their_count_and_sum_are_shape) {
     open_engine(NULL);
     cj_kernel *const kernel = make_kernel(
         "extern __constant__ int a[]; __global__ void k(int r, int *o) { *o = *CJ_ROW(a, r); }",
-        both_homes[_i]);
+        forced_homes[_i]);
     const int data[] = {5, 6, 7, 8};
     const int *const rows[] = {data + 2, data};
     launch_with(kernel, NULL, BINDINGS(CJ_RAGGED("a", rows, ((const int[]){1, 2}), 2)));

@@ -13,7 +13,7 @@ cj_status launch_tagged(cj_kernel *kernel, cj_stream stream, int tag, size_t len
         b[i] = -tag - i;
     }
     const cj_status status =
-        cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, .stream = stream, CJ_ARGS(tag, NULL),
+        cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, .stream = stream, CJ_ARGS(tag, (CUdeviceptr)length),
                                     CJ_CONSTS(CJ_ARRAY("b", b, length), CJ_ARRAY("a", a, length))));
     explicit_bzero(a, sizeof a);
     explicit_bzero(b, sizeof b);
@@ -37,6 +37,10 @@ const fake_bytes *table_of(size_t launch, const char *name, size_t param) {
     return &record->params[param];
 }
 
+const int *ints_of(const fake_bytes *table) {
+    return (const int *)(table->pointee ? table->pointee : table->data);
+}
+
 void expect_tagged(size_t count) {
     run_queued_work();
     ck_assert_uint_eq(fake->launch_count, count);
@@ -45,8 +49,11 @@ void expect_tagged(size_t count) {
         const int tag = *(const int *)fake->launches[launch].params[0].data;
         const fake_bytes *const a = table_of(launch, "a", 2);
         const fake_bytes *const b = table_of(launch, "b", 3);
-        for (int i = 0; i < (int)(a->size / sizeof(int)); i++)
-            wrong += ((const int *)a->data)[i] != tag + i || ((const int *)b->data)[i] != -tag - i;
+        /* A buffer has no length of its own, so launch_tagged() passes it for `out`. */
+        const size_t given = *(const size_t *)fake->launches[launch].params[1].data;
+        const size_t length = a->pointee ? given + !given : a->size / sizeof(int);
+        for (int i = 0; i < (int)length; i++)
+            wrong += ints_of(a)[i] != tag + i || ints_of(b)[i] != -tag - i;
     }
     ck_assert_uint_eq(wrong, 0);
 }

@@ -24,14 +24,14 @@ static void launch_many(int thread) {
 START_TEST(each_launch_reads_its_own_table) {
     fake->seed = (unsigned)_i;
     open_engine(NULL);
-    kernel = make_kernel(two_tables, both_homes[_i % 2]);
-    make_streams(_i < 2 ? 4 : MOST_STREAMS);
+    kernel = make_kernel(two_tables, forced_homes[_i % 3]);
+    make_streams(_i < 3 ? 4 : MOST_STREAMS);
     run_threads(THREADS, launch_many);
     ck_assert_int_eq(fake->waits, 0);
     expect_tagged((size_t)THREADS * LAUNCHES);
     ck_assert_uint_eq(counters().compiles, 1);
     ck_assert_uint_eq(counters().hits, THREADS * LAUNCHES - 1);
-    static const int modules[] = {4, 1, 16, 1};
+    static const int modules[] = {4, 1, 1, 16, 1, 1};
     ck_assert_int_eq(fake->loads, modules[_i]);
 }
 END_TEST
@@ -44,7 +44,7 @@ static void launch_shapes(int thread) {
 
 START_TEST(eviction_spares_launches_under_way) {
     open_engine(CJ_ENGINE(.max_variants = 1));
-    kernel = make_kernel(two_tables, both_homes[_i]);
+    kernel = make_kernel(two_tables, forced_homes[_i]);
     make_streams(2);
     run_threads(4, launch_shapes);
     expect_tagged(24);
@@ -69,7 +69,7 @@ static void set_or_launch(int thread) {
 
 START_TEST(no_launch_sees_half_of_a_set) {
     open_engine(NULL);
-    kernel = make_kernel(two_tables, both_homes[_i]);
+    kernel = make_kernel(two_tables, forced_homes[_i]);
     make_streams(4);
     set_both(1);
     atomic_store(&launching, THREADS - 2);
@@ -77,8 +77,7 @@ START_TEST(no_launch_sees_half_of_a_set) {
     run_queued_work();
     ck_assert_uint_eq(fake->launch_count, (size_t)(THREADS - 2) * LAUNCHES);
     for (size_t i = 0; i < fake->launch_count; i++)
-        ck_assert_int_eq(*(const int *)table_of(i, "a", 2)->data,
-                         -*(const int *)table_of(i, "b", 3)->data);
+        ck_assert_int_eq(*ints_of(table_of(i, "a", 2)), -*ints_of(table_of(i, "b", 3)));
 }
 END_TEST
 
@@ -104,7 +103,7 @@ static void launch_cold_or_warm(int thread) {
 /* The build goes on only once the warm launch is done, so any wait between them is a deadlock. */
 START_TEST(a_warm_launch_does_not_wait_for_a_compile) {
     open_engine(CJ_ENGINE(.log = hold_build));
-    kernel = make_kernel(two_tables, both_homes[_i]);
+    kernel = make_kernel(two_tables, forced_homes[_i]);
     OK(launch_tagged(kernel, NULL, 1, 1));
     sem_init(&building, 0, 0);
     sem_init(&warm_done, 0, 0);
@@ -128,7 +127,7 @@ START_TEST(every_thread_learns_of_a_failed_build) {
 END_TEST
 
 const test_entry thread_tests[] = {
-    {&each_launch_reads_its_own_table, 4},       {&eviction_spares_launches_under_way, 2},
-    {&no_launch_sees_half_of_a_set, 2},          {&a_warm_launch_does_not_wait_for_a_compile, 2},
+    {&each_launch_reads_its_own_table, 6},       {&eviction_spares_launches_under_way, 3},
+    {&no_launch_sees_half_of_a_set, 3},          {&a_warm_launch_does_not_wait_for_a_compile, 2},
     {&every_thread_learns_of_a_failed_build, 1}, {0},
 };

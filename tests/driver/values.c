@@ -9,7 +9,7 @@ static void launch_with(cj_kernel *kernel, const cj_binding *bindings, size_t co
 START_TEST(a_buffer_may_be_overwritten_at_once) {
     fake->shares_page_tables = _i >= 2;
     open_engine(NULL);
-    cj_kernel *const kernel = make_kernel(two_tables, both_homes[_i % 2]);
+    cj_kernel *const kernel = make_kernel(two_tables, forced_homes[_i % 2]);
     for (int tag = 1; tag <= 5; tag++)
         OK(launch_tagged(kernel, NULL, tag, 3));
     expect_tagged(5);
@@ -19,7 +19,7 @@ END_TEST
 
 START_TEST(the_bank_takes_one_copy_and_params_none) {
     open_engine(NULL);
-    OK(launch_tagged(make_kernel(two_tables, both_homes[_i]), NULL, 1, 5));
+    OK(launch_tagged(make_kernel(two_tables, forced_homes[_i]), NULL, 1, 5));
     expect_tagged(1);
     ck_assert_uint_eq(counters().uploads, _i ? 0 : 1);
     ck_assert_uint_eq(counters().upload_bytes, _i ? 0 : 32 + 20);
@@ -57,7 +57,7 @@ END_TEST
 
 START_TEST(a_launchs_own_value_holds_for_it_alone) {
     open_engine(NULL);
-    cj_kernel *const kernel = make_kernel(two_tables, both_homes[_i]);
+    cj_kernel *const kernel = make_kernel(two_tables, forced_homes[_i]);
     OK(cj_program_set(program, BINDINGS(CJ_VALUE("a", 1), CJ_VALUE("b", 2))));
     launch_with(kernel, NULL, 0);
     launch_with(kernel, BINDINGS(CJ_VALUE("a", 9)));
@@ -74,7 +74,7 @@ START_TEST(a_fixed_constant_keeps_the_unbound_part_of_its_initialiser) {
     open_engine(NULL);
     cj_kernel *const kernel = make_kernel(
         "__constant__ int g[4] = {1, 2, 3};\n__global__ void k(int i, int *o) { *o = g[i]; }",
-        both_homes[_i]);
+        forced_homes[_i]);
     const int values[] = {6, 7, 8, 9};
     launch_with(kernel, BINDINGS(CJ_ARRAY("g", values, 4)));
     launch_with(kernel, BINDINGS(CJ_ARRAY("g", values, 1)));
@@ -89,7 +89,7 @@ END_TEST
 
 START_TEST(a_call_like_the_last_is_still_read_afresh) {
     open_engine(NULL);
-    cj_kernel *const kernel = make_kernel(two_tables, both_homes[_i]);
+    cj_kernel *const kernel = make_kernel(two_tables, forced_homes[_i]);
     const int values[] = {1, 2, 3};
     char names[2][2] = {"a", "b"};
     cj_binding bindings[] = {CJ_ARRAY(names[0], values, 1), CJ_ARRAY(names[1], values + 1, 1)};
@@ -119,7 +119,7 @@ START_TEST(empty_and_unread_arrays_launch) {
     open_engine(NULL);
     cj_kernel *const kernel = make_kernel("extern __constant__ int a[], idle[];\n"
                                           "__global__ void k(int n, int *o) { if (n) *o = a[n]; }",
-                                          both_homes[_i]);
+                                          forced_homes[_i]);
     launch_with(kernel, BINDINGS(CJ_ARRAY("a", NULL, 0), CJ_VALUE("idle", 5)));
     run_queued_work();
     ck_assert_uint_eq(fake->launch_count, 1);

@@ -3,7 +3,7 @@
 
 START_TEST(a_warm_launch_allocates_and_loads_nothing) {
     open_engine(NULL);
-    cj_kernel *const kernel = make_kernel(two_tables, both_homes[_i % 2]);
+    cj_kernel *const kernel = make_kernel(two_tables, forced_homes[_i % 2]);
     if (_i >= 2)
         OK(cj_program_set(program, BINDINGS(CJ_VALUE("a", 1))));
     const size_t cold = allocation_count();
@@ -31,7 +31,7 @@ END_TEST
 
 START_TEST(the_least_recently_used_variant_goes) {
     open_engine(CJ_ENGINE(.max_variants = 2));
-    cj_kernel *const kernel = make_kernel(two_tables, both_homes[_i]);
+    cj_kernel *const kernel = make_kernel(two_tables, forced_homes[_i]);
     static const size_t lengths[] = {1, 2, 1, 3, 1, 2};
     for (size_t i = 0; i < COUNT(lengths); i++) {
         OK(launch_tagged(kernel, NULL, (int)i, lengths[i]));

@@ -132,15 +132,7 @@ CUresult cuCtxPopCurrent(CUcontext *pctx) {
     return CUDA_SUCCESS;
 }
 
-CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize) {
-    ENTER(true);
-    *dptr = (CUdeviceptr)resize(NULL, bytesize, 1);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuMemFree(CUdeviceptr dptr) {
-    ENTER(true);
-    run_all_streams();
-    free(on_host(dptr));
-    return CUDA_SUCCESS;
+/* NOLINTNEXTLINE(readability-non-const-parameter): the driver's own signature */
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
+    return mode ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }

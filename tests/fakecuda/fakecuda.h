@@ -1,7 +1,8 @@
 /* The test driver: a stand-in for libcuda that loads real cubins and computes nothing.
  *
  * It holds all queued work back until something waits, and then runs the streams in a seeded random
- * order that their events allow. Each launch records the parameters and bank that it would read. */
+ * order that their events allow. Each launch records the parameters and bank that it would read,
+ * and the device memory that they point to. */
 #ifndef TESTS_FAKECUDA_H
 #define TESTS_FAKECUDA_H
 
@@ -13,6 +14,9 @@ typedef struct fake_bytes {
     char *name; /* a constant's; null for a parameter */
     unsigned char *data;
     size_t size;
+    /* If it holds an address in device memory: what lay from there on, up to 1 KiB. */
+    unsigned char *pointee;
+    size_t pointee_size;
 } fake_bytes;
 
 typedef struct fake_launch {
@@ -28,14 +32,16 @@ typedef struct fake_state {
     bool shares_page_tables; /* copies then read their source as late as they may */
     bool scatters_constants; /* the bank is not laid out in the order declared */
     bool capturing;
+    size_t memory_limit;      /* 0 for none */
     const char *failing_call; /* fails once, with `failure` */
     CUresult failure;
 
     /* Kept by the driver. */
     fake_launch *launches; /* those that have run, in that order */
     size_t launch_count;
-    int modules, events, context_references; /* live now */
-    int loads, waits;
+    int modules, events, buffers, context_references; /* live now */
+    size_t memory;
+    int loads, waits, allocations;
     int unloads_in_use; /* modules unloaded with their work still queued */
 } fake_state;
 

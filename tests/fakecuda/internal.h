@@ -44,6 +44,9 @@ static inline void *on_host(CUdeviceptr address) {
     return pointer;
 }
 
+/* The bytes from `address` to the end of its allocation, or 0 if it is in none. */
+size_t bytes_from(CUdeviceptr address);
+
 void run_all_streams(void);
 bool has_queued_work(CUmodule module);
 

@@ -59,8 +59,9 @@ static void read_constants(CUmodule module, const Elf64_Ehdr *elf, const Elf64_S
                                   ? BANK_BYTES - symbol->st_value - symbol->st_size
                                   : symbol->st_value;
         const fake_bytes constant = {
-            strdup(file + sections[table->sh_link].sh_offset + symbol->st_name),
-            module->bank + offset, symbol->st_size};
+            .name = strdup(file + sections[table->sh_link].sh_offset + symbol->st_name),
+            .data = module->bank + offset,
+            .size = symbol->st_size};
         memcpy(constant.data, file + sections[symbol->st_shndx].sh_offset + symbol->st_value,
                constant.size);
         module->constants = resize(module->constants, module->constant_count + 1, sizeof constant);

@@ -3,7 +3,7 @@
 
 #include "internal.h"
 
-enum { MAX_STREAMS = 64, MAX_THREADS = 1024 };
+enum { MAX_STREAMS = 64, MAX_THREADS = 1024, MOST_FOLLOWED = 1024 };
 
 typedef struct operation {
     STAILQ_ENTRY(operation) next;
@@ -23,6 +23,8 @@ typedef struct operation {
 struct CUstream_st {
     STAILQ_HEAD(, operation) queue;
     size_t queued, finished;
+    unsigned long long id;
+    bool destroyed;
 };
 
 struct CUevent_st {
@@ -47,14 +49,27 @@ static CUresult enqueue(CUstream stream, operation work) {
     return CUDA_SUCCESS;
 }
 
+static void follow(fake_bytes *bytes) {
+    CUdeviceptr address = 0;
+    if (bytes->size == sizeof address)
+        memcpy(&address, bytes->data, sizeof address);
+    const size_t size = bytes_from(address);
+    bytes->pointee_size = size < MOST_FOLLOWED ? size : MOST_FOLLOWED;
+    bytes->pointee = size > 0 ? duplicate(on_host(address), bytes->pointee_size) : NULL;
+}
+
 static void record_launch(const operation *work) {
     const struct CUmod_st *const module = work->function->module;
     fake_bytes *const constants = resize(NULL, module->constant_count, sizeof *constants);
     for (size_t i = 0; i < module->constant_count; i++) {
         const fake_bytes *const live = &module->constants[i];
-        constants[i] =
-            (fake_bytes){strdup(live->name), duplicate(live->data, live->size), live->size};
+        constants[i] = (fake_bytes){.name = strdup(live->name),
+                                    .data = duplicate(live->data, live->size),
+                                    .size = live->size};
+        follow(&constants[i]);
     }
+    for (size_t i = 0; i < work->function->param_count; i++)
+        follow(&work->params[i]);
     state.launches = resize(state.launches, state.launch_count + 1, sizeof *state.launches);
     state.launches[state.launch_count++] =
         (fake_launch){work->params, constants, work->function->param_count, module->constant_count};
@@ -95,15 +110,28 @@ bool has_queued_work(CUmodule module) {
 
 CUresult cuStreamCreate(CUstream *phStream, unsigned Flags) {
     ENTER(true);
-    if (Flags != CU_STREAM_NON_BLOCKING || stream_count == MAX_STREAMS)
+    static unsigned long long last_id;
+    size_t slot = 1;
+    while (slot < stream_count && !streams[slot].destroyed)
+        slot++;
+    if (Flags != CU_STREAM_NON_BLOCKING || slot == MAX_STREAMS)
         return CUDA_ERROR_NOT_SUPPORTED;
-    *phStream = &streams[stream_count++];
+    stream_count += slot == stream_count;
+    streams[slot].destroyed = false;
+    streams[slot].id = ++last_id;
+    *phStream = &streams[slot];
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamDestroy(CUstream hStream) {
+    ENTER(true);
+    hStream->destroyed = true;
     return CUDA_SUCCESS;
 }
 
 CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId) {
     ENTER(true);
-    *streamId = (unsigned long long)(resolve(hStream) - streams) + 1;
+    *streamId = resolve(hStream)->id + 1;
     return CUDA_SUCCESS;
 }
 
@@ -173,6 +201,23 @@ CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCoun
                    (operation){.to = dstHost, .from = on_host(srcDevice), .bytes = ByteCount});
 }
 
+CUresult cuMemcpyDtoDAsync(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t ByteCount,
+                           CUstream hStream) {
+    ENTER(true);
+    if (bytes_from(srcDevice) < ByteCount)
+        return CUDA_ERROR_INVALID_VALUE;
+    return enqueue(
+        hStream,
+        (operation){.to = on_host(dstDevice), .from = on_host(srcDevice), .bytes = ByteCount});
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream) {
+    ENTER(true);
+    return enqueue(hStream, (operation){.to = on_host(dstDevice),
+                                        .staged = memset(resize(NULL, N, 1), uc, N),
+                                        .bytes = N});
+}
+
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams,
                           void **extra) {
     ENTER(true);
@@ -182,7 +227,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **ker
         return CUDA_ERROR_INVALID_VALUE;
     fake_bytes *const params = resize(NULL, f->param_count, sizeof *params);
     for (size_t i = 0; i < f->param_count; i++)
-        params[i] =
-            (fake_bytes){NULL, duplicate(kernelParams[i], f->param_sizes[i]), f->param_sizes[i]};
+        params[i] = (fake_bytes){.data = duplicate(kernelParams[i], f->param_sizes[i]),
+                                 .size = f->param_sizes[i]};
     return enqueue(config->hStream, (operation){.function = f, .params = params});
 }

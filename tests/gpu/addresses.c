@@ -84,7 +84,7 @@ END_TEST
 const test_entry address_tests[] = {
     {&a_pointer_into_a_table_reads_the_bound_values, COUNT(uses)},
     {&a_pointer_may_choose_between_tables, 1},
-    {&vector_loads_are_aligned_whatever_the_lengths, 3},
+    {&vector_loads_are_aligned_whatever_the_lengths, COUNT(all_homes)},
     {&addresses_are_aligned_whatever_the_lengths, 1},
     {0},
 };

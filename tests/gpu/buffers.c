@@ -2,7 +2,7 @@
 
 enum { MOST_INTS = 64 };
 
-const cj_home all_homes[3] = {CJ_HOME_AUTO, CJ_HOME_BANK, CJ_HOME_PARAMS};
+const cj_home all_homes[4] = {CJ_HOME_AUTO, CJ_HOME_BANK, CJ_HOME_PARAMS, CJ_HOME_GLOBAL};
 
 void *on_device(const void *host, size_t bytes) {
     void *device = NULL;

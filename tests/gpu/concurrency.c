@@ -10,7 +10,7 @@ enum { THREADS = 8, EACH = 2500, LAUNCHES = THREADS * EACH, MOST_STREAMS = 40, L
 static const char source[] = "extern __constant__ int times[], rates[];\n"
                              "__global__ void k(int *out, long long cycles) {\n"
                              "  for (long long start = clock64(); clock64() - start < cycles;) {}\n"
-                             "  int t = threadIdx.x, value = times[t];\n#pragma unroll 1\n"
+                             "  int t = blockIdx.x, value = times[t];\n#pragma unroll 1\n"
                              "  for (int i = t; i < CJ_LEN(times); i++) if (times[i] != value || "
                              "rates[i] != value) value = -2;\n"
                              "  *out = value;\n}";
@@ -64,7 +64,7 @@ static void launch_many(int thread) {
 }
 
 START_TEST(each_launch_reads_its_own_table) {
-    prepare(both_homes[_i % 2], _i < 2 ? 4 : MOST_STREAMS);
+    prepare(forced_homes[_i % 3], _i < 3 ? 4 : MOST_STREAMS);
     run_threads(THREADS, launch_many);
     expect_own_values(LAUNCHES);
     ck_assert_uint_eq(counters().compiles, 1);
@@ -72,7 +72,7 @@ START_TEST(each_launch_reads_its_own_table) {
 END_TEST
 
 START_TEST(the_default_streams_keep_values_apart_too) {
-    prepare(both_homes[_i], 0);
+    prepare(forced_homes[_i], 0);
     streams[stream_count++] = CU_STREAM_PER_THREAD;
     streams[stream_count++] = CU_STREAM_PER_THREAD;
     streams[stream_count++] = CU_STREAM_LEGACY;
@@ -83,8 +83,8 @@ START_TEST(the_default_streams_keep_values_apart_too) {
 END_TEST
 
 START_TEST(a_pinned_buffer_may_be_overwritten_while_the_stream_is_busy) {
-    prepare(both_homes[_i / 2], 1);
-    const size_t length = (size_t[]){LENGTH, 8192, LENGTH, 4000}[_i];
+    prepare(forced_homes[_i / 2], 1);
+    const size_t length = (size_t[]){LENGTH, 8192, LENGTH, 4000, LENGTH, 300000}[_i];
     void *table = NULL;
     CU(cuMemHostAlloc, &table, length * sizeof(int), 0);
     for (int i = 0; i < 100; i++)
@@ -113,7 +113,7 @@ static void set_or_launch(int thread) {
 }
 
 START_TEST(no_launch_sees_half_of_a_set) {
-    prepare(both_homes[_i], 4);
+    prepare(forced_homes[_i], 4);
     set_both(0);
     atomic_store(&launching, THREADS);
     run_threads(THREADS + 1, set_or_launch);
@@ -131,7 +131,7 @@ END_TEST
 
 START_TEST(eviction_and_destruction_spare_launches_in_flight) {
     open_engine(CJ_ENGINE(.max_variants = 1));
-    prepare(both_homes[_i], 2);
+    prepare(forced_homes[_i], 2);
     int table[LENGTH];
     for (int i = 0; i < 4; i++)
         OK(launch_own(streams[i % 2], i, table, (size_t)i + 1, 400000000));
@@ -159,11 +159,11 @@ START_TEST(a_graph_keeps_params_values_after_the_engine_is_gone) {
 END_TEST
 
 const test_entry concurrency_tests[] = {
-    {&each_launch_reads_its_own_table, 4},
-    {&the_default_streams_keep_values_apart_too, 2},
-    {&a_pinned_buffer_may_be_overwritten_while_the_stream_is_busy, 4},
-    {&no_launch_sees_half_of_a_set, 2},
-    {&eviction_and_destruction_spare_launches_in_flight, 2},
+    {&each_launch_reads_its_own_table, 6},
+    {&the_default_streams_keep_values_apart_too, 3},
+    {&a_pinned_buffer_may_be_overwritten_while_the_stream_is_busy, 6},
+    {&no_launch_sees_half_of_a_set, 3},
+    {&eviction_and_destruction_spare_launches_in_flight, 3},
     {&a_graph_keeps_params_values_after_the_engine_is_gone, 1},
     {0},
 };

@@ -176,12 +176,12 @@ START_TEST(a_prepared_kernel_runs_through_the_driver) {
 END_TEST
 
 const test_entry constant_tests[] = {
-    {&ragged_tables_change_in_number_and_length, 3},
-    {&structs_vectors_halves_rows_and_strings_arrive, 3},
-    {&a_value_set_once_outlasts_kernels_shapes_and_eviction, 3},
-    {&names_are_those_of_the_source, 3},
-    {&scalars_set_template_arguments_and_widths, 3},
-    {&one_set_serves_several_programs, 3},
+    {&ragged_tables_change_in_number_and_length, COUNT(all_homes)},
+    {&structs_vectors_halves_rows_and_strings_arrive, COUNT(all_homes)},
+    {&a_value_set_once_outlasts_kernels_shapes_and_eviction, COUNT(all_homes)},
+    {&names_are_those_of_the_source, COUNT(all_homes)},
+    {&scalars_set_template_arguments_and_widths, COUNT(all_homes)},
+    {&one_set_serves_several_programs, COUNT(all_homes)},
     {&a_prepared_kernel_runs_through_the_driver, 1},
     {0},
 };

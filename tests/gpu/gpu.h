@@ -5,10 +5,10 @@
 #include "../support/support.h"
 
 extern const test_entry recipe_tests[], source_tests[], constant_tests[], result_tests[],
-    address_tests[], concurrency_tests[];
+    address_tests[], concurrency_tests[], global_tests[], differential_tests[];
 
-/* Auto, bank and params. */
-extern const cj_home all_homes[3];
+/* Auto, bank, params and global. */
+extern const cj_home all_homes[4];
 
 /* Device memory that starts as a copy of `host`, or if that is null as bytes of 0xFF. */
 void *on_device(const void *host, size_t bytes);

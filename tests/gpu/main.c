@@ -25,9 +25,15 @@ static void setup(void) {
 int main(void) {
     const test_group groups[] = {{"results", result_tests},          {"addresses", address_tests},
                                  {"concurrency", concurrency_tests}, {"constants", constant_tests},
-                                 {"sources", source_tests},          {"recipes", recipe_tests}};
+                                 {"sources", source_tests},          {"recipes", recipe_tests},
+                                 {"globals", global_tests}};
+    /* It starts processes of its own, so it must not have used CUDA. */
+    const test_group differential = {"differential", differential_tests};
     const char *const required = getenv("CONSTJIT_REQUIRE_GPU");
-    if (!have_gpu() && !(required && strcmp(required, "1") == 0))
+    if (!have_gpu() && !(required && strcmp(required, "1") == 0)) {
+        (void)skip_groups("differential", &differential, 1);
         return skip_groups("gpu", groups, COUNT(groups));
-    return run_groups("gpu", groups, COUNT(groups), setup, close_engine);
+    }
+    const int status = run_groups("differential", &differential, 1, NULL, NULL);
+    return run_groups("gpu", groups, COUNT(groups), setup, close_engine) | status;
 }

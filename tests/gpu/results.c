@@ -175,13 +175,13 @@ START_TEST(dimensions_and_shared_memory_reach_the_kernel) {
 END_TEST
 
 const test_entry result_tests[] = {
-    {&fir_matches_the_cpu_at_every_length, 3},
-    {&every_built_in_type_arrives, 3},
-    {&three_hundred_arrays_arrive, 3},
-    {&fixed_constants_hold_their_value_or_initialiser, 3},
-    {&lengths_follow_namespaces_and_size_shared_memory, 3},
+    {&fir_matches_the_cpu_at_every_length, COUNT(all_homes)},
+    {&every_built_in_type_arrives, COUNT(all_homes)},
+    {&three_hundred_arrays_arrive, COUNT(all_homes)},
+    {&fixed_constants_hold_their_value_or_initialiser, COUNT(all_homes)},
+    {&lengths_follow_namespaces_and_size_shared_memory, COUNT(all_homes)},
     {&more_than_the_bank_holds_runs_on_auto, 1},
-    {&both_assemblers_keep_the_maths_library_and_device_tables, 3},
+    {&both_assemblers_keep_the_maths_library_and_device_tables, COUNT(all_homes)},
     {&dimensions_and_shared_memory_reach_the_kernel, 1},
     {0},
 };

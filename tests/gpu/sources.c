@@ -72,8 +72,8 @@ START_TEST(ptx_is_sized_and_bound_by_name) {
 END_TEST
 
 const test_entry source_tests[] = {
-    {&toolkit_headers_work_across_sources, 3},
+    {&toolkit_headers_work_across_sources, COUNT(all_homes)},
     {&options_keep_values_right, COUNT(options)},
-    {&ptx_is_sized_and_bound_by_name, 3},
+    {&ptx_is_sized_and_bound_by_name, COUNT(all_homes)},
     {0},
 };

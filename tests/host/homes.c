@@ -14,17 +14,21 @@ static const struct {
     {"__global__ void k(float *o, int i) { *o = (i > 9 ? w : o)[i]; }", "address"},
 };
 
-START_TEST(an_escaping_address_keeps_the_bank) {
+START_TEST(an_escaping_address_cannot_go_to_params) {
     char source[512];
     snprintf(source, sizeof source, "extern __constant__ float w[];\n%s", escapes[_i].source);
     cj_kernel *const kernel = make_kernel(source, CJ_HOME_AUTO);
     const cj_constant_report *const w =
         constant_in(explain(kernel, BINDINGS(CJ_COUNT("w", 4))), "w");
-    ck_assert_int_eq(w->home, CJ_HOME_BANK);
-    CONTAINS(w->reason, escapes[_i].reason);
+    /* The first cannot move at all, and the second is seen to be read uniformly. */
+    ck_assert_int_eq(w->home, _i < 2 ? CJ_HOME_BANK : CJ_HOME_GLOBAL);
+    CONTAINS(w->reason, _i < 2 ? escapes[_i].reason : "different addresses");
     cj_report *report = NULL;
     FAILS(cj_explain(kernel, BINDINGS(CJ_COUNT("w", 4, .home = CJ_HOME_PARAMS)), &report),
           CJ_ERROR_UNSUPPORTED, "\"w\" cannot move to params", escapes[_i].reason, "auto");
+    if (_i == 0)
+        FAILS(cj_explain(kernel, BINDINGS(CJ_COUNT("w", 4, .home = CJ_HOME_GLOBAL)), &report),
+              CJ_ERROR_UNSUPPORTED, "\"w\" cannot move to global memory", "initialiser");
 }
 END_TEST
 
@@ -33,10 +37,10 @@ START_TEST(each_home_gets_an_exact_declaration_and_its_assembler) {
         make_kernel("extern __constant__ short w[];\n"
                     "__device__ float at(const short *p, int i) { return p[i]; }\n__global__ void "
                     "k(float *o) { *o = at(w, *o); }",
-                    both_homes[_i]);
+                    forced_homes[_i]);
     const cj_report *const report = explain(kernel, BINDINGS(CJ_COUNT("w", 37)));
     const cj_constant_report *const w = constant_in(report, "w");
-    ck_assert_int_eq(w->home, both_homes[_i]);
+    ck_assert_int_eq(w->home, forced_homes[_i]);
     ck_assert(w->count == 37 && w->element_bytes == 2 && w->bytes == 74);
     ck_assert_str_eq(w->declaration,
                      _i ? ".param .align 16 .b8 w[74]" : ".const .align 16 .b8 w[74]");
@@ -111,7 +115,7 @@ START_TEST(an_assembler_error_is_reported) {
 END_TEST
 
 const test_entry home_tests[] = {
-    {&an_escaping_address_keeps_the_bank, COUNT(escapes)},
+    {&an_escaping_address_cannot_go_to_params, COUNT(escapes)},
     {&each_home_gets_an_exact_declaration_and_its_assembler, 2},
     {&homes_are_per_constant, 1},
     {&an_overfull_bank_lists_each_table_and_the_padding, 1},

@@ -4,6 +4,6 @@
 #include "../support/support.h"
 
 extern const test_entry symbol_tests[], file_tests[], macro_tests[], ptx_tests[], plan_tests[],
-    source_tests[], home_tests[], api_tests[], library_tests[];
+    source_tests[], home_tests[], api_tests[], library_tests[], read_tests[];
 
 #endif

@@ -42,13 +42,35 @@ START_TEST(the_launchs_tables_come_first_and_aligned) {
 }
 END_TEST
 
-START_TEST(a_full_bank_spills_to_params) {
+START_TEST(a_full_bank_spills_its_largest_table_that_can_move) {
     cj_table tables[] = {TABLE("a", 60000, ), TABLE("b", 30000, )};
     cj_plan plan = PLAN(tables);
     OK(cj_plan_homes(&plan));
-    ck_assert_int_eq(tables[1].home, CJ_HOME_PARAMS);
-    plan.param_limit = 4096;
-    FAILS(cj_plan_homes(&plan), CJ_ERROR_LIMIT, "90,000 bytes do not fit the 65,536-byte bank");
+    ck_assert(tables[0].home == CJ_HOME_GLOBAL && tables[1].home == CJ_HOME_BANK);
+    ck_assert_uint_eq(plan.param_bytes, 32);
+    tables[0].anchored = "it is held";
+    OK(cj_plan_homes(&plan));
+    ck_assert(tables[0].home == CJ_HOME_BANK && tables[1].home == CJ_HOME_GLOBAL);
+    tables[1].anchored = "so is this";
+    FAILS(cj_plan_homes(&plan), CJ_ERROR_LIMIT, "90,000 bytes do not fit the 65,536-byte bank",
+          "\"a\" cannot move to global memory: it is held");
+}
+END_TEST
+
+START_TEST(tied_tables_move_together_or_not_at_all) {
+    cj_table tables[] = {
+        TABLE("a", 64, .tied = true, .pinned = "x"),
+        TABLE("b", 64, .tied = true, .pinned = "x", .reads = CJ_READS_DIVERGENT, .far = true)};
+    cj_plan plan = PLAN(tables);
+    OK(cj_plan_homes(&plan));
+    ck_assert(tables[0].home == CJ_HOME_GLOBAL && tables[0].slot_home == CJ_HOME_PARAMS);
+    ck_assert(tables[1].home == CJ_HOME_GLOBAL && tables[1].slot_home == CJ_HOME_BANK);
+    tables[0].wanted = CJ_HOME_BANK;
+    OK(cj_plan_homes(&plan));
+    ck_assert_int_eq(tables[1].home, CJ_HOME_BANK);
+    tables[1].wanted = CJ_HOME_GLOBAL;
+    FAILS(cj_plan_homes(&plan), CJ_ERROR_UNSUPPORTED, "\"b\" cannot move to global",
+          "stays in the bank");
 }
 END_TEST
 
@@ -72,7 +94,8 @@ const test_entry plan_tests[] = {
     {&a_launchs_tables_ride_in_it_up_to_8_kib, 2},
     {&only_tiny_tables_ride_where_no_copy_is_saved, 1},
     {&the_launchs_tables_come_first_and_aligned, 1},
-    {&a_full_bank_spills_to_params, 1},
+    {&a_full_bank_spills_its_largest_table_that_can_move, 1},
+    {&tied_tables_move_together_or_not_at_all, 1},
     {&old_gpus_and_drivers_have_4_kib_of_params, 1},
     {0},
 };

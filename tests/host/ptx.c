@@ -23,8 +23,8 @@ static void read_module(const char *declarations, const char *body) {
 }
 
 static const char *with_a_in_params(void) {
-    const cj_placement placements[] = {{cj_ptx_find(&ptx, "a"), true, 12, 16},
-                                       {cj_ptx_find(&ptx, "b"), false, 20, 32}};
+    const cj_placement placements[] = {{cj_ptx_find(&ptx, "a"), CJ_HOME_PARAMS, false, 12, 16},
+                                       {cj_ptx_find(&ptx, "b"), CJ_HOME_BANK, false, 20, 32}};
     cj_ptx_text text;
     OK(cj_ptx_write(&arena, &ptx, cj_ptx_find(&ptx, "k"), &flow, placements, 2, &text));
     return text.text;
@@ -80,9 +80,43 @@ START_TEST(only_plain_loads_let_a_constant_move) {
     read_module(pin_cases[_i].declarations, pin_cases[_i].body);
     const uint32_t a = cj_ptx_find(&ptx, "a");
     ck_assert(flow.reached[a]);
-    ck_assert_int_eq(flow.pins[a], pin_cases[_i].pin);
+    ck_assert_int_eq(flow.uses[a].pin, pin_cases[_i].pin);
     if (pin_cases[_i].pin == CJ_PIN_NONE)
         ck_assert_ptr_null(strstr(with_a_in_params(), "ld.const"));
+}
+END_TEST
+
+#define LOST_A "mov.u64 %rd1, a; st.global.u64 [%rd8], %rd1; ld.global.u64 %rd2, [%rd9];"
+#define GENERIC_A                                                                                  \
+    "mov.u64 %rd1, a; cvta.const.u64 %rd3, %rd1; st.global.u64 [%rd8], %rd3; ld.global.u64 %rd2, " \
+    "[%rd9];"
+
+static const struct {
+    const char *body;
+    bool tied, unclear;
+} tie_cases[] = {
+    {LOST_A, false, false},
+    {LOST_A "ld.const.f32 %f1, [%rd2];", true, false},
+    {GENERIC_A "ld.f32 %f1, [%rd2]; ld.const.f32 %f1, [b];", false, false},
+    {GENERIC_A "cvta.to.const.u64 %rd4, %rd2; ld.const.f32 %f1, [%rd4];", true, false},
+    {"mov.u64 %rd1, a; mov.u64 %rd2, b; selp.b64 %rd3, %rd1, %rd2, %p1; ld.const.f32 %f1, [%rd3];",
+     true, false},
+    {"mov.u64 %rd1, a; or.b64 %rd2, %rd1, 4; and.b64 %rd3, %rd1, 15; ld.const.f32 %f1, [%rd2];",
+     false, false},
+    {"mov.u32 %r1, a; ld.const.f32 %f1, [%r1];", false, true},
+    {"mov.u64 %rd1, a; cvt.u32.u64 %r1, %rd1; cvt.u64.u32 %rd2, %r1; ld.const.f32 %f1, [%rd2];",
+     true, true},
+    {LOST_A "cvt.u32.u64 %r1, %rd2; ld.const.f32 %f1, [%r1];", true, true},
+    {GENERIC_A "isspacep.const %p1, %rd2;", true, true},
+    {"mov.u64 %rd1, a; prefetch.const.tensormap [%rd1];", true, true},
+    {"ld.f32 %f1, [a];", false, true},
+};
+
+START_TEST(only_addresses_that_are_understood_move_to_global_memory) {
+    read_module("", tie_cases[_i].body);
+    const uint32_t a = cj_ptx_find(&ptx, "a");
+    ck_assert_int_eq(flow.uses[a].tied, tie_cases[_i].tied);
+    ck_assert_int_eq(flow.uses[a].unclear, tie_cases[_i].unclear);
 }
 END_TEST
 
@@ -106,7 +140,7 @@ START_TEST(a_local_name_hides_a_constant_within_its_scope) {
                 "%r1, [a]; ld.const.u8 %r1, [r3];");
     ck_assert(flow.reached[cj_ptx_find(&ptx, "a")] && flow.reached[cj_ptx_find(&ptx, "r3")]);
     ck_assert(!flow.reached[cj_ptx_find(&ptx, "b")] && !flow.reached[cj_ptx_find(&ptx, "r1")]);
-    ck_assert_int_eq(flow.pins[cj_ptx_find(&ptx, "a")], CJ_PIN_NONE);
+    ck_assert_int_eq(flow.uses[cj_ptx_find(&ptx, "a")].pin, CJ_PIN_NONE);
 }
 END_TEST
 
@@ -168,6 +202,7 @@ END_TEST
 
 const test_entry ptx_tests[] = {
     {&only_plain_loads_let_a_constant_move, COUNT(pin_cases)},
+    {&only_addresses_that_are_understood_move_to_global_memory, COUNT(tie_cases)},
     {&only_the_moved_constants_loads_change, 1},
     {&a_local_name_hides_a_constant_within_its_scope, 1},
     {&initialisers_are_decoded, COUNT(initialisers)},

@@ -47,13 +47,6 @@ START_TEST(a_clean_source_logs_no_warning) {
 }
 END_TEST
 
-START_TEST(a_device_variable_draws_a_warning) {
-    explain(make_kernel("__device__ int calls; __global__ void k() { calls++; }", CJ_HOME_AUTO),
-            NULL, 0);
-    CONTAINS(logged, "own copy of __device__ variable \"calls\"");
-}
-END_TEST
-
 START_TEST(misspelt_names_get_the_nearest) {
     cj_kernel *const kernel = make_kernel(
         "extern __constant__ float times[], taps[];\nnamespace geo { __constant__ int radius; }\n"
@@ -81,8 +74,8 @@ START_TEST(names_of_other_things_are_refused) {
     FAILS(cj_program_kernel(program, "twice", &kernel), CJ_ERROR_NOT_FOUND, "overloads");
     FAILS(cj_program_kernel(program, "f", &kernel), CJ_ERROR_NOT_FOUND, "\"f\"");
     FAILS(cj_program_kernel(program, "c", &kernel), CJ_ERROR_NOT_FOUND, "\"c\"");
-    FAILS(cj_program_set(program, BINDINGS(CJ_VALUE("g", 1))), CJ_ERROR_NOT_FOUND,
-          "\"g\" is not declared __constant__");
+    FAILS(cj_program_set(program, BINDINGS(CJ_VALUE("g", 1))), CJ_ERROR_UNAVAILABLE,
+          "only compiles");
     FAILS(cj_program_set(program, BINDINGS(CJ_VALUE("w", 1))), CJ_ERROR_NOT_FOUND, "\"geo::w\"");
     static const char *const others[] = {"f", "s", "geo", "int"};
     for (size_t i = 0; i < COUNT(others); i++) {
@@ -227,7 +220,6 @@ const test_entry source_tests[] = {
     {&a_syntax_error_has_the_users_file_and_line, 1},
     {&warnings_go_to_the_log_once, 1},
     {&a_clean_source_logs_no_warning, 1},
-    {&a_device_variable_draws_a_warning, 1},
     {&misspelt_names_get_the_nearest, 1},
     {&names_of_other_things_are_refused, 1},
     {&kernels_are_found_by_their_source_names, 1},

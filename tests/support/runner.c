@@ -11,7 +11,8 @@ int run_groups(const char *layer, const test_group *groups, size_t count, SFun s
     for (size_t i = 0; i < count; i++) {
         TCase *const group = tcase_create(groups[i].name);
         tcase_set_timeout(group, TIMEOUT_SECONDS);
-        tcase_add_checked_fixture(group, setup, teardown);
+        if (setup)
+            tcase_add_checked_fixture(group, setup, teardown);
         for (const test_entry *entry = groups[i].entries; entry->test; entry++)
             tcase_add_loop_test(group, *entry->test, 0, entry->runs);
         suite_add_tcase(suite, group);
@@ -21,6 +22,7 @@ int run_groups(const char *layer, const test_group *groups, size_t count, SFun s
     const int failed = srunner_ntests_failed(runner);
     printf("%s: %d passed, %d failed, 0 skipped\n", layer, srunner_ntests_run(runner) - failed,
            failed);
+    fflush(stdout);
     srunner_free(runner);
     return failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

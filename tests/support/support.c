@@ -8,7 +8,7 @@ enum { MOST_KEPT = 64, MOST_THREADS = 32, SHOWN = 1500 };
 
 cj_engine *engine;
 cj_program *program;
-const cj_home both_homes[2] = {CJ_HOME_BANK, CJ_HOME_PARAMS};
+const cj_home forced_homes[3] = {CJ_HOME_BANK, CJ_HOME_PARAMS, CJ_HOME_GLOBAL};
 char logged[8192];
 
 static cj_program *older_programs[MOST_KEPT];

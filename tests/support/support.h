@@ -30,7 +30,7 @@ void check_contains(const char *text, const char *part, const char *file, int li
 /* The engine and the latest program. close_engine() destroys all that these helpers made. */
 extern cj_engine *engine;
 extern cj_program *program;
-extern const cj_home both_homes[2];
+extern const cj_home forced_homes[3];
 extern const char nvcc_style_ptx[];
 
 void open_engine(const cj_engine_desc *desc);

@@ -1,0 +1,94 @@
+#include "gpu/globals.h"
+
+#include "base/arena.h"
+#include "gpu/upload.h"
+#include "plan/payload.h"
+
+void cj_globals_init(cj_globals *globals) {
+    cj_lanes_init(&globals->lanes);
+    cj_residents_init(&globals->residents);
+}
+
+void cj_globals_destroy(cj_gpu *gpu, cj_globals *globals) {
+    cj_residents_destroy(gpu, &globals->residents);
+    cj_lanes_destroy(gpu, &globals->lanes);
+}
+
+void cj_globals_trim(cj_gpu *gpu, cj_globals *globals) {
+    (void)cj_residents_trim(gpu, &globals->residents);
+    cj_lanes_trim(gpu, &globals->lanes);
+}
+
+typedef struct sending {
+    cj_gpu *gpu;
+    cj_lane *lane;
+    CUstream stream;
+    const cj_image *image;
+    const cj_image_constant *tables;
+    const cj_payload *values;
+    CUdeviceptr *addresses;
+} sending;
+
+/* Gives offsets to the launch's own tables from one kind of memory, and returns where they end. */
+static size_t lay_out(const sending *s, bool on_device, size_t end) {
+    for (uint32_t i = 0; i < s->image->global_count; i++) {
+        const cj_image_constant *const table = &s->tables[i];
+        if (s->values[table->value].generation != 0 || table->on_device != on_device)
+            continue;
+        s->addresses[i] = cj_align_up(end, table->alignment);
+        end = s->addresses[i] + table->bytes;
+    }
+    return end;
+}
+
+/* Those from the host lie together, so that one copy serves them all. */
+static cj_status send_own(const sending *s) {
+    const size_t staged = lay_out(s, false, 0);
+    const size_t bytes = lay_out(s, true, staged);
+    if (bytes == 0)
+        return CJ_OK;
+    CJ_TRY(cj_lane_reserve(s->gpu, s->lane, bytes, staged));
+    const CUdeviceptr base = s->lane->scratch->address;
+    for (uint32_t i = 0; i < s->image->global_count; i++) {
+        const cj_image_constant *const table = &s->tables[i];
+        const cj_payload *const value = &s->values[table->value];
+        if (value->generation != 0)
+            continue;
+        if (table->on_device)
+            CJ_TRY(cj_upload_from_device(s->gpu, base + s->addresses[i], s->image, table, value,
+                                         s->stream));
+        else
+            cj_payload_write(value, cj_image_initial(s->image, table),
+                             s->lane->staging + s->addresses[i], table->bytes);
+        s->addresses[i] += base;
+    }
+    return cj_upload_bytes(s->gpu, base, s->lane->staging, staged, s->stream);
+}
+
+static cj_status send_all(const sending *s, cj_globals *globals, bool *watched) {
+    const cj_visitor visitor = {s->gpu, &globals->lanes, s->lane, s->stream};
+    for (uint32_t i = 0; i < s->image->global_count; i++) {
+        const cj_payload *const value = &s->values[s->tables[i].value];
+        if (value->generation == 0)
+            continue;
+        *watched = true;
+        CJ_TRY(cj_resident_address(&globals->residents, &visitor, s->image, &s->tables[i], value,
+                                   &s->addresses[i]));
+    }
+    return send_own(s);
+}
+
+cj_status cj_globals_send(cj_gpu *gpu, cj_globals *globals, cj_lane *lane, CUstream stream,
+                          const cj_image *image, const cj_payload *values, CUdeviceptr *addresses,
+                          bool *watched) {
+    const cj_image_constant *const constants = cj_image_at(image, image->constants);
+    sending s = {gpu,    lane, stream, image, constants + image->param_count + image->upload_count,
+                 values, NULL};
+    s.addresses = addresses;
+    const cj_status status = send_all(&s, globals, watched);
+    if (status != CJ_ERROR_MEMORY)
+        return status;
+    /* Spares and idle lanes may hold what is missing. */
+    cj_globals_trim(gpu, globals);
+    return send_all(&s, globals, watched);
+}

@@ -1,0 +1,301 @@
+/* A forward data-flow analysis. Spread passes from operands to results, and from a branch to the
+ * registers that its sides leave different at a join. Threads that a branch leaves out do not
+ * count, so a loop's counter is uniform inside it even if threads leave at different times.
+ *
+ * A function is analysed once for each combination of its arguments' spreads. */
+#include "ptx/divergence.h"
+
+#include "ptx/joins.h"
+#include "ptx/steps.h"
+
+enum {
+    MOST_ARGS = 32, /* later ones share the last one's two bits */
+    MOST_STATE_BYTES = 1 << 28,
+    /* About a second. Past it, what is read through a register is unknown. */
+    MOST_WORK = 1 << 28
+};
+
+static const uint64_t all_unknown = 0x5555555555555555;
+
+typedef struct context {
+    uint32_t function;
+    uint64_t args;
+    cj_spread result;
+} context;
+
+typedef struct finding {
+    cj_spread spread;
+    const cj_instruction *load;
+} finding;
+
+typedef struct analysis {
+    cj_arena *arena;
+    const cj_ptx *ptx;
+    const cj_flow *flow;
+    cj_steps *steps;   /* for each symbol, once it is needed */
+    finding *findings; /* for each symbol, and last for CJ_TIED */
+    context *contexts;
+    size_t context_count;
+    uint64_t work;
+    bool out_of_memory;
+} analysis;
+
+/* One analysis of one function. */
+typedef struct pass {
+    analysis *a;
+    uint32_t symbol;
+    const cj_steps *steps;
+    uint8_t *entries;  /* for each block, the spreads of the carried registers */
+    uint8_t *spreads;  /* of all registers, within the block at hand */
+    uint8_t *branches; /* for each block */
+    bool *stale;       /* for each block */
+    cj_joins joins;
+    cj_spread parting; /* of the branch whose joins are being found */
+} pass;
+
+static cj_spread higher(cj_spread x, cj_spread y) {
+    return x > y ? x : y;
+}
+
+static cj_spread spread_of_token(const pass *p, const cj_token *token) {
+    if (token->kind != CJ_TOKEN_REGISTER)
+        return CJ_SPREAD_UNIFORM;
+    /* Whether a warp spans several rows depends on the block's width. */
+    if (cj_token_is(token, "%tid"))
+        return cj_token_is(token + 1, ".x") ? CJ_SPREAD_DIVERGENT : CJ_SPREAD_UNKNOWN;
+    if (strncmp(token->text, "%lane", strlen("%lane")) == 0)
+        return CJ_SPREAD_DIVERGENT;
+    return p->spreads[p->steps->slots[token->index]];
+}
+
+static cj_spread spread_of(const pass *p, cj_operand range) {
+    cj_spread spread = CJ_SPREAD_UNIFORM;
+    for (const cj_token *token = range.first; token < range.end; token++)
+        spread = higher(spread, spread_of_token(p, token));
+    return spread;
+}
+
+static void set(const pass *p, cj_operand range, cj_spread spread) {
+    for (const cj_token *token = range.first; token < range.end; token++)
+        if (token->kind == CJ_TOKEN_REGISTER)
+            p->spreads[p->steps->slots[token->index]] = (uint8_t)spread;
+}
+
+/* What is known so far of the function's result. A new context is analysed later. */
+static cj_spread result_of(analysis *a, uint32_t function, uint64_t args) {
+    a->work += a->context_count;
+    for (size_t i = 0; i < a->context_count; i++)
+        if (a->contexts[i].function == function && a->contexts[i].args == args)
+            return a->contexts[i].result;
+    context *const grown = cj_arena_grow(a->arena, a->contexts, a->context_count, sizeof *grown);
+    a->out_of_memory |= !grown;
+    if (grown) {
+        a->contexts = grown;
+        a->contexts[a->context_count++] = (context){function, args, CJ_SPREAD_UNIFORM};
+    }
+    return CJ_SPREAD_UNIFORM;
+}
+
+static unsigned shift_of(uint32_t arg) {
+    return 2 * (arg < MOST_ARGS ? arg : MOST_ARGS - 1);
+}
+
+static cj_spread call(const pass *p, const cj_step *step) {
+    analysis *const a = p->a;
+    uint64_t args = 0;
+    uint32_t count = 0;
+    for (const cj_token *token = step->read.first; token < step->read.end; token++) {
+        count += cj_token_is(token, ",");
+        args |= (uint64_t)spread_of_token(p, token) << shift_of(count);
+    }
+    /* Every call has parameters of the same names, which are only ever stored to in part. */
+    for (const cj_token *token = step->read.first; token < step->read.end; token++)
+        if (*token->text != '%')
+            set(p, (cj_operand){token, token + 1}, CJ_SPREAD_UNIFORM);
+    if (step->callee->kind == CJ_TOKEN_SYMBOL)
+        return a->ptx->symbols[step->callee->index].function.body
+                   ? result_of(a, step->callee->index, args)
+                   : CJ_SPREAD_UNKNOWN;
+    for (uint32_t i = 0; i < a->ptx->symbol_count; i++)
+        if (a->flow->targets[i] && a->ptx->symbols[i].kind == CJ_SYMBOL_FUNCTION)
+            (void)result_of(a, i, all_unknown);
+    return CJ_SPREAD_UNKNOWN;
+}
+
+static void note(const analysis *a, uint32_t target, const cj_instruction *in, cj_spread spread) {
+    if (target == CJ_NONE || cj_token_is(in->opcode, "cvta"))
+        return;
+    finding *const found = &a->findings[target == CJ_TIED ? a->ptx->symbol_count : target];
+    if (spread > found->spread)
+        *found = (finding){spread, in};
+}
+
+/* Returns the spread of the instruction's effect, which for a branch is that of its way. */
+static cj_spread run_step(const pass *p, uint32_t index) {
+    const cj_instruction *const in = &p->a->ptx->symbols[p->symbol].function.instructions[index];
+    const cj_step *const step = &p->steps->steps[index];
+    cj_spread spread = step->callee ? call(p, step) : spread_of(p, step->read);
+    note(p->a, p->a->flow->targets[p->symbol][index], in, spread);
+    if (!step->callee)
+        spread = higher(step->least, spread < step->most ? spread : step->most);
+    if (in->guard)
+        spread = higher(spread, spread_of_token(p, in->guard));
+    set(p, step->written, step->partial ? higher(spread, spread_of(p, step->written)) : spread);
+    return spread;
+}
+
+static void part(void *user, uint32_t join, uint32_t block) {
+    const pass *const p = user;
+    const cj_block *const range = &p->steps->graph.blocks[block];
+    uint8_t *const entry = p->entries + (size_t)join * p->steps->carried;
+    p->a->work += 1 + range->end - range->first;
+    for (uint32_t i = range->first; i < range->end && p->a->work < MOST_WORK; i++) {
+        const cj_operand written = p->steps->steps[i].written;
+        for (const cj_token *token = written.first; token < written.end; token++) {
+            const uint32_t slot =
+                token->kind == CJ_TOKEN_REGISTER ? p->steps->slots[token->index] : CJ_NONE;
+            if (slot < p->steps->carried && entry[slot] < p->parting) {
+                entry[slot] = (uint8_t)p->parting;
+                p->stale[join] = true;
+            }
+        }
+    }
+}
+
+static bool merge(uint8_t *restrict entry, const uint8_t *restrict spreads, size_t count) {
+    uint8_t changed = 0;
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t merged = entry[i] > spreads[i] ? entry[i] : spreads[i];
+        changed |= merged ^ entry[i];
+        entry[i] = merged;
+    }
+    return changed != 0;
+}
+
+static void run_block(pass *p, uint32_t index) {
+    const size_t carried = p->steps->carried;
+    const cj_block *const block = &p->steps->graph.blocks[index];
+    const cj_edges *const next = &block->edges[CJ_FORWARDS];
+    p->stale[index] = false;
+    p->a->work += 4 * (block->end - block->first) + carried / 4;
+    memcpy(p->spreads, p->entries + index * carried, carried);
+    cj_spread last = CJ_SPREAD_UNIFORM;
+    for (uint32_t i = block->first; i < block->end; i++)
+        last = run_step(p, i);
+    for (const uint32_t *to = next->to; to < next->to + next->count; to++)
+        p->stale[*to] |= merge(p->entries + *to * carried, p->spreads, carried);
+    if (next->count > 1 && last > p->branches[index]) {
+        p->branches[index] = (uint8_t)last;
+        p->parting = last;
+        cj_joins_find(&p->joins, index, part, p);
+    }
+}
+
+static cj_spread run_function(pass *p, uint64_t args) {
+    const cj_function *const function = &p->a->ptx->symbols[p->symbol].function;
+    const uint32_t blocks = p->steps->graph.count;
+    for (uint32_t i = 0; i < function->param_count; i++) {
+        const cj_spread given = (cj_spread)(args >> shift_of(i) & 3);
+        p->entries[i] = (uint8_t)(given < CJ_SPREAD_DIVERGENT ? given : CJ_SPREAD_DIVERGENT);
+    }
+    memset(p->stale, true, blocks);
+    while (p->a->work < MOST_WORK && memchr(p->stale, true, blocks))
+        for (uint32_t block = 0; block < blocks && p->a->work < MOST_WORK; block++)
+            if (p->stale[block])
+                run_block(p, block);
+    cj_spread result = CJ_SPREAD_UNIFORM;
+    for (uint32_t i = function->param_count; i < function->formal_count; i++)
+        result = higher(result, p->entries[(size_t)(blocks - 1) * p->steps->carried + i]);
+    return result;
+}
+
+static cj_status run_context(cj_arena *scratch, analysis *a, context c, cj_spread *result) {
+    const cj_function *const function = &a->ptx->symbols[c.function].function;
+    cj_steps *const steps = &a->steps[c.function];
+    if (!steps->steps)
+        CJ_TRY(cj_steps_build(a->arena, function, steps));
+    const size_t blocks = steps->graph.count;
+    if (blocks * steps->carried > MOST_STATE_BYTES) {
+        a->work = MOST_WORK;
+        return CJ_OK;
+    }
+    pass p = {.a = a,
+              .symbol = c.function,
+              .steps = steps,
+              .entries = cj_arena_alloc(scratch, blocks, steps->carried),
+              .spreads = cj_arena_alloc(scratch, function->register_count, 1),
+              .branches = cj_arena_alloc(scratch, blocks, 1),
+              .stale = cj_arena_alloc(scratch, blocks, sizeof(bool))};
+    if (!p.entries || !p.spreads || !p.branches || !p.stale)
+        return cj_fail_memory();
+    CJ_TRY(cj_joins_init(scratch, &steps->graph, &p.joins));
+    *result = run_function(&p, c.args);
+    return a->out_of_memory ? cj_fail_memory() : CJ_OK;
+}
+
+static cj_status run_contexts(analysis *a, uint32_t kernel) {
+    (void)result_of(a, kernel, 0);
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (size_t i = 0; i < a->context_count && a->work < MOST_WORK; i++) {
+            cj_arena scratch = {0};
+            cj_spread result = CJ_SPREAD_UNIFORM;
+            const cj_status status = run_context(&scratch, a, a->contexts[i], &result);
+            cj_arena_free(&scratch);
+            CJ_TRY(status);
+            changed |= result > a->contexts[i].result;
+            a->contexts[i].result = higher(result, a->contexts[i].result);
+        }
+    }
+    return a->out_of_memory ? cj_fail_memory() : CJ_OK;
+}
+
+/* Notes `spread` for each load whose address is in a register, and says whether there is one. */
+static bool note_indexed_loads(const analysis *a, cj_spread spread) {
+    bool any = false;
+    for (uint32_t symbol = 0; symbol < a->ptx->symbol_count; symbol++) {
+        const uint32_t *const targets = a->flow->targets[symbol];
+        const cj_function *const function = &a->ptx->symbols[symbol].function;
+        for (size_t i = 0; targets && i < function->instruction_count; i++) {
+            cj_operand operands[CJ_MAX_OPERANDS];
+            if (targets[i] == CJ_NONE || cj_ptx_split(&function->instructions[i], operands) < 2 ||
+                operands[1].first[1].kind != CJ_TOKEN_REGISTER)
+                continue;
+            note(a, targets[i], &function->instructions[i], spread);
+            any = true;
+        }
+    }
+    return any;
+}
+
+static cj_reading conclude(const analysis *a, uint32_t symbol) {
+    static const cj_reads reads[] = {[CJ_SPREAD_UNIFORM] = CJ_READS_UNIFORM,
+                                     [CJ_SPREAD_UNKNOWN] = CJ_READS_UNKNOWN,
+                                     [CJ_SPREAD_DIVERGENT] = CJ_READS_DIVERGENT};
+    const cj_use *const use = &a->flow->uses[symbol];
+    const finding *const tied = &a->findings[a->ptx->symbol_count];
+    const finding *found = &a->findings[symbol];
+    found = use->tied && tied->spread > found->spread ? tied : found;
+    return (cj_reading){
+        reads[higher(found->spread, use->lost ? CJ_SPREAD_UNKNOWN : CJ_SPREAD_UNIFORM)],
+        found->load};
+}
+
+cj_status cj_ptx_divergence(cj_arena *arena, const cj_ptx *ptx, uint32_t kernel,
+                            const cj_flow *flow, cj_reading **readings) {
+    analysis a = {.arena = arena,
+                  .ptx = ptx,
+                  .flow = flow,
+                  .steps = cj_arena_alloc(arena, ptx->symbol_count, sizeof(cj_steps)),
+                  .findings = cj_arena_alloc(arena, ptx->symbol_count + 1, sizeof(finding))};
+    *readings = cj_arena_alloc(arena, ptx->symbol_count, sizeof **readings);
+    if (!a.steps || !a.findings || !*readings)
+        return cj_fail_memory();
+    if (note_indexed_loads(&a, CJ_SPREAD_UNIFORM))
+        CJ_TRY(run_contexts(&a, kernel));
+    if (a.work >= MOST_WORK)
+        (void)note_indexed_loads(&a, CJ_SPREAD_UNKNOWN);
+    for (uint32_t i = 0; i < ptx->symbol_count; i++)
+        (*readings)[i] = conclude(&a, i);
+    return CJ_OK;
+}

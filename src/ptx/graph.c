@@ -1,0 +1,198 @@
+#include "ptx/graph.h"
+
+#include "ptx/operand.h"
+
+typedef struct builder {
+    const cj_function *function;
+    cj_graph *graph;
+    cj_map labels;       /* the first of each name */
+    uint32_t *namesakes; /* for each label, another of its name, or CJ_NONE */
+    uint32_t *block_at;  /* for each instruction that starts a block */
+    bool counting;       /* edges are counted first, and then written */
+} builder;
+
+static cj_status index_labels(cj_arena *arena, builder *b) {
+    for (uint32_t i = 0; i < b->function->label_count; i++) {
+        const cj_token *const name = b->function->labels[i].name;
+        const uint32_t first = cj_map_find(&b->labels, name->text, name->length);
+        b->namesakes[i] = first == CJ_NONE ? CJ_NONE : b->namesakes[first];
+        if (first == CJ_NONE)
+            CJ_TRY(cj_map_add(&b->labels, arena, name->text, name->length, i));
+        else
+            b->namesakes[first] = i;
+    }
+    return CJ_OK;
+}
+
+/* The instruction that a label stands at, or CJ_NONE. Inline assembly repeats names, each time in a
+ * small scope, so the nearest counts. */
+static uint32_t find_label(const builder *b, const cj_token *name) {
+    const cj_label *const labels = b->function->labels;
+    const cj_label *nearest = NULL;
+    for (uint32_t i = cj_map_find(&b->labels, name->text, name->length); i != CJ_NONE;
+         i = b->namesakes[i])
+        if (!nearest || (labels[i].name - name) * (labels[i].name - name) <
+                            (nearest->name - name) * (nearest->name - name))
+            nearest = &labels[i];
+    return nearest ? nearest->instruction : CJ_NONE;
+}
+
+static bool ends_block(const cj_instruction *in) {
+    return cj_token_among(in->opcode, " bra brx ret exit trap ");
+}
+
+static void add_half(const builder *b, cj_edges *edges, uint32_t to) {
+    if (!b->counting)
+        edges->to[edges->count] = to;
+    edges->count++;
+}
+
+static void add_edge(const builder *b, uint32_t from, uint32_t instruction) {
+    if (instruction == CJ_NONE)
+        return;
+    const uint32_t to = b->block_at[instruction];
+    add_half(b, &b->graph->blocks[from].edges[CJ_FORWARDS], to);
+    add_half(b, &b->graph->blocks[to].edges[CJ_BACKWARDS], from);
+}
+
+static void add_edges(const builder *b, uint32_t block) {
+    const cj_function *const function = b->function;
+    const uint32_t end = b->graph->blocks[block].end;
+    const cj_instruction *in = &function->instructions[end - 1];
+    if (in->guard || !ends_block(in))
+        add_edge(b, block, end);
+    if (cj_token_among(in->opcode, " ret exit "))
+        add_edge(b, block, (uint32_t)function->instruction_count);
+    if (cj_token_is(in->opcode, "brx")) {
+        /* Its last operand labels a list of targets. */
+        const uint32_t list = find_label(b, in->end - 1);
+        in = list < function->instruction_count ? &function->instructions[list] : in;
+    } else if (!cj_token_is(in->opcode, "bra")) {
+        return;
+    }
+    for (const cj_token *token = in->operands; token < in->end; token++)
+        add_edge(b, block, find_label(b, token));
+}
+
+static cj_status connect(cj_arena *arena, builder *b) {
+    cj_graph *const graph = b->graph;
+    size_t total = 0;
+    b->counting = true;
+    for (uint32_t i = 0; i + 1 < graph->count; i++) {
+        add_edges(b, i);
+        total += 2 * (size_t)graph->blocks[i].edges[CJ_FORWARDS].count;
+    }
+    uint32_t *room = cj_arena_alloc(arena, total, sizeof *room);
+    if (!room)
+        return cj_fail_memory();
+    for (uint32_t i = 0; i < 2 * graph->count; i++) {
+        cj_edges *const edges = &graph->blocks[i / 2].edges[i % 2];
+        edges->to = room;
+        room += edges->count;
+        edges->count = 0;
+    }
+    b->counting = false;
+    for (uint32_t i = 0; i + 1 < graph->count; i++)
+        add_edges(b, i);
+    return CJ_OK;
+}
+
+static cj_status split_blocks(cj_arena *arena, const builder *b) {
+    const cj_function *const function = b->function;
+    cj_graph *const graph = b->graph;
+    for (uint32_t i = 0; i < function->label_count; i++)
+        b->block_at[function->labels[i].instruction] = CJ_NONE;
+    for (uint32_t i = 0; i <= function->instruction_count; i++) {
+        if (i == 0 || i == function->instruction_count || b->block_at[i] == CJ_NONE ||
+            ends_block(&function->instructions[i - 1])) {
+            graph->blocks = cj_arena_grow(arena, graph->blocks, graph->count, sizeof(cj_block));
+            if (!graph->blocks)
+                return cj_fail_memory();
+            b->block_at[i] = graph->count;
+            graph->blocks[graph->count++] = (cj_block){.first = i, .end = i, .meet = CJ_NONE};
+        }
+        graph->blocks[graph->count - 1].end += i < function->instruction_count;
+    }
+    return CJ_OK;
+}
+
+static uint32_t common_meet(const cj_graph *graph, const cj_walk *walk, uint32_t x, uint32_t y) {
+    while (x != y)
+        if (walk->rank[x] < walk->rank[y])
+            x = graph->blocks[x].meet;
+        else
+            y = graph->blocks[y].meet;
+    return x;
+}
+
+/* Cooper, Harvey and Kennedy's dominator algorithm, on the reversed graph. */
+static void find_meets(const cj_graph *graph, cj_walk *walk) {
+    const uint32_t exit = graph->count - 1;
+    cj_walk_from(graph, exit, CJ_BACKWARDS, CJ_NONE, NULL, walk);
+    graph->blocks[exit].meet = exit;
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (uint32_t i = walk->count - 1; i-- > 0;) {
+            cj_block *const block = &graph->blocks[walk->order[i]];
+            const cj_edges *const next = &block->edges[CJ_FORWARDS];
+            uint32_t meet = CJ_NONE;
+            for (const uint32_t *to = next->to; to < next->to + next->count; to++)
+                if (graph->blocks[*to].meet != CJ_NONE)
+                    meet = meet == CJ_NONE ? *to : common_meet(graph, walk, meet, *to);
+            changed |= meet != block->meet;
+            block->meet = meet;
+        }
+    }
+}
+
+cj_status cj_graph_build(cj_arena *arena, const cj_function *function, cj_graph *graph) {
+    *graph = (cj_graph){0};
+    builder b = {.function = function,
+                 .graph = graph,
+                 .namesakes = cj_arena_alloc(arena, function->label_count, sizeof(uint32_t)),
+                 .block_at =
+                     cj_arena_alloc(arena, function->instruction_count + 1, sizeof(uint32_t))};
+    if (!b.namesakes || !b.block_at)
+        return cj_fail_memory();
+    CJ_TRY(index_labels(arena, &b));
+    CJ_TRY(split_blocks(arena, &b));
+    CJ_TRY(connect(arena, &b));
+    cj_walk walk;
+    CJ_TRY(cj_walk_init(arena, graph, &walk));
+    find_meets(graph, &walk);
+    return CJ_OK;
+}
+
+cj_status cj_walk_init(cj_arena *arena, const cj_graph *graph, cj_walk *walk) {
+    const size_t count = graph->count;
+    uint32_t *const room = cj_arena_alloc(arena, 4 * count, sizeof *room);
+    if (!room)
+        return cj_fail_memory();
+    *walk = (cj_walk){room, 0, room + count, room + 2 * count, room + 3 * count};
+    for (size_t i = 0; i < count; i++)
+        walk->rank[i] = CJ_NONE;
+    return CJ_OK;
+}
+
+void cj_walk_from(const cj_graph *graph, uint32_t start, cj_direction direction, uint32_t stop,
+                  const cj_walk *within, cj_walk *walk) {
+    while (walk->count > 0)
+        walk->rank[walk->order[--walk->count]] = CJ_NONE;
+    walk->stack[0] = start;
+    walk->rank[start] = walk->cursor[start] = 0;
+    for (uint32_t depth = 1; depth > 0;) {
+        const uint32_t block = walk->stack[depth - 1];
+        const cj_edges *const edges = &graph->blocks[block].edges[direction];
+        if (block == stop || walk->cursor[block] == edges->count) {
+            walk->rank[block] = walk->count;
+            walk->order[walk->count++] = block;
+            depth--;
+            continue;
+        }
+        const uint32_t to = edges->to[walk->cursor[block]++];
+        if (walk->rank[to] == CJ_NONE && (!within || within->rank[to] != CJ_NONE)) {
+            walk->rank[to] = walk->cursor[to] = 0;
+            walk->stack[depth++] = to;
+        }
+    }
+}

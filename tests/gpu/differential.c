@@ -1,0 +1,92 @@
+/* Generated kernels, in every home, against the CPU. */
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "../support/generated.h"
+#include "gpu.h"
+
+enum { BATCHES = 4, SEEDS = 132, MOST_WORKERS = 16, MIXED_HOMES = CJ_HOME_GLOBAL + 1, MODES };
+
+/* Shared between processes, since NVRTC's front end serves one thread at a time. */
+typedef struct tally {
+    _Atomic unsigned next_seed, ran[MODES], wrong;
+} tally;
+
+static tally *counts;
+static void *out, *memory;
+
+static void run_mode(const generated *module, unsigned seed, size_t which, unsigned mode) {
+    cj_home homes[TABLES];
+    for (unsigned i = 0; i < TABLES; i++)
+        homes[i] = (cj_home)(mode == MIXED_HOMES ? (seed * 2654435761U >> (8 + 2 * i)) % 4 : mode);
+    cj_binding bindings[TABLES];
+    cj_kernel *kernel = NULL;
+    OK(cj_program_kernel(program, generated_kernels[which], &kernel));
+    OK(cj_program_set(program, bindings, generated_bindings(module, true, homes, bindings)));
+    unsigned results[GENERATED_THREADS] = {0};
+    OK(cj_upload(engine, out, results, sizeof results, NULL));
+    const cj_status status = cj_launch(
+        kernel, CJ_LAUNCH(.grid = CJ_DIM(GENERATED_BLOCKS), .block = CJ_DIM(GENERATED_BLOCK),
+                          CJ_ARGS(out, memory, (unsigned)GENERATED_N), .consts = bindings,
+                          .const_count = generated_bindings(module, false, homes, bindings)));
+    const bool may_refuse = mode != CJ_HOME_AUTO && mode != CJ_HOME_GLOBAL;
+    if (may_refuse &&
+        (status == CJ_ERROR_LIMIT || (status == CJ_ERROR_UNSUPPORTED && mode != CJ_HOME_BANK)))
+        return;
+    bool right =
+        status == CJ_OK && cj_download(engine, results, out, sizeof results, NULL) == CJ_OK;
+    const char *const why = right ? "wrong results" : cj_last_error();
+    for (unsigned t = 0; right && t < GENERATED_THREADS; t++)
+        right = results[t] == generated_result(module, which, t);
+    if (!right)
+        fprintf(stderr, "seed %u, kernel %zu, mode %u: %s\n", seed, which, mode, why);
+    counts->wrong += !right;
+    counts->ran[mode] += right && which == 0;
+}
+
+static void work(unsigned end) {
+    open_engine(NULL);
+    out = on_device(NULL, GENERATED_THREADS * sizeof(unsigned));
+    memory = on_device(NULL, (size_t)TABLES * MOST_TABLE_BYTES);
+    for (unsigned seed = 0; (seed = counts->next_seed++) < end;) {
+        const generated *const module = generate(seed);
+        OK(cj_upload(engine, memory, module->memory, sizeof module->memory, NULL));
+        cj_program_destroy(program);
+        OK(cj_program_create(&program, engine,
+                             CJ_PROGRAM(.source = module->source, .options = module->options,
+                                        .home = seed % 5 ? CJ_HOME_AUTO : CJ_HOME_GLOBAL)));
+        for (unsigned mode = 0; mode < MODES; mode++)
+            run_mode(module, seed, 0, mode);
+        run_mode(module, seed, 1, CJ_HOME_AUTO);
+    }
+    close_engine();
+}
+
+START_TEST(generated_kernels_agree_with_the_cpu_in_every_home) {
+    counts = mmap(NULL, sizeof *counts, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    ck_assert(counts != MAP_FAILED);
+    counts->next_seed = (unsigned)_i * SEEDS;
+    const long cores = sysconf(_SC_NPROCESSORS_ONLN);
+    for (long i = 0; i < cores && i < MOST_WORKERS; i++)
+        if (fork() == 0) {
+            work((unsigned)(_i + 1) * SEEDS);
+            _exit(EXIT_SUCCESS);
+        }
+    for (int status = 0; wait(&status) > 0;)
+        ck_assert_int_eq(status, 0);
+    printf("of %d kernels, these agree: auto %u, bank %u, params %u, global %u, mixed %u\n", SEEDS,
+           counts->ran[0], counts->ran[1], counts->ran[2], counts->ran[3], counts->ran[4]);
+    ck_assert_uint_eq(counts->wrong, 0);
+    ck_assert_uint_eq(counts->ran[CJ_HOME_AUTO], SEEDS);
+    ck_assert_uint_eq(counts->ran[CJ_HOME_GLOBAL], SEEDS);
+    ck_assert_uint_gt(counts->ran[CJ_HOME_BANK], SEEDS * 3 / 4);
+    ck_assert_uint_gt(counts->ran[CJ_HOME_PARAMS], SEEDS / 5);
+    ck_assert_uint_gt(counts->ran[MIXED_HOMES], SEEDS / 4);
+}
+END_TEST
+
+const test_entry differential_tests[] = {
+    {&generated_kernels_agree_with_the_cpu_in_every_home, BATCHES},
+    {0},
+};
