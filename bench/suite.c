@@ -36,7 +36,7 @@ typedef struct trial {
 } trial;
 
 /* The worst ratio to each target, over all cases. */
-static struct { double bank, global, lookup, lookup_gain; } worst;
+static struct { double bank, global, lookup; } worst;
 
 static float samples[MOST_OUTPUTS + HALO], table[MOST_FLOATS];
 static int starts[MOST_ROWS + 1];
@@ -164,8 +164,10 @@ static void report(const trial *t) {
         worst.bank = fmax(worst.bank, ratio(t, BANK, FIXED));
     if (t->kernel->lookup)
         worst.lookup = fmax(worst.lookup, ratio(t, AUTO, POINTER));
+    char what[64];
+    snprintf(what, sizeof what, "%s, %zu bytes: fixed size / auto", t->kernel->name, t->bytes);
     if (t->kernel->lookup && exists(t, FIXED))
-        worst.lookup_gain = fmin(worst.lookup_gain, ratio(t, FIXED, AUTO));
+        report_at_least(what, ratio(t, FIXED, AUTO), 5);
 }
 
 /* Outputs halve until a launch takes about a millisecond. */
@@ -212,7 +214,7 @@ void bench_suite(void) {
     out = device_copy(NULL, MOST_OUTPUTS * sizeof *out);
     CU(cuEventCreate, &events[0], 0);
     CU(cuEventCreate, &events[1], 0);
-    worst.lookup_gain = HUGE_VAL;
+
     printf("\nThe kernel suite (us of GPU time)\n%-16s %7s", "kernel", "bytes");
     for (size_t which = 0; which < VERSIONS; which++)
         printf(" %9s", headings[which]);
@@ -223,7 +225,7 @@ void bench_suite(void) {
     report_at_most("suite, worst case: bank / fixed size", worst.bank, 1.05);
     report_at_most("suite, worst case: global / pointer of that length", worst.global, 1.05);
     report_at_most("lookups, worst case: auto / pointer", worst.lookup, 1.05);
-    report_at_least("lookups, worst case: fixed size / auto", worst.lookup_gain, 5);
+
     check(cj_free(engine, in));
     check(cj_free(engine, out));
 }

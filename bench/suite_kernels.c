@@ -114,6 +114,37 @@ static double materials_at(const suite_case *c, int t) {
     return polynomial_at(&cubic, t);
 }
 
+/* Grades a pixel through a cube of colours, between its eight nearest points. */
+static const char colour[] = EACH_OUTPUT
+    "    const int side = CJ_LEN(w) < 1000 ? (CJ_LEN(w) < 512 ? 5 : 9) : (CJ_LEN(w) < 32768 ? 17 : "
+    "33);\n"
+    "    int corner = 0;\n    float part[3], sum = 0;\n"
+    "    for (int c = 0; c < 3; c++) {\n"
+    "        float at = (in[t + c] + 1) * 0.499f * (side - 1);\n"
+    "        corner = corner * side + (int)at;\n        part[c] = at - (int)at;\n    }\n"
+    "    for (int i = 0; i < 8; i++) {\n"
+    "        int r = i / 4, g = i / 2 % 2, b = i % 2;\n"
+    "        sum += w[corner + (r * side + g) * side + b] * (r ? part[0] : 1 - part[0]) *\n"
+    "               (g ? part[1] : 1 - part[1]) * (b ? part[2] : 1 - part[2]);\n    }\n"
+    "    out[t] = sum;\n}\n";
+
+static double colour_at(const suite_case *c, int t) {
+    const int side = (int)lround(cbrt(c->length));
+    double sum = 0;
+    for (int i = 0; i < 8; i++) {
+        int index = 0;
+        double weight = 1;
+        for (int channel = 0; channel < 3; channel++) {
+            const double at = ((double)c->in[t + channel] + 1) * 0.499 * (side - 1);
+            const int upper = i >> channel & 1;
+            index = index * side + (int)at + upper;
+            weight *= upper ? at - floor(at) : 1 - at + floor(at);
+        }
+        sum += weight * (double)c->table[index];
+    }
+    return sum;
+}
+
 const suite_kernel suite[] = {
     {"FIR", "float", 1, {15, 127, 6001, 20001}, 1, false, false, fir, NULL, fir_at},
     {"2-D convolution",
@@ -148,5 +179,6 @@ const suite_kernel suite[] = {
      materials,
      NULL,
      materials_at},
+    {"colour cube", "float", 1, {125, 729, 4913, 35937}, 0, false, true, colour, NULL, colour_at},
 };
 const size_t suite_count = sizeof suite / sizeof *suite;

@@ -11,14 +11,15 @@ static const struct {
     {"__device__ __noinline__ int f(const int *p, int n) { return n ? *p + 2 * f(p + 1, n - 1) : "
      "0; }\n"
      "__global__ void k(int *o) { *o = f(w, CJ_LEN(w)); }",
-     490, CJ_HOME_BANK},
+     490, CJ_HOME_GLOBAL},
     {"__device__ __noinline__ int f(int i) { return w[i]; } __global__ void k(int *o) { *o = "
      "f(threadIdx.x + 3); }",
-     40, CJ_HOME_BANK},
+     40, CJ_HOME_GLOBAL},
     {"__global__ void k(int *o) { const int *volatile p = w; *o = p[2]; }", 30, CJ_HOME_BANK},
-    {"__global__ void k(int *o) { *o = (threadIdx.x ? o : w)[blockIdx.x + 1]; }", 20, CJ_HOME_BANK},
+    {"__global__ void k(int *o) { *o = (threadIdx.x ? o : w)[blockIdx.x + 1]; }", 20,
+     CJ_HOME_GLOBAL},
     {"__global__ void k(int *o) { int s = 0;\n#pragma unroll 1\n"
-     "for (int i = threadIdx.x; i < CJ_LEN(w); i++) s += w[i]; *o = s; }",
+     "for (int i = blockIdx.x; i < CJ_LEN(w); i++) s += w[i]; *o = s; }",
      100, CJ_HOME_PARAMS},
     {"__global__ void k(int *o) { int t; asm(\"{ .reg .b32 w; mov.b32 w, 5; add.s32 %0, w, %1; }\" "
      ": \"=r\"(t) : \"r\"(w[1])); *o = t; }",
