@@ -175,7 +175,7 @@ static trial set_up(const suite_kernel *kernel, int length) {
     trial t = {.kernel = kernel,
                .c = {samples, table, length, MOST_OUTPUTS, starts, 0},
                .bytes = (size_t)length * (size_t)kernel->floats * sizeof(float)};
-    while (kernel->cost * length * t.c.n > 8e9)
+    while ((double)kernel->cost * length * t.c.n > 8e9)
         t.c.n /= 2;
     t.c.rows = kernel->ragged ? length / CURVE_POINTS : 0;
     for (int row = 1; row <= t.c.rows; row++)

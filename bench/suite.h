@@ -21,7 +21,7 @@ typedef struct suite_kernel {
     const char *element;
     int floats; /* in an element */
     int lengths[SUITE_SIZES];
-    double cost; /* of one element for one output, in multiply-adds; 0 if an output reads few */
+    float cost; /* of one element for one output, in multiply-adds; 0 if an output reads few */
     bool ragged, lookup;
     const char *source;
     size_t (*shared_bytes)(int length); /* or null */

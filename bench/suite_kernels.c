@@ -161,7 +161,7 @@ const suite_kernel suite[] = {
      "float",
      1,
      {12, 200, 6000, 20000},
-     0.5,
+     0.5F,
      false,
      false,
      polynomial,

@@ -33,7 +33,7 @@ typedef struct cj_image_variable {
     uint32_t bytes;
     uint32_t initial;  /* or 0 for zeros */
     uint32_t writable; /* the kernel may write it */
-    uint64_t initial_hash;
+    uint64_t meaning;  /* a hash of what must agree between the variants that share it */
 } cj_image_variable;
 
 typedef struct cj_image {
@@ -50,8 +50,7 @@ typedef struct cj_image {
     uint32_t bank_bytes, param_bytes;
     uint32_t value_count;
     uint32_t variables, variable_count; /* cj_image_variable; the shared ones come first */
-    uint32_t unused;
-    uint64_t statics_hash; /* of the keys of the functions' statics that the kernel may write */
+
 } cj_image;
 
 static inline const void *cj_image_at(const cj_image *image, uint32_t offset) {

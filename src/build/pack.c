@@ -131,6 +131,24 @@ static void add_constants(packer *p) {
     }
 }
 
+/* Of the lengths and scalars that the code could see. */
+static uint64_t hash_compiled_in(const packer *p) {
+    const cj_ptx *const ptx = &p->unit->ptx;
+    const cj_value *const values = p->request->values;
+    uint64_t hash = 0;
+    for (const cj_value *value = values; value < values + p->request->value_count; value++) {
+        bool seen = value->scalar;
+        for (const cj_symbol *trace = ptx->symbols;
+             value->unsized && trace < ptx->symbols + ptx->symbol_count; trace++)
+            seen |= cj_is_length_trace(trace) &&
+                    cj_ptx_pointee(trace) == p->unit->probes.constants[value - values].symbol;
+        const uint64_t words[] = {cj_hash(value->name, strlen(value->name)), value->bytes,
+                                  value->detail};
+        hash += seen ? cj_hash(words, sizeof words) : 0;
+    }
+    return hash;
+}
+
 static cj_status add_variable(packer *p, uint32_t index, const char *obstacle) {
     const cj_symbol *const symbol = &p->unit->ptx.symbols[index];
     const cj_use *const use = &p->layout->flow.uses[index];
@@ -141,8 +159,7 @@ static cj_status add_variable(packer *p, uint32_t index, const char *obstacle) {
     variable->name = add_string(&p->out, cj_symbol_label(p->out.arena, symbol));
     variable->key = add_string(&p->out, key);
     variable->writable = use->stored_to || use->lost;
-    if (variable->writable && cj_is_function_static(symbol))
-        p->header.statics_hash += cj_hash(key, strlen(key));
+
     if (obstacle) {
         /* An initialiser is an obstacle to all; past any other, another kernel or the host may
          * write. */
@@ -151,7 +168,11 @@ static cj_status add_variable(packer *p, uint32_t index, const char *obstacle) {
         return CJ_OK;
     }
     variable->bytes = (uint32_t)symbol->variable.bytes;
-    variable->initial = add_initial(&p->out, symbol, &variable->initial_hash);
+    variable->initial = add_initial(&p->out, symbol, &variable->meaning);
+    /* The compiler shrinks a static that is only ever given one value to a flag that stands for it.
+     */
+    if (cj_is_function_static(symbol->name) && variable->bytes == 1)
+        variable->meaning += hash_compiled_in(p);
     return CJ_OK;
 }
 

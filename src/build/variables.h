@@ -15,8 +15,8 @@ bool cj_is_row_trace(const cj_symbol *symbol);
 /* False for the compiler's strings and tables, which no one writes, and for the prelude's. */
 bool cj_is_program_variable(const cj_symbol *symbol);
 
-static inline bool cj_is_function_static(const cj_symbol *symbol) {
-    return strncmp(symbol->name, "_ZZ", 3) == 0;
+static inline bool cj_is_function_static(const char *symbol) {
+    return strncmp(symbol, "_ZZ", 3) == 0;
 }
 
 /* Why a variable or a constant cannot be given an address at launch, or null. */

@@ -12,7 +12,9 @@ static cj_status load(cj_prepared *prepared, const cj_resolved *resolved) {
     for (size_t i = 0; i < resolved->count; i++)
         payloads[i] = cj_payload_of(&resolved->values[i]);
     cj_payload all[resolved->count + image->pointer_count + 1];
-    cj_add_pointers(image, payloads, prepared->variant->run.variables, all);
+    CUdeviceptr addresses[image->pointer_count + 1];
+    cj_variable_addresses(&prepared->variant->run, addresses);
+    cj_add_pointers(image, payloads, addresses, all);
     bool pushed = false;
     CJ_TRY(cj_gpu_enter(gpu, &pushed));
     cj_status status = cj_module_load(gpu, image, false, &prepared->module);

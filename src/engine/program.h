@@ -14,7 +14,8 @@ struct cj_kernel {
     const bool *ignores;
     uint32_t ignores_count;
     atomic_uint builds;
-    _Atomic uint64_t statics; /* odd once it has a variant; then from that one's statics_hash */
+    _Atomic uint64_t
+        statics; /* odd once it has a variant; then a hash of the statics that it writes */
     cj_kernel *next;
 };
 

@@ -25,7 +25,7 @@ static cj_status attach(cj_kernel *kernel, const cj_image *image, cj_runnable *r
     const size_t count = image->pointer_count - image->global_count;
     if (count > 0) {
         run->state = cj_state_retain(kernel->program->state);
-        run->variables = calloc(count, sizeof *run->variables);
+        run->variables = calloc(count + 1, sizeof(cj_variable_storage *));
         if (!run->variables)
             return cj_fail_memory();
     }

@@ -150,8 +150,8 @@ static cj_status get(cj_program *program, const cj_stored *stored, const char *n
     CJ_TRY(find_settled(program, stored, name, &c));
     const cj_value *const kept = cj_stored_find(stored, c.id);
     if (bytes > size_of(&c, kept) && (kept || !c.entry.unsized))
-        return cj_fail(CJ_ERROR_MISMATCH, "constant \"%s\" has %s bytes, but %s were asked for",
-                       name, cj_digits(size_of(&c, kept)).text, cj_digits(bytes).text);
+        return cj_fail(CJ_ERROR_MISMATCH, "\"%s\" has %s bytes, but %s were asked for", name,
+                       cj_digits(size_of(&c, kept)).text, cj_digits(bytes).text);
     return c.entry.type.variable ? cj_variable_read(program, &c.entry, out, bytes)
                                  : read_current(&c, kept, out, bytes);
 }

@@ -126,10 +126,7 @@ cj_variant *cj_table_recall(cj_variant_table *table, const cj_call *call, cj_pay
 }
 
 void cj_table_free_variant(cj_variant_table *table, cj_variant *variant) {
-    cj_pool_retire(table->gpu, &variant->run.pool);
-    cj_state_release(variant->run.state);
-    free(variant->run.variables);
-    free(variant->run.image);
+    cj_runnable_retire(table->gpu, &variant->run);
     free(variant);
 }
 

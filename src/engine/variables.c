@@ -1,63 +1,104 @@
 #include "engine/variables.h"
 
 #include "base/hash.h"
+#include "build/variables.h"
 #include "engine/lookup.h"
 #include "gpu/memory.h"
+#include "program/scan.h"
+#include "ptx/demangle.h"
+
+/* No probe can name a function's static, so the text must tell. In doubt, it is not const. */
+static bool is_const_static(const cj_source *source, const char *symbol) {
+    size_t length = 0;
+    size_t all = 0;
+    size_t constant = 0;
+    const char *const name = cj_last_name(symbol, &length);
+    cj_scan_statics(source->text, name, length, &all, &constant);
+    for (size_t i = 0; i < source->header_count; i++)
+        cj_scan_statics(source->headers[i].text, name, length, &all, &constant);
+    return all > 0 && constant == all;
+}
 
 /* The PTX does not say, and asking may take a compile, so this is left until it matters. */
 static bool is_const(cj_program *program, const char *name) {
+    if (cj_is_function_static(name))
+        return is_const_static(&program->source, name);
     cj_value question = {.name = name, .name_only = true};
     cj_catalog_entry entry;
     return cj_lookup_entries(program, &question, 1, false, &entry) == CJ_OK && entry.type.read_only;
 }
 
+static cj_status fail_static(const char *symbol) {
+    size_t length = 0;
+    const char *const name = cj_last_name(symbol, &length);
+    return cj_fail(CJ_ERROR_UNSUPPORTED,
+                   "a function's static variable%s%.*s%s cannot keep one value, as its compiled "
+                   "form differs between shapes; declare it __device__, at namespace scope",
+                   length ? " \"" : "", (int)length, name, length ? "\"" : "");
+}
+
 /* The compiler folds a function's static away at shapes where nothing writes it. */
 static cj_status check_statics(cj_kernel *kernel, const cj_image *image) {
+    const cj_image_variable *const variables = cj_image_at(image, image->variables);
+    const char *last = "";
+    uint64_t found = 1;
+    for (uint32_t i = 0; i < image->variable_count; i++) {
+        const char *const key = cj_image_at(image, variables[i].key);
+        if (variables[i].writable && cj_is_function_static(key) &&
+            !is_const(kernel->program, key)) {
+            found += 2 * cj_hash(key, strlen(key));
+            last = key;
+        }
+    }
     uint64_t known = 0;
-    const uint64_t found = image->statics_hash | 1;
-    if (atomic_compare_exchange_strong(&kernel->statics, &known, found) || known == found)
-        return CJ_OK;
-    return cj_fail(CJ_ERROR_UNSUPPORTED,
-                   "kernel \"%s\" writes a function's static variable at some shapes only, so that "
-                   "cannot keep one value; declare it __device__, at namespace scope",
-                   kernel->name);
+    return atomic_compare_exchange_strong(&kernel->statics, &known, found) || known == found
+               ? CJ_OK
+               : fail_static(last);
 }
 
 cj_status cj_variables_check(cj_kernel *kernel, const cj_image *image) {
     const cj_image_variable *const variables = cj_image_at(image, image->variables);
     for (uint32_t i = 0; i < image->variable_count; i++) {
-        const char *const name = cj_image_at(image, variables[i].name);
-        if (variables[i].obstacle && variables[i].writable && !is_const(kernel->program, name))
-            return cj_fail(CJ_ERROR_UNSUPPORTED,
-                           "__device__ variable \"%s\" may be written, but cannot have one value "
-                           "for all launches: %s; declare it const, or set pointers in a kernel",
-                           name, (const char *)cj_image_at(image, variables[i].obstacle));
+        const char *name = cj_image_at(image, variables[i].name);
+        size_t length = strlen(name);
+        if (!variables[i].obstacle || !variables[i].writable || is_const(kernel->program, name))
+            continue;
+        name = cj_is_function_static(name) ? cj_last_name(name, &length) : name;
+        return cj_fail(
+            CJ_ERROR_UNSUPPORTED,
+            "__device__ variable \"%.*s\" may be written, but cannot have one value "
+            "for all launches: %s; declare it const, or keep indices instead of addresses",
+            (int)length, name, (const char *)cj_image_at(image, variables[i].obstacle));
     }
     return CJ_OK;
 }
 
 static cj_status attach(cj_program *program, const cj_image *image,
-                        const cj_image_variable *variable, CUdeviceptr *address) {
+                        const cj_image_variable *variable, cj_variable_storage **storage) {
     cj_declaration declared = {.name = cj_image_at(image, variable->name),
                                .key = cj_image_at(image, variable->key),
                                .bytes = variable->bytes,
                                .initial =
                                    variable->initial ? cj_image_at(image, variable->initial) : NULL,
-                               .initial_hash = variable->initial_hash,
+                               .meaning = variable->meaning,
                                .writable = variable->writable};
-    const cj_status status = cj_state_address(program->state, &declared, address);
+    cj_status status = cj_state_use(program->state, &declared, storage);
     if (status != CJ_ERROR_UNSUPPORTED)
         return status;
     declared.constant = is_const(program, declared.name);
-    return cj_state_address(program->state, &declared, address);
+    status = cj_state_use(program->state, &declared, storage);
+    return status == CJ_ERROR_UNSUPPORTED && cj_is_function_static(declared.key)
+               ? fail_static(declared.key)
+               : status;
 }
 
-cj_status cj_variables_attach(cj_kernel *kernel, const cj_image *image, CUdeviceptr *addresses) {
+cj_status cj_variables_attach(cj_kernel *kernel, const cj_image *image,
+                              cj_variable_storage **storage) {
     const cj_image_variable *const variables = cj_image_at(image, image->variables);
     CJ_TRY(cj_variables_check(kernel, image));
     CJ_TRY(check_statics(kernel, image));
     for (uint32_t i = 0; i < image->pointer_count - image->global_count; i++)
-        CJ_TRY(attach(kernel->program, image, &variables[i], &addresses[i]));
+        CJ_TRY(attach(kernel->program, image, &variables[i], &storage[i]));
     return CJ_OK;
 }
 
@@ -67,20 +108,20 @@ cj_status cj_variable_address(cj_program *program, const cj_catalog_entry *entry
     if (entry->type.whole_only)
         return cj_fail(CJ_ERROR_UNSUPPORTED,
                        "__device__ variable \"%s\" has an address in its initialiser, so each "
-                       "module has its own; set pointers in a kernel instead",
+                       "module has its own; keep an index in it instead",
                        entry->name);
     const size_t bytes = entry->type.capacity;
     const cj_declaration declared = {.name = entry->name,
                                      .key = entry->key,
                                      .bytes = bytes,
                                      .initial = entry->initial,
-                                     .initial_hash =
-                                         entry->initial ? cj_hash(entry->initial, bytes) : 0,
+                                     .meaning = entry->initial ? cj_hash(entry->initial, bytes) : 0,
                                      .writable = writes,
                                      .constant = entry->type.read_only};
-    CUdeviceptr found = 0;
-    CJ_TRY(cj_state_address(program->state, &declared, &found));
-    memcpy(address, &found, sizeof *address);
+    /* The host stays a user for good. */
+    cj_variable_storage *storage = NULL;
+    CJ_TRY(cj_state_use(program->state, &declared, &storage));
+    memcpy(address, &storage->address, sizeof *address);
     return CJ_OK;
 }
 

@@ -6,8 +6,9 @@
 
 /* Refuses an image that would have its own copy of something that can be written. */
 cj_status cj_variables_check(cj_kernel *kernel, const cj_image *image);
-/* Checks the image, and gives the addresses of its shared variables. */
-cj_status cj_variables_attach(cj_kernel *kernel, const cj_image *image, CUdeviceptr *addresses);
+/* Checks the image, and gives the storage of its shared variables. */
+cj_status cj_variables_attach(cj_kernel *kernel, const cj_image *image,
+                              cj_variable_storage **storage);
 
 /* The address of the variable that this entry describes. Unless it is const, the caller may write.
  */

@@ -7,10 +7,11 @@
 #include "gpu/upload.h"
 
 typedef struct variable {
+    cj_variable_storage storage;
     struct variable *next;
     cj_buffer *buffer;
     size_t bytes;
-    uint64_t initial_hash;
+    uint64_t meaning;
     bool writable;
     char key[];
 } variable;
@@ -89,12 +90,27 @@ static cj_status add(cj_state *state, const cj_declaration *declaration, variabl
         free(made);
         return status;
     }
+    made->storage.address = made->buffer->address;
     made->bytes = declaration->bytes;
-    made->initial_hash = declaration->initial_hash;
+    made->meaning = declaration->meaning;
     memcpy(made->key, declaration->key, key_bytes);
     made->next = state->variables;
     *added = state->variables = made;
     return CJ_OK;
+}
+
+/* A read-only table may differ for each shape, and must go with that shape's variants. */
+static void sweep(cj_state *state) {
+    for (variable **link = &state->variables; *link && !state->captured;) {
+        variable *const at = *link;
+        if (at->writable || at->storage.users > 0) {
+            link = &at->next;
+            continue;
+        }
+        *link = at->next;
+        cj_buffer_retire(state->gpu, at->buffer);
+        free(at);
+    }
 }
 
 static cj_status fail_split(const cj_declaration *declaration, const variable *other) {
@@ -109,27 +125,31 @@ static cj_status fail_split(const cj_declaration *declaration, const variable *o
     return CJ_ERROR_UNSUPPORTED;
 }
 
-static cj_status find(cj_state *state, const cj_declaration *declaration, CUdeviceptr *address) {
+static cj_status find(cj_state *state, const cj_declaration *declaration,
+                      cj_variable_storage **storage) {
     variable *found = NULL;
     for (variable *at = state->variables; at; at = at->next) {
         if (strcmp(at->key, declaration->key) != 0)
             continue;
-        if (at->bytes == declaration->bytes && at->initial_hash == declaration->initial_hash)
+        if (at->bytes == declaration->bytes && at->meaning == declaration->meaning)
             found = at;
         else if (!declaration->constant && (at->writable || declaration->writable))
             return fail_split(declaration, at);
     }
-    if (!found)
+    if (!found) {
+        sweep(state);
         CJ_TRY(add(state, declaration, &found));
-    found->writable |= declaration->writable;
-    *address = found->buffer->address;
+    }
+    found->writable |= declaration->writable && !declaration->constant;
+    found->storage.users++;
+    *storage = &found->storage;
     return CJ_OK;
 }
 
-cj_status cj_state_address(cj_state *state, const cj_declaration *declaration,
-                           CUdeviceptr *address) {
+cj_status cj_state_use(cj_state *state, const cj_declaration *declaration,
+                       cj_variable_storage **storage) {
     pthread_mutex_lock(&state->lock);
-    const cj_status status = find(state, declaration, address);
+    const cj_status status = find(state, declaration, storage);
     pthread_mutex_unlock(&state->lock);
     return status;
 }

@@ -6,14 +6,20 @@
 
 typedef struct cj_state cj_state;
 
+/* The storage of one. If it was never writable, it goes once it has no user. */
+typedef struct cj_variable_storage {
+    CUdeviceptr address;
+    atomic_size_t users;
+} cj_variable_storage;
+
 /* A variable as one compile declared it. */
 typedef struct cj_declaration {
     const char *name, *key;
     size_t bytes;
     const void *initial; /* or null for zeros */
-    uint64_t initial_hash;
-    bool writable; /* through this declaration */
-    bool constant; /* it is known to be const, whatever the others say */
+    uint64_t meaning;    /* for most, the hash of `initial`, or 0 with none */
+    bool writable;       /* through this declaration */
+    bool constant;       /* it is known to be const, whatever the others say */
 } cj_declaration;
 
 /* Null if memory runs out. Reference-counted; the last release retires the storage. */
@@ -24,9 +30,10 @@ void cj_state_release(cj_state *state);
 /* A graph may use the storage, so it lasts until the context ends. */
 void cj_state_note_capture(cj_state *state);
 
-/* Gives the variable's address, with its initial value there the first time. Declarations of one
- * key may differ only while none is writable; otherwise it fails with CJ_ERROR_UNSUPPORTED. */
-cj_status cj_state_address(cj_state *state, const cj_declaration *declaration,
-                           CUdeviceptr *address);
+/* Gives the variable's storage, with its initial value there the first time, and counts a user.
+ * Declarations of one key may differ only while none is writable; otherwise it fails with
+ * CJ_ERROR_UNSUPPORTED. */
+cj_status cj_state_use(cj_state *state, const cj_declaration *declaration,
+                       cj_variable_storage **storage);
 
 #endif

@@ -1,6 +1,23 @@
 #include "gpu/submit.h"
 
+#include <stdlib.h>
+
 #include "plan/payload.h"
+
+void cj_variable_addresses(const cj_runnable *runnable, CUdeviceptr *addresses) {
+    const cj_image *const image = runnable->image;
+    for (uint32_t i = image->global_count; i < image->pointer_count; i++)
+        addresses[i] = runnable->variables[i - image->global_count]->address;
+}
+
+void cj_runnable_retire(cj_gpu *gpu, cj_runnable *runnable) {
+    cj_pool_retire(gpu, &runnable->pool);
+    for (cj_variable_storage **at = runnable->variables; at && *at; at++)
+        (*at)->users--;
+    cj_state_release(runnable->state);
+    free(runnable->variables);
+    free(runnable->image);
+}
 
 typedef struct submission {
     cj_gpu *gpu;
@@ -114,8 +131,7 @@ __attribute__((noinline)) static cj_status launch_with_pointers(submission s, cj
     CUstream stream = s.desc->stream;
     CUdeviceptr addresses[image->pointer_count];
     cj_payload all[image->value_count + image->pointer_count];
-    for (uint32_t i = image->global_count; i < image->pointer_count; i++)
-        addresses[i] = runnable->variables[i - image->global_count];
+    cj_variable_addresses(runnable, addresses);
     cj_lane *lane = NULL;
     bool watched = false;
     cj_status status = CJ_OK;
@@ -146,6 +162,17 @@ static cj_status find_module(submission *s, cj_pool *pool, unsigned long long id
     return cj_pool_load(s->gpu, pool, s->image, id, &s->module);
 }
 
+__attribute__((cold)) static cj_status fail_capture(const cj_image *image) {
+    const cj_image_constant *const constants = cj_image_at(image, image->constants);
+    const cj_image_constant *const first = &constants[image->param_count];
+    const bool is_variable = first->value >= image->value_count + image->global_count;
+    return cj_fail(CJ_ERROR_UNSUPPORTED,
+                   "the stream is being captured, and a graph would not keep \"%s\", which is not "
+                   "in params; %s, or launch outside the capture",
+                   (const char *)cj_image_at(image, first->name),
+                   is_variable ? "inline the functions that use it" : "use CJ_HOME_PARAMS");
+}
+
 static cj_status submit(submission *s, cj_globals *globals, cj_runnable *runnable) {
     const cj_driver *const cu = s->gpu->cu;
     CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
@@ -156,10 +183,7 @@ static cj_status submit(submission *s, cj_globals *globals, cj_runnable *runnabl
     unsigned long long id = 0;
     if (s->image->upload_count > 0 || s->image->global_count > 0) {
         if (capturing)
-            return cj_fail(
-                CJ_ERROR_UNSUPPORTED,
-                "the stream is being captured, and a graph would not keep values that are in "
-                "the bank or in global memory; use CJ_HOME_PARAMS, or launch outside the capture");
+            return fail_capture(s->image);
         CJ_TRY(cj_driver_check(cu, cu->cuStreamGetId(s->desc->stream, &id), "use the stream"));
     }
     CJ_TRY(find_module(s, &runnable->pool, s->image->upload_count > 0 ? id : 0, capturing));

@@ -11,8 +11,13 @@ typedef struct cj_runnable {
     cj_image *image;
     cj_pool pool;
     cj_state *state;
-    CUdeviceptr *variables; /* the addresses of its shared ones */
+    cj_variable_storage **variables; /* its shared ones, and then null */
 } cj_runnable;
+
+/* Fills in the addresses of the image's pointers that lead to variables. */
+void cj_variable_addresses(const cj_runnable *runnable, CUdeviceptr *addresses);
+/* Frees all that it holds. */
+void cj_runnable_retire(cj_gpu *gpu, cj_runnable *runnable);
 
 /* The arguments and values have been checked against the image. */
 cj_status cj_submit(cj_gpu *gpu, cj_globals *globals, cj_runnable *runnable,

@@ -112,7 +112,8 @@ static cj_status check_elements(const cj_constant_type *type, const cj_value *va
 cj_status cj_check_value(const cj_constant_type *type, const cj_value *value) {
     if (type->variable && value->origin != CJ_FROM_PROGRAM)
         return cj_fail(CJ_ERROR_NOT_FOUND,
-                       "\"%s\" is not declared __constant__, so a launch cannot bind it; write it "
+                       "\"%s\" is not declared __constant__, so neither a launch nor its .values "
+                       "can bind it; write it "
                        "with cj_program_set",
                        value->name);
     CJ_TRY(check_elements(type, value));

@@ -100,3 +100,26 @@ bool cj_scan_next(const char **cursor, cj_mention *mention) {
         }
     return false;
 }
+
+void cj_scan_statics(const char *text, const char *name, size_t length, size_t *all,
+                     size_t *constant) {
+    bool is_static = false;
+    bool is_const = false;
+    bool is_constexpr = false;
+    int depth = 0;
+    for (const char *at = text; *at; at = skip_token(at)) {
+        if (*at == ';' || match_word(at, "static")) {
+            is_static = *at != ';';
+            is_const = is_constexpr = false;
+            depth = 0;
+        }
+        depth += (strchr("([{", *at) != NULL) - (strchr(")]}", *at) != NULL);
+        is_constexpr |= match_word(at, "constexpr") != NULL;
+        is_const = match_word(at, "const") || (is_const && (*at != '*' || depth > 0));
+        if (is_static && depth == 0 && cj_identifier_length(at) == length &&
+            strncmp(at, name, length) == 0) {
+            ++*all;
+            *constant += is_const || is_constexpr;
+        }
+    }
+}

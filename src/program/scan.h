@@ -1,5 +1,5 @@
-/* Finds where a source names headers. It evaluates no conditions, so it may find more than the
- * compiler will read. */
+/* Finds in a source's text the few things that the compiler cannot be asked. It evaluates no
+ * conditions or macros, so it may find more than the compiler will read. */
 #ifndef CJ_PROGRAM_SCAN_H
 #define CJ_PROGRAM_SCAN_H
 
@@ -20,5 +20,9 @@ typedef struct cj_mention {
 
 /* Finds the next mention from `*cursor` on, and moves that past it. */
 bool cj_scan_next(const char **cursor, cj_mention *mention);
+
+/* Counts the `static` declarations that mention a name: all, and those that make it const. */
+void cj_scan_statics(const char *text, const char *name, size_t length, size_t *all,
+                     size_t *constant);
 
 #endif

@@ -71,3 +71,19 @@ const char *cj_stable_name(cj_arena *arena, const char *symbol) {
     const char *name = NULL;
     return cj_text_finish(&text, &name) == CJ_OK ? name : NULL;
 }
+
+const char *cj_last_name(const char *symbol, size_t *length) {
+    *length = strlen(symbol);
+    const char *end = symbol + *length;
+    /* Namesakes in one function end in _0, _1 and so on. */
+    for (int attempt = 0; attempt < 2 && end > symbol + 2; attempt++, end -= 2)
+        for (const char *at = end - 1; at > symbol; at--) {
+            char *name = NULL;
+            const size_t given = at[-1] == 'E' && cj_is_digit(*at) ? strtoul(at, &name, 10) : 0;
+            if (given > 0 && name + given == end) {
+                *length = (size_t)(end - name);
+                return name;
+            }
+        }
+    return symbol;
+}

@@ -25,7 +25,7 @@ typedef struct analysis {
 
     /* For the function at hand. */
     origin *registers;
-    bool *narrow; /* the register is written by an instruction of fewer than 64 bits */
+    bool *narrow; /* the register is written from fewer than 64 bits */
     bool changed;
 } analysis;
 
@@ -244,7 +244,10 @@ static origin transfer(analysis *a, const cj_instruction *in, const cj_operand *
         if (is_address(result) && !is_wide(in))
             a->uses[result / 2].unclear = true;
     } else {
-        lose_range(a, in->operands, in->end, cj_token_is(in->opcode, "call"));
+        /* A loop over a pointer gets its count from the last four. */
+        lose_range(a, in->operands, in->end,
+                   cj_token_is(in->opcode, "call") ||
+                       (is_wide(in) && cj_token_among(in->opcode, " max min not neg ")));
         if (cj_ptx_modifier(in, ".const"))
             a->tied_access = a->ties_lost = a->obscure = true;
     }
@@ -270,13 +273,14 @@ static void start_registers(analysis *a, const cj_function *function) {
     for (size_t i = 0; i < function->register_count; i++)
         a->registers[i] = PLAIN;
     for (size_t i = 0; i < function->instruction_count; i++) {
+        const cj_instruction *const in = &function->instructions[i];
         cj_operand operands[CJ_MAX_OPERANDS];
-        (void)cj_ptx_split(&function->instructions[i], operands);
+        (void)cj_ptx_split(in, operands);
         const cj_operand written = destination_of(operands);
         for (const cj_token *token = written.first; token < written.end; token++)
             if (token->kind == CJ_TOKEN_REGISTER && token->index >= function->formal_count) {
                 a->registers[token->index] = UNSET;
-                a->narrow[token->index] |= !is_wide(&function->instructions[i]);
+                a->narrow[token->index] |= !is_wide(in) || cj_token_is(in->opcode, "cvt");
             }
     }
 }

@@ -68,7 +68,18 @@ static const struct {
     {"__device__ int left = CJ_LEN(w); __global__ void k(int *) { left -= w[0]; }",
      "initialiser depends on the shape"},
     {"__global__ void k(int *o) { static int n; if (CJ_LEN(w) > 4) n++; *o = n + w[0]; }",
-     "static variable at some shapes only"},
+     "static variable \"n\" cannot keep one value"},
+    {"__global__ void k(int *o) { static int last; *o = last + w[0]; last = CJ_LEN(w); }",
+     "static variable \"last\" cannot keep one value"},
+    {"__global__ void k(int **o) { static int n = CJ_LEN(w); o[w[0]] = &n; }",
+     "static variable \"n\" cannot keep one value"},
+    {"__global__ void k(int *o) { static bool seen; *o = seen + w[0]; seen = true; }", NULL},
+    {"__global__ void k(const int **o) { static const int t[2] = {CJ_LEN(w)}; if (CJ_LEN(w) > 4) "
+     "o[w[0]] = t; }",
+     NULL},
+    {"__global__ void k(int *o) { static const int lo[2] = {1, 2}, hi[2] = {3, 4};\n static const "
+     "int *const both[2] = {lo, hi}; *o = both[w[0]][w[1]]; }",
+     NULL},
     {"__device__ int x, *p = &x; __global__ void k(int *) { *p += w[0]; }", "\"x\" may be written"},
     {"__device__ const char *name = \"a\"; __global__ void k(int *) { name += w[0]; }",
      "its initialiser holds an address"},
@@ -109,7 +120,23 @@ START_TEST(the_host_cannot_write_one_of_several_copies) {
 }
 END_TEST
 
+START_TEST(read_only_tables_go_with_their_shapes) {
+    open_engine(CJ_ENGINE(.max_variants = 2));
+    cj_kernel *const kernel =
+        make_kernel("extern __constant__ int w[]; __device__ const int t[100] = {CJ_LEN(w), "
+                    "2};\n__global__ void k(int *o) { *o = t[w[0]]; }",
+                    CJ_HOME_AUTO);
+    for (size_t length = 1; length <= 8; length++)
+        OK(launch_at(kernel, length));
+    ck_assert_int_le(fake->buffers, 3);
+    run_queued_work();
+    for (size_t i = 0; i < 8; i++)
+        ck_assert_int_eq(*ints_of(&fake->launches[i].params[2]), i + 1);
+}
+END_TEST
+
 const test_entry variable_tests[] = {
+    {&read_only_tables_go_with_their_shapes, 1},
     {&all_variants_and_the_host_share_one_address, 1},
     {&variables_are_described_and_checked, 1},
     {&state_never_splits_silently, COUNT(splits)},

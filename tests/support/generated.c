@@ -71,8 +71,8 @@ static const char *const accesses[ACCESSES] = {
     [TABLE_OR_MEMORY] = "v = val(($C ? $A : $M)[$I]);",
     [RETURNED] = "v = val(pick<$T>($C, $A, $B)[$I]);",
     [SWAPPED] =
-        "const $T *p = $A, *q = $B;\n#pragma unroll 1\nfor (unsigned i = 0; i < $R; i++) { v = "
-        "v * 3 + val(p[i]); const $T *was = p; p = q; q = was; }"};
+        ("const $T *p = $A, *q = $B;\n#pragma unroll 1\nfor (unsigned i = 0; i < $R; i++) { v = "
+         "v * 3 + val(p[i]); const $T *was = p; p = q; q = was; }")};
 
 enum { LITERAL, ARGUMENT, BLOCK, THREAD, HASHED, LOADED, INDICES };
 
