@@ -16,14 +16,19 @@ noinst_LTLIBRARIES = libcore.la
 libcore_la_CPPFLAGS = $(AM_CPPFLAGS) $(XXHASH_CFLAGS) -DCJ_CUDA_LIBDIR='"$(CUDA_LIBDIR)"'
 libcore_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fno-plt
 libcore_la_SOURCES = \
-	src/api/checks.c src/api/checks.h src/api/engine.c src/api/info.c src/api/kernel.c \
-	src/api/prepared.c src/api/program.c src/api/values.c \
-	src/engine/call.c src/engine/call.h src/engine/engine.c src/engine/engine.h \
-	src/engine/explain.c src/engine/explain.h src/engine/kernels.c src/engine/kernels.h \
-	src/engine/launch.c src/engine/launch.h src/engine/lookup.c src/engine/lookup.h \
-	src/engine/prepared.c src/engine/prepared.h src/engine/program.c src/engine/program.h \
-	src/engine/resolve.c src/engine/resolve.h src/engine/symbols.c src/engine/symbols.h \
-	src/engine/table.c src/engine/table.h src/engine/variables.c src/engine/variables.h \
+	src/api/cache.c src/api/checks.c src/api/checks.h src/api/engine.c src/api/info.c \
+	src/api/kernel.c src/api/prepared.c src/api/program.c src/api/values.c \
+	src/engine/adaptive.c src/engine/adaptive.h src/engine/call.c src/engine/call.h \
+	src/engine/candidates.c src/engine/candidates.h src/engine/engine.c src/engine/engine.h \
+	src/engine/explain.c src/engine/explain.h src/engine/first.c src/engine/first.h \
+	src/engine/kernels.c src/engine/kernels.h src/engine/launch.c src/engine/launch.h \
+	src/engine/lookup.c src/engine/lookup.h src/engine/manifest.c src/engine/manifest.h \
+	src/engine/obtain.c src/engine/obtain.h src/engine/prepared.c src/engine/prepared.h \
+	src/engine/program.c src/engine/program.h src/engine/resolve.c src/engine/resolve.h \
+	src/engine/run.c src/engine/run.h src/engine/shapes.c src/engine/shapes.h \
+	src/engine/sizing.c src/engine/sizing.h src/engine/symbols.c src/engine/symbols.h \
+	src/engine/table.c src/engine/table.h src/engine/trial.c src/engine/trial.h \
+	src/engine/variables.c src/engine/variables.h src/engine/warm.c src/engine/warm.h \
 	src/program/bindings.c src/program/bindings.h src/program/catalog.c src/program/catalog.h \
 	src/program/headers.c src/program/headers.h src/program/options.c src/program/options.h \
 	src/program/scan.c src/program/scan.h src/program/shared.c src/program/shared.h \
@@ -32,12 +37,14 @@ libcore_la_SOURCES = \
 	src/gpu/globals.h src/gpu/lanes.c src/gpu/lanes.h src/gpu/memory.c src/gpu/memory.h \
 	src/gpu/module.c src/gpu/module.h src/gpu/pool.c src/gpu/pool.h src/gpu/residents.c \
 	src/gpu/residents.h src/gpu/state.c src/gpu/state.h src/gpu/submit.c src/gpu/submit.h \
-	src/gpu/upload.c src/gpu/upload.h \
+	src/gpu/timer.c src/gpu/timer.h src/gpu/upload.c src/gpu/upload.h \
 	src/build/assemble.c src/build/assemble.h src/build/build.c src/build/build.h \
+	src/build/cache.c src/build/cache.h src/build/cache_folder.c src/build/cache_folder.h \
 	src/build/compile.c src/build/compile.h src/build/details.c src/build/details.h \
-	src/build/generate.c src/build/generate.h src/build/image.h src/build/layout.c \
-	src/build/layout.h src/build/pack.c src/build/pack.h src/build/probes.c src/build/probes.h \
-	src/build/ptx_input.c src/build/ptx_input.h src/build/request.h src/build/translate.c \
+	src/build/generate.c src/build/generate.h src/build/image.h src/build/keys.c \
+	src/build/keys.h src/build/layout.c src/build/layout.h src/build/pack.c src/build/pack.h \
+	src/build/probes.c src/build/probes.h src/build/ptx_input.c src/build/ptx_input.h \
+	src/build/request.h src/build/sizes.c src/build/sizes.h src/build/translate.c \
 	src/build/translate.h src/build/variables.c src/build/variables.h \
 	src/plan/homes.c src/plan/homes.h src/plan/payload.c src/plan/payload.h src/plan/ragged.c \
 	src/plan/ragged.h src/plan/value.c src/plan/value.h \
@@ -47,26 +54,27 @@ libcore_la_SOURCES = \
 	src/ptx/module.c src/ptx/module.h src/ptx/operand.c src/ptx/operand.h src/ptx/reach.c \
 	src/ptx/reach.h src/ptx/steps.c src/ptx/steps.h src/ptx/variable.c src/ptx/variable.h \
 	src/ptx/write.c src/ptx/write.h \
-	src/cuda/driver.c src/cuda/driver.h src/cuda/jitlink.c src/cuda/jitlink.h \
-	src/cuda/library.c src/cuda/library.h src/cuda/rtc.c src/cuda/rtc.h src/cuda/toolkit.c \
-	src/cuda/toolkit.h \
+	src/cuda/driver.c src/cuda/driver.h src/cuda/fingerprint.c src/cuda/fingerprint.h \
+	src/cuda/guard.c src/cuda/guard.h src/cuda/jitlink.c src/cuda/jitlink.h src/cuda/library.c \
+	src/cuda/library.h src/cuda/rtc.c src/cuda/rtc.h src/cuda/toolkit.c src/cuda/toolkit.h \
 	src/base/arena.c src/base/arena.h src/base/blob.c src/base/blob.h src/base/encoding.c \
 	src/base/encoding.h src/base/error.c src/base/error.h src/base/hash.c src/base/hash.h \
 	src/base/log.c src/base/log.h src/base/map.c src/base/map.h src/base/names.c \
-	src/base/names.h src/base/text.c src/base/text.h
+	src/base/names.h src/base/text.c src/base/text.h src/base/workers.c src/base/workers.h
 
 LDADD = libconstjit.la -lm
 
 bin_PROGRAMS = constjit
 constjit_SOURCES = \
-	src/cli/commands.h src/cli/doctor.c src/cli/explain.c src/cli/main.c src/cli/options.c \
-	src/cli/options.h src/cli/report.c src/cli/report.h
+	src/cli/cache.c src/cli/commands.h src/cli/compile.c src/cli/doctor.c src/cli/explain.c \
+	src/cli/main.c src/cli/options.c src/cli/options.h src/cli/report.c src/cli/report.h \
+	src/cli/target.c src/cli/target.h
 
 noinst_PROGRAMS = examples/fir examples/bonds bench/bench
 bench_bench_SOURCES = tests/support/raw_driver.c tests/support/raw_driver.h \
-	bench/bench.h bench/cold.c bench/fir.c bench/kernels.c bench/main.c bench/measure.c \
-	bench/ragged.c bench/setup.c bench/steps.c bench/suite.c bench/suite.h \
-	bench/suite_kernels.c bench/threads.c
+	bench/bench.h bench/cold.c bench/fir.c bench/first.c bench/kernels.c bench/lengths.c \
+	bench/main.c bench/measure.c bench/ragged.c bench/setup.c bench/steps.c bench/suite.c \
+	bench/suite.h bench/suite_kernels.c bench/threads.c
 
 .PHONY: bench
 bench: all

@@ -27,6 +27,11 @@ void bench_threads(void);
 void bench_cold(void);
 void bench_kernels(void);
 void bench_suite(void);
+void bench_lengths(void);
+void bench_first(void);
+/* What that runs in a new process, which it starts with this argument and a folder. */
+#define FIRST_CHILD "--first-launch"
+void bench_first_child(const char *folder);
 
 void check(cj_status status);
 _Noreturn void give_up(const char *what);
@@ -37,6 +42,7 @@ static inline void verify(bool right, const char *what) {
 }
 
 double now_us(void);
+double percentile(const double *samples, size_t count, size_t percent);
 double median(const double *samples, size_t count);
 /* The median of a[i] / b[i]. Each pair was timed back to back. */
 double median_ratio(const double *a, const double *b, size_t count);
@@ -50,6 +56,11 @@ int print_targets(void);
 /* Device memory with a copy of `host`, or with zeros if that is null. */
 void *device_copy(const void *host, size_t bytes);
 cj_kernel *make_kernel(const char *source, const char *name, cj_home home, cj_program **program);
+cj_kernel *make_sized_kernel(const char *source, const char *name, cj_sizing sizing,
+                             cj_program **program);
+cj_counters counters_now(void);
+/* Repeats launches of one shape until adaptive sizing has chosen its variant. */
+void heat(void (*launch_some)(void *argument), void *argument);
 
 /* What a program without constjit does: NVRTC to a cubin, then a load. */
 CUmodule compile_by_hand(const char *source);

@@ -1,5 +1,5 @@
 /* Times constjit beside hand-written Driver API code, and verifies all that it times.
- * usage: bench [steps] [ragged] [threads] [cold] [kernels] [suite] */
+ * usage: bench [steps] [ragged] [threads] [cold] [kernels] [suite] [lengths] [first] */
 #include "bench.h"
 
 timed_functions cu;
@@ -9,13 +9,13 @@ CUstream stream;
 static const struct {
     const char *name;
     void (*run)(void);
-} parts[] = {{"steps", bench_steps}, {"ragged", bench_ragged},   {"threads", bench_threads},
-             {"cold", bench_cold},   {"kernels", bench_kernels}, {"suite", bench_suite}};
+} parts[] = {{"steps", bench_steps},     {"ragged", bench_ragged},   {"threads", bench_threads},
+             {"cold", bench_cold},       {"kernels", bench_kernels}, {"suite", bench_suite},
+             {"lengths", bench_lengths}, {"first", bench_first}};
 
 enum { PART_COUNT = sizeof parts / sizeof *parts };
 
-static void start(void) {
-    check(cj_engine_create(&engine, NULL));
+static void print_machine(void) {
     cj_engine_info gpu = {.struct_size = sizeof gpu};
     cj_library_info driver = {.struct_size = sizeof driver};
     cj_library_info nvrtc = driver;
@@ -24,6 +24,10 @@ static void start(void) {
     check(cj_library_get_info(CJ_LIBRARY_NVRTC, &nvrtc));
     printf("constjit %s on %s (%s), driver for CUDA %d.%d, NVRTC %d.%d\n", cj_version(),
            gpu.device_name, gpu.arch, driver.major, driver.minor, nvrtc.major, nvrtc.minor);
+}
+
+static void start(void) {
+    check(cj_engine_create(&engine, CJ_ENGINE(.cache_dir = CJ_CACHE_OFF)));
 #define LOOK_UP(name) cu.name = RAW(name);
     TIMED_FUNCTIONS(LOOK_UP)
     enter_primary_context();
@@ -31,18 +35,26 @@ static void start(void) {
 }
 
 int main(int argc, char **argv) {
+    if (argc == 3 && strcmp(argv[1], FIRST_CHILD) == 0) {
+        start();
+        bench_first_child(argv[2]);
+        return EXIT_SUCCESS;
+    }
     bool chosen[PART_COUNT] = {false};
     for (int i = 1; i < argc; i++) {
         size_t part = 0;
         while (part < PART_COUNT && strcmp(argv[i], parts[part].name) != 0)
             part++;
         if (part == PART_COUNT) {
-            fputs("usage: bench [steps] [ragged] [threads] [cold] [kernels] [suite]\n", stderr);
+            fputs("usage: bench [steps] [ragged] [threads] [cold] [kernels] [suite] [lengths] "
+                  "[first]\n",
+                  stderr);
             return 2;
         }
         chosen[part] = true;
     }
     start();
+    print_machine();
     for (size_t part = 0; part < PART_COUNT; part++)
         if (argc == 1 || chosen[part])
             parts[part].run();

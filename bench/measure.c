@@ -34,16 +34,24 @@ static int compare(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-double median_ratio(const double *a, const double *b, size_t count) {
-    double ratios[count];
-    for (size_t i = 0; i < count; i++)
-        ratios[i] = b ? a[i] / b[i] : a[i];
-    qsort(ratios, count, sizeof *ratios, compare);
-    return ratios[count / 2];
+double percentile(const double *samples, size_t count, size_t percent) {
+    double *const sorted = malloc(count * sizeof *sorted);
+    verify(sorted != NULL, "out of memory");
+    qsort(memcpy(sorted, samples, count * sizeof *sorted), count, sizeof *sorted, compare);
+    const double found = sorted[count * percent / 100];
+    free(sorted);
+    return found;
 }
 
 double median(const double *samples, size_t count) {
-    return median_ratio(samples, NULL, count);
+    return percentile(samples, count, 50);
+}
+
+double median_ratio(const double *a, const double *b, size_t count) {
+    double ratios[count];
+    for (size_t i = 0; i < count; i++)
+        ratios[i] = a[i] / b[i];
+    return median(ratios, count);
 }
 
 static void report(const char *what, double figure, double target, bool at_most) {
@@ -66,7 +74,7 @@ int print_targets(void) {
     printf("\n%-62s %8s %9s\n", "Target", "measured", "limit");
     for (const struct target *row = targets; row < targets + target_count; row++) {
         const bool met = row->at_most ? row->figure <= row->target : row->figure >= row->target;
-        printf("%-62s %8.3f %s %6.2f  %s\n", row->what, row->figure,
+        printf("%-62s %8.3f %s %7.2f  %s\n", row->what, row->figure,
                row->at_most ? "<=" : ">=", row->target, met ? "met" : "MISSED");
         missed += !met;
     }

@@ -21,11 +21,34 @@ void *device_copy(const void *host, size_t bytes) {
     return device;
 }
 
-cj_kernel *make_kernel(const char *source, const char *name, cj_home home, cj_program **program) {
+static cj_kernel *kernel_of(const cj_program_desc *desc, const char *name, cj_program **program) {
     cj_kernel *kernel = NULL;
-    check(cj_program_create(program, engine, CJ_PROGRAM(.source = source, .home = home)));
+    check(cj_program_create(program, engine, desc));
     check(cj_program_kernel(*program, name, &kernel));
     return kernel;
+}
+
+cj_kernel *make_kernel(const char *source, const char *name, cj_home home, cj_program **program) {
+    return kernel_of(CJ_PROGRAM(.source = source, .home = home), name, program);
+}
+
+cj_kernel *make_sized_kernel(const char *source, const char *name, cj_sizing sizing,
+                             cj_program **program) {
+    return kernel_of(CJ_PROGRAM(.source = source, .sizing = sizing), name, program);
+}
+
+cj_counters counters_now(void) {
+    cj_counters now = {.struct_size = sizeof now};
+    check(cj_engine_get_counters(engine, &now));
+    return now;
+}
+
+void heat(void (*launch_some)(void *argument), void *argument) {
+    const double deadline = now_us() + 30e6;
+    for (const uint64_t trials = counters_now().trials; counters_now().trials == trials;) {
+        verify(now_us() < deadline, "adaptive sizing did not settle");
+        launch_some(argument);
+    }
 }
 
 CUmodule compile_by_hand(const char *source) {

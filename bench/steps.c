@@ -17,7 +17,9 @@ typedef struct workload {
     unsigned *out;
     CUfunction by_hand;
     CUdeviceptr symbols[ARRAYS];
-    cj_kernel *kernel, *stored_kernel;
+    cj_program *programs[2][2]; /* by whether it is adaptive, and then stored */
+    cj_kernel *kernels[2][2];
+    bool adaptive; /* for the method at hand */
 } workload;
 
 static _Alignas(64) unsigned packed[MAX_WORDS];
@@ -79,30 +81,44 @@ static void kept_packed(const workload *w, unsigned step) {
 
 static void with_constjit(const workload *w, unsigned step) {
     renew_all(w, step);
-    check(cj_launch(w->kernel, CJ_LAUNCH(.grid = CJ_DIM(1), .block = CJ_DIM(THREADS),
-                                         .stream = stream, CJ_ARGS(w->out + step),
-                                         CJ_CONSTS(CJ_ARRAY("a", w->arrays[0], w->words[0]),
-                                                   CJ_ARRAY("b", w->arrays[1], w->words[1]),
-                                                   CJ_ARRAY("c", w->arrays[2], w->words[2])))));
+    check(cj_launch(w->kernels[w->adaptive][0],
+                    CJ_LAUNCH(.grid = CJ_DIM(1), .block = CJ_DIM(THREADS), .stream = stream,
+                              CJ_ARGS(w->out + step),
+                              CJ_CONSTS(CJ_ARRAY("a", w->arrays[0], w->words[0]),
+                                        CJ_ARRAY("b", w->arrays[1], w->words[1]),
+                                        CJ_ARRAY("c", w->arrays[2], w->words[2])))));
 }
 
 static void stored(const workload *w, unsigned step) {
-    check(cj_launch(w->stored_kernel, CJ_LAUNCH(.grid = CJ_DIM(1), .block = CJ_DIM(THREADS),
-                                                .stream = stream, CJ_ARGS(w->out + step))));
+    check(
+        cj_launch(w->kernels[w->adaptive][1], CJ_LAUNCH(.grid = CJ_DIM(1), .block = CJ_DIM(THREADS),
+                                                        .stream = stream, CJ_ARGS(w->out + step))));
 }
 
-enum { THREE_COPIES, PACKED, KEPT_PACKED, BARE_EX, BARE, CONSTJIT, STORED, METHODS };
+enum {
+    THREE_COPIES,
+    PACKED,
+    KEPT_PACKED,
+    BARE_EX,
+    BARE,
+    CONSTJIT,
+    STORED,
+    ADAPTIVE,
+    ADAPTIVE_STORED,
+    METHODS
+};
 
 /* The bare launches follow one that left the last step's values in the bank. */
 static const struct {
     void (*step)(const workload *w, unsigned step);
     bool renews;
-} methods[METHODS] = {{three_copies, true}, {packed_copy, true}, {kept_packed, true},
-                      {bare_ex, false},     {bare, false},       {with_constjit, true},
-                      {stored, false}};
+} methods[METHODS] = {{three_copies, true}, {packed_copy, true},   {kept_packed, true},
+                      {bare_ex, false},     {bare, false},         {with_constjit, true},
+                      {stored, false},      {with_constjit, true}, {stored, false}};
 
-static double time_method(const workload *w, size_t method) {
+static double time_method(workload *w, size_t method) {
     static unsigned results[STEPS];
+    w->adaptive = method >= ADAPTIVE;
     CU(cuMemsetD8Async, (CUdeviceptr)w->out, 0, sizeof results, stream);
     check(cj_sync(engine, stream));
     const double start = now_us();
@@ -117,7 +133,15 @@ static double time_method(const workload *w, size_t method) {
     return each;
 }
 
-static void prepare(workload *w, size_t bytes, cj_program *programs[2]) {
+static void run_adaptive(void *w) {
+    (void)time_method(w, ADAPTIVE);
+}
+
+static void run_adaptive_stored(void *w) {
+    (void)time_method(w, ADAPTIVE_STORED);
+}
+
+static void prepare(workload *w, size_t bytes) {
     /* Each is a multiple of 16 bytes, so that no method has padding to send. */
     w->words[0] = w->words[1] = bytes / 16 / ARRAYS * 4;
     w->words[2] = bytes / sizeof(unsigned) - 2 * w->words[0];
@@ -142,32 +166,38 @@ static void prepare(workload *w, size_t bytes, cj_program *programs[2]) {
 
     static const char unsized[] = "extern __constant__ unsigned a[], b[], c[];\n" KERNEL(
         "CJ_LEN(a)", "CJ_LEN(b)", "CJ_LEN(c)");
-    w->kernel = make_kernel(unsized, "step", CJ_HOME_AUTO, &programs[0]);
-    w->stored_kernel = make_kernel(unsized, "step", CJ_HOME_AUTO, &programs[1]);
     renew_all(w, STEPS - 1);
-    check(cj_program_set(programs[1], bindings, ARRAYS));
+    for (size_t i = 0; i < 4; i++)
+        w->kernels[i / 2][i % 2] =
+            make_sized_kernel(unsized, "step", i / 2 ? CJ_SIZING_ADAPTIVE : CJ_SIZING_EXACT,
+                              &w->programs[i / 2][i % 2]);
+    for (size_t i = 0; i < 2; i++)
+        check(cj_program_set(w->programs[i][1], bindings, ARRAYS));
+    heat(run_adaptive, w);
+    heat(run_adaptive_stored, w);
 }
 
-static void report_targets(size_t bytes, double us[METHODS][ROUNDS]) {
-    if (bytes == 240) {
-        report_at_most("240 bytes / a bare launch", median_ratio(us[CONSTJIT], us[BARE], ROUNDS),
-                       1.10);
-        report_at_least("three copies and a launch / 240 bytes",
-                        median_ratio(us[THREE_COPIES], us[CONSTJIT], ROUNDS), 2.5);
-    }
+/* `own` is the method with new values, and the next has stored ones. */
+static void report_targets(size_t bytes, double us[METHODS][ROUNDS], size_t own) {
+    const char *const sizing = own == ADAPTIVE ? "adaptive" : "exact";
     char what[96];
-    snprintf(what, sizeof what, "%zu bytes / one packed copy and a launch", bytes);
+    if (bytes == 240) {
+        snprintf(what, sizeof what, "%s, 240 bytes / a bare launch", sizing);
+        report_at_most(what, median_ratio(us[own], us[BARE], ROUNDS), 1.10);
+        snprintf(what, sizeof what, "three copies and a launch / %s, 240 bytes", sizing);
+        report_at_least(what, median_ratio(us[THREE_COPIES], us[own], ROUNDS), 2.5);
+    }
+    snprintf(what, sizeof what, "%s, %zu bytes / one packed copy and a launch", sizing, bytes);
     if (bytes >= 4096)
-        report_at_most(what, median_ratio(us[CONSTJIT], us[PACKED], ROUNDS), 1.15);
+        report_at_most(what, median_ratio(us[own], us[PACKED], ROUNDS), 1.15);
+    snprintf(what, sizeof what, "%s, 65536 bytes, stored / a bare launch", sizing);
     if (bytes == 65536)
-        report_at_most("65536 bytes, stored / a bare launch",
-                       median_ratio(us[STORED], us[BARE], ROUNDS), 1.10);
+        report_at_most(what, median_ratio(us[own + 1], us[BARE], ROUNDS), 1.10);
 }
 
 static void bench_size(size_t bytes) {
     workload w;
-    cj_program *programs[2];
-    prepare(&w, bytes, programs);
+    prepare(&w, bytes);
     for (size_t method = 0; method < METHODS; method++)
         time_method(&w, method);
     /* Warm now, the methods take turns, so that drift touches all alike. */
@@ -175,18 +205,19 @@ static void bench_size(size_t bytes) {
     for (size_t round = 0; round < ROUNDS; round++)
         for (size_t method = 0; method < METHODS; method++)
             us[method][round] = time_method(&w, method);
-    static const size_t columns[] = {BARE,        BARE_EX,  THREE_COPIES, PACKED,
-                                     KEPT_PACKED, CONSTJIT, STORED};
+    static const size_t columns[] = {BARE,     BARE_EX, THREE_COPIES, PACKED,         KEPT_PACKED,
+                                     CONSTJIT, STORED,  ADAPTIVE,     ADAPTIVE_STORED};
     printf("%7zu", bytes);
     for (size_t i = 0; i < METHODS; i++)
         printf(" %11.2f", median(us[columns[i]], ROUNDS));
     putchar('\n');
-    report_targets(bytes, us);
+    report_targets(bytes, us, CONSTJIT);
+    report_targets(bytes, us, ADAPTIVE);
 
     for (size_t i = 0; i < ARRAYS; i++)
         free(w.arrays[i]);
-    cj_program_destroy(programs[0]);
-    cj_program_destroy(programs[1]);
+    for (size_t i = 0; i < 4; i++)
+        cj_program_destroy(w.programs[i / 2][i % 2]);
     check(cj_free(engine, w.out));
 }
 
@@ -194,7 +225,7 @@ void bench_steps(void) {
     static const size_t sizes[] = {240, 1024, 4096, 8192, 12288, 16384, 32768, 65536};
     puts("\nNew values for three arrays, then a launch (us a step)\n"
          "  bytes        bare     bare Ex    3 copies      packed kept packed    constjit      "
-         "stored");
+         "stored    adaptive      stored");
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
         bench_size(sizes[i]);
 }

@@ -15,9 +15,9 @@ enum {
 };
 
 /* By hand, then through constjit. */
-enum { FIXED, POOL, POINTER, EXACT_POINTER, BANK, GLOBAL, AUTO, VERSIONS };
-static const char *const headings[VERSIONS] = {"fixed", "pool",   "pointer", "exact ptr",
-                                               "bank",  "global", "auto"};
+enum { FIXED, POOL, POINTER, EXACT_POINTER, BANK, GLOBAL, AUTO, ANY, ADAPTIVE, VERSIONS };
+static const char *const headings[VERSIONS] = {"fixed",  "pool", "pointer", "exact ptr", "bank",
+                                               "global", "auto", "any",     "adaptive"};
 
 typedef struct version {
     CUmodule module;
@@ -36,7 +36,7 @@ typedef struct trial {
 } trial;
 
 /* The worst ratio to each target, over all cases. */
-static struct { double bank, global, lookup; } worst;
+static struct { double bank, global, lookup, any, adaptive; } worst;
 
 static float samples[MOST_OUTPUTS + HALO], table[MOST_FLOATS];
 static int starts[MOST_ROWS + 1];
@@ -94,7 +94,10 @@ static void prepare_with_constjit(trial *t, size_t which) {
     version *const v = &t->versions[which];
     snprintf(source, sizeof source, "extern __constant__ %s w[];\n#define TABLE\n%s",
              t->kernel->element, t->kernel->source);
-    v->kernel = make_kernel(source, "run", homes[which], &v->program);
+    v->kernel = which < ANY ? make_kernel(source, "run", homes[which], &v->program)
+                            : make_sized_kernel(source, "run",
+                                                which == ANY ? CJ_SIZING_ANY : CJ_SIZING_ADAPTIVE,
+                                                &v->program);
     check(cj_program_set(v->program,
                          t->kernel->ragged ? &CJ_RAGGED_FLAT("w", table, starts, t->c.rows)
                                            : &CJ_BYTES("w", table, t->bytes),
@@ -115,6 +118,12 @@ static void launch(trial *t, const version *v) {
                                                &t->c.length, &t->c.rows},
                                     NULL),
                   "launch");
+}
+
+static void launch_adaptive(void *argument) {
+    trial *const t = argument;
+    launch(t, &t->versions[ADAPTIVE]);
+    check(cj_sync(engine, stream));
 }
 
 static void verify_version(trial *t, const version *v) {
@@ -156,10 +165,13 @@ static void report(const trial *t) {
             continue;
         }
         printf(" %9.0f", median(t->versions[which].times, ROUNDS));
+        worst.adaptive =
+            which < BANK ? fmax(worst.adaptive, ratio(t, ADAPTIVE, which)) : worst.adaptive;
         behind = which <= POINTER ? fmax(behind, ratio(t, AUTO, which)) : behind;
     }
     printf(" %9.2f\n", behind);
     worst.global = fmax(worst.global, ratio(t, GLOBAL, EXACT_POINTER));
+    worst.any = fmax(worst.any, ratio(t, ANY, POINTER));
     if (exists(t, BANK))
         worst.bank = fmax(worst.bank, ratio(t, BANK, FIXED));
     if (t->kernel->lookup)
@@ -191,6 +203,8 @@ static void run_case(const suite_kernel *kernel, int length) {
         if (!exists(&t, which))
             continue;
         (which < BANK ? prepare_by_hand : prepare_with_constjit)(&t, which);
+        if (which == ADAPTIVE)
+            heat(launch_adaptive, &t);
         verify_version(&t, &t.versions[which]);
     }
     for (size_t round = 0; round < ROUNDS; round++)
@@ -224,6 +238,8 @@ void bench_suite(void) {
             run_case(kernel, kernel->lengths[size]);
     report_at_most("suite, worst case: bank / fixed size", worst.bank, 1.05);
     report_at_most("suite, worst case: global / pointer of that length", worst.global, 1.05);
+    report_at_most("suite, worst case: any length / pointer", worst.any, 1.10);
+    report_at_most("suite, worst case: adaptive, hot / the best by hand", worst.adaptive, 1.10);
     report_at_most("lookups, worst case: auto / pointer", worst.lookup, 1.05);
 
     check(cj_free(engine, in));

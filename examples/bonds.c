@@ -1,6 +1,7 @@
-/* Prices bonds over curves whose number and lengths change from launch to launch, first in the bank
- * and then on auto, and checks each price. Each issuer has a discount curve of its own, and all
- * share a dividend curve. Without a GPU it does every step up to loading the kernel. */
+/* Prices bonds over curves whose number and lengths change from launch to launch, first in the
+ * bank, then on auto, and last at thousands of shapes with adaptive sizing, and checks the prices.
+ * Each issuer has a discount curve of its own, and all share a dividend curve. Without a GPU it
+ * does every step up to loading the kernel. */
 #include <constjit.h>
 #include <math.h>
 #include <stdbool.h>
@@ -9,7 +10,7 @@
 #include <time.h>
 
 enum { MAX_ISSUERS = 30, PER_ISSUER = 64, BONDS = MAX_ISSUERS * PER_ISSUER };
-enum { MAX_POINTS = 200, LONGEST_MATURITY = 5, TIMED_LAUNCHES = 2000 };
+enum { MAX_POINTS = 200, LONGEST_MATURITY = 5, TIMED_LAUNCHES = 2000, NEW_SHAPES = 5000 };
 
 static const char source[] = {
 #include "kernels_src/bonds.inc"
@@ -89,50 +90,71 @@ static void show_layout(cj_kernel *kernel, const cj_binding *bindings, size_t co
     cj_report_destroy(report);
 }
 
+static void launch(cj_kernel *kernel, const book *device, const cj_binding *bindings,
+                   size_t count) {
+    check(cj_launch(kernel,
+                    CJ_LAUNCH(.grid = CJ_DIM(issuers), .block = CJ_DIM(PER_ISSUER),
+                              CJ_ARGS(device->prices, device->coupons, device->maturities, share),
+                              .consts = bindings, .const_count = count)));
+}
+
+static int count_wrong(cj_engine *engine, const book *device) {
+    static double prices[BONDS];
+    check(cj_download(engine, prices, device->prices, sizeof prices, NULL));
+    int wrong = 0;
+    for (int bond = 0; bond < issuers * PER_ISSUER; bond++)
+        wrong += !(fabs(prices[bond] - price_on_cpu(bond)) < 1e-12);
+    return wrong;
+}
+
 static bool price_on_gpu(cj_engine *engine, cj_kernel *kernel, const book *device,
                          const cj_binding *bindings, size_t count) {
-    const cj_launch_desc *const launch =
-        CJ_LAUNCH(.grid = CJ_DIM(issuers), .block = CJ_DIM(PER_ISSUER),
-                  CJ_ARGS(device->prices, device->coupons, device->maturities, share),
-                  .consts = bindings, .const_count = count);
     const double cold = seconds();
-    check(cj_launch(kernel, launch));
+    launch(kernel, device, bindings, count);
     const double warm = seconds();
     for (int i = 0; i < TIMED_LAUNCHES; i++) {
         discount[0][discount_points[0] - 1] += 1e-6; /* the market moves */
-        check(cj_launch(kernel, launch));
+        launch(kernel, device, bindings, count);
     }
     check(cj_sync(engine, NULL));
     const double end = seconds();
 
-    static double prices[BONDS];
-    check(cj_download(engine, prices, device->prices, sizeof prices, NULL));
     const int bonds = issuers * PER_ISSUER;
-    int wrong = 0;
-    for (int bond = 0; bond < bonds; bond++)
-        wrong += !(fabs(prices[bond] - price_on_cpu(bond)) < 1e-12);
-    printf("    %d of %d prices agree; %.0f ms to compile, then %.1f us a launch\n", bonds - wrong,
-           bonds, (warm - cold) * 1e3, (end - warm) * 1e6 / TIMED_LAUNCHES);
+    const int wrong = count_wrong(engine, device);
+    printf("    %d of %d prices agree; %.0f ms for the first launch, then %.1f us each\n",
+           bonds - wrong, bonds, (warm - cold) * 1e3, (end - warm) * 1e6 / TIMED_LAUNCHES);
     return wrong == 0;
+}
+
+static cj_kernel *open_kernel(cj_engine *engine, cj_home home, cj_sizing sizing,
+                              cj_program **program) {
+    cj_kernel *kernel = NULL;
+    check(cj_program_create(
+        program, engine,
+        CJ_PROGRAM(.source = source, .name = "bonds.cu", .home = home, .sizing = sizing)));
+    check(cj_program_kernel(*program, "price_bonds", &kernel));
+    check(cj_program_set(*program, &CJ_VALUE("horizon", horizon), 1));
+    return kernel;
+}
+
+static void bind_market(cj_binding curves[2]) {
+    static const double *rows[MAX_ISSUERS];
+    for (int i = 0; i < MAX_ISSUERS; i++)
+        rows[i] = discount[i];
+    curves[0] = CJ_RAGGED("discount", rows, discount_points, issuers);
+    curves[1] = CJ_ARRAY("dividend", dividend, dividend_points);
 }
 
 /* `device` is null where there is no GPU. */
 static bool run_shapes(cj_engine *engine, const book *device, cj_home home) {
     cj_program *program = NULL;
-    cj_kernel *kernel = NULL;
-    check(cj_program_create(&program, engine,
-                            CJ_PROGRAM(.source = source, .name = "bonds.cu", .home = home)));
-    check(cj_program_kernel(program, "price_bonds", &kernel));
-    check(cj_program_set(program, &CJ_VALUE("horizon", horizon), 1));
+    cj_kernel *const kernel = open_kernel(engine, home, CJ_SIZING_EXACT, &program);
     printf("\nHome: %s\n", cj_home_name(home));
-    const double *rows[MAX_ISSUERS];
-    for (int i = 0; i < MAX_ISSUERS; i++)
-        rows[i] = discount[i];
     bool right = true;
     for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++) {
+        cj_binding curves[2];
         make_market(&shapes[i]);
-        const cj_binding curves[] = {CJ_RAGGED("discount", rows, discount_points, issuers),
-                                     CJ_ARRAY("dividend", dividend, dividend_points)};
+        bind_market(curves);
         printf("  discount curves: %d, of %d to %d points; dividend points: %d\n", issuers,
                discount_points[issuers - 1], discount_points[0], dividend_points);
         show_layout(kernel, curves, 2);
@@ -141,6 +163,28 @@ static bool run_shapes(cj_engine *engine, const book *device, cj_home home) {
     }
     cj_program_destroy(program);
     return right;
+}
+
+/* No two launches have the same lengths. Only the calls to cj_launch() are timed. */
+static bool run_new_shapes(cj_engine *engine, const book *device) {
+    cj_program *program = NULL;
+    cj_kernel *const kernel = open_kernel(engine, CJ_HOME_AUTO, CJ_SIZING_ADAPTIVE, &program);
+    double times[2] = {0};
+    int wrong = 0;
+    for (int i = 0; i <= NEW_SHAPES; i++) {
+        cj_binding curves[2];
+        make_market(&(struct shape){1 + i % 7, 2 + i / MAX_POINTS, 1 + i % MAX_POINTS});
+        bind_market(curves);
+        const double start = seconds();
+        launch(kernel, device, curves, 2);
+        times[i > 0] += seconds() - start;
+        wrong += count_wrong(engine, device);
+    }
+    printf("\nAdaptive sizing, %d new shapes\n    %d prices differ; %.0f ms for the first launch, "
+           "then %.1f us for each new shape\n",
+           NEW_SHAPES, wrong, times[0] * 1e3, times[1] * 1e6 / NEW_SHAPES);
+    cj_program_destroy(program);
+    return wrong == 0;
 }
 
 static book upload_book(cj_engine *engine) {
@@ -171,6 +215,8 @@ int main(void) {
     const book device = have_gpu ? upload_book(engine) : (book){0};
     bool right = run_shapes(engine, have_gpu ? &device : NULL, CJ_HOME_BANK);
     right &= run_shapes(engine, have_gpu ? &device : NULL, CJ_HOME_AUTO);
+    if (have_gpu)
+        right &= run_new_shapes(engine, &device);
     if (have_gpu)
         puts(right ? "\nAll prices match the CPU." : "\nSome prices are WRONG.");
     else

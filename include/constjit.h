@@ -46,7 +46,8 @@ typedef enum cj_status {
     CJ_ERROR_UNAVAILABLE = 8, /* no driver, GPU or NVRTC */
     CJ_ERROR_CUDA = 9,        /* see cj_last_cuda_error() */
     CJ_ERROR_MEMORY = 10,     /* out of host or device memory */
-    CJ_ERROR_INTERNAL = 11    /* a fault in constjit */
+    CJ_ERROR_INTERNAL = 11,   /* a fault in constjit */
+    CJ_ERROR_NOT_READY = 12   /* the engine is frozen, and the launch needs a compile or a load */
 } cj_status;
 
 /* These describe this thread's last failure, and mean something only after a call has failed. The
@@ -101,7 +102,13 @@ typedef struct cj_engine_desc {
     unsigned max_variants;
     cj_log_fn log;
     void *log_user;
+    /* The disk cache's folder, or CJ_CACHE_OFF. Default: $CONSTJIT_CACHE_DIR, or else constjit in
+     * $XDG_CACHE_HOME or ~/.cache. */
+    const char *cache_dir;
+    uint64_t max_cache_bytes; /* Default: $CONSTJIT_CACHE_BYTES, or else 256 MiB */
 } cj_engine_desc;
+
+#define CJ_CACHE_OFF "off"
 
 /* `desc` may be null. */
 CJ_API cj_status cj_engine_create(cj_engine **engine, const cj_engine_desc *desc);
@@ -119,7 +126,7 @@ CJ_API cj_status cj_engine_get_info(const cj_engine *engine, cj_engine_info *inf
 
 typedef struct cj_counters {
     size_t struct_size;
-    uint64_t compiles;     /* variants built */
+    uint64_t compiles;     /* variants built by the compiler */
     uint64_t checks;       /* compiles that only looked up names and types */
     uint64_t hits;         /* launches that needed no variant built */
     uint64_t evictions;    /* variants dropped to stay within max_variants */
@@ -127,9 +134,33 @@ typedef struct cj_counters {
     uint64_t uploads;      /* copies into a bank or into global memory */
     uint64_t upload_bytes; /* their total size */
     uint64_t buffer_bytes; /* device memory held now, for tables and __device__ variables */
+    uint64_t cached;       /* variants read from the disk cache */
+    uint64_t trials;       /* hot shapes for which adaptive sizing has chosen a variant */
 } cj_counters;
 
 CJ_API cj_status cj_engine_get_counters(cj_engine *engine, cj_counters *counters);
+
+/* Waits until the engine has no background work. Fails as the first background cj_warm() did that
+ * has failed since the last call. */
+CJ_API cj_status cj_engine_wait(cj_engine *engine);
+
+/* While an engine is frozen, no launch compiles, loads or unloads: one that nothing ready can serve
+ * fails with CJ_ERROR_NOT_READY. Freezing first waits for background work. cj_warm() still works.
+ */
+CJ_API cj_status cj_engine_freeze(cj_engine *engine, int frozen);
+
+/* ---- The disk cache ---- */
+
+typedef struct cj_cache_info {
+    size_t struct_size;
+    const char *dir; /* lasts as long as the engine; null if the cache is off or has no folder */
+    uint64_t entries, bytes, max_bytes;
+    uint64_t failed_writes; /* by this engine; a program that cannot be cached counts as one */
+} cj_cache_info;
+
+CJ_API cj_status cj_cache_get_info(const cj_engine *engine, cj_cache_info *info);
+/* Removes all entries, and no other file. */
+CJ_API cj_status cj_cache_clear(cj_engine *engine);
 
 /* ---- Values ---- */
 
@@ -204,7 +235,9 @@ CJ_API void cj_values_destroy(cj_values *values);
 /* ---- Programs ---- */
 
 typedef enum cj_sizing {
-    CJ_SIZING_EXACT = 0 /* compile for each shape, and wait */
+    CJ_SIZING_EXACT = 0,   /* compile for each shape, and wait; the same bits on every run */
+    CJ_SIZING_ANY = 1,     /* compile once, for all shapes */
+    CJ_SIZING_ADAPTIVE = 2 /* run new shapes at once, and specialise hot ones in the background */
 } cj_sizing;
 
 /* A source or a header. Text may be UTF-8, Latin-1 or UTF-16, with any line ends. */
@@ -319,9 +352,24 @@ typedef struct cj_launch_desc {
 } cj_launch_desc;
 
 /* Queues one launch, which sees exactly the values that were bound when it was called. The first
- * launch of a shape waits for its compile. Later ones wait for no compile, and allocate only
+ * launch of a variant waits for its compile. Later ones wait for no compile, and allocate only
  * where tables in global memory need more room than before. */
 CJ_API cj_status cj_launch(cj_kernel *kernel, const cj_launch_desc *desc);
+
+typedef struct cj_warm_desc {
+    size_t struct_size;
+    const cj_binding
+        *consts; /* as the launch will have them; no data is read, so CJ_COUNT() will do */
+    size_t const_count;
+    const cj_values *values;
+    cj_stream stream;
+    int background; /* return at once, and work on other threads; see cj_engine_wait() */
+} cj_warm_desc;
+
+/* Compiles and loads all that such a launch needs, with the values that are stored now. Under
+ * adaptive sizing that is both the any-length and the exact variant. An engine that only compiles
+ * fills the disk cache. */
+CJ_API cj_status cj_warm(cj_kernel *kernel, const cj_warm_desc *desc);
 
 /* ---- For callers that use the driver themselves ---- */
 
@@ -377,10 +425,13 @@ typedef struct cj_report {
     size_t registers;               /* for each thread */
     /* The assembler's counts, summed over the kernel and its functions. */
     size_t stack_bytes, spill_store_bytes, spill_load_bytes;
+    size_t any_length;       /* 1 if this is the any-length variant */
+    const char *stays_exact; /* why there can be no such variant, or null */
 } cj_report;
 
 /* Builds the variant that a launch with these constants would run, all but loading it, and says
- * what went where. It reads no binding's data, so CJ_COUNT() will do. Needs no GPU. */
+ * what went where. Under adaptive sizing that is the exact one on auto. It reads no binding's data,
+ * so CJ_COUNT() will do. Needs no GPU. */
 CJ_API cj_status cj_explain(cj_kernel *kernel, const cj_binding *bindings, size_t count,
                             cj_report **report);
 /* Ignores null. */
@@ -416,6 +467,7 @@ CJ_API cj_status cj_sync(cj_engine *engine, cj_stream stream);
 #define CJ_ENGINE(...) (&(cj_engine_desc){.struct_size = sizeof(cj_engine_desc), __VA_ARGS__})
 #define CJ_PROGRAM(...) (&(cj_program_desc){.struct_size = sizeof(cj_program_desc), __VA_ARGS__})
 #define CJ_LAUNCH(...) (&(cj_launch_desc){.struct_size = sizeof(cj_launch_desc), __VA_ARGS__})
+#define CJ_WARM(...) (&(cj_warm_desc){.struct_size = sizeof(cj_warm_desc), __VA_ARGS__})
 
 /* A list for .defines or .include_paths. */
 #define CJ_STRINGS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -431,7 +483,8 @@ CJ_API cj_status cj_sync(cj_engine *engine, cj_stream stream);
 /* CJ_DIM(x[, y[, z]]) */
 #define CJ_DIM(...) CJ_DIM_(__VA_ARGS__, 1, 1, )
 
-/* Inside CJ_LAUNCH: 1 to 32 argument expressions, and any number of bindings. */
+/* Inside CJ_LAUNCH: 1 to 32 argument expressions, and any number of bindings. CJ_WARM takes those
+ * too. */
 #define CJ_ARGS(...)                                                              \
     .args = (const cj_arg[]){CJ_EACH_(CJ_COUNT_ARGS_(__VA_ARGS__), __VA_ARGS__)}, \
     .arg_count = CJ_COUNT_ARGS_(__VA_ARGS__)
@@ -445,7 +498,8 @@ CJ_API cj_status cj_sync(cj_engine *engine, cj_stream stream);
  *   CJ_RAGGED_FLAT(name, pointer, offsets, row_count)   row r is offsets[r] up to offsets[r + 1]
  *   CJ_BYTES(name, pointer, bytes)                      no type check
  *   CJ_SCALAR(name, value)                              a number to compile in
- *   CJ_COUNT(name, count)                               a length alone, to explain or prepare */
+ *   CJ_COUNT(name, count)                               a length alone, to explain, warm or prepare
+ */
 #define CJ_ARRAY(...) CJ_ARRAY_(__VA_ARGS__, )
 #define CJ_VALUE(...) CJ_VALUE_(__VA_ARGS__, )
 #define CJ_STRING(...) CJ_STRING_(__VA_ARGS__, )

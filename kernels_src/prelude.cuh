@@ -1,6 +1,7 @@
 // Comes before every program. It defines the kernel macros, and the probes through which the
 // library learns names and types from the compiler. The library supplies two macros:
-//   CJ_BOUND_    a CJ_BOUND_AS_(name, bytes, elements, rows) for each bound constant. Bytes and
+//   CJ_BOUND_    a CJ_BOUND_AS_(name, bytes, elements, rows) for each length that is compiled in.
+//   Bytes and
 //                elements add up, and rows is -1 unless it is ragged
 //   CJ_STAND_IN_ a length to use for an unbound constant in constant expressions, or 0 for none
 // Every name starts with cj_, to stay clear of the program's own macros.
@@ -72,17 +73,25 @@ template <class cj_t, decltype(sizeof 0) cj_n> struct cj_shape<cj_t[cj_n]> : cj_
     static constexpr int cj_extent = cj_n;
 };
 
+// Where the compiler is not given a size, the launch supplies it here. 0 is an array's length, 1
+// its row count, and 2 the byte at which its row offsets start.
+template <class cj_t, cj_t &cj_array, int cj_which> __constant__ int cj_launch_size;
+
 // Leaves a trace in the PTX of each array that CJ_LEN is applied to. The language cannot tell a
 // __constant__ array from a __device__ one, but the PTX can.
 struct cj_trace {
     const volatile void *cj_address;
     cj_word cj_seen_unsized;
+    const int *cj_sizes[2];
 };
 template <class cj_t, cj_t &cj_array>
-__device__ cj_trace cj_measured = {&cj_array, cj_shape<cj_t>::cj_extent == 0};
+__device__ cj_trace cj_measured = {
+    &cj_array, cj_shape<cj_t>::cj_extent == 0, {&cj_launch_size<cj_t, cj_array, 0>}};
 
 // Likewise for the row macros.
-template <class cj_t, cj_t &cj_array> __device__ cj_trace cj_in_rows = {&cj_array, 0};
+template <class cj_t, cj_t &cj_array>
+__device__ cj_trace cj_in_rows = {
+    &cj_array, 0, {&cj_launch_size<cj_t, cj_array, 1>, &cj_launch_size<cj_t, cj_array, 2>}};
 
 // Compares backwards from two ends. Spaces do not count, and `cj_name` starts with an equals sign.
 __device__ constexpr bool cj_ends_with(const char *cj_text, const char *cj_name) {
@@ -114,17 +123,17 @@ template <class cj_t, cj_t &cj_array> __device__ constexpr cj_size cj_bound_size
     return {-1, -1};
 }
 
-// Stands for a size that is not known, and never runs. It makes a kernel that uses it reach the
-// trace, so that its launch is refused, while the program's other kernels still compile.
-__device__ __forceinline__ int cj_unbound_length(const cj_trace &cj_reached) {
-    return *(const volatile int *)&cj_reached;
+// Not constexpr, so that an error names it where the source needs a constant expression.
+template <class cj_t, cj_t &cj_array, int cj_which>
+__device__ __forceinline__ int cj_unbound_length() {
+    return cj_launch_size<cj_t, cj_array, cj_which>;
 }
 
 #if CJ_STAND_IN_
 #define CJ_UNKNOWN_(...) \
-    (__builtin_is_constant_evaluated() ? CJ_STAND_IN_ : cj_unbound_length(__VA_ARGS__))
+    (__builtin_is_constant_evaluated() ? CJ_STAND_IN_ : cj_unbound_length<__VA_ARGS__>())
 #else
-#define CJ_UNKNOWN_(...) cj_unbound_length(__VA_ARGS__)
+#define CJ_UNKNOWN_(...) cj_unbound_length<__VA_ARGS__>()
 #endif
 
 template <class cj_t, cj_t &cj_array> __device__ constexpr int cj_known_length() {
@@ -136,14 +145,15 @@ template <class cj_t, cj_t &cj_array> __device__ constexpr int cj_known_length()
 template <class cj_t, cj_t &cj_array> __device__ constexpr int cj_length() {
     static_assert(cj_shape<cj_t>::cj_extent >= 0, "CJ_LEN takes a __constant__ array");
     constexpr int cj_known = cj_known_length<cj_t, cj_array>();
-    return cj_known >= 0 ? cj_known : CJ_UNKNOWN_(cj_measured<cj_t, cj_array>);
+    return cj_known >= 0 ? cj_known : CJ_UNKNOWN_(cj_t, cj_array, 0);
 }
 
 template <class cj_t, cj_t &cj_array> __device__ constexpr int cj_row_count() {
     static_assert(cj_shape<cj_t>::cj_extent == 0,
                   "the row macros take an unsized __constant__ array");
     constexpr int cj_known = cj_bound_size<cj_t, cj_array>().cj_rows;
-    return cj_known >= 0 ? cj_known : CJ_UNKNOWN_(cj_in_rows<cj_t, cj_array>);
+    (void)&cj_in_rows<cj_t, cj_array>;
+    return cj_known >= 0 ? cj_known : CJ_UNKNOWN_(cj_t, cj_array, 1);
 }
 #undef CJ_UNKNOWN_
 
@@ -151,7 +161,9 @@ template <class cj_t, cj_t &cj_array> __device__ constexpr int cj_row_count() {
 template <class cj_t, cj_t &cj_array> __device__ __forceinline__ int cj_row_start(int cj_row) {
     constexpr int cj_bytes = cj_known_length<cj_t, cj_array>() * (int)sizeof cj_array[0];
     (void)cj_row_count<cj_t, cj_array>();
-    return ((const int *)((const char *)cj_array + (cj_bytes + 3) / 4 * 4))[cj_row];
+    constexpr bool cj_known = cj_bound_size<cj_t, cj_array>().cj_rows >= 0;
+    const int cj_start = cj_known ? (cj_bytes + 3) / 4 * 4 : cj_unbound_length<cj_t, cj_array, 2>();
+    return ((const int *)((const char *)cj_array + cj_start))[cj_row];
 }
 
 template <class cj_t, cj_t &cj_array> __device__ __forceinline__ int cj_row_length(int cj_row) {

@@ -25,7 +25,7 @@ skip() {
     echo "SKIP: $1"
 }
 
-export CONSTJIT_LIBCUDA=/nonexistent/libcuda.so.1
+export CONSTJIT_LIBCUDA=/nonexistent/libcuda.so.1 CONSTJIT_CACHE_DIR=off
 
 expect 0 '^constjit [0-9]' ./constjit --version
 expect 0 '--const NAME=COUNT' ./constjit explain --help
@@ -38,6 +38,31 @@ expect 0 '"taps", 8,' ./constjit explain "$fir" --const taps=2 --emit source
 expect 0 '"name": "discount", "count": 10, "element_bytes": 8, "bytes": 80, .*"rows": 3' \
     ./constjit explain "$srcdir/kernels_src/bonds.cu" --const discount=3,5,2 --const dividend=4 --json
 expect 1 'by rows' ./constjit explain "$srcdir/kernels_src/bonds.cu" --const discount=3 --const dividend=4
+
+expect 0 'home: global, because each launch gives its length' ./constjit explain "$fir" --const taps=3 --sizing any
+echo 'extern __constant__ int w[]; __global__ void k(int *o) { __shared__ int s[CJ_LEN(w)]; *o = s[*o]; }' >"$scratch/tile.cu"
+expect 0 'stays exact under adaptive sizing: .*constant expression' ./constjit explain "$scratch/tile.cu" --const w=3
+expect 0 'divergent at .*bonds.cu:16' ./constjit explain "$srcdir/kernels_src/bonds.cu" --const discount=3, --const dividend=4
+
+cached() {
+    CONSTJIT_CACHE_DIR=$scratch/cache "$@"
+}
+shapes="--const taps=1..2 --const taps=9 --arch sm_80 --arch sm_90 --json"
+# shellcheck disable=SC2086
+{
+    expect 0 '"compiled": 6, "cached": 0' cached ./constjit compile "$fir" $shapes
+    expect 0 '"compiled": 0, "cached": 6' cached env CONSTJIT_LIBNVRTC=/nonexistent ./constjit compile "$fir" $shapes
+}
+expect 0 '^sm_90: 4 of 4 shapes' cached ./constjit compile "$srcdir/kernels_src/bonds.cu" --sizing any \
+    --const discount=3, --const dividend=4..5 --const discount=1,2
+expect 0 '^entries: 10$' cached ./constjit cache info
+expect 0 '^entries: 0$' cached ./constjit cache clear
+expect 1 '"taps".*--const NAME=COUNT' cached ./constjit compile "$fir"
+expect 1 'no disk cache' ./constjit compile "$fir" --const taps=1
+expect 1 'not all that was compiled' env CONSTJIT_CACHE_DIR=/dev/null/cache ./constjit compile "$fir" --const taps=1
+expect 2 '100,000 shapes' ./constjit compile "$fir" --const taps=0..18446744073709551615
+expect 2 'no range' ./constjit explain "$fir" --const taps=1..2
+expect 2 'info or clear' ./constjit cache
 
 # PTX as nvcc writes it, with and without debug information.
 for debug in -O3 -G -lineinfo; do

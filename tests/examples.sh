@@ -4,6 +4,7 @@ if ! ./constjit doctor | grep -q '^GPU [0-9]' && [ "${CONSTJIT_REQUIRE_GPU:-}" !
     echo "examples: 0 passed, 0 failed, 2 skipped"
     exit 77
 fi
+export CONSTJIT_CACHE_DIR=off
 passed=0 failed=0
 for example in fir bonds; do
     if output=$("examples/$example") && echo "$output" | grep -q 'match the CPU'; then

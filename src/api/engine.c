@@ -1,5 +1,7 @@
 /* Entry points for engines and device memory. */
 #include "api/checks.h"
+#include "base/workers.h"
+#include "engine/warm.h"
 #include "gpu/memory.h"
 
 cj_status cj_engine_create(cj_engine **engine, const cj_engine_desc *desc) {
@@ -30,10 +32,25 @@ cj_status cj_engine_get_counters(cj_engine *engine, cj_counters *counters) {
     CJ_NEED(counters);
     CJ_CHECK_STRUCT(counters, cj_counters);
     cj_table_count(&engine->table, counters);
+    counters->trials = atomic_load(&engine->shapes.trials);
     counters->checks = atomic_load(&engine->checks);
     counters->uploads = atomic_load(&engine->gpu.uploads);
     counters->upload_bytes = atomic_load(&engine->gpu.upload_bytes);
     counters->buffer_bytes = atomic_load(&engine->gpu.buffer_bytes);
+    return CJ_OK;
+}
+
+cj_status cj_engine_wait(cj_engine *engine) {
+    CJ_NEED(engine);
+    return cj_engine_finish(engine);
+}
+
+cj_status cj_engine_freeze(cj_engine *engine, int frozen) {
+    CJ_NEED(engine);
+    engine->gpu.frozen = frozen != 0;
+    /* A build that ended later might evict a variant. */
+    if (frozen)
+        cj_workers_wait(engine);
     return CJ_OK;
 }
 

@@ -28,7 +28,8 @@ const char *cj_status_name(cj_status status) {
                                         NAME(CJ_ERROR_UNAVAILABLE),
                                         NAME(CJ_ERROR_CUDA),
                                         NAME(CJ_ERROR_MEMORY),
-                                        NAME(CJ_ERROR_INTERNAL)};
+                                        NAME(CJ_ERROR_INTERNAL),
+                                        NAME(CJ_ERROR_NOT_READY)};
 #undef NAME
     return (size_t)status < sizeof names / sizeof *names ? names[status] : "unknown";
 }

@@ -2,6 +2,7 @@
 #include "api/checks.h"
 #include "engine/explain.h"
 #include "engine/launch.h"
+#include "engine/warm.h"
 
 /* The same on every GPU that CUDA 12 and 13 support. */
 static const cj_dim max_grid = {INT32_MAX, 65535, 65535};
@@ -39,6 +40,18 @@ cj_status cj_launch(cj_kernel *kernel, const cj_launch_desc *desc) {
     CJ_NEED(kernel);
     CJ_NEED(desc);
     return cj_blame(kernel->program, launch(kernel, desc));
+}
+
+static cj_status warm(cj_kernel *kernel, const cj_warm_desc *desc) {
+    CJ_CHECK_STRUCT(desc, cj_warm_desc);
+    CJ_TRY(cj_check_binding_list(desc->consts, desc->const_count));
+    return cj_kernel_warm(kernel, desc);
+}
+
+cj_status cj_warm(cj_kernel *kernel, const cj_warm_desc *desc) {
+    CJ_NEED(kernel);
+    CJ_NEED(desc);
+    return cj_blame(kernel->program, warm(kernel, desc));
 }
 
 cj_status cj_explain(cj_kernel *kernel, const cj_binding *bindings, size_t count,

@@ -37,6 +37,14 @@ void *cj_arena_grow(cj_arena *arena, void *items, size_t count, size_t size) {
     return larger ? memcpy(larger, items, count * size) : NULL;
 }
 
+void cj_arena_adopt(cj_arena *arena, cj_arena *other) {
+    struct cj_arena_block **end = &arena->blocks;
+    while (*end)
+        end = &(*end)->next;
+    *end = other->blocks;
+    other->blocks = NULL;
+}
+
 void cj_arena_free(cj_arena *arena) {
     while (arena->blocks) {
         struct cj_arena_block *const next = arena->blocks->next;

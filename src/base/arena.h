@@ -16,6 +16,8 @@ char *cj_arena_string(cj_arena *arena, const char *text, size_t length);
  * have grown by this function alone, from null. */
 void *cj_arena_grow(cj_arena *arena, void *items, size_t count, size_t size);
 
+/* Moves all of `other` into `arena`. */
+void cj_arena_adopt(cj_arena *arena, cj_arena *other);
 void cj_arena_free(cj_arena *arena);
 
 /* `alignment` is a power of two. */

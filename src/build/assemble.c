@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "build/compile.h"
+#include "cuda/guard.h"
 #include "cuda/jitlink.h"
 
 static void add_escaped(cj_text *out, const char *text) {
@@ -68,8 +69,16 @@ static cj_status run_link(cj_arena *arena, const cj_jitlink *jitlink, cj_link li
                            log && *log ? log : "nvJitLink gave no reason");
 }
 
-static cj_status with_jitlink(cj_arena *arena, const cj_request *request, const cj_ptx_text *ptx,
-                              cj_cubin *cubin) {
+typedef struct linking {
+    cj_arena *arena;
+    const cj_request *request;
+    const char *ptx;
+    cj_cubin *cubin;
+} linking;
+
+static cj_status link_ptx(void *argument) {
+    const linking *const l = argument;
+    const cj_request *const request = l->request;
     const cj_target *const target = request->target;
     const cj_jitlink *jitlink = NULL;
     CJ_TRY(cj_jitlink_open(&jitlink));
@@ -88,9 +97,14 @@ static cj_status with_jitlink(cj_arena *arena, const cj_request *request, const 
             return cj_fail(CJ_ERROR_COMPILE, "%s cannot assemble for %s", jitlink->library.path,
                            target->name);
     }
-    const cj_status status = run_link(arena, jitlink, link, ptx->text, cubin);
+    const cj_status status = run_link(l->arena, jitlink, link, l->ptx, l->cubin);
     (void)jitlink->Destroy(&link);
     return status;
+}
+
+static cj_status with_jitlink(cj_arena *arena, const cj_request *request, const cj_ptx_text *ptx,
+                              cj_cubin *cubin) {
+    return cj_guarded_call(link_ptx, &(linking){arena, request, ptx->text, cubin});
 }
 
 cj_status cj_assemble(cj_arena *arena, const cj_request *request, const cj_ptx_text *ptx,

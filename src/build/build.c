@@ -9,6 +9,16 @@ static bool has_table_in_bank(const cj_plan *plan) {
     return false;
 }
 
+static const char *why_exact(cj_arena *arena, const cj_unit *unit, const cj_plan *plan) {
+    for (const cj_table *table = plan->tables; table < plan->tables + plan->count; table++) {
+        const bool forced = table->wanted == CJ_HOME_BANK || table->wanted == CJ_HOME_PARAMS;
+        if (unit->ptx.symbols[table->tag].variable.unsized && (forced || table->anchored))
+            return cj_format(arena, "\"%s\" cannot move to global memory: %s", table->name,
+                             forced ? "another home was asked for" : table->anchored);
+    }
+    return NULL;
+}
+
 cj_status cj_build_finish(cj_arena *arena, const cj_request *request, const cj_unit *unit,
                           cj_built *built) {
     cj_layout layout;
@@ -18,6 +28,7 @@ cj_status cj_build_finish(cj_arena *arena, const cj_request *request, const cj_u
                         layout.placement_count, &ptx));
     cj_cubin cubin;
     CJ_TRY(cj_assemble(arena, request, &ptx, has_table_in_bank(&layout.plan), &cubin));
-    *built = (cj_built){NULL, unit->prelude, unit->source, ptx.text, cubin.log};
+    *built = (cj_built){NULL,     unit->prelude, unit->source,
+                        ptx.text, cubin.log,     why_exact(arena, unit, &layout.plan)};
     return cj_pack_image(arena, request, unit, &layout, &cubin, &built->image);
 }

@@ -7,8 +7,9 @@
 
 /* All of it lives in the arena. */
 typedef struct cj_built {
-    const cj_image *image;
+    cj_image *image;
     const char *prelude, *source, *ptx, *assembler_log;
+    const char *stays_exact; /* why an exact variant can have no any-length twin, or null */
 } cj_built;
 
 /* Translates the source for a build. The request must name a kernel. */

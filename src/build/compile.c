@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "cuda/guard.h"
 #include "cuda/rtc.h"
 
 /* NVRTC looks for headers beside its input, ahead of the include path. Nothing can be beside this.
@@ -140,16 +141,27 @@ static cj_status run(cj_arena *arena, const cj_nvrtc *nvrtc, nvrtcProgram progra
     return collect(arena, nvrtc, program, job, compiled);
 }
 
-cj_status cj_compile(cj_arena *arena, const cj_compile_job *job, cj_compiled *compiled) {
+typedef struct compilation {
+    cj_arena *arena;
+    const cj_compile_job *job;
+    cj_compiled *compiled;
+} compilation;
+
+static cj_status compile(void *argument) {
+    const compilation *const c = argument;
     const cj_nvrtc *nvrtc = NULL;
     CJ_TRY(cj_nvrtc_open(&nvrtc));
-    CJ_TRY(check_target(nvrtc, job->target));
-    *compiled = (cj_compiled){.log = ""};
+    CJ_TRY(check_target(nvrtc, c->job->target));
     nvrtcProgram program = NULL;
-    CJ_TRY(create(arena, nvrtc, job, &program));
-    const cj_status status = run(arena, nvrtc, program, job, compiled);
+    CJ_TRY(create(c->arena, nvrtc, c->job, &program));
+    const cj_status status = run(c->arena, nvrtc, program, c->job, c->compiled);
     (void)nvrtc->nvrtcDestroyProgram(&program);
     return status;
+}
+
+cj_status cj_compile(cj_arena *arena, const cj_compile_job *job, cj_compiled *compiled) {
+    *compiled = (cj_compiled){.log = ""};
+    return cj_guarded_call(compile, &(compilation){arena, job, compiled});
 }
 
 const char *cj_first_error(const char *log) {

@@ -39,7 +39,7 @@ cj_status cj_generate_prelude(cj_arena *arena, const cj_request *request, cj_sta
     cj_text out = {.arena = arena};
     cj_text_printf(&out, "#define CJ_STAND_IN_ %d\n#define CJ_BOUND_", stand_in.length);
     for (size_t i = 0; i < request->value_count; i++)
-        if (!values[i].scalar && !values[i].name_only)
+        if (!values[i].scalar && !values[i].name_only && !request->any_length)
             cj_text_printf(&out, " CJ_BOUND_AS_(\"%s\", %u, %u, %d)", values[i].name,
                            values[i].bytes, values[i].bare_count,
                            values[i].ragged ? (int)values[i].detail : -1);
@@ -57,6 +57,13 @@ cj_status cj_generate_prelude(cj_arena *arena, const cj_request *request, cj_sta
 cj_status cj_generate_probed_source(cj_arena *arena, const cj_request *request, const char **text) {
     cj_text out = {.arena = arena};
     cj_text_add(&out, request->source->text);
+    /* A qualified name finds these only if the source has not declared it. */
+    for (size_t i = 0; i < request->value_count; i++)
+        if (request->values[i].guessed)
+            cj_text_printf(&out,
+                           "namespace " CJ_GUESS_NAMESPACE
+                           " { __device__ char %s; } using namespace " CJ_GUESS_NAMESPACE ";\n",
+                           request->values[i].name);
     cj_text_add(&out, "#line 1 \"" PROBE_FILE "\"\n");
     for (size_t i = 0; i < request->value_count; i++)
         if (request->values[i].scalar)

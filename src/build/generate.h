@@ -8,6 +8,8 @@
 #define CJ_KERNEL_PROBE "cj_kernel_probe"
 #define CJ_CONSTANT_PROBE "cj_constant_probe_%zu" /* with the value's index */
 
+#define CJ_GUESS_NAMESPACE "cj_wrong_guess"
+
 /* What to do where the source needs an unbound constant's length as a constant expression. */
 typedef struct cj_stand_in {
     int length;          /* 0 makes that a compile error */

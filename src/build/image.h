@@ -1,5 +1,6 @@
 /* A variant's cubin and all that a launch needs to know about it, as one block of plain bytes.
- * It holds no pointer: every reference is an offset from its start. */
+ * It holds no pointer: every reference is an offset from its start. The disk cache stores it as it
+ * is, so a change here is a new format. */
 #ifndef CJ_BUILD_IMAGE_H
 #define CJ_BUILD_IMAGE_H
 
@@ -7,18 +8,18 @@
 #include "plan/value.h"
 
 /* A launch has a payload for each of its values, then for the address of each of its tables in
- * global memory, and then for that of each shared variable. */
+ * global memory, then for that of each shared variable, and last for each size. */
 typedef struct cj_image_constant {
     uint32_t name, symbol, declaration, reason; /* strings */
     uint32_t value;  /* its index among the launch's payloads, or CJ_NONE if unbound */
     cj_home home;    /* CJ_HOME_AUTO if the kernel does not use it */
     uint32_t offset; /* within the bank or params */
-    uint32_t bytes;  /* in its home; at least 1 if it has one */
+    uint32_t bytes;  /* in its home; 0 if it has none, or is of any length */
     uint32_t alignment;
     uint32_t initial; /* `bytes` bytes that supply the tail of a shorter value, or 0 for zeros */
     uint64_t initial_hash;
     cj_reads reads;
-    uint8_t is_pointer;     /* it is only the address of a table or variable in global memory */
+    uint8_t internal;       /* it is only an address or a size */
     uint8_t on_device;      /* its value is copied from device memory */
     uint8_t constant_loads; /* all its reads go through the constant cache */
     uint8_t unused;
@@ -36,6 +37,15 @@ typedef struct cj_image_variable {
     uint64_t meaning;  /* a hash of what must agree between the variants that share it */
 } cj_image_variable;
 
+typedef enum cj_size_kind { CJ_SIZE_LENGTH, CJ_SIZE_ROWS, CJ_SIZE_OFFSETS } cj_size_kind;
+
+/* A number that an any-length variant needs of a value. */
+typedef struct cj_image_size {
+    uint32_t value;
+    cj_size_kind kind;
+    uint32_t element_bytes;
+} cj_image_size;
+
 typedef struct cj_image {
     uint32_t bytes;
     uint32_t entry, assembler; /* strings */
@@ -49,12 +59,19 @@ typedef struct cj_image {
     uint32_t upload_bytes;  /* the start of the bank, which bound constants take */
     uint32_t bank_bytes, param_bytes;
     uint32_t value_count;
+    uint32_t sizes, size_count;         /* cj_image_size */
+    uint32_t extra_count;               /* pointers and sizes */
     uint32_t variables, variable_count; /* cj_image_variable; the shared ones come first */
 
 } cj_image;
 
 static inline const void *cj_image_at(const cj_image *image, uint32_t offset) {
     return (const char *)image + offset;
+}
+
+/* What a value takes in global memory. */
+static inline uint32_t cj_global_bytes(const cj_image_constant *constant, const cj_payload *value) {
+    return constant->bytes > 0 ? constant->bytes : value->bytes + (value->bytes == 0);
 }
 
 /* What a value shorter than the constant is followed by, or null for zeros. */

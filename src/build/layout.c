@@ -48,6 +48,34 @@ static void add_variable(cj_arena *arena, const cj_request *request, const cj_un
     table->wanted = CJ_HOME_GLOBAL;
 }
 
+static cj_status fail_unbound(const cj_request *request, const char *name) {
+    return cj_fail(CJ_ERROR_UNBOUND,
+                   "kernel \"%s\" uses constant \"%s\", which has no value; pass it in CJ_CONSTS, "
+                   "or store it with cj_program_set",
+                   request->kernel, name);
+}
+
+/* An exact variant reaches a size only where the launch has none to give. */
+static cj_status add_size(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                          uint32_t index, cj_layout *layout) {
+    const cj_size_symbol size = layout->sizes[index];
+    const char *const name = cj_symbol_label(arena, &unit->ptx.symbols[size.array]);
+    const uint32_t value = layout->value_of[size.array];
+    if (value == CJ_NONE)
+        return fail_unbound(request, name);
+    if (size.kind != CJ_SIZE_LENGTH && !request->values[value].ragged)
+        return cj_fail(CJ_ERROR_MISMATCH,
+                       "kernel \"%s\" reads constant \"%s\" by rows, but its value is a plain "
+                       "array; bind it with CJ_RAGGED",
+                       request->kernel, name);
+    cj_table *const table = new_table(request, unit, index, layout);
+    table->name = cj_format(arena, "%s (size %d)", name, (int)size.kind);
+    table->bound = true;
+    table->reads = CJ_READS_UNIFORM;
+    table->anchored = "it is a length";
+    return table->name ? CJ_OK : cj_fail_memory();
+}
+
 static cj_status add_constant(cj_arena *arena, const cj_request *request, const cj_unit *unit,
                               uint32_t index, cj_reads reads, cj_layout *layout) {
     const cj_symbol *const symbol = &unit->ptx.symbols[index];
@@ -58,13 +86,7 @@ static cj_status add_constant(cj_arena *arena, const cj_request *request, const 
         table->wanted = request->bank_only ? CJ_HOME_BANK : request->home;
         table->anchored = use->unclear ? cj_pin_reason(CJ_PIN_UNCLEAR) : NULL;
         table->name = cj_symbol_label(arena, symbol);
-        if (symbol->variable.unsized)
-            return cj_fail(
-                CJ_ERROR_UNBOUND,
-                "kernel \"%s\" uses constant \"%s\", which has no value; pass it in CJ_CONSTS, "
-                "or store it with cj_program_set",
-                request->kernel, table->name);
-        return CJ_OK;
+        return symbol->variable.unsized ? fail_unbound(request, table->name) : CJ_OK;
     }
     const cj_value *const value = &request->values[layout->value_of[index]];
     table->name = value->name;
@@ -73,8 +95,9 @@ static cj_status add_constant(cj_arena *arena, const cj_request *request, const 
     table->wanted = value->home;
     table->on_device = value->on_device;
     table->anchored = cj_pointer_obstacle(symbol, use);
+    table->varies = symbol->variable.unsized && request->any_length;
     /* PTX has no empty arrays. */
-    if (symbol->variable.unsized)
+    if (symbol->variable.unsized && !table->varies)
         table->bytes = cj_payload_of(value).bytes > 0 ? cj_payload_of(value).bytes : 1;
     return CJ_OK;
 }
@@ -90,17 +113,20 @@ static uint32_t unmeasured(const cj_request *request, const cj_unit *unit, const
                                                                                           : CJ_NONE;
 }
 
-static cj_status check_rows(cj_arena *arena, const cj_request *request, const cj_unit *unit,
-                            const cj_layout *layout) {
-    for (uint32_t i = 0; i < unit->ptx.symbol_count; i++) {
-        const uint32_t array = layout->flow.reached[i]
-                                   ? unmeasured(request, unit, layout, &unit->ptx.symbols[i])
-                                   : CJ_NONE;
-        if (array != CJ_NONE)
-            return cj_fail(CJ_ERROR_MISMATCH,
-                           "kernel \"%s\" reads constant \"%s\" by rows, but its value is a plain "
-                           "array; bind it with CJ_RAGGED",
-                           request->kernel, cj_symbol_label(arena, &unit->ptx.symbols[array]));
+static cj_status add_tables(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                            cj_layout *layout) {
+    const cj_ptx *const ptx = &unit->ptx;
+    cj_reading *readings = NULL;
+    CJ_TRY(cj_ptx_divergence(arena, ptx, unit->probes.kernel, &layout->flow, &readings));
+    for (uint32_t i = 0; i < ptx->symbol_count; i++) {
+        if (!layout->flow.reached[i])
+            continue;
+        if (layout->sizes[i].array != CJ_NONE)
+            CJ_TRY(add_size(arena, request, unit, i, layout));
+        else if (ptx->symbols[i].kind == CJ_SYMBOL_CONSTANT)
+            CJ_TRY(add_constant(arena, request, unit, i, readings[i].reads, layout));
+        else
+            add_variable(arena, request, unit, i, layout);
     }
     return CJ_OK;
 }
@@ -145,14 +171,11 @@ cj_status cj_lay_out(cj_arena *arena, const cj_request *request, const cj_unit *
         return cj_fail_memory();
     CJ_TRY(match_values(request, unit, layout->value_of));
     CJ_TRY(cj_ptx_flow(arena, ptx, unit->probes.kernel, &layout->flow));
-    cj_reading *readings = NULL;
-    CJ_TRY(cj_ptx_divergence(arena, ptx, unit->probes.kernel, &layout->flow, &readings));
-    for (uint32_t i = 0; i < ptx->symbol_count; i++)
-        if (layout->flow.reached[i] && ptx->symbols[i].kind == CJ_SYMBOL_CONSTANT)
-            CJ_TRY(add_constant(arena, request, unit, i, readings[i].reads, layout));
-        else if (layout->flow.reached[i])
-            add_variable(arena, request, unit, i, layout);
-    CJ_TRY(check_rows(arena, request, unit, layout));
+    CJ_TRY(cj_find_sizes(arena, ptx, &layout->sizes));
+    if (unit->stood_in && request->any_length)
+        return cj_fail(CJ_ERROR_UNSUPPORTED, "there is no any-length variant, as " CJ_NEEDS_LENGTHS
+                                             "; use exact or adaptive sizing");
+    CJ_TRY(add_tables(arena, request, unit, layout));
     if (unit->stood_in)
         CJ_TRY(check_stand_in(arena, request, unit, layout));
 

@@ -13,6 +13,7 @@ typedef struct packer {
     cj_image header;
     cj_image_constant *constants;
     cj_image_variable *variables;
+    cj_image_size *sizes;
 } packer;
 
 static uint32_t add_block(cj_text *out, const void *bytes, size_t size) {
@@ -76,13 +77,26 @@ static bool is_variable(const packer *p, const cj_table *table) {
     return p->unit->ptx.symbols[table->tag].kind == CJ_SYMBOL_GLOBAL;
 }
 
-static void add_pointer(packer *p, const cj_table *table, uint32_t index) {
+static bool is_size(const packer *p, const cj_table *table) {
+    return p->layout->sizes[table->tag].array != CJ_NONE;
+}
+
+/* Returns its index among the pointers and sizes. */
+static uint32_t add_size(packer *p, const cj_table *table) {
+    const cj_size_symbol size = p->layout->sizes[table->tag];
+    const uint32_t value = p->layout->value_of[size.array];
+    p->sizes[p->header.size_count] =
+        (cj_image_size){value, size.kind, p->unit->probes.constants[value].type.element.size};
+    return p->header.pointer_count + p->header.size_count++;
+}
+
+static void add_internal(packer *p, const cj_table *table, uint32_t index) {
     cj_image_constant *const constant = add_constant(p, table->tag, table->name, "");
     constant->value = p->header.value_count + index;
     constant->home = table->slot_home;
     constant->offset = (uint32_t)table->offset;
-    constant->bytes = CJ_POINTER_BYTES;
-    constant->is_pointer = true;
+    constant->bytes = (uint32_t)cj_table_slot_bytes(table);
+    constant->internal = true;
 }
 
 /* A value falls short of a fixed constant, or of the byte that stands for an empty array. */
@@ -103,7 +117,9 @@ static void add_slots(packer *p, cj_home home, uint32_t *count) {
             continue;
         ++*count;
         if (cj_table_has_pointer(table))
-            add_pointer(p, table, pointer);
+            add_internal(p, table, pointer);
+        else if (is_size(p, table))
+            add_internal(p, table, add_size(p, table));
         else if (is_staged(p, add_table(p, table)))
             p->header.staged_bytes += (uint32_t)table->bytes;
         if (home == CJ_HOME_BANK)
@@ -139,7 +155,8 @@ static uint64_t hash_compiled_in(const packer *p) {
     for (const cj_value *value = values; value < values + p->request->value_count; value++) {
         bool seen = value->scalar;
         for (const cj_symbol *trace = ptx->symbols;
-             value->unsized && trace < ptx->symbols + ptx->symbol_count; trace++)
+             value->unsized && !p->request->any_length && trace < ptx->symbols + ptx->symbol_count;
+             trace++)
             seen |= cj_is_length_trace(trace) &&
                     cj_ptx_pointee(trace) == p->unit->probes.constants[value - values].symbol;
         const uint64_t words[] = {cj_hash(value->name, strlen(value->name)), value->bytes,
@@ -194,7 +211,7 @@ static cj_status add_variables(packer *p) {
 }
 
 cj_status cj_pack_image(cj_arena *arena, const cj_request *request, const cj_unit *unit,
-                        const cj_layout *layout, const cj_cubin *cubin, const cj_image **image) {
+                        const cj_layout *layout, const cj_cubin *cubin, cj_image **image) {
     const cj_plan *const plan = &layout->plan;
     packer p = {
         {.arena = arena},
@@ -206,8 +223,9 @@ cj_status cj_pack_image(cj_arena *arena, const cj_request *request, const cj_uni
          .param_bytes = (uint32_t)plan->param_bytes,
          .value_count = (uint32_t)request->value_count},
         cj_arena_alloc(arena, 2 * plan->count + request->value_count, sizeof(cj_image_constant)),
-        cj_arena_alloc(arena, unit->ptx.symbol_count, sizeof(cj_image_variable))};
-    if (!p.constants || !p.variables)
+        cj_arena_alloc(arena, unit->ptx.symbol_count, sizeof(cj_image_variable)),
+        cj_arena_alloc(arena, plan->count, sizeof(cj_image_size))};
+    if (!p.constants || !p.variables || !p.sizes)
         return cj_fail_memory();
     cj_image *const header = &p.header;
     (void)add_block(&p.out, NULL, sizeof *header);
@@ -220,6 +238,8 @@ cj_status cj_pack_image(cj_arena *arena, const cj_request *request, const cj_uni
         add_block(&p.out, p.constants, header->constant_count * sizeof *p.constants);
     header->variables =
         add_block(&p.out, p.variables, header->variable_count * sizeof *p.variables);
+    header->sizes = add_block(&p.out, p.sizes, header->size_count * sizeof *p.sizes);
+    header->extra_count = header->pointer_count + header->size_count;
     header->cubin = add_block(&p.out, cubin->bytes, cubin->size);
     header->bytes = (uint32_t)p.out.length;
     if (p.out.failed)

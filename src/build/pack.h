@@ -7,6 +7,6 @@
 #include "build/layout.h"
 
 cj_status cj_pack_image(cj_arena *arena, const cj_request *request, const cj_unit *unit,
-                        const cj_layout *layout, const cj_cubin *cubin, const cj_image **image);
+                        const cj_layout *layout, const cj_cubin *cubin, cj_image **image);
 
 #endif

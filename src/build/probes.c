@@ -66,13 +66,18 @@ static cj_status find_probe(const cj_ptx *ptx, const char *name, const cj_symbol
 }
 
 static cj_status read_constant(cj_arena *arena, const cj_ptx *ptx, const cj_value *value,
-                               size_t index, cj_probed_constant *constant) {
+                               size_t index, bool any_length, cj_probed_constant *constant) {
     const char *const name = value->name;
     char probe_name[48];
     (void)snprintf(probe_name, sizeof probe_name, CJ_CONSTANT_PROBE, index);
     const cj_symbol *probe = NULL;
     CJ_TRY(find_probe(ptx, probe_name, &probe));
     constant->symbol = cj_ptx_pointee(probe);
+    if (value->guessed && (constant->symbol == CJ_NONE ||
+                           ptx->symbols[constant->symbol].kind != CJ_SYMBOL_CONSTANT)) {
+        constant->symbol = CJ_NONE;
+        return CJ_OK;
+    }
     if (constant->symbol == CJ_NONE ||
         !cj_answers_to(&ptx->symbols[constant->symbol], CJ_SYMBOL_CONSTANT))
         return cj_fail(CJ_ERROR_NOT_FOUND,
@@ -81,7 +86,7 @@ static cj_status read_constant(cj_arena *arena, const cj_ptx *ptx, const cj_valu
     constant_probe answer;
     (void)cj_ptx_initial_bytes(probe, &answer, sizeof answer);
     const cj_symbol *const symbol = &ptx->symbols[constant->symbol];
-    if (symbol->variable.unsized && !answer.length_found && !value->name_only)
+    if (symbol->variable.unsized && !answer.length_found && !value->name_only && !any_length)
         return cj_fail(CJ_ERROR_NOT_FOUND,
                        "\"%s\" is another name for constant \"%s\"; bind it by its full name", name,
                        cj_symbol_label(arena, symbol));
@@ -155,7 +160,8 @@ cj_status cj_read_probes(cj_arena *arena, const cj_request *request, const cj_pt
     CJ_TRY(cj_probes_start(arena, request, probes));
     for (size_t i = 0; i < request->value_count; i++)
         if (!request->values[i].scalar)
-            CJ_TRY(read_constant(arena, ptx, &request->values[i], i, &probes->constants[i]));
+            CJ_TRY(read_constant(arena, ptx, &request->values[i], i, request->any_length,
+                                 &probes->constants[i]));
     return request->kernel ? read_kernel(arena, ptx, request->kernel, kernel_symbol, probes)
                            : CJ_OK;
 }

@@ -9,7 +9,7 @@ enum { CJ_TYPE_NAME_BYTES = 64 };
 
 typedef struct cj_probed_constant {
     char type_name[CJ_TYPE_NAME_BYTES];
-    uint32_t symbol;
+    uint32_t symbol; /* CJ_NONE for a wrong guess */
     cj_constant_type type;
 } cj_probed_constant;
 

@@ -2,6 +2,7 @@
 #ifndef CJ_BUILD_REQUEST_H
 #define CJ_BUILD_REQUEST_H
 
+#include "base/hash.h"
 #include "base/log.h"
 #include "plan/value.h"
 
@@ -27,7 +28,10 @@ typedef struct cj_source {
     bool has_lines;      /* its options ask for line information */
     const char *defines; /* as #define lines */
     cj_header *headers;
-    size_t header_count;
+    size_t header_count, standard_count; /* the library's own come first */
+    cj_digest digest;                    /* of the user's text, wherever its files are */
+    bool cacheable; /* that covers all that the compiler may read, bar its toolkit's headers */
+    bool has_own_toolkit;                  /* an include path leads to one */
     cj_strings options, assembler_options; /* for NVRTC, in each of its two roles */
 } cj_source;
 
@@ -39,6 +43,7 @@ typedef struct cj_request {
     const cj_value *values;
     size_t value_count;
     cj_home home;    /* for constants that have no value */
+    bool any_length; /* no length is compiled in */
     bool bank_only;  /* the kernel must take just its own arguments */
     bool for_report; /* the assembler logs what the kernel uses */
     bool with_lines; /* the PTX records source lines, whatever the options */

@@ -91,6 +91,8 @@ cj_status cj_translate(cj_arena *arena, const cj_request *request, cj_stand_in s
     CJ_TRY(cj_generate_probed_source(arena, request, &unit->source));
     cj_compiled compiled;
     CJ_TRY(compile(arena, request, (cj_stand_in){0}, unit, &compiled));
+    if (!compiled.code && stand_in.length == 0)
+        return cj_fail_compile("compilation failed", compiled.log);
     if (!compiled.code) {
         const cj_compiled plain = compiled;
         CJ_TRY(compile(arena, request, stand_in, unit, &compiled));

@@ -15,7 +15,8 @@ typedef struct cj_unit {
     bool stood_in; /* the source compiled only with the stand-in */
 } cj_unit;
 
-/* Uses the stand-in only if the source does not compile without it. */
+/* Uses the stand-in only if the source does not compile without it. With none, a failure is not
+ * diagnosed. */
 cj_status cj_translate(cj_arena *arena, const cj_request *request, cj_stand_in stand_in,
                        cj_unit *unit);
 

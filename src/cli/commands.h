@@ -5,6 +5,8 @@
 enum { EXIT_DONE = 0, EXIT_FAULT = 1, EXIT_USAGE = 2 };
 
 int run_explain(int argc, char **argv);
+int run_compile(int argc, char **argv);
+int run_cache(int argc, char **argv);
 int run_doctor(int argc, char **argv);
 
 void print_usage(void);

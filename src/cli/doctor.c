@@ -100,10 +100,11 @@ int run_doctor(int argc, char **argv) {
 
     bool launches = count > 0;
     for (int device = 0; device < count; device++)
-        launches &= try_engine(CJ_ENGINE(.device = device), have_nvrtc);
+        launches &= try_engine(CJ_ENGINE(.cache_dir = CJ_CACHE_OFF, .device = device), have_nvrtc);
     if (launches)
         puts("\nThis machine can compile and launch kernels.");
-    else if (count == 0 && try_engine(CJ_ENGINE(.arch = "sm_90"), have_nvrtc))
+    else if (count == 0 &&
+             try_engine(CJ_ENGINE(.cache_dir = CJ_CACHE_OFF, .arch = "sm_90"), have_nvrtc))
         puts("\nThis machine can compile kernels, but not launch them.");
     else
         puts("\nThis machine is not ready; see above.");

@@ -7,6 +7,8 @@
 
 void print_usage(void) {
     puts("usage: constjit explain FILE [OPTION]...\n"
+         "       constjit compile FILE [OPTION]...\n"
+         "       constjit cache info|clear\n"
          "       constjit doctor\n"
          "       constjit --help | --version\n"
          "\n"
@@ -17,9 +19,18 @@ void print_usage(void) {
          "  --const NAME=3,5,2   a ragged one's row lengths; a single row is written 3,\n"
          "  --arch sm_NN         default: the first GPU's, or sm_90 without one\n"
          "  --home HOME          auto (the default), bank, params or global\n"
+         "  --sizing SIZING      exact (the default), any or adaptive\n"
+         "  --option OPTION      one for NVRTC, such as --use_fast_math\n"
          "  -I DIR, -D X[=Y]     include paths and macros\n"
          "  --json               the report as JSON\n"
          "  --emit source|ptx    what was compiled, or what was assembled\n"
+         "\n"
+         "compile fills the disk cache, with no GPU. It takes the same options but --emit, and:\n"
+         "  --const NAME=1..64   a range of lengths; --const may also repeat a name\n"
+         "  --arch sm_NN         as often as needed\n"
+         "\n"
+         "cache shows the disk cache's folder and size, or empties it. CONSTJIT_CACHE_DIR moves "
+         "it.\n"
          "\n"
          "doctor shows which driver, GPUs and compilers constjit finds, tries them, and says\n"
          "what to do about whatever is missing.\n"
@@ -53,9 +64,13 @@ int fault(const char *format, ...) {
 
 static int run(int argc, char **argv) {
     if (argc < 1)
-        return wrong_usage("give a command: explain or doctor");
+        return wrong_usage("give a command: explain, compile, cache or doctor");
     if (strcmp(argv[0], "explain") == 0)
         return run_explain(argc, argv);
+    if (strcmp(argv[0], "compile") == 0)
+        return run_compile(argc, argv);
+    if (strcmp(argv[0], "cache") == 0)
+        return run_cache(argc, argv);
     if (strcmp(argv[0], "doctor") == 0)
         return run_doctor(argc, argv);
     if (strcmp(argv[0], "--version") == 0)
@@ -64,7 +79,8 @@ static int run(int argc, char **argv) {
              strcmp(argv[0], "help") == 0)
         print_usage();
     else
-        return wrong_usage("no command \"%s\"; there are explain and doctor", argv[0]);
+        return wrong_usage("no command \"%s\"; there are explain, compile, cache and doctor",
+                           argv[0]);
     return EXIT_DONE;
 }
 

@@ -8,7 +8,8 @@
 
 #include "cli/commands.h"
 
-/* Reads COUNT, or for a ragged constant COUNT,COUNT... into the next free `lengths`. */
+/* Reads COUNT, FIRST..LAST, or for a ragged constant COUNT,COUNT... into the next free `lengths`.
+ */
 static int add_constant(options *parsed, char *text) {
     char *const equals = strchr(text, '=');
     size_t *const lengths = parsed->lengths + parsed->length_count;
@@ -17,11 +18,17 @@ static int add_constant(options *parsed, char *text) {
     errno = 0;
     while (at && isdigit((unsigned char)at[1]) && (at == equals || *at == ','))
         lengths[count++] = strtoull(at + 1, &at, 10);
-    if (!at || count == 0 || equals == text || errno != 0 || (*at && strcmp(at, ",") != 0))
-        return wrong_usage("--const takes NAME=COUNT, such as taps=127 or curves=3,5,2, not \"%s\"",
-                           text);
+    size_t last = count == 1 ? *lengths : count;
+    if (count == 1 && strncmp(at, "..", 2) == 0 && isdigit((unsigned char)at[2]))
+        last = strtoull(at + 2, &at, 10);
+    if (!at || count == 0 || (count == 1 && last < *lengths) || equals == text || errno != 0 ||
+        (*at && strcmp(at, ",") != 0))
+        return wrong_usage(
+            "--const takes NAME=COUNT, such as taps=127, taps=1..64 or curves=3,5,2, not \"%s\"",
+            text);
     *equals = '\0';
     parsed->length_count += count;
+    parsed->lasts[parsed->constant_count] = count == 1 && !*at ? last : count;
     parsed->constants[parsed->constant_count++] =
         count == 1 && !*at ? CJ_COUNT(text, *lengths)
                            : CJ_COUNT(text, count, .form = CJ_FORM_ROWS, .extents = lengths,
@@ -34,6 +41,15 @@ static int set_home(options *parsed, const char *name) {
         if (strcmp(name, cj_home_name(parsed->home)) == 0)
             return EXIT_DONE;
     return wrong_usage("--home takes auto, bank, params or global, not \"%s\"", name);
+}
+
+static int set_sizing(options *parsed, const char *name) {
+    static const char *const names[] = {
+        [CJ_SIZING_EXACT] = "exact", [CJ_SIZING_ANY] = "any", [CJ_SIZING_ADAPTIVE] = "adaptive"};
+    for (parsed->sizing = CJ_SIZING_EXACT; parsed->sizing <= CJ_SIZING_ADAPTIVE; parsed->sizing++)
+        if (strcmp(name, names[parsed->sizing]) == 0)
+            return EXIT_DONE;
+    return wrong_usage("--sizing takes exact, any or adaptive, not \"%s\"", name);
 }
 
 static int set_output(options *parsed, output chosen) {
@@ -49,8 +65,13 @@ static int apply(options *parsed, int option, char *value, const char *as_typed)
         parsed->kernel = value;
         return EXIT_DONE;
     case 'a':
-        parsed->arch = value;
+        parsed->archs[parsed->arch_count++] = value;
         return EXIT_DONE;
+    case 'p':
+        parsed->compiler_options[parsed->compiler_option_count++] = value;
+        return EXIT_DONE;
+    case 's':
+        return set_sizing(parsed, value);
     case 'I':
         parsed->include_paths[parsed->include_count++] = value;
         return EXIT_DONE;
@@ -74,11 +95,12 @@ static int apply(options *parsed, int option, char *value, const char *as_typed)
     }
 }
 
-int parse_options(int argc, char **argv, options *parsed) {
+static int parse_options(int argc, char **argv, options *parsed) {
     static const struct option known[] = {
         {"kernel", required_argument, NULL, 'k'}, {"const", required_argument, NULL, 'c'},
         {"arch", required_argument, NULL, 'a'},   {"home", required_argument, NULL, 'o'},
         {"emit", required_argument, NULL, 'e'},   {"json", no_argument, NULL, 'j'},
+        {"sizing", required_argument, NULL, 's'}, {"option", required_argument, NULL, 'p'},
         {"help", no_argument, NULL, 'h'},         {NULL, 0, NULL, 0}};
     const size_t most = (size_t)argc + 1;
     size_t characters = 1;
@@ -86,9 +108,13 @@ int parse_options(int argc, char **argv, options *parsed) {
         characters += strlen(argv[i]);
     *parsed = (options){.constants = calloc(most, sizeof(cj_binding)),
                         .lengths = calloc(characters, sizeof(size_t)),
+                        .lasts = calloc(most, sizeof(size_t)),
+                        .archs = calloc(most, sizeof(char *)),
+                        .compiler_options = calloc(most, sizeof(char *)),
                         .defines = calloc(most, sizeof(char *)),
                         .include_paths = calloc(most, sizeof(char *))};
-    if (!parsed->constants || !parsed->lengths || !parsed->defines || !parsed->include_paths)
+    if (!parsed->constants || !parsed->lengths || !parsed->defines || !parsed->include_paths ||
+        !parsed->lasts || !parsed->archs || !parsed->compiler_options)
         return fault("out of memory");
     for (int option = 0; (option = getopt_long(argc, argv, ":hI:D:", known, NULL)) != -1;) {
         if (option == 'h') {
@@ -105,9 +131,19 @@ int parse_options(int argc, char **argv, options *parsed) {
     return EXIT_DONE;
 }
 
-void free_options(options *parsed) {
-    free(parsed->constants);
-    free(parsed->lengths);
-    free(parsed->defines);
-    free(parsed->include_paths);
+int run_with_options(int argc, char **argv, int (*command)(const options *given)) {
+    options parsed;
+    int status = parse_options(argc, argv, &parsed);
+    if (status == EXIT_DONE && parsed.output == OUTPUT_HELP)
+        print_usage();
+    else if (status == EXIT_DONE)
+        status = command(&parsed);
+    free(parsed.constants);
+    free(parsed.lasts);
+    free(parsed.lengths);
+    free(parsed.archs);
+    free(parsed.defines);
+    free(parsed.include_paths);
+    free(parsed.compiler_options);
+    return status;
 }

@@ -24,6 +24,10 @@ void print_report(const cj_report *report) {
     printf("%zu registers, %zu bytes of stack, %zu of spill stores, %zu of spill loads\n",
            report->registers, report->stack_bytes, report->spill_store_bytes,
            report->spill_load_bytes);
+    if (report->any_length)
+        puts("This is the any-length variant.");
+    if (report->stays_exact)
+        printf("It stays exact under adaptive sizing: %s.\n", report->stays_exact);
     if (report->constant_count == 0)
         puts("\nIt uses no constants.");
     for (size_t i = 0; i < report->constant_count; i++) {
@@ -65,6 +69,8 @@ void print_report_json(const cj_report *report) {
     print_number("stack_bytes", report->stack_bytes, ",\n  ");
     print_number("spill_store_bytes", report->spill_store_bytes, ",\n  ");
     print_number("spill_load_bytes", report->spill_load_bytes, ",\n  ");
+    printf("\"any_length\": %s,\n  ", report->any_length ? "true" : "false");
+    print_field("stays_exact", report->stays_exact ? report->stays_exact : "", ",\n  ");
     fputs("\"constants\": [", stdout);
     for (size_t i = 0; i < report->constant_count; i++) {
         const cj_constant_report *const constant = &report->constants[i];

@@ -35,23 +35,37 @@ bool cj_library_try(cj_shared_library *library, const char *directory, const cha
     return true;
 }
 
-static bool try_toolkit(cj_shared_library *library, const char *root, const char *file) {
+static bool visit_toolkit(cj_folder_fn visit, void *user, const char *root) {
     static const char *const folders[] = {"lib64", "lib"};
     for (size_t i = 0; root && i < sizeof folders / sizeof *folders; i++) {
         char directory[PATH_MAX];
         if (snprintf(directory, sizeof directory, "%s/%s", root, folders[i]) < PATH_MAX &&
-            cj_library_try(library, directory, file))
+            visit(user, directory))
             return true;
     }
     return false;
 }
 
+bool cj_each_toolkit_folder(cj_folder_fn visit, void *user) {
+    return visit_toolkit(visit, user, cj_environment("CUDA_HOME")) ||
+           visit_toolkit(visit, user, cj_environment("CUDA_PATH")) ||
+           (CJ_CUDA_LIBDIR[0] && visit(user, CJ_CUDA_LIBDIR)) ||
+           visit(user, "/usr/local/cuda/lib64");
+}
+
+typedef struct search {
+    cj_shared_library *library;
+    const char *file;
+} search;
+
+static bool try_folder(void *user, const char *folder) {
+    const search *const s = user;
+    return cj_library_try(s->library, folder, s->file);
+}
+
 bool cj_library_search(cj_shared_library *library, const char *file) {
     return cj_library_try(library, NULL, file) ||
-           try_toolkit(library, cj_environment("CUDA_HOME"), file) ||
-           try_toolkit(library, cj_environment("CUDA_PATH"), file) ||
-           (CJ_CUDA_LIBDIR[0] && cj_library_try(library, CJ_CUDA_LIBDIR, file)) ||
-           cj_library_try(library, "/usr/local/cuda/lib64", file);
+           cj_each_toolkit_folder(try_folder, &(search){library, file});
 }
 
 bool cj_library_try_beside(cj_shared_library *library, const cj_shared_library *neighbour,

@@ -24,7 +24,7 @@ typedef struct cj_shared_library {
 /* Start from `{PTHREAD_MUTEX_INITIALIZER, false}`. */
 typedef struct cj_once {
     pthread_mutex_t lock;
-    bool done;
+    _Atomic bool done;
 } cj_once;
 
 /* Runs `open` unless it has succeeded before, so a failure can be mended and tried again. */
@@ -35,6 +35,9 @@ cj_status cj_open_once(cj_once *once, cj_status (*open)(void));
 bool cj_library_try(cj_shared_library *library, const char *directory, const char *file);
 /* Tries the loader's path, then the usual toolkit folders. */
 bool cj_library_search(cj_shared_library *library, const char *file);
+/* Visits those folders in turn, until `visit` says true. */
+typedef bool (*cj_folder_fn)(void *user, const char *folder);
+bool cj_each_toolkit_folder(cj_folder_fn visit, void *user);
 /* Tries the folder that holds `neighbour`. */
 bool cj_library_try_beside(cj_shared_library *library, const cj_shared_library *neighbour,
                            const char *file);

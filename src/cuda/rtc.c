@@ -10,21 +10,24 @@ static cj_once once = {PTHREAD_MUTEX_INITIALIZER, false};
 static cj_nvrtc table;
 static cj_shared_library builtins;
 
-static bool search(bool prefer_12) {
-    static const char *const files[] = {"libnvrtc.so.13", "libnvrtc.so.12"};
-    return cj_library_search(&table.library, files[prefer_12]) ||
-           cj_library_search(&table.library, files[!prefer_12]);
+/* A driver cannot load the code of a later major version. */
+const char *cj_nvrtc_file(int driver_major, int attempt) {
+    return (driver_major == 12) == (attempt == 0) ? "libnvrtc.so.12" : "libnvrtc.so.13";
+}
+
+static bool search(int driver_major) {
+    return cj_library_search(&table.library, cj_nvrtc_file(driver_major, 0)) ||
+           cj_library_search(&table.library, cj_nvrtc_file(driver_major, 1));
 }
 
 static cj_status find(void) {
     const char *const chosen = cj_environment("CONSTJIT_LIBNVRTC");
-    /* A driver cannot load the code of a later major version. */
     const cj_driver *driver = NULL;
-    const bool prefer_12 =
-        !chosen && cj_driver_open(&driver) == CJ_OK && driver->library.major == 12;
+    const int driver_major =
+        !chosen && cj_driver_open(&driver) == CJ_OK ? driver->library.major : 0;
 
     cj_error_start("no NVRTC%s. Looked for:", chosen ? " at CONSTJIT_LIBNVRTC" : "");
-    if (chosen ? cj_library_try(&table.library, NULL, chosen) : search(prefer_12))
+    if (chosen ? cj_library_try(&table.library, NULL, chosen) : search(driver_major))
         return CJ_OK;
     cj_error_append(
         "\nInstall the CUDA toolkit, 12 or 13, or set CONSTJIT_LIBNVRTC to its libnvrtc.so.");
@@ -71,4 +74,8 @@ static cj_status open_table(void) {
 cj_status cj_nvrtc_open(const cj_nvrtc **nvrtc) {
     *nvrtc = &table;
     return cj_open_once(&once, open_table);
+}
+
+const cj_nvrtc *cj_nvrtc_if_open(void) {
+    return once.done ? &table : NULL;
 }

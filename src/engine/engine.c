@@ -43,8 +43,11 @@ cj_status cj_engine_new(const cj_engine_desc *desc, cj_engine **engine) {
     }
     atomic_init(&made->references, 1);
     cj_globals_init(&made->globals);
+    cj_shapes_init(&made->shapes);
     made->logger = cj_logger_make(desc->log, desc->log_user);
     status = desc->arch ? parse_arch(desc->arch, &made->target) : open_gpu(made, desc->device);
+    if (status == CJ_OK)
+        status = cj_cache_open(&made->cache, desc, made->target.driver_version, &made->logger);
     if (status == CJ_OK)
         *engine = made;
     else
@@ -64,6 +67,9 @@ void cj_engine_release(cj_engine *engine) {
     if (engine->has_gpu)
         cj_gpu_close(&engine->gpu);
     cj_table_destroy(&engine->table);
+    cj_shapes_destroy(&engine->shapes);
+    cj_cache_close(&engine->cache);
+    free(engine->failure);
     free(engine);
 }
 

@@ -2,8 +2,15 @@
 #ifndef CJ_ENGINE_ENGINE_H
 #define CJ_ENGINE_ENGINE_H
 
+#include "build/cache.h"
 #include "build/request.h"
+#include "engine/shapes.h"
 #include "engine/table.h"
+
+typedef struct cj_failure {
+    cj_status status;
+    char message[];
+} cj_failure;
 
 struct cj_engine {
     atomic_size_t references; /* the application's, and one for each program */
@@ -14,6 +21,9 @@ struct cj_engine {
     cj_globals globals;
     cj_variant_table table;
     _Atomic uint64_t checks;
+    cj_shapes shapes;
+    cj_cache cache;
+    _Atomic(cj_failure *) failure; /* of a background warm-up, until it is reported */
 };
 
 cj_status cj_engine_new(const cj_engine_desc *desc, cj_engine **engine);

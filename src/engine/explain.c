@@ -4,8 +4,9 @@
 
 #include "base/text.h"
 #include "build/details.h"
+#include "build/layout.h"
 #include "engine/lookup.h"
-#include "engine/resolve.h"
+#include "engine/sizing.h"
 #include "engine/variables.h"
 
 typedef struct owned_report {
@@ -56,7 +57,7 @@ static cj_status list_constants(owned_report *owned, cj_program *program, const 
     size_t count = 0;
     for (const cj_image_constant *constant = constants;
          constant < constants + image->constant_count; constant++) {
-        if (constant->is_pointer)
+        if (constant->internal)
             continue;
         symbols[count] = cj_image_at(image, constant->symbol);
         lines[count++] = describe(program, image, constant, request->values);
@@ -66,10 +67,12 @@ static cj_status list_constants(owned_report *owned, cj_program *program, const 
     return cj_locate_reads(&owned->arena, request, symbols, lines, count);
 }
 
-static cj_status fill_report(owned_report *owned, cj_kernel *kernel, const cj_value *values,
-                             size_t count) {
+static cj_status fill_report(owned_report *owned, cj_kernel *kernel, const cj_resolved *resolved) {
     cj_arena *const arena = &owned->arena;
-    cj_request request = cj_program_request(kernel->program, kernel->name, values, count);
+    cj_request request =
+        cj_program_request(kernel->program, kernel->name, resolved->values, resolved->count);
+    request.any_length =
+        kernel->program->sizing == CJ_SIZING_ANY && cj_wants_any_length(kernel, resolved);
     request.for_report = true;
     cj_unit unit;
     cj_built built;
@@ -84,7 +87,10 @@ static cj_status fill_report(owned_report *owned, cj_kernel *kernel, const cj_va
         .ptx = built.ptx,
 
         .bank_bytes = image->bank_bytes,
-        .param_bytes = image->param_bytes};
+        .param_bytes = image->param_bytes,
+        .any_length = request.any_length,
+        .stays_exact = kernel->program->needs_lengths && !request.any_length ? CJ_NEEDS_LENGTHS
+                                                                             : built.stays_exact};
     if (!owned->report.kernel || !owned->report.arch)
         return cj_fail_memory();
     cj_read_resources(&built, &owned->report);
@@ -103,7 +109,7 @@ static cj_status explain(owned_report *owned, cj_kernel *kernel, const cj_bindin
     cj_status status =
         resolved.values ? cj_resolve_values(kernel, &call, true, &resolved) : cj_fail_memory();
     if (status == CJ_OK)
-        status = fill_report(owned, kernel, resolved.values, resolved.count);
+        status = fill_report(owned, kernel, &resolved);
     cj_stored_release(stored);
     return status;
 }

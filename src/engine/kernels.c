@@ -1,7 +1,10 @@
 #include "engine/kernels.h"
 
 #include "base/names.h"
+#include "build/sizes.h"
+#include "engine/first.h"
 #include "engine/lookup.h"
+#include "engine/manifest.h"
 #include "ptx/demangle.h"
 #include "ptx/reach.h"
 
@@ -16,10 +19,15 @@ static cj_kernel *find_kernel(const cj_program *program, const char *name) {
 static cj_status find_ignored(cj_arena *arena, cj_kernel *kernel, const cj_unit *unit,
                               uint32_t symbol) {
     cj_program *const program = kernel->program;
-    if (unit->stood_in || program->has_scalars)
+    if (unit->stood_in || program->scalar_count > 0)
         return CJ_OK;
     bool *reached = NULL;
+    cj_size_symbol *sizes = NULL;
     CJ_TRY(cj_ptx_reach(arena, &unit->ptx, symbol, &reached));
+    CJ_TRY(cj_find_sizes(arena, &unit->ptx, &sizes));
+    for (uint32_t i = 0; i < unit->ptx.symbol_count; i++)
+        if (reached[i] && sizes[i].array != CJ_NONE)
+            reached[sizes[i].array] = true;
     pthread_mutex_lock(&program->lock);
     bool *const ignores = cj_arena_alloc(&program->arena, program->catalog.count, sizeof *ignores);
     kernel->ignores = ignores;
@@ -77,7 +85,11 @@ static cj_status add_kernels(cj_arena *arena, cj_program *program, const cj_unit
 static cj_status survey(cj_program *program, const char *name) {
     cj_arena arena = {0};
     cj_unit unit;
-    cj_status status = cj_check_program(&arena, program, name, NULL, 0, &unit);
+    cj_status status = cj_make_first_unit(program, name, &unit)
+                           ? CJ_OK
+                           : cj_check_program(&arena, program, name, NULL, 0, &unit);
+    if (status == CJ_ERROR_UNBOUND || (status == CJ_OK && unit.stood_in))
+        program->needs_lengths = true;
     if (status == CJ_OK && !program->surveyed)
         status = add_kernels(&arena, program, &unit);
     /* A source that compiles only at its real lengths is checked by the first launch instead. */
@@ -85,6 +97,8 @@ static cj_status survey(cj_program *program, const char *name) {
         status =
             add_kernel(&arena, program, name, status == CJ_OK ? &unit : NULL, unit.probes.kernel);
     cj_arena_free(&arena);
+    if (status == CJ_OK)
+        cj_manifest_save(program);
     return status;
 }
 

@@ -2,37 +2,45 @@
  * has only a few hundred instructions to spend, which is why so much of what it calls is inline. */
 #include "engine/launch.h"
 
-#include "engine/resolve.h"
-#include "gpu/submit.h"
+#include "engine/adaptive.h"
 #include "program/shared.h"
 
-/* Leaves `*variant` null if nothing is to run. */
-__attribute__((cold, noinline)) static cj_status resolve(cj_kernel *kernel, const cj_call *call,
-                                                         bool runs, cj_payload *payloads,
-                                                         cj_variant **variant) {
-    cj_variant_table *const table = &kernel->program->engine->table;
-    CJ_TRY(cj_engine_need_gpu(kernel->program->engine));
-    cj_value values[cj_call_capacity(call) + 1];
-    cj_resolved resolved = {.values = values};
-    CJ_TRY(cj_resolve_values(kernel, call, false, &resolved));
-    if (!runs)
-        return CJ_OK;
-    cj_status status = cj_resolve_variant(kernel, &resolved, variant);
-    /* A build may have shown that the program has more of the set's names. Then it was the wrong
-     * one. */
-    while (call->set) {
-        const size_t known = resolved.shared_count;
-        CJ_TRY(cj_resolve_values(kernel, call, false, &resolved));
-        if (resolved.shared_count == known)
-            break;
-        if (*variant)
-            cj_table_release(table, *variant);
-        status = cj_resolve_variant(kernel, &resolved, variant);
-    }
-    CJ_TRY(status);
-    cj_table_remember(table, *variant, call, values);
-    for (size_t i = 0; i < resolved.count; i++)
-        payloads[i] = cj_payload_of(&values[i]);
+static bool may_be_any_length(const cj_run *run) {
+    cj_kernel *const kernel = run->kernel;
+    cj_value values[cj_call_capacity(run->call) + 1];
+    cj_resolved resolved = {.values = values, .ready_only = kernel->program->engine->gpu.frozen};
+    /* The exact path reports whatever is wrong with the values. */
+    return !cj_stays_exact(kernel) &&
+           cj_resolve_values(kernel, run->call, false, &resolved) == CJ_OK &&
+           cj_wants_any_length(kernel, &resolved);
+}
+
+static cj_status run_any_length(const cj_run *run, cj_variant *variant) {
+    const bool adaptive = run->kernel->program->sizing == CJ_SIZING_ADAPTIVE;
+    const cj_status status =
+        adaptive ? cj_adaptive_run(run, variant) : cj_run_variant(run, variant);
+    cj_table_release(&run->kernel->program->engine->table, variant);
+    /* A capture takes only tables in params, which need their exact length. */
+    return adaptive && status == CJ_ERROR_UNSUPPORTED ? cj_run_exact(run) : status;
+}
+
+/* Under CJ_SIZING_ANY or CJ_SIZING_ADAPTIVE. `measured` says that the call is fit to look up. */
+__attribute__((noinline)) static cj_status run_flexibly(const cj_run *run, bool measured) {
+    cj_kernel *const kernel = run->kernel;
+    cj_variant *variant =
+        measured ? cj_table_recall_any(&kernel->program->engine->table, run->call, run->payloads)
+                 : NULL;
+    if (variant)
+        return run_any_length(run, variant);
+    if (!measured || !may_be_any_length(run))
+        return cj_run_exact(run);
+    const cj_status status = cj_run_resolve(run, true, &variant);
+    if (variant)
+        return run_any_length(run, variant);
+    if (!cj_may_fall_back(kernel, status))
+        return status;
+    CJ_TRY(cj_run_exact(run));
+    cj_note_fall_back(kernel, status);
     return CJ_OK;
 }
 
@@ -48,20 +56,18 @@ cj_status cj_kernel_launch(cj_kernel *kernel, const cj_launch_desc *desc) {
                     measures,
                     0};
     cj_payload payloads[cj_call_capacity(&call) + 1];
-    const bool runs = desc->grid.x > 0;
+    const cj_run run = {kernel, desc, &call, payloads};
+    const bool measured = desc->grid.x > 0 && cj_call_measure(&call);
 
-    cj_variant *variant =
-        runs && cj_call_measure(&call) ? cj_table_recall(&engine->table, &call, payloads) : NULL;
-    cj_status status = variant ? CJ_OK : resolve(kernel, &call, runs, payloads, &variant);
-    if (variant && status == CJ_OK) {
-        const cj_image *const image = variant->run.image;
-        status = cj_check_args(kernel->name, cj_image_at(image, image->args), image->arg_count,
-                               desc->args, desc->arg_count);
-        if (status == CJ_OK)
-            status = cj_submit(&engine->gpu, &engine->globals, &variant->run, desc, payloads);
-    }
-    if (variant)
+    cj_variant *const variant = measured ? cj_table_recall(&engine->table, &call, payloads) : NULL;
+    cj_status status = CJ_ERROR_NOT_READY;
+    if (variant) {
+        status = cj_run_variant(&run, variant);
         cj_table_release(&engine->table, variant);
+    }
+    if (status == CJ_ERROR_NOT_READY)
+        status = kernel->program->sizing == CJ_SIZING_EXACT ? cj_run_exact(&run)
+                                                            : run_flexibly(&run, measured);
     cj_stored_release(stored);
     return status;
 }

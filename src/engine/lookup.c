@@ -1,6 +1,7 @@
 #include "engine/lookup.h"
 
 #include "base/names.h"
+#include "engine/manifest.h"
 
 /* The values, followed by the stored ones of other names: real lengths beat stand-ins. */
 static cj_status with_stored(cj_arena *arena, const cj_stored *stored, cj_request *request) {
@@ -23,44 +24,52 @@ static cj_status with_stored(cj_arena *arena, const cj_stored *stored, cj_reques
     return CJ_OK;
 }
 
-static cj_status translate_and_learn(cj_arena *arena, cj_program *program, const cj_stored *stored,
-                                     cj_request request, cj_unit *unit) {
-    const size_t given = request.value_count;
-    CJ_TRY(with_stored(arena, stored, &request));
+/* The types hold for stored values of this `shape`. */
+static cj_status translate_and_learn(cj_arena *arena, cj_program *program,
+                                     const cj_request *request, cj_stand_in stand_in,
+                                     uint64_t shape, cj_unit *unit) {
     atomic_fetch_add(&program->engine->checks, 1);
-    CJ_TRY(cj_translate(arena, &request, (cj_stand_in){CJ_STAND_IN_LENGTH, true}, unit));
+    CJ_TRY(cj_translate(arena, request, stand_in, unit));
     if (!program->warned && *unit->warnings)
-        cj_log(request.logger, CJ_LOG_WARNING, "%s", unit->warnings);
+        cj_log(request->logger, CJ_LOG_WARNING, "%s", unit->warnings);
     program->warned = true;
     if (unit->stood_in)
         program->types_vary = true;
-    /* A type holds for the stored values only if the compile was given no others. */
-    uint64_t shape = cj_stored_shape(stored);
-    for (size_t i = 0; i < given; i++)
-        if (!request.values[i].name_only && request.values[i].generation == 0)
-            shape = UINT64_MAX;
     bool has_fixed = false;
-    for (size_t i = 0; i < request.value_count; i++)
+    for (size_t i = 0; i < request->value_count; i++)
         has_fixed |= unit->probes.constants[i].type.capacity > 0;
     cj_unit other;
     const bool compare = unit->stood_in && has_fixed;
     if (compare)
-        CJ_TRY(cj_translate(arena, &request, (cj_stand_in){2 * CJ_STAND_IN_LENGTH, true}, &other));
+        CJ_TRY(cj_translate(arena, request, (cj_stand_in){2 * CJ_STAND_IN_LENGTH, true}, &other));
     pthread_mutex_lock(&program->lock);
     cj_status status = cj_catalog_learn_names(&program->catalog, &unit->ptx);
     if (status == CJ_OK)
-        status = cj_catalog_learn_types(&program->catalog, &request, unit, compare ? &other : NULL,
+        status = cj_catalog_learn_types(&program->catalog, request, unit, compare ? &other : NULL,
                                         shape);
     pthread_mutex_unlock(&program->lock);
     return status;
+}
+
+cj_status cj_check_request(cj_arena *arena, cj_program *program, const cj_request *request,
+                           cj_stand_in stand_in, cj_unit *unit) {
+    return translate_and_learn(arena, program, request, stand_in, UINT64_MAX, unit);
 }
 
 cj_status cj_check_program(cj_arena *arena, cj_program *program, const char *kernel,
                            const cj_value *values, size_t count, cj_unit *unit) {
     *unit = (cj_unit){0};
     cj_stored *const stored = cj_program_stored(program);
-    const cj_status status = translate_and_learn(
-        arena, program, stored, cj_program_request(program, kernel, values, count), unit);
+    /* A type holds for the stored values only if the compile was given no others. */
+    uint64_t shape = cj_stored_shape(stored);
+    for (size_t i = 0; i < count; i++)
+        if (!values[i].name_only && values[i].generation == 0)
+            shape = UINT64_MAX;
+    cj_request request = cj_program_request(program, kernel, values, count);
+    cj_status status = with_stored(arena, stored, &request);
+    if (status == CJ_OK)
+        status = translate_and_learn(arena, program, &request,
+                                     (cj_stand_in){CJ_STAND_IN_LENGTH, true}, shape, unit);
     cj_stored_release(stored);
     return status;
 }
@@ -70,6 +79,8 @@ static cj_status check(cj_program *program, const cj_value *values, size_t count
     cj_unit unit;
     const cj_status status = cj_check_program(&arena, program, NULL, values, count, &unit);
     cj_arena_free(&arena);
+    if (status == CJ_OK)
+        cj_manifest_save(program);
     return status;
 }
 
@@ -79,6 +90,7 @@ typedef struct query {
     size_t count;
     bool check_types;
     cj_catalog_entry *entries; /* where to copy them, or null */
+    bool ready_only;
 } query;
 
 /* Sets `*answered` unless a compile is needed first. After one, its answer stands. */
@@ -115,6 +127,10 @@ static cj_status answer(cj_program *program, const query *q, bool afresh) {
     CJ_TRY(ask(program, q, false, &answered));
     if (answered && !afresh)
         return CJ_OK;
+    if (q->ready_only)
+        return cj_fail(CJ_ERROR_NOT_READY,
+                       "the engine is frozen, and the launch has a name that is new to the "
+                       "program; check its spelling, and call cj_warm with it first");
     pthread_mutex_lock(&program->check_lock);
     /* Another thread may have learnt the names meanwhile. */
     cj_status status = ask(program, q, false, &answered);
@@ -127,27 +143,27 @@ static cj_status answer(cj_program *program, const query *q, bool afresh) {
     return status;
 }
 
-cj_status cj_lookup_values(cj_program *program, cj_value *values, size_t count) {
-    return answer(program, &(query){values, count, false, NULL}, false);
+cj_status cj_lookup_values(cj_program *program, cj_value *values, size_t count, bool ready_only) {
+    return answer(program, &(query){values, count, false, NULL, ready_only}, false);
 }
 
 cj_status cj_lookup_and_check_values(cj_program *program, cj_value *values, size_t count) {
-    return answer(program, &(query){values, count, true, NULL}, false);
+    return answer(program, &(query){values, count, true, NULL, false}, false);
 }
 
 cj_status cj_lookup_entries(cj_program *program, cj_value *values, size_t count, bool afresh,
                             cj_catalog_entry *entries) {
-    return answer(program, &(query){values, count, false, entries}, afresh);
+    return answer(program, &(query){values, count, false, entries, false}, afresh);
 }
 
 /* The PTX shows one name for a constant, and none for a template's instance. So the compiler is
  * asked, once, about any other that might be one. */
-static cj_status settle(cj_program *program, cj_value value) {
+static cj_status settle(cj_program *program, cj_value value, bool ready_only) {
     pthread_mutex_lock(&program->lock);
     const bool settled = cj_catalog_find(&program->catalog, value.name) ||
                          !cj_catalog_may_know(&program->catalog, value.name);
     pthread_mutex_unlock(&program->lock);
-    cj_status status = settled ? CJ_OK : cj_lookup_values(program, &value, 1);
+    cj_status status = settled ? CJ_OK : cj_lookup_values(program, &value, 1, ready_only);
     if (status != CJ_ERROR_NOT_FOUND)
         return status;
     cj_catalog_entry *entry = NULL;
@@ -156,14 +172,15 @@ static cj_status settle(cj_program *program, cj_value value) {
     if (status == CJ_OK)
         entry->absent = !entry->type_name;
     pthread_mutex_unlock(&program->lock);
+    cj_manifest_update(program);
     return status;
 }
 
-cj_status cj_lookup_shared(cj_program *program, const cj_stored *set, cj_value *found,
-                           size_t *count) {
+cj_status cj_lookup_shared(cj_program *program, const cj_stored *set, bool ready_only,
+                           cj_value *found, size_t *count) {
     for (size_t i = 0; i < cj_stored_count(set); i++)
         if (!set->values[i].scalar)
-            CJ_TRY(settle(program, set->values[i]));
+            CJ_TRY(settle(program, set->values[i], ready_only));
     cj_status status = CJ_OK;
     *count = 0;
     pthread_mutex_lock(&program->lock);

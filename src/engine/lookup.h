@@ -8,15 +8,19 @@
  * With any value it uses the stored lengths too. The caller holds the check lock. */
 cj_status cj_check_program(cj_arena *arena, cj_program *program, const char *kernel,
                            const cj_value *values, size_t count, cj_unit *unit);
+/* The same for a request that is complete. */
+cj_status cj_check_request(cj_arena *arena, cj_program *program, const cj_request *request,
+                           cj_stand_in stand_in, cj_unit *unit);
 
-/* Identifies the values. A name that the program lacks is an error. */
-cj_status cj_lookup_values(cj_program *program, cj_value *values, size_t count);
+/* Identifies the values. A name that the program lacks is an error. With `ready_only`, here and
+ * below, so is one that would take a compile. */
+cj_status cj_lookup_values(cj_program *program, cj_value *values, size_t count, bool ready_only);
 /* The same, and checks them against their constants' types. */
 cj_status cj_lookup_and_check_values(cj_program *program, cj_value *values, size_t count);
 
 /* Identifies the values of a set that the program is known to have, and lists them in `found`. */
-cj_status cj_lookup_shared(cj_program *program, const cj_stored *set, cj_value *found,
-                           size_t *count);
+cj_status cj_lookup_shared(cj_program *program, const cj_stored *set, bool ready_only,
+                           cj_value *found, size_t *count);
 
 /* Identifies the values, and gives a copy of each one's entry, with its type. Types that depend on
  * the values themselves are right only if `afresh`. */

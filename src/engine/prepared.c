@@ -14,7 +14,7 @@ static cj_status load(cj_prepared *prepared, const cj_resolved *resolved) {
     cj_payload all[resolved->count + image->pointer_count + 1];
     CUdeviceptr addresses[image->pointer_count + 1];
     cj_variable_addresses(&prepared->variant->run, addresses);
-    cj_add_pointers(image, payloads, addresses, all);
+    cj_add_extras(image, payloads, addresses, all);
     bool pushed = false;
     CJ_TRY(cj_gpu_enter(gpu, &pushed));
     cj_status status = cj_module_load(gpu, image, false, &prepared->module);
@@ -73,7 +73,7 @@ void cj_prepared_free(cj_prepared *prepared) {
 }
 
 static bool is_listed(const cj_prepared *prepared, const cj_image_constant *constants, uint32_t i) {
-    return prepared->module->slots[i].address && !constants[i].is_pointer;
+    return prepared->module->slots[i].address && !constants[i].internal;
 }
 
 cj_status cj_prepared_find(const cj_prepared *prepared, const char *name, void **address,

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "base/names.h"
+#include "base/workers.h"
+#include "engine/manifest.h"
 #include "program/bindings.h"
 #include "program/source.h"
 
@@ -32,7 +34,7 @@ static cj_status declare_scalars(cj_program *program, const cj_binding *bindings
         CJ_TRY(cj_catalog_identify(&program->catalog, &values[i]));
     }
     CJ_TRY(cj_sort_values(values, &count));
-    program->has_scalars = true;
+    program->scalar_count = (uint32_t)count;
     program->types_vary = true;
     return cj_program_store(program, values, count);
 }
@@ -43,6 +45,7 @@ cj_status cj_program_new(cj_engine *engine, const cj_program_desc *desc, cj_prog
         return cj_fail_memory();
     made->engine = cj_engine_retain(engine);
     made->home = desc->home;
+    made->sizing = desc->sizing;
     pthread_mutex_init(&made->check_lock, NULL);
     pthread_mutex_init(&made->set_lock, NULL);
     pthread_mutex_init(&made->lock, NULL);
@@ -52,6 +55,10 @@ cj_status cj_program_new(cj_engine *engine, const cj_program_desc *desc, cj_prog
     if (status == CJ_OK)
         status = declare_scalars(made, desc->scalars, desc->scalar_count);
     if (status == CJ_OK)
+        status = cj_manifest_load(made);
+    if (status == CJ_OK && made->sizing == CJ_SIZING_ADAPTIVE)
+        status = cj_shapes_reserve(&engine->shapes);
+    if (status == CJ_OK)
         *program = made;
     else
         cj_program_free(made);
@@ -60,12 +67,16 @@ cj_status cj_program_new(cj_engine *engine, const cj_program_desc *desc, cj_prog
 
 void cj_program_free(cj_program *program) {
     cj_engine *const engine = program->engine;
+    cj_workers_cancel(program);
+    if (program->sizing == CJ_SIZING_ADAPTIVE)
+        cj_shapes_forget(&engine->shapes, &engine->gpu, program);
     cj_table_remove_program(&engine->table, program);
     cj_state_release(program->state);
     cj_stored_release(program->stored);
     cj_globals_trim(&engine->gpu, &engine->globals);
     cj_gpu_drain(&engine->gpu);
     cj_arena_free(&program->catalog.arena);
+    cj_arena_free(&program->first.arena);
     cj_arena_free(&program->arena);
     pthread_mutex_destroy(&program->lock);
     pthread_mutex_destroy(&program->set_lock);

@@ -14,16 +14,27 @@ struct cj_kernel {
     const bool *ignores;
     uint32_t ignores_count;
     atomic_uint builds;
+    atomic_bool stays_exact; /* its any-length variant has failed to build */
     _Atomic uint64_t
         statics; /* odd once it has a variant; then a hash of the statics that it writes */
     cj_kernel *next;
 };
 
+/* See engine/first.h. */
+typedef struct cj_first_unit {
+    cj_arena arena;
+    const char *kernel; /* null unless the unit is there to take */
+    cj_value *names;
+    size_t count;
+    cj_unit unit;
+} cj_first_unit;
+
 struct cj_program {
     cj_engine *engine;
     cj_source source;
     cj_home home;
-    bool has_scalars;
+    cj_sizing sizing;
+    uint32_t scalar_count;
     cj_state *state;
 
     /* Held across compiles that look up names. No warm launch takes it. */
@@ -33,7 +44,11 @@ struct cj_program {
     cj_kernel *listed_kernels; /* the tail of those, from the survey, without later instances */
     size_t entry_count;        /* the kernels in the source, once `surveyed` */
     bool surveyed, warned;
-    atomic_bool types_vary; /* with scalars, or with lengths that are constant expressions */
+    cj_first_unit first;
+    cj_digest manifest_key;
+    uint64_t manifest_hash;    /* of what the disk cache has */
+    atomic_bool needs_lengths; /* the source does not compile without them */
+    atomic_bool types_vary;    /* with scalars, or with lengths that are constant expressions */
 
     /* Held while stored values change, perhaps around the check lock. No launch takes it. */
     pthread_mutex_t set_lock;

@@ -2,24 +2,9 @@
 
 #include <stdlib.h>
 
-#include "build/build.h"
 #include "engine/lookup.h"
+#include "engine/obtain.h"
 #include "engine/variables.h"
-
-enum { BUILDS_BEFORE_HINT = 32 };
-
-static void log_build(cj_kernel *kernel, const cj_image *image) {
-    const cj_logger *const logger = &kernel->program->engine->logger;
-    const char *const file = kernel->program->source.name;
-    cj_log(logger, CJ_LOG_INFO, "%s: built \"%s\" with %s: %s bytes of bank, %s of parameters",
-           file, kernel->name, (const char *)cj_image_at(image, image->assembler),
-           cj_digits(image->bank_bytes).text, cj_digits(image->param_bytes).text);
-    if (atomic_fetch_add(&kernel->builds, 1) + 1 == BUILDS_BEFORE_HINT)
-        cj_log(logger, CJ_LOG_WARNING,
-               "%s: \"%s\" has been compiled %d times, as each new shape needs a compile; if "
-               "lengths keep changing, pad them to a few sizes",
-               file, kernel->name, BUILDS_BEFORE_HINT);
-}
 
 static cj_status attach(cj_kernel *kernel, const cj_image *image, cj_runnable *run) {
     const size_t count = image->pointer_count - image->global_count;
@@ -32,53 +17,61 @@ static cj_status attach(cj_kernel *kernel, const cj_image *image, cj_runnable *r
     return cj_variables_attach(kernel, image, run->variables);
 }
 
-static cj_status build(cj_arena *arena, cj_kernel *kernel, const cj_resolved *resolved,
-                       cj_runnable *run, cj_image **image) {
-    cj_program *const program = kernel->program;
-    cj_request request =
-        cj_program_request(program, kernel->name, resolved->values, resolved->count);
-    request.bank_only = resolved->bank_only;
-    cj_log(request.logger, CJ_LOG_INFO, "%s: compiling \"%s\" for a new shape",
-           request.source->name, kernel->name);
-    cj_unit unit;
-    CJ_TRY(cj_build_start(arena, &request, &unit));
-    /* Some constants show only at some lengths or scalars, and a cj_values may have them. */
-    pthread_mutex_lock(&program->lock);
-    const cj_status learnt = cj_catalog_learn_names(&program->catalog, &unit.ptx);
-    pthread_mutex_unlock(&program->lock);
-    CJ_TRY(learnt);
-    cj_built built;
-    CJ_TRY(cj_build_finish(arena, &request, &unit, &built));
-    CJ_TRY(attach(kernel, built.image, run));
-    *image = malloc(built.image->bytes);
-    if (!*image)
-        return cj_fail_memory();
-    log_build(kernel, memcpy(*image, built.image, built.image->bytes));
-    return CJ_OK;
-}
-
 static cj_status check_values(const cj_image *image, const cj_value *values) {
     const cj_image_constant *const constants = cj_image_at(image, image->constants);
     for (uint32_t i = 0; i < image->constant_count; i++)
-        if (constants[i].value != CJ_NONE && !constants[i].is_pointer)
+        if (constants[i].value != CJ_NONE && !constants[i].internal)
             CJ_TRY(cj_check_value(&constants[i].type, &values[constants[i].value]));
+    return CJ_OK;
+}
+
+static cj_status make(cj_arena *arena, cj_kernel *kernel, const cj_resolved *resolved,
+                      cj_runnable *run, cj_image **image, bool *from_disk) {
+    cj_program *const program = kernel->program;
+    cj_request request =
+        cj_program_request(program, kernel->name, resolved->values, resolved->count);
+    request.any_length = resolved->any_length;
+    request.bank_only = resolved->bank_only;
+    cj_image *obtained = NULL;
+    CJ_TRY(cj_obtain_image(arena, kernel, &request, &obtained, from_disk));
+    CJ_TRY(check_values(obtained, resolved->values));
+    CJ_TRY(program->engine->has_gpu ? attach(kernel, obtained, run)
+                                    : cj_variables_check(kernel, obtained));
+    *image = malloc(obtained->bytes);
+    if (!*image)
+        return cj_fail_memory();
+    memcpy(*image, obtained, obtained->bytes);
     return CJ_OK;
 }
 
 cj_status cj_resolve_variant(cj_kernel *kernel, const cj_resolved *resolved, cj_variant **variant) {
     cj_variant_table *const table = &kernel->program->engine->table;
-    CJ_TRY(cj_table_acquire(table,
-                            &(cj_variant_key){kernel->program, kernel, resolved->values,
-                                              resolved->count, resolved->bank_only},
-                            variant));
+    const cj_variant_key key = {kernel->program,      kernel,
+                                resolved->values,     resolved->count,
+                                resolved->any_length, resolved->bank_only};
+    CJ_TRY(cj_table_acquire(table, &key, resolved->ready_only, variant));
+    if (!*variant)
+        return cj_fail(CJ_ERROR_NOT_READY,
+                       "the engine is frozen, and \"%s\" has no variant for this launch; call "
+                       "cj_warm with its constants first, and see that .max_variants has room",
+                       kernel->name);
     if ((*variant)->run.image)
         return check_values((*variant)->run.image, resolved->values);
     cj_arena arena = {0};
     cj_image *image = NULL;
-    const cj_status status = build(&arena, kernel, resolved, &(*variant)->run, &image);
+    bool from_disk = false;
+    const cj_status status = make(&arena, kernel, resolved, &(*variant)->run, &image, &from_disk);
     cj_arena_free(&arena);
-    cj_table_publish(table, *variant, image);
+    cj_table_publish(table, *variant, image, from_disk);
     return status;
+}
+
+void cj_copy_shape(const cj_resolved *resolved, cj_value *values) {
+    for (size_t i = 0; i < resolved->count; i++) {
+        values[i] = resolved->values[i];
+        values[i].data = values[i].rows = NULL;
+        values[i].position = 0;
+    }
 }
 
 /* Turns bare counts into bytes, by asking the compiler for the types. */
@@ -100,13 +93,14 @@ static cj_status size_values(cj_arena *arena, cj_program *program, cj_value *val
     return CJ_OK;
 }
 
-static cj_status identify_own(cj_program *program, cj_value *values, size_t count) {
+static cj_status identify_own(cj_program *program, cj_value *values, size_t count,
+                              bool ready_only) {
     bool bare = false;
     for (size_t i = 0; i < count; i++)
         bare |= values[i].bare_count > 0;
     cj_arena arena = {0};
     const cj_status status = bare ? size_values(&arena, program, values, count)
-                                  : cj_lookup_values(program, values, count);
+                                  : cj_lookup_values(program, values, count, ready_only);
     cj_arena_free(&arena);
     return status;
 }
@@ -117,8 +111,9 @@ cj_status cj_resolve_values(cj_kernel *kernel, const cj_call *call, bool sizes_o
     cj_value *const values = resolved->values;
     size_t count = call->binding_count;
     CJ_TRY(cj_read_bindings(call->bindings, count, CJ_FROM_LAUNCH, sizes_only, values));
-    CJ_TRY(identify_own(program, values, count));
-    CJ_TRY(cj_lookup_shared(program, call->set, values + count, &resolved->shared_count));
+    CJ_TRY(identify_own(program, values, count, resolved->ready_only));
+    CJ_TRY(cj_lookup_shared(program, call->set, resolved->ready_only, values + count,
+                            &resolved->shared_count));
     count += resolved->shared_count;
     for (size_t i = 0; i < cj_stored_count(call->stored); i++)
         values[count++] = call->stored->values[i];

@@ -12,7 +12,11 @@ static inline size_t cj_call_capacity(const cj_call *call) {
 typedef struct cj_resolved {
     cj_value *values; /* the caller's, with room for cj_call_capacity() */
     size_t count;
-    bool bank_only;      /* the caller's: for a kernel that takes just its own arguments */
+    /* The caller sets these too. */
+    bool any_length;
+    bool bank_only;  /* for a kernel that takes just its own arguments */
+    bool ready_only; /* fail with CJ_ERROR_NOT_READY rather than compile or wait */
+
     size_t shared_count; /* the set's names that the program was known to have */
 } cj_resolved;
 
@@ -20,6 +24,9 @@ typedef struct cj_resolved {
  * bindings may lack data, and element sizes too. */
 cj_status cj_resolve_values(cj_kernel *kernel, const cj_call *call, bool sizes_only,
                             cj_resolved *resolved);
+
+/* Copies the values without their data, which a build does not need. Positions become zero. */
+void cj_copy_shape(const cj_resolved *resolved, cj_value *values);
 
 /* Gives a reference to the variant, built if need be. It may give one even on failure. */
 cj_status cj_resolve_variant(cj_kernel *kernel, const cj_resolved *resolved, cj_variant **variant);

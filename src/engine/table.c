@@ -68,54 +68,61 @@ static inline void note_hit(cj_variant_table *table, cj_variant *variant) {
     }
 }
 
-cj_status cj_table_acquire(cj_variant_table *table, const cj_variant_key *key,
+cj_status cj_table_acquire(cj_variant_table *table, const cj_variant_key *key, bool ready_only,
                            cj_variant **variant) {
     const size_t count = 1 + 2 * key->count;
     uint64_t words[count];
-    words[0] = (uintptr_t)key->kernel | key->bank_only;
+    words[0] = (uintptr_t)key->kernel | key->bank_only | 2U * key->any_length;
     for (size_t i = 0; i < key->count; i++) {
-        words[1 + 2 * i] = cj_value_key(&key->values[i]);
-        words[2 + 2 * i] = key->values[i].detail;
+        words[1 + 2 * i] = cj_value_key(&key->values[i], key->any_length);
+        words[2 + 2 * i] = key->any_length && key->values[i].unsized ? 0 : key->values[i].detail;
     }
     const uint64_t hash = cj_hash(words, sizeof words);
 
     pthread_mutex_lock(&table->lock);
     cj_variant *found = NULL;
-    while ((found = find(table, hash, words, count)) && !found->run.image)
+    while ((found = find(table, hash, words, count)) && !found->run.image && !ready_only)
         pthread_cond_wait(&table->built, &table->lock);
-    if (found)
+    if (found && found->run.image) {
         note_hit(table, found);
-    else if ((found = insert(table, hash, words, count)))
+    } else if ((found = ready_only ? NULL : insert(table, hash, words, count))) {
         found->program = key->program;
+        found->any_length = key->any_length;
+    }
     if (found)
         atomic_fetch_add_explicit(&found->references, 1, memory_order_relaxed);
     pthread_mutex_unlock(&table->lock);
     *variant = found;
-    return found ? CJ_OK : cj_fail_memory();
+    return found || ready_only ? CJ_OK : cj_fail_memory();
 }
 
-static inline struct cj_bucket *call_bucket_of(const cj_variant_table *table, const cj_call *call) {
-    return &table->call_buckets[call->hash & (table->bucket_count - 1)];
+static inline struct cj_bucket *call_bucket_of(const cj_variant_table *table, uint64_t hash) {
+    return &table->call_buckets[hash & (table->bucket_count - 1)];
 }
 
 void cj_table_remember(cj_variant_table *table, cj_variant *variant, const cj_call *call,
                        const cj_value *values) {
-    struct cj_bucket *const bucket = call_bucket_of(table, call);
+    struct cj_bucket *const bucket =
+        call_bucket_of(table, variant->any_length ? cj_call_hash_any(call) : call->hash);
     pthread_mutex_lock(&table->lock);
     if (variant->listed) {
         if (variant->form.kernel)
             LIST_REMOVE(variant, in_call_bucket);
-        cj_call_record(&variant->form, call, values);
+        cj_call_record(&variant->form, call, values,
+                       variant->any_length ? variant->run.image : NULL);
         LIST_INSERT_HEAD(bucket, variant, in_call_bucket);
     }
     pthread_mutex_unlock(&table->lock);
 }
 
-cj_variant *cj_table_recall(cj_variant_table *table, const cj_call *call, cj_payload *payloads) {
-    const struct cj_bucket *const bucket = call_bucket_of(table, call);
+__attribute__((always_inline)) static inline cj_variant *
+recall(cj_variant_table *table, const cj_call *call, bool any_length, cj_payload *payloads) {
+    const struct cj_bucket *const bucket =
+        call_bucket_of(table, any_length ? cj_call_hash_any(call) : call->hash);
     pthread_mutex_lock(&table->lock);
     cj_variant *variant = LIST_FIRST(bucket);
-    while (variant && !cj_call_match(&variant->form, call, payloads))
+    while (variant && !(any_length ? cj_call_match_any(&variant->form, call, payloads)
+                                   : cj_call_match(&variant->form, call, payloads)))
         variant = LIST_NEXT(variant, in_call_bucket);
     if (variant) {
         note_hit(table, variant);
@@ -123,6 +130,15 @@ cj_variant *cj_table_recall(cj_variant_table *table, const cj_call *call, cj_pay
     }
     pthread_mutex_unlock(&table->lock);
     return variant;
+}
+
+cj_variant *cj_table_recall(cj_variant_table *table, const cj_call *call, cj_payload *payloads) {
+    return recall(table, call, false, payloads);
+}
+
+cj_variant *cj_table_recall_any(cj_variant_table *table, const cj_call *call,
+                                cj_payload *payloads) {
+    return recall(table, call, true, payloads);
 }
 
 void cj_table_free_variant(cj_variant_table *table, cj_variant *variant) {
@@ -142,7 +158,8 @@ static void unlist(cj_variant_table *table, cj_variant *variant) {
     cj_table_release(table, variant);
 }
 
-void cj_table_publish(cj_variant_table *table, cj_variant *variant, cj_image *image) {
+void cj_table_publish(cj_variant_table *table, cj_variant *variant, cj_image *image,
+                      bool from_disk) {
     pthread_mutex_lock(&table->lock);
     if (!image) {
         unlist(table, variant);
@@ -154,7 +171,7 @@ void cj_table_publish(cj_variant_table *table, cj_variant *variant, cj_image *im
         variant->run.image = image;
         TAILQ_INSERT_TAIL(&table->by_use, variant, by_use);
         table->count++;
-        table->compiles++;
+        ++*(from_disk ? &table->cached : &table->compiles);
     }
     pthread_cond_broadcast(&table->built);
     pthread_mutex_unlock(&table->lock);
@@ -173,6 +190,7 @@ void cj_table_remove_program(cj_variant_table *table, const cj_program *program)
 void cj_table_count(cj_variant_table *table, cj_counters *counters) {
     pthread_mutex_lock(&table->lock);
     counters->compiles = table->compiles;
+    counters->cached = table->cached;
     counters->hits = table->hits;
     counters->evictions = table->evictions;
     counters->variants = table->count;

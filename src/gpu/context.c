@@ -32,7 +32,16 @@ cj_status cj_gpu_open(cj_gpu *gpu, int ordinal) {
                            "create the GPU's context");
 }
 
+cj_status cj_stream_id(const cj_gpu *gpu, CUstream stream, unsigned long long *id) {
+    bool pushed = false;
+    CJ_TRY(cj_gpu_enter(gpu, &pushed));
+    const CUresult result = gpu->cu->cuStreamGetId(stream, id);
+    cj_gpu_leave(gpu, pushed);
+    return cj_driver_check(gpu->cu, result, "use the stream");
+}
+
 void cj_gpu_close(cj_gpu *gpu) {
+    gpu->frozen = false;
     cj_gpu_drain(gpu);
     (void)gpu->cu->cuDevicePrimaryCtxRelease(gpu->device);
 }
@@ -43,8 +52,24 @@ void cj_gpu_retire(cj_gpu *gpu, cj_retiree *retiree) {
         continue;
 }
 
+/* Puts the modules back in the queue, and returns the rest. */
+static cj_retiree *spare_modules(cj_gpu *gpu, cj_retiree *list) {
+    for (cj_retiree **link = &list; *link;) {
+        cj_retiree *const at = *link;
+        if (!at->is_module) {
+            link = &at->next;
+            continue;
+        }
+        *link = at->next;
+        cj_gpu_retire(gpu, at);
+    }
+    return list;
+}
+
 void cj_gpu_drain(cj_gpu *gpu) {
     cj_retiree *retiree = atomic_exchange(&gpu->retired, NULL);
+    if (gpu->frozen)
+        retiree = spare_modules(gpu, retiree);
     if (!retiree)
         return;
     /* Where these fail the context is lost, so nothing runs, and host memory must still be freed.

@@ -11,6 +11,7 @@ typedef struct cj_gpu cj_gpu;
 /* Embedded in whatever launches in flight may still use. */
 typedef struct cj_retiree {
     struct cj_retiree *next;
+    bool is_module;
     /* Runs with the context current, after all the work that was queued before retirement. */
     void (*destroy)(cj_gpu *gpu, struct cj_retiree *retiree);
 } cj_retiree;
@@ -23,6 +24,7 @@ struct cj_gpu {
     int arch; /* 90 for sm_90 */
     /* Such a GPU needs no staging, so a copy may read its source after the call has returned. */
     bool shares_page_tables;
+    atomic_bool frozen; /* launches load no module, and nothing unloads one */
     _Atomic(cj_retiree *) retired;
     _Atomic uint64_t uploads, upload_bytes, buffer_bytes;
 };
@@ -48,6 +50,8 @@ static inline void cj_gpu_leave(const cj_gpu *gpu, bool pushed) {
     if (pushed)
         (void)gpu->cu->cuCtxPopCurrent(&popped);
 }
+
+cj_status cj_stream_id(const cj_gpu *gpu, CUstream stream, unsigned long long *id);
 
 /* Records the event. Failing that it waits for the stream, so that whoever waits for the event is
  * still behind. */

@@ -36,7 +36,7 @@ static size_t lay_out(const sending *s, bool on_device, size_t end) {
         if (s->values[table->value].generation != 0 || table->on_device != on_device)
             continue;
         s->addresses[i] = cj_align_up(end, table->alignment);
-        end = s->addresses[i] + table->bytes;
+        end = s->addresses[i] + cj_global_bytes(table, &s->values[table->value]);
     }
     return end;
 }
@@ -59,7 +59,7 @@ static cj_status send_own(const sending *s) {
                                          s->stream));
         else
             cj_payload_write(value, cj_image_initial(s->image, table),
-                             s->lane->staging + s->addresses[i], table->bytes);
+                             s->lane->staging + s->addresses[i], cj_global_bytes(table, value));
         s->addresses[i] += base;
     }
     return cj_upload_bytes(s->gpu, base, s->lane->staging, staged, s->stream);

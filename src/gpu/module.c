@@ -76,7 +76,7 @@ cj_status cj_module_load(cj_gpu *gpu, const cj_image *image, bool shared, cj_mod
     cj_module *const made = calloc(1, sizeof *made + image->constant_count * sizeof *made->slots);
     if (!made)
         return cj_fail_memory();
-    made->retiree.destroy = destroy;
+    made->retiree = (cj_retiree){.is_module = true, .destroy = destroy};
     pthread_mutex_init(&made->lock, NULL);
     const cj_status status = load(gpu->cu, image, shared, made);
     if (status == CJ_OK)
@@ -128,11 +128,22 @@ cj_status cj_module_upload(cj_gpu *gpu, cj_module *module, const cj_image *image
     return status;
 }
 
-void cj_add_pointers(const cj_image *image, const cj_payload *values, const CUdeviceptr *addresses,
-                     cj_payload *all) {
+static uint32_t measure(const cj_image_size *size, const cj_payload *value) {
+    const uint32_t bytes = value->bytes - value->extra;
+    if (size->kind == CJ_SIZE_LENGTH)
+        return bytes / size->element_bytes;
+    return size->kind == CJ_SIZE_ROWS ? value->extra / 4 - 1 : bytes + value->extra % 4;
+}
+
+void cj_add_extras(const cj_image *image, const cj_payload *values, CUdeviceptr *extras,
+                   cj_payload *all) {
+    const cj_image_size *const sizes = cj_image_at(image, image->sizes);
     memcpy(all, values, image->value_count * sizeof *all);
-    /* As its own generation, an address is sent to a bank only when it changes. */
-    for (uint32_t i = 0; i < image->pointer_count; i++)
+    for (uint32_t i = 0; i < image->size_count; i++)
+        extras[image->pointer_count + i] = measure(&sizes[i], &values[sizes[i].value]);
+    /* Its value serves as its generation, so each is sent to a bank only when it changes. A size is
+     * the low half of its word. */
+    for (uint32_t i = 0; i < image->extra_count; i++)
         all[image->value_count + i] =
-            (cj_payload){&addresses[i], NULL, addresses[i], sizeof *addresses};
+            (cj_payload){&extras[i], NULL, extras[i] + 1, sizeof *extras, 0};
 }

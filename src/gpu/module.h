@@ -46,8 +46,8 @@ static inline bool cj_module_is_current(const cj_module *module, const cj_image 
 cj_status cj_module_upload(cj_gpu *gpu, cj_module *module, const cj_image *image,
                            const cj_payload *values, CUstream stream);
 
-/* Gives all the image's payloads, from those of the values and its pointers' addresses. */
-void cj_add_pointers(const cj_image *image, const cj_payload *values, const CUdeviceptr *addresses,
-                     cj_payload *all);
+/* Gives all the image's payloads. `extras` has its pointers, and room for its sizes. */
+void cj_add_extras(const cj_image *image, const cj_payload *values, CUdeviceptr *extras,
+                   cj_payload *all);
 
 #endif

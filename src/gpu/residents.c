@@ -183,7 +183,7 @@ cj_status cj_resident_address(cj_residents *residents, const cj_visitor *visitor
                               const cj_payload *value, CUdeviceptr *address) {
     const key wanted = {cj_blob_of(value->data),
                         value->bytes < constant->bytes ? constant->initial_hash : 0,
-                        constant->bytes};
+                        cj_global_bytes(constant, value)};
     cj_resident *const resident = find_or_admit(residents, visitor, wanted, value->generation);
     if (!resident)
         return cj_fail_memory();

@@ -124,13 +124,13 @@ static inline cj_status launch_in_module(const submission *s) {
     return status;
 }
 
-__attribute__((noinline)) static cj_status launch_with_pointers(submission s, cj_globals *globals,
-                                                                const cj_runnable *runnable,
-                                                                unsigned long long stream_id) {
+__attribute__((noinline)) static cj_status launch_with_extras(submission s, cj_globals *globals,
+                                                              const cj_runnable *runnable,
+                                                              unsigned long long stream_id) {
     const cj_image *const image = s.image;
     CUstream stream = s.desc->stream;
-    CUdeviceptr addresses[image->pointer_count];
-    cj_payload all[image->value_count + image->pointer_count];
+    CUdeviceptr addresses[image->extra_count];
+    cj_payload all[image->value_count + image->extra_count];
     cj_variable_addresses(runnable, addresses);
     cj_lane *lane = NULL;
     bool watched = false;
@@ -141,7 +141,7 @@ __attribute__((noinline)) static cj_status launch_with_pointers(submission s, cj
             cj_globals_send(s.gpu, globals, lane, stream, image, s.values, addresses, &watched);
     }
     if (status == CJ_OK) {
-        cj_add_pointers(image, s.values, addresses, all);
+        cj_add_extras(image, s.values, addresses, all);
         s.values = all;
         status = launch_in_module(&s);
     }
@@ -155,6 +155,9 @@ static cj_status find_module(submission *s, cj_pool *pool, unsigned long long id
     s->module = cj_pool_find(pool, id, &slot);
     if (s->module)
         return CJ_OK;
+    if (s->gpu->frozen)
+        return cj_fail(CJ_ERROR_NOT_READY, "the engine is frozen, and this variant is not loaded "
+                                           "for this stream; call cj_warm with that .stream first");
     /* A load waits for the GPU anyway, so this is the time to unload. A wait would end a capture.
      */
     if (!capturing)
@@ -165,12 +168,14 @@ static cj_status find_module(submission *s, cj_pool *pool, unsigned long long id
 __attribute__((cold)) static cj_status fail_capture(const cj_image *image) {
     const cj_image_constant *const constants = cj_image_at(image, image->constants);
     const cj_image_constant *const first = &constants[image->param_count];
-    const bool is_variable = first->value >= image->value_count + image->global_count;
+    const bool is_variable =
+        first->internal && first->value >= image->value_count + image->global_count;
     return cj_fail(CJ_ERROR_UNSUPPORTED,
                    "the stream is being captured, and a graph would not keep \"%s\", which is not "
                    "in params; %s, or launch outside the capture",
                    (const char *)cj_image_at(image, first->name),
-                   is_variable ? "inline the functions that use it" : "use CJ_HOME_PARAMS");
+                   is_variable ? "inline the functions that use it"
+                               : "use CJ_HOME_PARAMS and exact or adaptive sizing");
 }
 
 static cj_status submit(submission *s, cj_globals *globals, cj_runnable *runnable) {
@@ -192,8 +197,8 @@ static cj_status submit(submission *s, cj_globals *globals, cj_runnable *runnabl
         if (runnable->state)
             cj_state_note_capture(runnable->state);
     }
-    return s->image->pointer_count > 0 ? launch_with_pointers(*s, globals, runnable, id)
-                                       : launch_in_module(s);
+    return s->image->extra_count > 0 ? launch_with_extras(*s, globals, runnable, id)
+                                     : launch_in_module(s);
 }
 
 cj_status cj_submit(cj_gpu *gpu, cj_globals *globals, cj_runnable *runnable,
@@ -202,6 +207,17 @@ cj_status cj_submit(cj_gpu *gpu, cj_globals *globals, cj_runnable *runnable,
     CJ_TRY(cj_gpu_enter(gpu, &pushed));
     const cj_status status =
         submit(&(submission){gpu, NULL, runnable->image, desc, values}, globals, runnable);
+    cj_gpu_leave(gpu, pushed);
+    return status;
+}
+
+cj_status cj_preload(cj_gpu *gpu, cj_runnable *runnable, unsigned long long stream_id) {
+    const cj_image *const image = runnable->image;
+    cj_module *module = NULL;
+    bool pushed = false;
+    CJ_TRY(cj_gpu_enter(gpu, &pushed));
+    const cj_status status =
+        cj_pool_load(gpu, &runnable->pool, image, image->upload_count > 0 ? stream_id : 0, &module);
     cj_gpu_leave(gpu, pushed);
     return status;
 }

@@ -16,6 +16,8 @@ typedef struct cj_runnable {
 
 /* Fills in the addresses of the image's pointers that lead to variables. */
 void cj_variable_addresses(const cj_runnable *runnable, CUdeviceptr *addresses);
+/* Loads the module that launches on this stream will use. */
+cj_status cj_preload(cj_gpu *gpu, cj_runnable *runnable, unsigned long long stream_id);
 /* Frees all that it holds. */
 void cj_runnable_retire(cj_gpu *gpu, cj_runnable *runnable);
 

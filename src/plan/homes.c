@@ -81,6 +81,15 @@ static void anchor_tied(cj_plan *plan) {
 static cj_status settle_forced(cj_table *table) {
     if (table->bound && table->alignment < VECTOR_BYTES)
         table->alignment = VECTOR_BYTES;
+    if (table->varies &&
+        (table->anchored || table->wanted == CJ_HOME_BANK || table->wanted == CJ_HOME_PARAMS))
+        return cj_fail(CJ_ERROR_UNSUPPORTED,
+                       "there is no any-length variant, as \"%s\" cannot move to global memory: "
+                       "%s; use exact or adaptive sizing",
+                       table->name,
+                       table->wanted == CJ_HOME_BANK || !table->anchored
+                           ? "another home was asked for"
+                           : table->anchored);
     const char *const pinned = table->on_device ? "its value is in device memory" : table->pinned;
     if (table->bound && table->wanted == CJ_HOME_PARAMS && pinned)
         return cj_fail(CJ_ERROR_UNSUPPORTED,
@@ -116,6 +125,8 @@ static void move_to_global(cj_plan *plan, cj_table *table, const char *reason) {
 /* Constant memory serves a warp one address at a time. Global memory is at worst about half as
  * fast, so it is also the safe home. */
 static const char *reason_for_global(const cj_table *table) {
+    if (table->varies)
+        return "each launch gives its length";
     if (table->wanted == CJ_HOME_GLOBAL)
         return asked_for;
     if (table->reads == CJ_READS_DIVERGENT)

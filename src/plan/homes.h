@@ -11,11 +11,12 @@ enum { CJ_BANK_BYTES = 65536, CJ_POINTER_BYTES = 8 };
 /* A constant or a __device__ variable that the kernel uses. */
 typedef struct cj_table {
     const char *name;
-    size_t bytes;     /* at least 1 */
+    size_t bytes;     /* at least 1, unless it varies */
     size_t alignment; /* raised by the plan */
     bool bound;       /* the launch supplies it; if not, it stays as the source declared it */
     bool stored;      /* its value comes from the program, not the launch */
     bool on_device;   /* its value lies in device memory */
+    bool varies;      /* its length is the launch's, so it must be in global memory */
     bool tied;        /* all such tables have one home */
     bool far;         /* code that cannot see the kernel's parameters needs its address */
     cj_home wanted;   /* for an unbound one, only the bank is a demand */

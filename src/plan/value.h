@@ -48,6 +48,7 @@ typedef struct cj_value {
     cj_origin origin;
     bool unsized, ragged, scalar, on_device;
     bool variable;  /* it names a __device__ variable, as far as its type is known */
+    bool guessed;   /* the source may well have no such name */
     bool name_only; /* it asks about a constant, and gives it no length */
 } cj_value;
 
@@ -62,11 +63,12 @@ typedef struct cj_payload {
     const cj_binding *rows;
     uint64_t generation;
     uint32_t bytes; /* packed */
+    uint32_t extra; /* of those, the ones after the elements */
 } cj_payload;
 
 static inline cj_payload cj_payload_of(const cj_value *value) {
-    return (cj_payload){value->data, value->rows, value->generation,
-                        cj_packed_bytes(value->bytes, value->ragged, value->detail)};
+    const uint32_t packed = cj_packed_bytes(value->bytes, value->ragged, value->detail);
+    return (cj_payload){value->data, value->rows, value->generation, packed, packed - value->bytes};
 }
 
 cj_status cj_check_value(const cj_constant_type *type, const cj_value *value);
@@ -98,11 +100,19 @@ static inline cj_status cj_check_args(const char *kernel, const cj_type *types, 
     return CJ_OK;
 }
 
+/* In a key, in place of a number of bytes. */
+enum { CJ_ANY_BYTES = INT32_MAX };
+
 /* With its `detail`, all that a value contributes to the choice of a variant. */
-static inline uint64_t cj_value_key(const cj_value *value) {
+static inline uint64_t cj_value_key(const cj_value *value, bool any_length) {
+    const uint32_t bytes = any_length ? CJ_ANY_BYTES : value->bytes;
     return (uint64_t)value->id << 36 | (uint64_t)value->ragged << 35 | (uint64_t)value->home << 33 |
            (uint64_t)(value->origin != CJ_FROM_LAUNCH) << 32 | (uint64_t)value->on_device << 31 |
-           (value->unsized ? value->bytes : 0);
+           (value->unsized ? bytes : 0);
+}
+
+static inline bool cj_key_is_any_length(uint64_t key) {
+    return (key & CJ_ANY_BYTES) == CJ_ANY_BYTES;
 }
 
 #endif

@@ -10,6 +10,17 @@ cj_catalog_entry *cj_catalog_find(const cj_catalog *catalog, const char *name) {
     return id == CJ_NONE ? NULL : &catalog->entries[id];
 }
 
+cj_status cj_catalog_add_alias(cj_catalog *catalog, const char *name, uint32_t id) {
+    cj_alias *const aliases =
+        cj_arena_grow(&catalog->arena, catalog->aliases, catalog->alias_count, sizeof *aliases);
+    if (!aliases)
+        return cj_fail_memory();
+    catalog->aliases = aliases;
+    CJ_TRY(cj_map_add(&catalog->names, &catalog->arena, name, strlen(name), id));
+    aliases[catalog->alias_count++] = (cj_alias){name, id};
+    return CJ_OK;
+}
+
 cj_status cj_catalog_intern(cj_catalog *catalog, const char *name, cj_catalog_entry **entry) {
     *entry = cj_catalog_find(catalog, name);
     if (*entry)
@@ -20,24 +31,26 @@ cj_status cj_catalog_intern(cj_catalog *catalog, const char *name, cj_catalog_en
     if (!copy || !entries)
         return cj_fail_memory();
     catalog->entries = entries;
-    CJ_TRY(cj_map_add(&catalog->names, &catalog->arena, copy, strlen(copy), catalog->count));
+    CJ_TRY(cj_catalog_add_alias(catalog, copy, catalog->count));
     *entry = &entries[catalog->count++];
     **entry = (cj_catalog_entry){.name = copy};
     return CJ_OK;
 }
 
-static cj_status learn_name(cj_catalog *catalog, cj_arena *scratch, const cj_symbol *symbol) {
-    const char *name = NULL;
+cj_status cj_catalog_learn_name(cj_catalog *catalog, const char *name, bool unsized) {
     cj_catalog_entry *entry = NULL;
-    CJ_TRY(cj_demangle(scratch, symbol->name, &name));
-    if (!name)
-        return CJ_OK;
     CJ_TRY(cj_catalog_intern(catalog, name, &entry));
     if (entry->type_name)
         return CJ_OK;
     entry->absent = false;
-    entry->unsized = symbol->variable.unsized;
+    entry->unsized = unsized;
     return CJ_OK;
+}
+
+static cj_status learn_symbol(cj_catalog *catalog, cj_arena *scratch, const cj_symbol *symbol) {
+    const char *name = NULL;
+    CJ_TRY(cj_demangle(scratch, symbol->name, &name));
+    return name ? cj_catalog_learn_name(catalog, name, symbol->variable.unsized) : CJ_OK;
 }
 
 cj_status cj_catalog_learn_names(cj_catalog *catalog, const cj_ptx *ptx) {
@@ -55,7 +68,7 @@ cj_status cj_catalog_learn_names(cj_catalog *catalog, const cj_ptx *ptx) {
     for (uint32_t i = 0; status == CJ_OK && i < ptx->symbol_count; i++)
         if (ptx->symbols[i].kind == CJ_SYMBOL_CONSTANT ||
             (named[i] && cj_is_program_variable(&ptx->symbols[i])))
-            status = learn_name(catalog, &scratch, &ptx->symbols[i]);
+            status = learn_symbol(catalog, &scratch, &ptx->symbols[i]);
     cj_arena_free(&scratch);
     return status;
 }
@@ -97,8 +110,7 @@ static cj_status learn_type(cj_catalog *catalog, cj_arena *scratch,
 static cj_status add_alias(cj_catalog *catalog, const char *name, const cj_catalog_entry *entry,
                            const char **copy) {
     *copy = cj_arena_string(&catalog->arena, name, strlen(name));
-    return *copy ? cj_map_add(&catalog->names, &catalog->arena, *copy, strlen(name),
-                              (uint32_t)(entry - catalog->entries))
+    return *copy ? cj_catalog_add_alias(catalog, *copy, (uint32_t)(entry - catalog->entries))
                  : cj_fail_memory();
 }
 
@@ -131,7 +143,7 @@ static cj_status learn_probe(cj_catalog *catalog, cj_arena *scratch, const char 
 cj_status cj_catalog_learn_types(cj_catalog *catalog, const cj_request *request,
                                  const cj_unit *unit, const cj_unit *other, uint64_t stored_shape) {
     for (size_t i = 0; i < request->value_count; i++) {
-        if (request->values[i].scalar)
+        if (request->values[i].scalar || unit->probes.constants[i].symbol == CJ_NONE)
             continue;
         cj_catalog_entry *entry = NULL;
         cj_arena scratch = {0};

@@ -19,12 +19,19 @@ typedef struct cj_catalog_entry {
     bool provisional;      /* its size or initialiser came from a stand-in length */
 } cj_catalog_entry;
 
+typedef struct cj_alias {
+    const char *name;
+    uint32_t id;
+} cj_alias;
+
 /* Zero is an empty catalog. An entry's index is its values' `id`. It may have several names. */
 typedef struct cj_catalog {
     cj_arena arena;
     cj_map names;
     cj_catalog_entry *entries;
     uint32_t count;
+    cj_alias *aliases; /* every name in the map */
+    uint32_t alias_count;
 } cj_catalog;
 
 /* Null if the name is new. The entry moves when another is added. */
@@ -32,6 +39,11 @@ cj_catalog_entry *cj_catalog_find(const cj_catalog *catalog, const char *name);
 /* Finds or adds. */
 cj_status cj_catalog_intern(cj_catalog *catalog, const char *name, cj_catalog_entry **entry);
 
+/* `name` must be new, and must outlive the catalog. */
+cj_status cj_catalog_add_alias(cj_catalog *catalog, const char *name, uint32_t id);
+
+/* Notes that the source has this name. */
+cj_status cj_catalog_learn_name(cj_catalog *catalog, const char *name, bool unsized);
 /* Notes every constant that the PTX shows, and every variable that its code names. */
 cj_status cj_catalog_learn_names(cj_catalog *catalog, const cj_ptx *ptx);
 /* Then notes the types of those that were probed. `other` is null, or the same translation with

@@ -42,7 +42,9 @@ typedef struct gatherer {
     cj_map standard;
     candidate *candidates;
     size_t candidate_count;
-    bool has_computed;
+    bool has_computed, has_unresolved;
+    cj_digest paths, base_names; /* of the files */
+    bool shows_path, shows_name;
 } gatherer;
 
 static cj_status load_file(cj_arena *arena, const cj_file *file, const char **text) {
@@ -226,7 +228,27 @@ static void add_new_name(cj_text *out, const cj_mention *mention, uint32_t index
                        mention->start + 1);
 }
 
+static void note_text(gatherer *g, input file) {
+    const char *const slash = strrchr(file.path, '/');
+    cj_digest_text(&g->source->digest, file.text);
+    cj_digest_text(&g->paths, file.path);
+    cj_digest_text(&g->base_names, slash ? slash + 1 : file.path);
+    g->shows_path |= strstr(file.text, "__FILE__") || strstr(file.text, "__builtin_FILE");
+    for (const char *at = file.text; (at = strstr(at, "assert")); at++)
+        g->shows_name |= at == file.text || at[-1] != '_';
+}
+
+/* Names count only where they reach the code, so that a cache can be made in one folder and used in
+ * another. */
+static void finish_digest(const gatherer *g) {
+    cj_source *const source = g->source;
+    if (g->shows_path || g->shows_name || source->has_lines)
+        cj_digest_add(&source->digest, g->shows_path ? &g->paths : &g->base_names, sizeof g->paths);
+    source->cacheable = !g->has_computed && !(g->has_unresolved && source->has_own_toolkit);
+}
+
 static cj_status rewrite(gatherer *g, input file, cj_text *out) {
+    note_text(g, file);
     cj_text_add(out, "#line 1 ");
     add_quoted(out, file.path);
     const char *copied = file.text;
@@ -235,8 +257,11 @@ static cj_status rewrite(gatherer *g, input file, cj_text *out) {
         uint32_t index = CJ_NONE;
         CJ_TRY(mention.kind == CJ_MENTION_INCLUDE ? resolve(g, &file, &mention, &index)
                                                   : note_macro(g, &file, &mention));
-        if (index == CJ_NONE && !(mention.kind == CJ_MENTION_INCLUDE && is_standard(g, &mention)))
+        cj_digest_number(&g->source->digest, index);
+        if (index == CJ_NONE && !(mention.kind == CJ_MENTION_INCLUDE && is_standard(g, &mention))) {
+            g->has_unresolved |= mention.kind == CJ_MENTION_INCLUDE;
             continue;
+        }
         cj_text_add_bytes(out, copied, (size_t)(mention.start - copied));
         add_new_name(out, &mention, index);
         copied = cursor;
@@ -294,6 +319,8 @@ static cj_status add_given_header(gatherer *g, const cj_file *file) {
 static cj_status gather(gatherer *g, const cj_file *files, size_t file_count,
                         const cj_file *headers, size_t header_count) {
     CJ_TRY(list_standard_headers(g));
+    g->source->standard_count = g->source->header_count;
+    cj_digest_number(&g->source->digest, file_count);
     for (size_t i = 0; i < header_count; i++)
         CJ_TRY(add_given_header(g, &headers[i]));
     cj_text joined = {.arena = g->kept};
@@ -309,6 +336,7 @@ static cj_status gather(gatherer *g, const cj_file *files, size_t file_count,
          done < g->input_count || (g->has_computed && candidates_done < g->candidate_count);)
         CJ_TRY(done < g->input_count ? list_input(g, done++)
                                      : list_candidate(g, g->candidates[candidates_done++]));
+    finish_digest(g);
     return cj_text_finish(&joined, &g->source->text);
 }
 

@@ -67,7 +67,9 @@ static cj_status add_include_path(sorter *s, const char *folder) {
     if (!*folder)
         return cj_fail(CJ_ERROR_INVALID,
                        "an include path is empty; write \".\" for the working directory");
-    if (cj_is_toolkit_include(folder) && realpath(folder, real))
+    const bool is_toolkit = cj_is_toolkit_include(folder) && realpath(folder, real);
+    s->source->has_own_toolkit |= is_toolkit;
+    if (is_toolkit)
         return push_option(s->arena, &s->source->options, "--include-path",
                            strlen("--include-path"), real);
     return push(s->arena, s->include_paths, folder);

@@ -123,3 +123,22 @@ void cj_scan_statics(const char *text, const char *name, size_t length, size_t *
         }
     }
 }
+
+const char *cj_scan_constant(cj_declarations *scan, size_t *length) {
+    while (*scan->at) {
+        const char *const at = scan->at;
+        scan->at = skip_token(at);
+        if (*at == ';' || *at == '#' || match_word(at, "__constant__"))
+            *scan = (cj_declarations){.at = scan->at, .inside = *at == '_'};
+        scan->depth += (strchr(scan->initialised ? "([{" : "([{<", *at) != NULL) -
+                       (strchr(scan->initialised ? ")]}" : ")]}>", *at) != NULL);
+        if (!scan->inside || scan->depth != 0)
+            continue;
+        scan->initialised = *at == '=' || (scan->initialised && *at != ',');
+        *length = cj_identifier_length(at);
+        const char next = scan->at[strspn(scan->at, " \t\n")];
+        if (*length > 0 && !scan->initialised && next && strchr("[;,=", next))
+            return at;
+    }
+    return NULL;
+}

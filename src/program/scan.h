@@ -21,6 +21,16 @@ typedef struct cj_mention {
 /* Finds the next mention from `*cursor` on, and moves that past it. */
 bool cj_scan_next(const char **cursor, cj_mention *mention);
 
+/* Start from `{.at = text}`. */
+typedef struct cj_declarations {
+    const char *at;
+    bool inside, initialised;
+    int depth;
+} cj_declarations;
+
+/* Gives the next name that seems to be declared __constant__, or null. */
+const char *cj_scan_constant(cj_declarations *scan, size_t *length);
+
 /* Counts the `static` declarations that mention a name: all, and those that make it const. */
 void cj_scan_statics(const char *text, const char *name, size_t length, size_t *all,
                      size_t *constant);

@@ -26,9 +26,9 @@ static void teardown(void) {
 }
 
 int main(void) {
-    const test_group groups[] = {{"values", value_tests},      {"threads", thread_tests},
-                                 {"variants", variant_tests},  {"failures", failure_tests},
-                                 {"sharing", sharing_tests},   {"globals", global_tests},
-                                 {"variables", variable_tests}};
+    const test_group groups[] = {
+        {"values", value_tests},       {"threads", thread_tests},    {"variants", variant_tests},
+        {"failures", failure_tests},   {"sharing", sharing_tests},   {"globals", global_tests},
+        {"variables", variable_tests}, {"adaptive", adaptive_tests}, {"warming", warming_tests}};
     return run_groups("driver", groups, COUNT(groups), setup, teardown);
 }

@@ -32,8 +32,9 @@ typedef struct fake_state {
     bool shares_page_tables; /* copies then read their source as late as they may */
     bool scatters_constants; /* the bank is not laid out in the order declared */
     bool capturing;
-    size_t memory_limit;      /* 0 for none */
-    const char *failing_call; /* fails once, with `failure` */
+    float (*duration)(const fake_bytes *params, size_t count); /* of a launch, in milliseconds */
+    size_t memory_limit;                                       /* 0 for none */
+    const char *failing_call;                                  /* fails once, with `failure` */
     CUresult failure;
 
     /* Kept by the driver. */

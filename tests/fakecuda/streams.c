@@ -23,6 +23,7 @@ typedef struct operation {
 struct CUstream_st {
     STAILQ_HEAD(, operation) queue;
     size_t queued, finished;
+    float clock; /* after all that is queued, in milliseconds */
     unsigned long long id;
     bool destroyed;
 };
@@ -30,6 +31,7 @@ struct CUstream_st {
 struct CUevent_st {
     CUstream stream;
     size_t count;
+    float time;
 };
 
 /* The first is the default stream. */
@@ -174,8 +176,20 @@ CUresult cuEventDestroy(CUevent hEvent) {
 
 CUresult cuEventRecord(CUevent hEvent, CUstream hStream) {
     ENTER(true);
-    *hEvent = (struct CUevent_st){resolve(hStream), resolve(hStream)->queued};
+    *hEvent =
+        (struct CUevent_st){resolve(hStream), resolve(hStream)->queued, resolve(hStream)->clock};
     return CUDA_SUCCESS;
+}
+
+#ifdef cuEventElapsedTime
+#undef cuEventElapsedTime
+CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd);
+#endif
+
+CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd) {
+    ENTER(true);
+    *pMilliseconds = hEnd->time - hStart->time;
+    return hEnd->stream->finished >= hEnd->count ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 
 CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags) {
@@ -229,5 +243,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **ker
     for (size_t i = 0; i < f->param_count; i++)
         params[i] = (fake_bytes){.data = duplicate(kernelParams[i], f->param_sizes[i]),
                                  .size = f->param_sizes[i]};
+    if (state.duration)
+        resolve(config->hStream)->clock += state.duration(params, f->param_count);
     return enqueue(config->hStream, (operation){.function = f, .params = params});
 }

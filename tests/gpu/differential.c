@@ -6,7 +6,14 @@
 #include "../support/generated.h"
 #include "gpu.h"
 
-enum { BATCHES = 4, SEEDS = 132, MOST_WORKERS = 16, MIXED_HOMES = CJ_HOME_GLOBAL + 1, MODES };
+enum {
+    BATCHES = 4,
+    SEEDS = 132,
+    MOST_WORKERS = 16,
+    MIXED_HOMES = CJ_HOME_GLOBAL + 1,
+    ANY_LENGTH,
+    MODES
+};
 
 /* Shared between processes, since NVRTC's front end serves one thread at a time. */
 typedef struct tally {
@@ -19,7 +26,8 @@ static void *out, *memory;
 static void run_mode(const generated *module, unsigned seed, size_t which, unsigned mode) {
     cj_home homes[TABLES];
     for (unsigned i = 0; i < TABLES; i++)
-        homes[i] = (cj_home)(mode == MIXED_HOMES ? (seed * 2654435761U >> (8 + 2 * i)) % 4 : mode);
+        homes[i] = (cj_home)(mode == MIXED_HOMES ? (seed * 2654435761U >> (8 + 2 * i)) % 4
+                                                 : mode % ANY_LENGTH);
     cj_binding bindings[TABLES];
     cj_kernel *kernel = NULL;
     OK(cj_program_kernel(program, generated_kernels[which], &kernel));
@@ -30,7 +38,7 @@ static void run_mode(const generated *module, unsigned seed, size_t which, unsig
         kernel, CJ_LAUNCH(.grid = CJ_DIM(GENERATED_BLOCKS), .block = CJ_DIM(GENERATED_BLOCK),
                           CJ_ARGS(out, memory, (unsigned)GENERATED_N), .consts = bindings,
                           .const_count = generated_bindings(module, false, homes, bindings)));
-    const bool may_refuse = mode != CJ_HOME_AUTO && mode != CJ_HOME_GLOBAL;
+    const bool may_refuse = mode != CJ_HOME_AUTO && mode != CJ_HOME_GLOBAL && mode != ANY_LENGTH;
     if (may_refuse &&
         (status == CJ_ERROR_LIMIT || (status == CJ_ERROR_UNSUPPORTED && mode != CJ_HOME_BANK)))
         return;
@@ -45,6 +53,14 @@ static void run_mode(const generated *module, unsigned seed, size_t which, unsig
     counts->ran[mode] += right && which == 0;
 }
 
+static void create(const generated *module, unsigned seed, cj_sizing sizing) {
+    cj_program_destroy(program);
+    OK(cj_program_create(&program, engine,
+                         CJ_PROGRAM(.source = module->source, .options = module->options,
+                                    .sizing = sizing,
+                                    .home = seed % 5 ? CJ_HOME_AUTO : CJ_HOME_GLOBAL)));
+}
+
 static void work(unsigned end) {
     open_engine(NULL);
     out = on_device(NULL, GENERATED_THREADS * sizeof(unsigned));
@@ -52,13 +68,12 @@ static void work(unsigned end) {
     for (unsigned seed = 0; (seed = counts->next_seed++) < end;) {
         const generated *const module = generate(seed);
         OK(cj_upload(engine, memory, module->memory, sizeof module->memory, NULL));
-        cj_program_destroy(program);
-        OK(cj_program_create(&program, engine,
-                             CJ_PROGRAM(.source = module->source, .options = module->options,
-                                        .home = seed % 5 ? CJ_HOME_AUTO : CJ_HOME_GLOBAL)));
-        for (unsigned mode = 0; mode < MODES; mode++)
+        create(module, seed, CJ_SIZING_EXACT);
+        for (unsigned mode = 0; mode < ANY_LENGTH; mode++)
             run_mode(module, seed, 0, mode);
         run_mode(module, seed, 1, CJ_HOME_AUTO);
+        create(module, seed, CJ_SIZING_ANY);
+        run_mode(module, seed, 0, ANY_LENGTH);
     }
     close_engine();
 }
@@ -75,11 +90,14 @@ START_TEST(generated_kernels_agree_with_the_cpu_in_every_home) {
         }
     for (int status = 0; wait(&status) > 0;)
         ck_assert_int_eq(status, 0);
-    printf("of %d kernels, these agree: auto %u, bank %u, params %u, global %u, mixed %u\n", SEEDS,
-           counts->ran[0], counts->ran[1], counts->ran[2], counts->ran[3], counts->ran[4]);
+    printf("of %d kernels, these agree: auto %u, bank %u, params %u, global %u, mixed %u, any "
+           "length %u\n",
+           SEEDS, counts->ran[0], counts->ran[1], counts->ran[2], counts->ran[3], counts->ran[4],
+           counts->ran[5]);
     ck_assert_uint_eq(counts->wrong, 0);
     ck_assert_uint_eq(counts->ran[CJ_HOME_AUTO], SEEDS);
     ck_assert_uint_eq(counts->ran[CJ_HOME_GLOBAL], SEEDS);
+    ck_assert_uint_eq(counts->ran[ANY_LENGTH], SEEDS);
     ck_assert_uint_gt(counts->ran[CJ_HOME_BANK], SEEDS * 3 / 4);
     ck_assert_uint_gt(counts->ran[CJ_HOME_PARAMS], SEEDS / 5);
     ck_assert_uint_gt(counts->ran[MIXED_HOMES], SEEDS / 4);

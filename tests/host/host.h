@@ -4,6 +4,7 @@
 #include "../support/support.h"
 
 extern const test_entry symbol_tests[], file_tests[], macro_tests[], ptx_tests[], plan_tests[],
-    source_tests[], home_tests[], api_tests[], library_tests[], read_tests[];
+    source_tests[], home_tests[], api_tests[], library_tests[], read_tests[], cache_tests[],
+    process_tests[];
 
 #endif

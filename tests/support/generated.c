@@ -199,7 +199,7 @@ static void emit_step(const generated_step *step) {
         else
             emit("%c", *at);
     }
-    emit(" acc = acc * 31 + v; }\n");
+    emit(" acc = acc * 31 + v + CJ_LEN(w%u); }\n", step->table);
 }
 
 static void make_kernel_source(size_t kernel, unsigned kinds) {
@@ -278,7 +278,8 @@ static unsigned step_result(const generated *module, const generated_step *step,
 unsigned generated_result(const generated *module, size_t kernel, unsigned thread) {
     unsigned acc = 1;
     for (unsigned i = 0; i < module->step_counts[kernel]; i++)
-        acc = acc * 31 + step_result(module, &module->steps[kernel][i], thread, acc);
+        acc = acc * 31 + step_result(module, &module->steps[kernel][i], thread, acc) +
+              module->tables[module->steps[kernel][i].table].length;
     return acc;
 }
 

@@ -62,18 +62,32 @@ void open_engine(const cj_engine_desc *desc) {
     OK(cj_engine_create(&engine, desc));
 }
 
-void make_program(const char *source, cj_home home) {
+static void create_program(const char *source, cj_home home, cj_sizing sizing) {
     ck_assert_uint_lt(program_count, MOST_KEPT);
     older_programs[program_count++] = program;
-    OK(cj_program_create(&program, engine,
-                         CJ_PROGRAM(.source = source, .name = "test.cu", .home = home)));
+    OK(cj_program_create(
+        &program, engine,
+        CJ_PROGRAM(.source = source, .name = "test.cu", .home = home, .sizing = sizing)));
+}
+
+static cj_kernel *find_kernel(void) {
+    cj_kernel *kernel = NULL;
+    OK(cj_program_kernel(program, "k", &kernel));
+    return kernel;
+}
+
+void make_program(const char *source, cj_home home) {
+    create_program(source, home, CJ_SIZING_EXACT);
 }
 
 cj_kernel *make_kernel(const char *source, cj_home home) {
     make_program(source, home);
-    cj_kernel *kernel = NULL;
-    OK(cj_program_kernel(program, "k", &kernel));
-    return kernel;
+    return find_kernel();
+}
+
+cj_kernel *make_sized_kernel(const char *source, cj_sizing sizing) {
+    create_program(source, CJ_HOME_AUTO, sizing);
+    return find_kernel();
 }
 
 cj_report *explain(cj_kernel *kernel, const cj_binding *bindings, size_t count) {
@@ -129,6 +143,19 @@ void run_threads(int count, void (*work)(int index)) {
     for (int i = 0; i < count; i++)
         pthread_join(workers[i].thread, NULL);
     pthread_barrier_destroy(&start);
+}
+
+void run_on_small_stack(void *(*work)(void *)) {
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    ck_assert_int_eq(pthread_attr_setstacksize(&attributes, PTHREAD_STACK_MIN > 65536
+                                                                ? (size_t)PTHREAD_STACK_MIN
+                                                                : 65536),
+                     0);
+    ck_assert_int_eq(pthread_create(&thread, &attributes, work, NULL), 0);
+    pthread_join(thread, NULL);
+    pthread_attr_destroy(&attributes);
 }
 
 const char *scratch_path(const char *name) {

@@ -38,6 +38,7 @@ void close_engine(void);
 /* The program is named test.cu, and its kernel `k`. */
 void make_program(const char *source, cj_home home);
 cj_kernel *make_kernel(const char *source, cj_home home);
+cj_kernel *make_sized_kernel(const char *source, cj_sizing sizing);
 cj_report *explain(cj_kernel *kernel, const cj_binding *bindings, size_t count);
 
 const cj_constant_report *constant_in(const cj_report *report, const char *name);
@@ -49,6 +50,9 @@ void keep_log(void *user, cj_log_level level, const char *message);
 
 /* Runs `work` on `count` threads that start together, and waits for them. */
 void run_threads(int count, void (*work)(int index));
+
+/* Runs it on a thread with a stack of 64 KiB, or the least that the machine allows. */
+void run_on_small_stack(void *(*work)(void *));
 
 /* A new folder, which close_engine() removes, and a file in it. Later calls reuse the buffer. */
 const char *scratch_path(const char *name);

@@ -1,0 +1,170 @@
+/* Three arrays whose lengths change with every launch, under adaptive sizing. */
+#include <unistd.h>
+
+#include "bench.h"
+
+enum {
+    ARRAYS = 3,
+    LONGEST = 400,
+    BLOCK = 1000,
+    BLOCKS = 100,
+    STEPS = BLOCK * BLOCKS,
+    COMPILES = 9
+};
+
+#define KERNEL(tables, a, b, c)                                                                \
+    "extern \"C\" __global__ void step(unsigned *out" tables ") {\n"                           \
+    "    if (threadIdx.x == 0) *out = a[0] + a[" a " - 1] + b[0] + b[" b " - 1] + c[0] + c[" c \
+    " - 1];\n}\n"
+
+static unsigned arrays[ARRAYS][LONGEST];
+static int lengths[ARRAYS];
+static unsigned *out, *tables;
+static CUfunction by_hand;
+static cj_kernel *kernel;
+
+static void pack_and_launch(unsigned step) {
+    static _Alignas(64) unsigned packed[ARRAYS * LONGEST];
+    unsigned *slot = out + step;
+    unsigned *pointers[ARRAYS];
+    size_t used = 0;
+    for (size_t i = 0; i < ARRAYS; used += (size_t)lengths[i++]) {
+        memcpy(packed + used, arrays[i], (size_t)lengths[i] * sizeof *packed);
+        pointers[i] = tables + used;
+    }
+    raw_check(cu.cuMemcpyHtoDAsync((CUdeviceptr)tables, packed, used * sizeof *packed, stream),
+              "copy");
+    raw_check(cu.cuLaunchKernel(by_hand, 1, 1, 1, 32, 1, 1, 0, stream,
+                                (void *[]){&slot, &pointers[0], &pointers[1], &pointers[2],
+                                           &lengths[0], &lengths[1], &lengths[2]},
+                                NULL),
+              "launch");
+}
+
+static void with_constjit(unsigned step) {
+    check(cj_launch(kernel, CJ_LAUNCH(.grid = CJ_DIM(1), .block = CJ_DIM(32), .stream = stream,
+                                      CJ_ARGS(out + step),
+                                      CJ_CONSTS(CJ_ARRAY("a", arrays[0], lengths[0]),
+                                                CJ_ARRAY("b", arrays[1], lengths[1]),
+                                                CJ_ARRAY("c", arrays[2], lengths[2])))));
+}
+
+/* Multiplying by a prime visits every shape once, in no evident order. */
+static void choose_shape(uint64_t number, unsigned value) {
+    uint64_t shape = number * 39916801 % (LONGEST * LONGEST * LONGEST);
+    for (size_t i = 0; i < ARRAYS; i++, shape /= LONGEST) {
+        lengths[i] = 1 + (int)((shape + shape / LONGEST * 151) % LONGEST);
+        arrays[i][0] = arrays[i][lengths[i] - 1] = value;
+    }
+}
+
+/* Times each call, and returns the mean step with the wait at the end. */
+static double run_block(void (*launch)(unsigned), size_t block, double *each) {
+    static unsigned results[BLOCK];
+    const double start = now_us();
+    for (unsigned step = 0; step < BLOCK; step++) {
+        choose_shape(block * BLOCK + step, (unsigned)block + step);
+        const double before = now_us();
+        launch(step);
+        each[step] = now_us() - before;
+    }
+    check(cj_sync(engine, stream));
+    const double mean = (now_us() - start) / BLOCK;
+    check(cj_download(engine, results, out, sizeof results, stream));
+    for (unsigned step = 0; step < BLOCK; step++)
+        verify(results[step] == 6 * ((unsigned)block + step), "a step read the wrong values");
+    CU(cuMemsetD8Async, (CUdeviceptr)out, 0xFF, sizeof results, stream);
+    return mean;
+}
+
+static double time_compile(void) {
+    double times[COMPILES];
+    for (size_t i = 0; i < COMPILES; i++) {
+        char source[512];
+        choose_shape(i + 1, 0);
+        snprintf(source, sizeof source,
+                 "__constant__ unsigned a[%d], b[%d], c[%d];\n" KERNEL(
+                     "", "sizeof a / 4", "sizeof b / 4", "sizeof c / 4"),
+                 lengths[0], lengths[1], lengths[2]);
+        const double start = now_us();
+        CUmodule module = compile_by_hand(source);
+        times[i] = now_us() - start;
+        CU(cuModuleUnload, module);
+    }
+    return median(times, COMPILES);
+}
+
+static void time_steps(void) {
+    static double calls[2][STEPS];
+    double means[2][BLOCKS];
+    for (size_t block = 0; block < BLOCKS; block++) {
+        means[0][block] = run_block(pack_and_launch, block, calls[0] + block * BLOCK);
+        means[1][block] = run_block(with_constjit, block, calls[1] + block * BLOCK);
+    }
+    const double compile = time_compile();
+    puts("\n100,000 launches, each with new lengths (us)\n              median call  99th "
+         "percentile  pipelined step");
+    for (size_t i = 0; i < 2; i++)
+        printf("%-12s %12.2f %16.2f %15.2f\n", i ? "adaptive" : "packed copy",
+               median(calls[i], STEPS), percentile(calls[i], STEPS, 99), median(means[i], BLOCKS));
+    printf("A compile and load for each would take %.0f us.\n", compile);
+    report_at_most("new lengths: median call / one packed copy and a launch",
+                   median(calls[1], STEPS) / median(calls[0], STEPS), 1.15);
+    report_at_most("new lengths: pipelined step / one packed copy and a launch",
+                   median_ratio(means[1], means[0], BLOCKS), 1.15);
+    report_at_most("new lengths: 99th percentile, us", percentile(calls[1], STEPS, 99), 25);
+    report_at_least("new lengths: a compile for each / adaptive",
+                    compile / median(means[1], BLOCKS), 2000);
+}
+
+static double host_mib(void) {
+    char line[128] = "";
+    FILE *const file = fopen("/proc/self/statm", "r");
+    verify(file && fgets(line, sizeof line, file) && strchr(line, ' '), "reading /proc/self/statm");
+    fclose(file);
+    return strtod(strchr(line, ' '), NULL) * (double)sysconf(_SC_PAGESIZE) / (1 << 20);
+}
+
+static double device_mib(void) {
+    size_t available = 0;
+    size_t total = 0;
+    CU(cuMemGetInfo, &available, &total);
+    return (double)(total - available) / (1 << 20);
+}
+
+/* Carries on from the first 100,000 shapes. */
+static void watch_memory(void) {
+    static double unused[BLOCK];
+    const double before[] = {host_mib(), device_mib()};
+    for (size_t block = BLOCKS; block < 10 * BLOCKS; block++)
+        (void)run_block(with_constjit, block, unused);
+    report_at_most("shapes 100,000 to 1,000,000: growth of host memory, MiB",
+                   host_mib() - before[0], 1);
+    report_at_most("shapes 100,000 to 1,000,000: growth of device memory, MiB",
+                   device_mib() - before[1], 1);
+}
+
+void bench_lengths(void) {
+    out = device_copy(NULL, BLOCK * sizeof *out);
+    tables = device_copy(NULL, sizeof arrays);
+    CUmodule module = compile_by_hand(
+        KERNEL(", const unsigned *a, const unsigned *b, const unsigned *c, int na, int nb, int nc",
+               "na", "nb", "nc"));
+    by_hand = function_in(module, "step");
+    const uint64_t compiles = counters_now().compiles;
+    cj_program *program = NULL;
+    kernel = make_sized_kernel("extern __constant__ unsigned a[], b[], c[];\n" KERNEL(
+                                   "", "CJ_LEN(a)", "CJ_LEN(b)", "CJ_LEN(c)"),
+                               "step", CJ_SIZING_ADAPTIVE, &program);
+    choose_shape(0, 0);
+    with_constjit(0);
+    time_steps();
+    watch_memory();
+    check(cj_engine_wait(engine));
+    report_at_most("1,000,000 new shapes: compiles", (double)(counters_now().compiles - compiles),
+                   10);
+    cj_program_destroy(program);
+    CU(cuModuleUnload, module);
+    check(cj_free(engine, out));
+    check(cj_free(engine, tables));
+}

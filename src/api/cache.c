@@ -1,0 +1,29 @@
+/* Entry points for the disk cache. */
+#include "api/checks.h"
+#include "build/cache_folder.h"
+
+cj_status cj_cache_get_info(const cj_engine *engine, cj_cache_info *info) {
+    CJ_NEED(engine);
+    CJ_NEED(info);
+    CJ_CHECK_STRUCT(info, cj_cache_info);
+    const cj_cache *const cache = &engine->cache;
+    const cj_cache_usage usage =
+        cache->folder ? cj_cache_trim(cache->folder, UINT64_MAX) : (cj_cache_usage){0};
+    info->dir = cache->folder;
+    info->entries = usage.entries;
+    info->bytes = usage.bytes;
+    info->max_bytes = cache->max_bytes;
+    info->failed_writes = cache->failures + cache->refusals;
+    return CJ_OK;
+}
+
+cj_status cj_cache_clear(cj_engine *engine) {
+    CJ_NEED(engine);
+    const char *const folder = engine->cache.folder;
+    const uint64_t left = folder ? cj_cache_trim(folder, 0).entries : 0;
+    if (left > 0)
+        return cj_fail(CJ_ERROR_UNAVAILABLE,
+                       "%s entries in %s could not be removed; see that it can be written",
+                       cj_digits(left).text, folder);
+    return CJ_OK;
+}

@@ -1,0 +1,188 @@
+#include "base/workers.h"
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    MOST_WORKERS = 4, /* NVRTC's front end is serial, so more gain little */
+    STACK_BYTES = 32 << 20,
+    MOST_EXIT_HOOKS = 16
+};
+
+TAILQ_HEAD(job_list, cj_job);
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+static struct job_list queued = TAILQ_HEAD_INITIALIZER(queued);
+static struct job_list running = TAILQ_HEAD_INITIALIZER(running);
+static int workers, forks, exit_hooks;
+static bool exiting;
+static _Thread_local bool is_worker;
+
+int cj_start_thread(pthread_t *thread, void *(*run)(void *), void *argument) {
+    pthread_attr_t attributes;
+    sigset_t all;
+    sigset_t old;
+    int error = pthread_attr_init(&attributes);
+    if (error != 0)
+        return error;
+    (void)pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &old);
+    error = pthread_create(thread, &attributes, run, argument);
+    pthread_sigmask(SIG_SETMASK, &old, NULL);
+    pthread_attr_destroy(&attributes);
+    return error;
+}
+
+/* Null stands for all. */
+static bool belongs(const cj_job *job, const void *key) {
+    return !key || job->owner == key || job->group == key;
+}
+
+static bool has_job(const struct job_list *list, const void *key) {
+    const cj_job *job = TAILQ_FIRST(list);
+    while (job && !belongs(job, key))
+        job = TAILQ_NEXT(job, link);
+    return job != NULL;
+}
+
+static void cancel(const void *key) {
+    for (cj_job *job = TAILQ_FIRST(&queued), *next = NULL; job; job = next) {
+        next = TAILQ_NEXT(job, link);
+        if (belongs(job, key)) {
+            TAILQ_REMOVE(&queued, job, link);
+            free(job);
+        }
+    }
+    for (cj_job *job = TAILQ_FIRST(&running); job; job = TAILQ_NEXT(job, link))
+        if (belongs(job, key))
+            job->cancelled = true;
+    pthread_cond_broadcast(&changed);
+    while (!is_worker && has_job(&running, key))
+        pthread_cond_wait(&changed, &lock);
+}
+
+static void before_exit(void) {
+    pthread_mutex_lock(&lock);
+    exiting = true;
+    cancel(NULL);
+    pthread_mutex_unlock(&lock);
+}
+
+/* The compilers register destructors as they go, and the latest handler runs first. So this one is
+ * registered again after each of the first jobs. */
+static void hook_exit(void) {
+    if (!exiting && exit_hooks++ < MOST_EXIT_HOOKS)
+        (void)atexit(before_exit);
+}
+
+static void *work(void *unused) {
+    (void)unused;
+    is_worker = true;
+    pthread_mutex_lock(&lock);
+    while (!TAILQ_EMPTY(&queued)) {
+        if (forks > 0) {
+            pthread_cond_wait(&changed, &lock);
+            continue;
+        }
+        cj_job *const job = TAILQ_FIRST(&queued);
+        TAILQ_REMOVE(&queued, job, link);
+        TAILQ_INSERT_TAIL(&running, job, link);
+        pthread_mutex_unlock(&lock);
+        job->run(job);
+        pthread_mutex_lock(&lock);
+        hook_exit();
+        TAILQ_REMOVE(&running, job, link);
+        free(job);
+        pthread_cond_broadcast(&changed);
+    }
+    workers--;
+    pthread_mutex_unlock(&lock);
+    return NULL;
+}
+
+/* Says whether there is a worker. */
+static bool hire(void) {
+    pthread_t thread;
+    if (workers < MOST_WORKERS && workers < sysconf(_SC_NPROCESSORS_ONLN) &&
+        cj_start_thread(&thread, work, NULL) == 0) {
+        pthread_detach(thread);
+        workers++;
+    }
+    return workers > 0;
+}
+
+/* No job may hold a lock, the compilers' included, in the child. */
+static void before_fork(void) {
+    pthread_mutex_lock(&lock);
+    forks++;
+    while (!is_worker && !TAILQ_EMPTY(&running))
+        pthread_cond_wait(&changed, &lock);
+}
+
+static void in_parent(void) {
+    forks--;
+    pthread_cond_broadcast(&changed);
+    pthread_mutex_unlock(&lock);
+}
+
+static void in_child(void) {
+    workers = forks = 0;
+    TAILQ_INIT(&running);
+    pthread_cond_init(&changed, NULL);
+    pthread_mutex_unlock(&lock);
+}
+
+static void hook_fork(void) {
+    (void)pthread_atfork(before_fork, in_parent, in_child);
+}
+
+/* glibc's hook for C++'s thread_local destructors, which exit() runs before any other handler. */
+extern int cj_at_thread_exit(void (*destroy)(void *), void *object,
+                             void *library) __asm__("__cxa_thread_atexit_impl")
+    __attribute__((weak));
+
+static void main_thread_ends(void *unused) {
+    (void)unused;
+    before_exit();
+}
+
+/* This covers a return from main during the first compile, when no handler can come late enough. */
+__attribute__((constructor)) static void hook_main_thread(void) {
+    if (cj_at_thread_exit && gettid() == getpid())
+        (void)cj_at_thread_exit(main_thread_ends, NULL, &lock);
+}
+
+cj_status cj_workers_submit(cj_job *job) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, hook_fork);
+    pthread_mutex_lock(&lock);
+    const bool accepted = !exiting && hire();
+    if (accepted) {
+        if (exit_hooks == 0)
+            hook_exit();
+        TAILQ_INSERT_TAIL(&queued, job, link);
+    }
+    pthread_mutex_unlock(&lock);
+    if (accepted)
+        return CJ_OK;
+    free(job);
+    return cj_fail(CJ_ERROR_UNAVAILABLE, "cannot start a background thread");
+}
+
+void cj_workers_cancel(const void *owner) {
+    pthread_mutex_lock(&lock);
+    cancel(owner);
+    pthread_mutex_unlock(&lock);
+}
+
+void cj_workers_wait(const void *group) {
+    pthread_mutex_lock(&lock);
+    /* A child of fork() has the queue, and no workers yet. */
+    while (has_job(&running, group) || (has_job(&queued, group) && (workers > 0 || hire())))
+        pthread_cond_wait(&changed, &lock);
+    pthread_mutex_unlock(&lock);
+}

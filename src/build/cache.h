@@ -1,0 +1,39 @@
+/* The disk cache: one file for each entry, named by its key. Whatever goes wrong is only a miss. */
+#ifndef CJ_BUILD_CACHE_H
+#define CJ_BUILD_CACHE_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include "base/arena.h"
+#include "base/hash.h"
+#include "base/log.h"
+
+typedef struct cj_cache {
+    char *folder; /* null if the cache is off */
+    uint64_t max_bytes;
+    uint64_t compiler; /* NVRTC's fingerprint, or 0 */
+    int driver_version;
+    const cj_logger *logger;
+    _Atomic uint64_t failures, refusals;
+    bool homeless; /* it is wanted, but there is nowhere to put it */
+
+    pthread_mutex_t lock; /* for these two */
+    uint64_t known_bytes; /* at the last scan, or UINT64_MAX before the first */
+    uint64_t new_bytes;   /* written since */
+} cj_cache;
+
+/* Touches nothing in the folder. */
+cj_status cj_cache_open(cj_cache *cache, const cj_engine_desc *desc, int driver_version,
+                        const cj_logger *logger);
+void cj_cache_close(cj_cache *cache);
+
+/* Returns the entry's bytes, aligned for any type, or null. */
+void *cj_cache_read(const cj_cache *cache, cj_arena *arena, cj_digest key, size_t *size);
+/* The bytes must come from the NVRTC that is loaded. The first failure is logged. */
+void cj_cache_write(cj_cache *cache, cj_digest key, const void *bytes, size_t size);
+/* Notes that a program cannot be cached, as a failed write. */
+void cj_cache_refuse(cj_cache *cache, const char *program);
+
+#endif

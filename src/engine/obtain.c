@@ -1,0 +1,129 @@
+#include "engine/obtain.h"
+
+#include <stdlib.h>
+
+#include "base/names.h"
+#include "build/build.h"
+#include "build/keys.h"
+#include "engine/first.h"
+#include "engine/manifest.h"
+
+enum { BUILDS_BEFORE_HINT = 32 };
+
+static void log_build(cj_kernel *kernel, const cj_image *image) {
+    const cj_logger *const logger = &kernel->program->engine->logger;
+    const char *const file = kernel->program->source.name;
+    cj_log(logger, CJ_LOG_INFO, "%s: built \"%s\" with %s: %s bytes of bank, %s of parameters",
+           file, kernel->name, (const char *)cj_image_at(image, image->assembler),
+           cj_digits(image->bank_bytes).text, cj_digits(image->param_bytes).text);
+    if (kernel->program->sizing == CJ_SIZING_EXACT && kernel->program->engine->has_gpu &&
+        atomic_fetch_add(&kernel->builds, 1) + 1 == BUILDS_BEFORE_HINT)
+        cj_log(logger, CJ_LOG_WARNING,
+               "%s: \"%s\" has been compiled %d times, as each new shape needs a compile; if "
+               "lengths keep changing, set .sizing to CJ_SIZING_ADAPTIVE",
+               file, kernel->name, BUILDS_BEFORE_HINT);
+}
+
+static cj_status build(cj_arena *arena, cj_kernel *kernel, const cj_request *request,
+                       cj_image **image) {
+    cj_program *const program = kernel->program;
+    cj_log(request->logger, CJ_LOG_INFO, "%s: compiling \"%s\" for %s", request->source->name,
+           kernel->name, request->any_length ? "any length" : "a new shape");
+    cj_unit unit;
+    if (!cj_take_first_unit(arena, program, request, &unit))
+        CJ_TRY(cj_build_start(arena, request, &unit));
+    /* Some constants show only at some lengths or scalars, and a cj_values may have them. */
+    pthread_mutex_lock(&program->lock);
+    const uint32_t known = program->catalog.count;
+    const cj_status status = cj_catalog_learn_names(&program->catalog, &unit.ptx);
+    const bool learnt = program->catalog.count > known;
+    pthread_mutex_unlock(&program->lock);
+    CJ_TRY(status);
+    if (learnt)
+        cj_manifest_update(program);
+    cj_built built;
+    CJ_TRY(cj_build_finish(arena, request, &unit, &built));
+    *image = built.image;
+    log_build(kernel, *image);
+    return CJ_OK;
+}
+
+/* The same for an image whose PTX is gone. */
+static cj_status learn_from_image(cj_program *program, const cj_image *image) {
+    const cj_image_constant *const constants = cj_image_at(image, image->constants);
+    cj_status status = CJ_OK;
+    pthread_mutex_lock(&program->lock);
+    for (uint32_t i = 0; status == CJ_OK && i < image->constant_count; i++) {
+        const char *const name = cj_image_at(image, constants[i].name);
+        if (constants[i].value == CJ_NONE && strncmp(name, "_Z", 2) != 0 &&
+            cj_is_qualified_name(name))
+            status = cj_catalog_learn_name(&program->catalog, name, false);
+    }
+    pthread_mutex_unlock(&program->lock);
+    return status;
+}
+
+static cj_image *read_image(cj_arena *arena, const cj_program *program, const cj_request *request) {
+    size_t size = 0;
+    cj_image *const image =
+        program->source.cacheable
+            ? cj_cache_read(&program->engine->cache, arena, cj_image_key(request), &size)
+            : NULL;
+    return size >= sizeof *image && image->bytes == size ? image : NULL;
+}
+
+/* `values` are the request's own. */
+static cj_status obtain(cj_arena *arena, cj_kernel *kernel, const cj_request *request,
+                        cj_value *values, cj_image **image, bool *from_disk) {
+    cj_program *const program = kernel->program;
+    *image = read_image(arena, program, request);
+    *from_disk = *image != NULL;
+    const cj_status status = *image ? CJ_OK : build(arena, kernel, request, image);
+    if (status == CJ_ERROR_UNAVAILABLE) {
+        /* With no compiler, the homes that were chosen for a launch's own values will do. */
+        for (size_t i = 0; i < request->value_count; i++)
+            values[i].origin = CJ_FROM_LAUNCH;
+        *image = read_image(arena, program, request);
+        *from_disk = *image != NULL;
+        if (!*image && program->engine->cache.folder)
+            cj_error_append("\nThe disk cache in %s does not have this variant of \"%s\" either.",
+                            program->engine->cache.folder, kernel->name);
+    }
+    if (*from_disk)
+        return learn_from_image(program, *image);
+    if (status == CJ_OK && program->source.cacheable)
+        cj_cache_write(&program->engine->cache, cj_image_key(request), *image, (*image)->bytes);
+    return status;
+}
+
+static int compare_names(const void *left, const void *right) {
+    return strcmp(((const cj_value *)left)->name, ((const cj_value *)right)->name);
+}
+
+static void renumber(cj_image *image, const cj_value *sorted) {
+    cj_image_constant *const constants = (cj_image_constant *)((char *)image + image->constants);
+    cj_image_size *const sizes = (cj_image_size *)((char *)image + image->sizes);
+    for (uint32_t i = 0; i < image->constant_count; i++)
+        if (constants[i].value < image->value_count)
+            constants[i].value = sorted[constants[i].value].position;
+    for (uint32_t i = 0; i < image->size_count; i++)
+        sizes[i].value = sorted[sizes[i].value].position;
+}
+
+/* Ids differ between processes, so on disk values go by name. */
+cj_status cj_obtain_image(cj_arena *arena, cj_kernel *kernel, const cj_request *request,
+                          cj_image **image, bool *from_disk) {
+    cj_value *const values = cj_arena_alloc(arena, request->value_count, sizeof *values);
+    if (!values)
+        return cj_fail_memory();
+    for (uint32_t i = 0; i < request->value_count; i++) {
+        values[i] = request->values[i];
+        values[i].position = i;
+    }
+    qsort(values, request->value_count, sizeof *values, compare_names);
+    cj_request sorted = *request;
+    sorted.values = values;
+    CJ_TRY(obtain(arena, kernel, &sorted, values, image, from_disk));
+    renumber(*image, values);
+    return CJ_OK;
+}

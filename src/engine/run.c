@@ -1,0 +1,51 @@
+#include "engine/run.h"
+
+static cj_status resolve(const cj_run *run, cj_resolved *resolved, cj_variant **variant) {
+    cj_kernel *const kernel = run->kernel;
+    CJ_TRY(cj_resolve_values(kernel, run->call, false, resolved));
+    if (run->desc->grid.x == 0)
+        return CJ_OK;
+    cj_status status = cj_resolve_variant(kernel, resolved, variant);
+    /* A build may have shown that the program has more of the set's names. Then it was the wrong
+     * one. */
+    while (run->call->set) {
+        const size_t known = resolved->shared_count;
+        CJ_TRY(cj_resolve_values(kernel, run->call, false, resolved));
+        if (resolved->shared_count == known)
+            break;
+        if (*variant)
+            cj_table_release(&kernel->program->engine->table, *variant);
+        status = cj_resolve_variant(kernel, resolved, variant);
+    }
+    return status;
+}
+
+cj_status cj_run_resolve(const cj_run *run, bool any_length, cj_variant **variant) {
+    cj_engine *const engine = run->kernel->program->engine;
+    *variant = NULL;
+    CJ_TRY(cj_engine_need_gpu(engine));
+    cj_value values[cj_call_capacity(run->call) + 1];
+    cj_resolved resolved = {
+        .values = values, .any_length = any_length, .ready_only = engine->gpu.frozen};
+    const cj_status status = resolve(run, &resolved, variant);
+    if (*variant && status != CJ_OK) {
+        cj_table_release(&engine->table, *variant);
+        *variant = NULL;
+    }
+    if (!*variant)
+        return status;
+    cj_table_remember(&engine->table, *variant, run->call, values);
+    for (size_t i = 0; i < resolved.count; i++)
+        run->payloads[i] = cj_payload_of(&values[i]);
+    return CJ_OK;
+}
+
+cj_status cj_run_exact(const cj_run *run) {
+    cj_variant *variant = NULL;
+    cj_status status = cj_run_resolve(run, false, &variant);
+    if (variant) {
+        status = cj_run_variant(run, variant);
+        cj_table_release(&run->kernel->program->engine->table, variant);
+    }
+    return status;
+}

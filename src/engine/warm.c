@@ -1,0 +1,114 @@
+#include "engine/warm.h"
+
+#include <stdlib.h>
+
+#include "base/workers.h"
+#include "engine/adaptive.h"
+#include "program/shared.h"
+
+typedef struct job {
+    cj_job job;
+    cj_kernel *kernel;
+    unsigned long long stream_id;
+    size_t count;
+    cj_value values[];
+} job;
+
+/* Gives a reference, or null on failure. */
+static cj_status ready(job *j, bool any_length, cj_variant **variant) {
+    cj_engine *const engine = j->kernel->program->engine;
+    const cj_resolved resolved = {.values = j->values, .count = j->count, .any_length = any_length};
+    cj_status status = cj_resolve_variant(j->kernel, &resolved, variant);
+    if (status == CJ_OK && engine->has_gpu)
+        status = cj_preload(&engine->gpu, &(*variant)->run, j->stream_id);
+    if (status != CJ_OK && *variant) {
+        cj_table_release(&engine->table, *variant);
+        *variant = NULL;
+    }
+    return status;
+}
+
+static cj_status warm(job *j) {
+    cj_kernel *const kernel = j->kernel;
+    cj_engine *const engine = kernel->program->engine;
+    const cj_resolved resolved = {.values = j->values, .count = j->count};
+    const bool wants_any = cj_wants_any_length(kernel, &resolved);
+    cj_variant *any = NULL;
+    cj_variant *exact = NULL;
+    const cj_status first = wants_any ? ready(j, true, &any) : CJ_OK;
+    cj_status status = first;
+    if (!wants_any || cj_may_fall_back(kernel, first) ||
+        (any && kernel->program->sizing == CJ_SIZING_ADAPTIVE))
+        status = ready(j, false, &exact);
+    if (exact && any)
+        cj_adaptive_prefer_exact(kernel, any, &resolved);
+    else if (exact)
+        cj_note_fall_back(kernel, first);
+    if (exact)
+        cj_table_release(&engine->table, exact);
+    if (any)
+        cj_table_release(&engine->table, any);
+    return status;
+}
+
+static void warm_in_background(cj_job *started) {
+    job *const j = (job *)started;
+    cj_engine *const engine = j->kernel->program->engine;
+    const cj_status status = warm(j);
+    if (status == CJ_OK)
+        return;
+    cj_error_prefix(j->kernel->program->source.name);
+    cj_log(&engine->logger, CJ_LOG_WARNING, "%s", cj_error_message());
+    cj_failure *const failure = malloc(sizeof *failure + strlen(cj_error_message()) + 1);
+    cj_failure *none = NULL;
+    if (failure) {
+        failure->status = status;
+        memcpy(failure->message, cj_error_message(), strlen(cj_error_message()) + 1);
+    }
+    if (!atomic_compare_exchange_strong(&engine->failure, &none, failure))
+        free(failure);
+}
+
+static cj_status start(cj_kernel *kernel, const cj_warm_desc *desc, const cj_call *call) {
+    cj_engine *const engine = kernel->program->engine;
+    cj_value values[cj_call_capacity(call) + 1];
+    cj_resolved resolved = {.values = values};
+    unsigned long long stream_id = 0;
+    CJ_TRY(cj_resolve_values(kernel, call, true, &resolved));
+    if (engine->has_gpu)
+        CJ_TRY(cj_stream_id(&engine->gpu, desc->stream, &stream_id));
+    job *const j = calloc(1, sizeof *j + resolved.count * sizeof *values);
+    if (!j)
+        return cj_fail_memory();
+    *j = (job){{.run = warm_in_background, .owner = kernel->program, .group = engine},
+               kernel,
+               stream_id,
+               resolved.count};
+    cj_copy_shape(&resolved, j->values);
+    if (desc->background)
+        return cj_workers_submit(&j->job);
+    /* A load waits for the GPU anyway, so this is the time to unload. */
+    cj_gpu_drain(&engine->gpu);
+    const cj_status status = warm(j);
+    free(j);
+    return status;
+}
+
+cj_status cj_kernel_warm(cj_kernel *kernel, const cj_warm_desc *desc) {
+    cj_stored *const stored = cj_program_stored(kernel->program);
+    const cj_call call = {.bindings = desc->consts,
+                          .binding_count = desc->const_count,
+                          .set = desc->values ? desc->values->set : NULL,
+                          .stored = stored};
+    const cj_status status = start(kernel, desc, &call);
+    cj_stored_release(stored);
+    return status;
+}
+
+cj_status cj_engine_finish(cj_engine *engine) {
+    cj_workers_wait(engine);
+    cj_failure *const failure = atomic_exchange(&engine->failure, NULL);
+    const cj_status status = failure ? cj_fail(failure->status, "%s", failure->message) : CJ_OK;
+    free(failure);
+    return status;
+}

@@ -1,0 +1,112 @@
+/* Getting ready ahead of launches, and frozen engines. */
+#include "driver.h"
+
+#define SHAPE(length) CJ_CONSTS(CJ_COUNT("a", length), CJ_COUNT("b", length))
+
+START_TEST(a_frozen_engine_runs_what_is_ready_and_refuses_the_rest) {
+    open_engine(NULL);
+    cj_kernel *const kernel = make_kernel(two_tables, forced_homes[_i]);
+    enter_primary_context();
+    CUstream stream = new_stream();
+    for (size_t length = 1; length <= 4; length++)
+        OK(cj_warm(kernel, CJ_WARM(SHAPE(length), .stream = stream, .background = length > 1)));
+    OK(cj_engine_freeze(engine, true));
+    const cj_counters before = counters();
+    ck_assert(before.compiles == 4 && fake->loads == 4);
+    for (size_t length = 1; length <= 4; length++)
+        OK(launch_tagged(kernel, stream, 7, length));
+    FAILS(launch_tagged(kernel, stream, 7, 5), CJ_ERROR_NOT_READY, "frozen", "cj_warm");
+    FAILS(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(0, NULL), CJ_CONSTS(CJ_VALUE("c", 1)))),
+          CJ_ERROR_NOT_READY, "name");
+    if (forced_homes[_i] == CJ_HOME_BANK)
+        FAILS(launch_tagged(kernel, NULL, 7, 1), CJ_ERROR_NOT_READY, "this stream");
+    ck_assert(counters().compiles == 4 && counters().checks == before.checks);
+    ck_assert(fake->loads == 4 && fake->waits == 0);
+    OK(cj_engine_freeze(engine, false));
+    OK(launch_tagged(kernel, NULL, 7, 5));
+    expect_tagged(5);
+}
+END_TEST
+
+START_TEST(a_frozen_engine_unloads_nothing) {
+    open_engine(NULL);
+    OK(launch_tagged(make_kernel(two_tables, CJ_HOME_AUTO), NULL, 1, 1));
+    OK(cj_engine_freeze(engine, true));
+    cj_program_destroy(program);
+    program = NULL;
+    ck_assert(fake->modules == 1 && fake->waits == 0);
+}
+END_TEST
+
+START_TEST(a_warmed_adaptive_shape_is_exact_and_others_run_at_any_length) {
+    open_engine(NULL);
+    cj_kernel *const kernel = make_sized_kernel(two_tables, CJ_SIZING_ADAPTIVE);
+    OK(cj_warm(kernel, CJ_WARM(SHAPE(4), .background = _i)));
+    OK(cj_engine_freeze(engine, true));
+    OK(launch_tagged(kernel, NULL, 1, 4));
+    OK(launch_tagged(kernel, NULL, 2, 9));
+    expect_tagged(2);
+    ck_assert_uint_eq(fake->launches[0].params[2].size, 4 * sizeof(int));
+    ck_assert_ptr_nonnull(fake->launches[1].params[2].pointee);
+    ck_assert(counters().compiles == 2 && fake->loads == 2);
+}
+END_TEST
+
+START_TEST(waiting_reports_a_background_failure_once) {
+    open_engine(NULL);
+    cj_kernel *const kernel = make_kernel(two_tables, CJ_HOME_BANK);
+    OK(cj_warm(kernel, CJ_WARM(SHAPE(10000), .background = true)));
+    FAILS(cj_engine_wait(engine), CJ_ERROR_LIMIT, "test.cu: ", "65,536-byte bank");
+    OK(cj_engine_wait(engine));
+}
+END_TEST
+
+START_TEST(destroying_a_program_drops_its_background_work) {
+    open_engine(NULL);
+    cj_kernel *const kernel = make_kernel(two_tables, CJ_HOME_AUTO);
+    for (size_t length = 1; length <= 200; length++)
+        OK(cj_warm(kernel, CJ_WARM(SHAPE(length), .background = true)));
+    cj_program_destroy(program);
+    program = NULL;
+    OK(cj_engine_wait(engine));
+    ck_assert_uint_lt(counters().compiles, 50);
+    ck_assert_uint_eq(counters().variants, 0);
+}
+END_TEST
+
+static cj_kernel *cached_kernel(void) {
+    static char folder[4096];
+    snprintf(folder, sizeof folder, "%s", scratch_path("cache"));
+    cj_program_destroy(program);
+    cj_engine_destroy(engine);
+    program = NULL;
+    OK(cj_engine_create(&engine, CJ_ENGINE(.cache_dir = folder)));
+    return make_kernel("extern __constant__ int a[], b[]; __constant__ int c[2] = {5, 6};\n"
+                       "__global__ void k(int tag, int *out) { *out = a[tag] + b[tag]; if "
+                       "(CJ_LEN(a) > 1) *out += c[tag]; }",
+                       CJ_HOME_AUTO);
+}
+
+START_TEST(a_cached_variant_gets_each_value_and_checks_its_type) {
+    OK(launch_tagged(cached_kernel(), NULL, 1, 3));
+    cj_kernel *const kernel = cached_kernel();
+    const float floats[3] = {0};
+    FAILS(
+        cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(0, NULL),
+                                    CJ_CONSTS(CJ_ARRAY("a", floats, 3), CJ_ARRAY("b", floats, 3)))),
+        CJ_ERROR_MISMATCH, "float");
+    OK(launch_tagged(kernel, NULL, 2, 3));
+    expect_tagged(2);
+    ck_assert(counters().cached == 1 && counters().compiles == 0 && counters().checks == 0);
+}
+END_TEST
+
+const test_entry warming_tests[] = {
+    {&a_frozen_engine_runs_what_is_ready_and_refuses_the_rest, 3},
+    {&a_frozen_engine_unloads_nothing, 1},
+    {&a_warmed_adaptive_shape_is_exact_and_others_run_at_any_length, 2},
+    {&waiting_reports_a_background_failure_once, 1},
+    {&destroying_a_program_drops_its_background_work, 1},
+    {&a_cached_variant_gets_each_value_and_checks_its_type, 1},
+    {0},
+};
