@@ -108,11 +108,11 @@ static cj_status with_jitlink(cj_arena *arena, const cj_request *request, const 
 }
 
 cj_status cj_assemble(cj_arena *arena, const cj_request *request, const cj_ptx_text *ptx,
-                      bool uses_bank, cj_cubin *cubin) {
+                      bool whole, cj_cubin *cubin) {
     if (request->source->assembler_options.count > 0)
         return with_nvrtc(arena, request, ptx, cubin);
-    /* nvJitLink is quicker, but it makes the bank relocatable, which keeps loops from unrolling. */
-    if (!uses_bank) {
+
+    if (!whole) {
         if (with_jitlink(arena, request, ptx, cubin) == CJ_OK)
             return CJ_OK;
         cj_log(request->logger, CJ_LOG_INFO, "%s: assembling with NVRTC: %s", request->source->name,
@@ -129,8 +129,8 @@ cj_status cj_assemble(cj_arena *arena, const cj_request *request, const cj_ptx_t
     if (with_jitlink(arena, request, ptx, cubin) != CJ_OK)
         return cj_fail_compile("the kernel did not assemble", log);
     cj_log(request->logger, CJ_LOG_WARNING,
-           "%s: assembled with nvJitLink, which can make reads of the bank several "
-           "times slower, because NVRTC could not: %s",
+           "%s: assembled with nvJitLink, which can make a kernel several times slower, because "
+           "NVRTC could not: %s",
            request->source->name, log);
     return CJ_OK;
 }

@@ -12,8 +12,9 @@ typedef struct cj_cubin {
     const char *log;
 } cj_cubin;
 
-/* Picks the assembler that suits the module, with the other as its fallback. */
+/* Uses NVRTC if the module is better assembled `whole`, and else nvJitLink, which is quicker. Each
+ * is the other's fallback. */
 cj_status cj_assemble(cj_arena *arena, const cj_request *request, const cj_ptx_text *ptx,
-                      bool uses_bank, cj_cubin *cubin);
+                      bool whole, cj_cubin *cubin);
 
 #endif

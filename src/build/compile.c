@@ -10,7 +10,7 @@
  */
 #define INPUT_NAME "/dev/null/constjit.cu"
 
-enum { MAX_ARCHS = 128, OWN_OPTIONS = 6 };
+enum { MAX_ARCHS = 128, OWN_OPTIONS = 8 };
 
 static cj_status check(const cj_nvrtc *nvrtc, nvrtcResult result) {
     if (result == NVRTC_SUCCESS)
@@ -84,6 +84,11 @@ static cj_status list_options(cj_arena *arena, const cj_nvrtc *nvrtc, const cj_c
     /* NVRTC's own cache, new in 12.9, initialises CUDA even for an engine that only compiles. */
     if (nvrtc->library.major > 12 || nvrtc->library.minor >= 9)
         options[count++] = "--no-cache";
+    /* A source that is only assembly needs little of the front end, and these shorten its start. */
+    if (job->to_cubin)
+        options[count++] = "-std=c++03";
+    if (job->to_cubin && (nvrtc->library.major > 12 || nvrtc->library.minor >= 4))
+        options[count++] = "--minimal";
     if (job->prelude)
         options[count++] = "--pre-include=" CJ_PRELUDE_NAME;
     if (job->option)

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "build/cache.h"
+#include "build/image.h"
 #include "host.h"
 
 static const char source[] = "extern __constant__ float w[]; __constant__ int g[2] = {1, 2};\n"
@@ -119,6 +120,16 @@ START_TEST(the_key_covers_all_that_shapes_the_code) {
     ck_assert(!is_hit(descs[0], 6) && is_hit(descs[4], 6));
     reopen(CJ_ENGINE(.arch = "sm_80", .cache_dir = folder));
     ck_assert(!is_hit(descs[0], 5));
+}
+END_TEST
+
+/* If these change, caches that users have shipped stop working. */
+START_TEST(keys_and_layouts_are_those_of_format_1) {
+fill_cache();
+ck_assert_int_eq(access(scratch_path("made/for/this/KEY1.cj"), F_OK), 0);
+ck_assert_int_eq(access(scratch_path("made/for/this/KEY2.cj"), F_OK), 0);
+const size_t sizes[] = {sizeof(cj_image), sizeof(cj_image_constant), sizeof(cj_image_variable), sizeof(cj_image_size), sizeof(cj_constant_type)};
+ck_assert_mem_eq(sizes, ((const size_t[]){SIZES}), sizeof sizes);
 }
 END_TEST
 
@@ -255,7 +266,8 @@ const test_entry cache_tests[] = {
     {&a_warm_cache_needs_no_nvrtc_and_does_not_load_it, 3},
     {&with_no_nvrtc_a_stored_value_takes_the_launchs_variant_and_a_miss_says_so, 1},
     {&the_key_covers_all_that_shapes_the_code, 1},
-    {&a_nested_header_edited_with_its_size_and_time_kept_is_compiled_anew, 1},
+    {&keys_and_layouts_are_those_of_format_1, 1},
+{&a_nested_header_edited_with_its_size_and_time_kept_is_compiled_anew, 1},
     {&a_program_whose_headers_cannot_be_known_is_not_stored, 1},
     {&a_damaged_entry_is_a_miss_and_is_replaced, 9},
     {&another_nvrtc_retires_an_entry, 1},

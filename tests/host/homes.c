@@ -53,6 +53,14 @@ START_TEST(each_home_gets_an_exact_declaration_and_its_assembler) {
 }
 END_TEST
 
+START_TEST(a_kernel_that_divides_is_assembled_whole) {
+    cj_kernel *const kernel =
+        make_kernel("extern __constant__ float w[]; __global__ void k(float *o) { *o /= w[0]; }",
+                    CJ_HOME_PARAMS);
+    ck_assert_str_eq(explain(kernel, BINDINGS(CJ_COUNT("w", 1)))->assembler, "NVRTC");
+}
+END_TEST
+
 START_TEST(homes_are_per_constant) {
     cj_kernel *const kernel =
         make_kernel("extern __constant__ float a[], b[], idle[]; __constant__ int g[2] = {1, 2};\n"
@@ -117,6 +125,7 @@ END_TEST
 const test_entry home_tests[] = {
     {&an_escaping_address_cannot_go_to_params, COUNT(escapes)},
     {&each_home_gets_an_exact_declaration_and_its_assembler, 2},
+    {&a_kernel_that_divides_is_assembled_whole, 1},
     {&homes_are_per_constant, 1},
     {&an_overfull_bank_lists_each_table_and_the_padding, 1},
     {&another_kernels_tables_take_no_room, 1},
