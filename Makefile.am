@@ -97,8 +97,9 @@ EMBED = $(MKDIR_P) $(@D) && $(SHELL) $(srcdir)/build-aux/embed $< > $@.tmp && mv
 	$(AM_V_GEN)$(EMBED)
 
 EXTRA_DIST = LICENSE README.md quickstart build-aux/embed build-aux/find-cuda \
-	docs/architecture.md docs/benchmarks.md docs/command.md docs/homes.md \
-	docs/host.md docs/kernels.md docs/recipes.md docs/sources.md \
-	kernels_src/bonds.cu kernels_src/fir.cu kernels_src/prelude.cuh kernels_src/standard_headers.cuh
+	docs/architecture.md docs/benchmarks.md docs/cache.md docs/command.md \
+	docs/homes.md docs/host.md docs/kernels.md docs/recipes.md \
+	docs/sizing.md docs/sources.md kernels_src/bonds.cu kernels_src/fir.cu \
+	kernels_src/prelude.cuh kernels_src/standard_headers.cuh
 
 include tests/tests.am

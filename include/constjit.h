@@ -363,7 +363,7 @@ typedef struct cj_warm_desc {
     size_t const_count;
     const cj_values *values;
     cj_stream stream;
-    int background; /* return at once, and work on other threads; see cj_engine_wait() */
+    int background; /* work on other threads where that is possible; see cj_engine_wait() */
 } cj_warm_desc;
 
 /* Compiles and loads all that such a launch needs, with the values that are stored now. Under

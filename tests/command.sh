@@ -60,6 +60,9 @@ expect 0 '^entries: 0$' cached ./constjit cache clear
 expect 1 '"taps".*--const NAME=COUNT' cached ./constjit compile "$fir"
 expect 1 'no disk cache' ./constjit compile "$fir" --const taps=1
 expect 1 'not all that was compiled' env CONSTJIT_CACHE_DIR=/dev/null/cache ./constjit compile "$fir" --const taps=1
+expect 1 'does not all fit' cached env CONSTJIT_CACHE_BYTES=20000 ./constjit compile "$fir" --const taps=1..9
+expect 0 '1 compiled' cached ./constjit compile "$scratch/tile.cu" --const w=3
+expect 0 '1 already cached' cached env CONSTJIT_LIBNVRTC=/nonexistent ./constjit compile "$scratch/tile.cu" --const w=3
 expect 2 '100,000 shapes' ./constjit compile "$fir" --const taps=0..18446744073709551615
 expect 2 'no range' ./constjit explain "$fir" --const taps=1..2
 expect 2 'info or clear' ./constjit cache

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/log.h"
+
 enum {
     MOST_WORKERS = 4, /* NVRTC's front end is serial, so more gain little */
     STACK_BYTES = 32 << 20,
@@ -18,10 +20,12 @@ static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static struct job_list queued = TAILQ_HEAD_INITIALIZER(queued);
 static struct job_list running = TAILQ_HEAD_INITIALIZER(running);
 static int workers, forks, exit_hooks;
+/* The running jobs that are not just delivering messages. A log callback may need a lock that the
+ * caller of fork() or exit() holds, so those two wait only for these. */
+static int busy;
 static bool exiting;
-static _Thread_local bool is_worker;
 
-int cj_start_thread(pthread_t *thread, void *(*run)(void *), void *argument) {
+int cj_start_thread(pthread_t *thread, void *(*start)(void *), void *argument) {
     pthread_attr_t attributes;
     sigset_t all;
     sigset_t old;
@@ -31,7 +35,7 @@ int cj_start_thread(pthread_t *thread, void *(*run)(void *), void *argument) {
     (void)pthread_attr_setstacksize(&attributes, STACK_BYTES);
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &old);
-    error = pthread_create(thread, &attributes, run, argument);
+    error = pthread_create(thread, &attributes, start, argument);
     pthread_sigmask(SIG_SETMASK, &old, NULL);
     pthread_attr_destroy(&attributes);
     return error;
@@ -61,7 +65,10 @@ static void cancel(const void *key) {
         if (belongs(job, key))
             job->cancelled = true;
     pthread_cond_broadcast(&changed);
-    while (!is_worker && has_job(&running, key))
+}
+
+static void wait_until_idle(void) {
+    while (busy > 0)
         pthread_cond_wait(&changed, &lock);
 }
 
@@ -69,6 +76,7 @@ static void before_exit(void) {
     pthread_mutex_lock(&lock);
     exiting = true;
     cancel(NULL);
+    wait_until_idle();
     pthread_mutex_unlock(&lock);
 }
 
@@ -79,9 +87,23 @@ static void hook_exit(void) {
         (void)atexit(before_exit);
 }
 
+static void run(cj_job *job) {
+    busy++;
+    pthread_mutex_unlock(&lock);
+    cj_log_hold();
+    job->run(job);
+    pthread_mutex_lock(&lock);
+    hook_exit();
+    busy--;
+    pthread_cond_broadcast(&changed);
+    pthread_mutex_unlock(&lock);
+    cj_log_release();
+    pthread_mutex_lock(&lock);
+}
+
 static void *work(void *unused) {
     (void)unused;
-    is_worker = true;
+
     pthread_mutex_lock(&lock);
     while (!TAILQ_EMPTY(&queued)) {
         if (forks > 0) {
@@ -91,10 +113,7 @@ static void *work(void *unused) {
         cj_job *const job = TAILQ_FIRST(&queued);
         TAILQ_REMOVE(&queued, job, link);
         TAILQ_INSERT_TAIL(&running, job, link);
-        pthread_mutex_unlock(&lock);
-        job->run(job);
-        pthread_mutex_lock(&lock);
-        hook_exit();
+        run(job);
         TAILQ_REMOVE(&running, job, link);
         free(job);
         pthread_cond_broadcast(&changed);
@@ -119,8 +138,7 @@ static bool hire(void) {
 static void before_fork(void) {
     pthread_mutex_lock(&lock);
     forks++;
-    while (!is_worker && !TAILQ_EMPTY(&running))
-        pthread_cond_wait(&changed, &lock);
+    wait_until_idle();
 }
 
 static void in_parent(void) {
@@ -176,6 +194,8 @@ cj_status cj_workers_submit(cj_job *job) {
 void cj_workers_cancel(const void *owner) {
     pthread_mutex_lock(&lock);
     cancel(owner);
+    while (has_job(&running, owner))
+        pthread_cond_wait(&changed, &lock);
     pthread_mutex_unlock(&lock);
 }
 

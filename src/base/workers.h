@@ -25,6 +25,6 @@ void cj_workers_cancel(const void *owner);
 void cj_workers_wait(const void *group);
 
 /* Starts a thread with a stack that is large enough for a compiler, and with no signals. */
-int cj_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
+int cj_start_thread(pthread_t *thread, void *(*start)(void *), void *argument);
 
 #endif

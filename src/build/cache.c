@@ -12,6 +12,7 @@
 #include "build/cache_folder.h"
 #include "cuda/fingerprint.h"
 #include "cuda/rtc.h"
+#include "cuda/toolkit.h"
 
 enum {
     /* The layout of entries, images and manifests. A release must read all earlier ones. */
@@ -219,12 +220,22 @@ void cj_cache_write(cj_cache *cache, cj_digest key, const void *bytes, size_t si
                               : strerror_r(error, reason, sizeof reason));
 }
 
-void cj_cache_refuse(cj_cache *cache, const char *program) {
-    if (!cache->folder)
-        return;
-    atomic_fetch_add(&cache->refusals, 1);
-    cj_log(cache->logger, CJ_LOG_WARNING,
-           "%s: not cached on disk, as its headers cannot all be known: it includes a macro, or "
-           "has a toolkit among its include paths",
-           program);
+bool cj_cache_touch(const cj_cache *cache, cj_digest key) {
+    char path[PATH_MAX];
+    name_entry(cache, key, path);
+    return utimensat(AT_FDCWD, path, NULL, 0) == 0 || errno != ENOENT;
+}
+
+bool cj_cache_takes(cj_cache *cache, const cj_source *source) {
+    const cj_nvrtc *const nvrtc = cj_nvrtc_if_open();
+    bool known = source->cacheable;
+    /* The toolkit's folder may be /usr/include, with all sorts in it. */
+    for (size_t i = 0; known && nvrtc && *nvrtc->toolkit_include && i < source->foreign.count; i++)
+        known = !cj_folder_holds(nvrtc->toolkit_include, source->foreign.items[i]);
+    if (!known && cache->folder && atomic_fetch_add(&cache->refusals, 1) == 0)
+        cj_log(cache->logger, CJ_LOG_WARNING,
+               "%s: not cached on disk, as its headers cannot all be known: it includes a macro, "
+               "or takes more from a toolkit's folder than NVIDIA's own headers",
+               source->name);
+    return known;
 }

@@ -7,8 +7,7 @@
 #include <stdbool.h>
 
 #include "base/arena.h"
-#include "base/hash.h"
-#include "base/log.h"
+#include "build/request.h"
 
 typedef struct cj_cache {
     char *folder; /* null if the cache is off */
@@ -33,7 +32,10 @@ void cj_cache_close(cj_cache *cache);
 void *cj_cache_read(const cj_cache *cache, cj_arena *arena, cj_digest key, size_t *size);
 /* The bytes must come from the NVRTC that is loaded. The first failure is logged. */
 void cj_cache_write(cj_cache *cache, cj_digest key, const void *bytes, size_t size);
-/* Notes that a program cannot be cached, as a failed write. */
-void cj_cache_refuse(cj_cache *cache, const char *program);
+/* Marks an entry as just used. False if it is not there. */
+bool cj_cache_touch(const cj_cache *cache, cj_digest key);
+
+/* Whether what NVRTC has made of this source may be stored. The first refusal is logged. */
+bool cj_cache_takes(cj_cache *cache, const cj_source *source);
 
 #endif

@@ -13,11 +13,11 @@ static cj_digest start(const cj_request *request, const char *kind) {
 }
 
 static void add_value(cj_digest *key, const cj_value *value, bool any_length) {
-    const bool sized = value->unsized && !any_length;
+
     const uint64_t of_scalar[] = {value->element.size, value->element.kind, value->detail};
     const uint64_t of_constant[] = {
         value->home,   value->origin != CJ_FROM_LAUNCH, value->on_device,
-        value->ragged, sized ? value->bytes : 0,        sized ? value->detail : 0};
+        value->ragged, cj_key_bytes(value, any_length), cj_key_detail(value, any_length)};
     cj_digest_text(key, value->name);
     if (value->scalar)
         cj_digest_add(key, of_scalar, sizeof of_scalar);

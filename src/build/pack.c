@@ -155,9 +155,9 @@ static uint64_t hash_compiled_in(const packer *p) {
     for (const cj_value *value = values; value < values + p->request->value_count; value++) {
         bool seen = value->scalar;
         for (const cj_symbol *trace = ptx->symbols;
-             value->unsized && !p->request->any_length && trace < ptx->symbols + ptx->symbol_count;
-             trace++)
-            seen |= cj_is_length_trace(trace) &&
+             !p->request->any_length && trace < ptx->symbols + ptx->symbol_count; trace++)
+            seen |= p->unit->probes.constants[value - values].type.capacity == 0 &&
+                    cj_is_length_trace(trace) &&
                     cj_ptx_pointee(trace) == p->unit->probes.constants[value - values].symbol;
         const uint64_t words[] = {cj_hash(value->name, strlen(value->name)), value->bytes,
                                   value->detail};

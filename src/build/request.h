@@ -30,7 +30,8 @@ typedef struct cj_source {
     cj_header *headers;
     size_t header_count, standard_count; /* the library's own come first */
     cj_digest digest;                    /* of the user's text, wherever its files are */
-    bool cacheable; /* that covers all that the compiler may read, bar its toolkit's headers */
+    bool cacheable;     /* that covers all that the compiler may read, bar its toolkit's headers */
+    cj_strings foreign; /* headers that were not found, and are not the toolkit's by their names */
     bool has_own_toolkit;                  /* an include path leads to one */
     cj_strings options, assembler_options; /* for NVRTC, in each of its two roles */
 } cj_source;

@@ -99,6 +99,9 @@ static int fill(const options *given, const target *opened, cj_counters *total) 
         return fault("not all that was compiled is in %s", cache.dir);
     total->compiles += counters.compiles;
     total->cached += counters.cached;
+    /* One entry is the program's own. */
+    if (cache.entries <= total->compiles + total->cached)
+        return fault("that does not all fit in the cache; raise CONSTJIT_CACHE_BYTES");
     return EXIT_DONE;
 }
 

@@ -65,6 +65,9 @@ static int apply(options *parsed, int option, char *value, const char *as_typed)
         parsed->kernel = value;
         return EXIT_DONE;
     case 'a':
+        for (size_t i = 0; i < parsed->arch_count; i++)
+            if (strcmp(parsed->archs[i], value) == 0)
+                return EXIT_DONE;
         parsed->archs[parsed->arch_count++] = value;
         return EXIT_DONE;
     case 'p':

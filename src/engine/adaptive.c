@@ -28,6 +28,7 @@ typedef struct visit {
     cj_shape *shape;
     uint32_t launches;
     bool restart;
+    cj_candidate tried; /* the latest that this launch has tried */
 } visit;
 
 /* The values come out as those of the any-length variant, unless the program has learnt a name
@@ -38,8 +39,9 @@ static bool resolve(const visit *v, cj_resolved *resolved) {
            resolved->count == v->any->form.slot_count;
 }
 
-/* Fails with CJ_ERROR_NOT_READY if the candidate is not at hand, and has then launched nothing. */
-static cj_status run_candidate(const visit *v, cj_candidate candidate, bool remember) {
+/* Fails with CJ_ERROR_NOT_READY if the candidate is not at hand. */
+static cj_status run_candidate(visit *v, cj_candidate candidate, bool remember) {
+    v->tried = candidate;
     if (candidate == CJ_CANDIDATE_ANY)
         return cj_run_variant(v->run, v->any);
     cj_value values[cj_call_capacity(v->run->call) + 1];
@@ -59,7 +61,7 @@ static cj_status run_candidate(const visit *v, cj_candidate candidate, bool reme
 }
 
 /* Sets `*timed` if the timer has the launch's time. */
-static cj_status run_timed(const visit *v, cj_candidate candidate, cj_timer *timer, bool *timed) {
+static cj_status run_timed(visit *v, cj_candidate candidate, cj_timer *timer, bool *timed) {
     CUstream stream = v->run->desc->stream;
     const bool started = timer && cj_timer_start(&v->engine->gpu, timer, stream);
     const cj_status status = run_candidate(v, started ? candidate : CJ_CANDIDATE_AUTO, false);
@@ -126,7 +128,7 @@ static void settle(const visit *v, cj_candidate winner, const float times[CJ_CAN
         (double)times[CJ_CANDIDATE_GLOBAL]);
 }
 
-static cj_status try_next(const visit *v) {
+static cj_status try_next(visit *v) {
     cj_shape *const shape = v->shape;
     if (!shape->trial && !(shape->trial = cj_trial_new(shape->candidates)))
         return cj_run_variant(v->run, v->any);
@@ -165,24 +167,42 @@ static cj_status attend(visit *v) {
     return status;
 }
 
+/* The launch itself is sound, so the candidate is at fault: it may need more registers, say. */
+static void recover(visit *v, cj_status failure) {
+    cj_shape *const shape = v->shape;
+    if (v->engine->gpu.frozen || (failure != CJ_ERROR_NOT_READY && shape->stage != CJ_STAGE_TRIAL))
+        return;
+    cj_trial_free(&v->engine->gpu, shape->trial);
+    shape->trial = NULL;
+    if (failure == CJ_ERROR_NOT_READY) {
+        /* It was evicted, so the shape must earn another. */
+        shape->stage = CJ_STAGE_NEW;
+        v->restart = true;
+        return;
+    }
+    cj_log(&v->engine->logger, CJ_LOG_WARNING,
+           "%s: a shape of \"%s\" does without its exact variant on %s: %s",
+           v->run->kernel->program->source.name, v->run->kernel->name,
+           cj_home_name((cj_home)v->tried), cj_error_message());
+    shape->candidates &= ~(1U << v->tried);
+    if (v->tried == CJ_CANDIDATE_AUTO) {
+        shape->choice = CJ_CANDIDATE_ANY;
+        shape->stage = CJ_STAGE_SETTLED;
+    }
+}
+
 cj_status cj_adaptive_run(const cj_run *run, cj_variant *any) {
     cj_engine *const engine = run->kernel->program->engine;
-    visit v = {run, engine, any, NULL, 0, false};
+    visit v = {run, engine, any, NULL, 0, false, CJ_CANDIDATE_ANY};
     v.shape = cj_shapes_visit(&engine->shapes, &engine->gpu, run->kernel->program,
                               hash_shape(any, run->payloads), false, &v.launches);
     if (!v.shape)
         return cj_run_variant(run, any);
-    cj_status status = attend(&v);
-    if (status == CJ_ERROR_NOT_READY) {
-        status = cj_run_variant(run, any);
-        /* Its variant was evicted, so it must earn another. */
-        if (!engine->gpu.frozen && v.shape->stage >= CJ_STAGE_TRIAL) {
-            cj_trial_free(&engine->gpu, v.shape->trial);
-            v.shape->trial = NULL;
-            v.shape->stage = CJ_STAGE_NEW;
-            v.restart = true;
-        }
-    }
+    const cj_status first = attend(&v);
+    cj_status status = first;
+    if (first != CJ_OK && v.tried != CJ_CANDIDATE_ANY &&
+        (status = cj_run_variant(run, any)) == CJ_OK)
+        recover(&v, first);
     cj_shapes_leave(&engine->shapes, v.shape, v.restart);
     return status;
 }

@@ -21,7 +21,8 @@ void cj_call_record(cj_call_form *form, const cj_call *call, const cj_value *val
     const cj_image_constant *const constants = any ? cj_image_at(any, any->constants) : NULL;
     for (uint32_t i = 0; any && i < any->constant_count; i++) {
         const uint32_t at = constants[i].value;
-        if (at < form->slot_count && values[at].unsized && values[at].origin == CJ_FROM_LAUNCH)
+        if (at < form->slot_count && values[at].unsized && constants[i].type.capacity == 0 &&
+            values[at].origin == CJ_FROM_LAUNCH)
             form->slots[at].any_of = constants[i].type.element.size;
     }
 }

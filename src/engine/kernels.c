@@ -2,6 +2,7 @@
 
 #include "base/names.h"
 #include "build/sizes.h"
+#include "cuda/rtc.h"
 #include "engine/first.h"
 #include "engine/lookup.h"
 #include "engine/manifest.h"
@@ -79,6 +80,7 @@ static cj_status add_kernels(cj_arena *arena, cj_program *program, const cj_unit
     }
     program->listed_kernels = program->kernels;
     program->surveyed = true;
+    program->surveyed_late = program->scalars_changed;
     return CJ_OK;
 }
 
@@ -92,12 +94,14 @@ static cj_status survey(cj_program *program, const char *name) {
         program->needs_lengths = true;
     if (status == CJ_OK && !program->surveyed)
         status = add_kernels(&arena, program, &unit);
-    /* A source that compiles only at its real lengths is checked by the first launch instead. */
-    if (name && (status == CJ_OK || status == CJ_ERROR_UNBOUND))
+    /* A source that compiles only at its real lengths is checked by the first launch instead. So is
+     * one with no compiler, where the disk cache may have a kernel that its manifest lacks. */
+    if (name && (status == CJ_OK || status == CJ_ERROR_UNBOUND ||
+                 (status == CJ_ERROR_UNAVAILABLE && program->surveyed)))
         status =
             add_kernel(&arena, program, name, status == CJ_OK ? &unit : NULL, unit.probes.kernel);
     cj_arena_free(&arena);
-    if (status == CJ_OK)
+    if (status == CJ_OK && cj_nvrtc_if_open())
         cj_manifest_save(program);
     return status;
 }

@@ -156,35 +156,66 @@ cj_status cj_lookup_entries(cj_program *program, cj_value *values, size_t count,
     return answer(program, &(query){values, count, false, entries, false}, afresh);
 }
 
+/* Gives the scalars that the call will be compiled with. They have the first ids. */
+static void list_scalars(const cj_program *program, const cj_call *call, const cj_value *own,
+                         cj_value *scalars) {
+    for (uint32_t id = 0; id < program->scalar_count; id++) {
+        scalars[id] = call->stored->values[id];
+        scalars[id].generation = 0;
+        for (size_t i = 0; i < call->set->count; i++)
+            if (call->set->values[i].scalar &&
+                strcmp(call->set->values[i].name, scalars[id].name) == 0)
+                scalars[id].detail = call->set->values[i].detail;
+        for (size_t i = 0; i < call->binding_count; i++)
+            if (own[i].id == id)
+                scalars[id].detail = own[i].detail;
+    }
+}
+
 /* The PTX shows one name for a constant, and none for a template's instance. So the compiler is
- * asked, once, about any other that might be one. */
-static cj_status settle(cj_program *program, cj_value value, bool ready_only) {
+ * asked about any other that might be one, once for each choice of scalars. Those follow the value.
+ */
+static cj_status settle(cj_program *program, cj_value *asked, size_t count, bool ready_only) {
+    const char *const name = asked->name;
+    uint64_t scalars = 0;
+    for (size_t i = 1; i < count; i++)
+        scalars = 3 * scalars + cj_hash(&asked[i].detail, sizeof asked[i].detail);
     pthread_mutex_lock(&program->lock);
-    const bool settled = cj_catalog_find(&program->catalog, value.name) ||
-                         !cj_catalog_may_know(&program->catalog, value.name);
+    cj_catalog_entry *entry = cj_catalog_find(&program->catalog, name);
+    const bool settled = entry ? !entry->absent || entry->absent_with == scalars
+                               : !cj_catalog_may_know(&program->catalog, name);
     pthread_mutex_unlock(&program->lock);
-    cj_status status = settled ? CJ_OK : cj_lookup_values(program, &value, 1, ready_only);
+    cj_status status = settled ? CJ_OK : cj_lookup_values(program, asked, count, ready_only);
     if (status != CJ_ERROR_NOT_FOUND)
         return status;
-    cj_catalog_entry *entry = NULL;
     pthread_mutex_lock(&program->lock);
-    status = cj_catalog_intern(&program->catalog, value.name, &entry);
-    if (status == CJ_OK)
+    status = cj_catalog_intern(&program->catalog, name, &entry);
+    if (status == CJ_OK) {
         entry->absent = !entry->type_name;
+        entry->absent_with = scalars;
+    }
     pthread_mutex_unlock(&program->lock);
     cj_manifest_update(program);
     return status;
 }
 
-cj_status cj_lookup_shared(cj_program *program, const cj_stored *set, bool ready_only,
-                           cj_value *found, size_t *count) {
-    for (size_t i = 0; i < cj_stored_count(set); i++)
-        if (!set->values[i].scalar)
-            CJ_TRY(settle(program, set->values[i], ready_only));
-    cj_status status = CJ_OK;
+cj_status cj_lookup_shared(cj_program *program, const cj_call *call, bool ready_only,
+                           cj_value *values, size_t *count) {
+    const cj_stored *const set = call->set;
+    cj_value *const found = values + call->binding_count;
     *count = 0;
+    if (!set)
+        return CJ_OK;
+    cj_value asked[1 + program->scalar_count];
+    list_scalars(program, call, values, asked + 1);
+    for (size_t i = 0; i < set->count; i++) {
+        asked[0] = set->values[i];
+        if (!asked[0].scalar)
+            CJ_TRY(settle(program, asked, 1 + program->scalar_count, ready_only));
+    }
+    cj_status status = CJ_OK;
     pthread_mutex_lock(&program->lock);
-    for (size_t i = 0; status == CJ_OK && i < cj_stored_count(set); i++) {
+    for (size_t i = 0; status == CJ_OK && i < set->count; i++) {
         found[*count] = set->values[i];
         status = cj_catalog_identify(&program->catalog, &found[*count]);
         *count += found[*count].id != CJ_NONE;

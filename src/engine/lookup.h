@@ -18,9 +18,10 @@ cj_status cj_lookup_values(cj_program *program, cj_value *values, size_t count, 
 /* The same, and checks them against their constants' types. */
 cj_status cj_lookup_and_check_values(cj_program *program, cj_value *values, size_t count);
 
-/* Identifies the values of a set that the program is known to have, and lists them in `found`. */
-cj_status cj_lookup_shared(cj_program *program, const cj_stored *set, bool ready_only,
-                           cj_value *found, size_t *count);
+/* Identifies the values of the call's set that the program is known to have. `values` start with
+ * the call's own, identified, and those of the set are added after them. */
+cj_status cj_lookup_shared(cj_program *program, const cj_call *call, bool ready_only,
+                           cj_value *values, size_t *count);
 
 /* Identifies the values, and gives a copy of each one's entry, with its type. Types that depend on
  * the values themselves are right only if `afresh`. */

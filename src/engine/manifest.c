@@ -12,8 +12,9 @@ typedef struct summary {
 } summary;
 
 typedef struct entry_facts {
+    uint64_t absent_with;
     cj_constant_type type;
-    uint8_t unsized, absent, provisional, unused;
+    uint8_t unsized, absent, provisional, unused[5];
 } entry_facts;
 
 static void put(cj_text *out, const void *bytes, size_t size) {
@@ -35,16 +36,25 @@ static uint32_t count_kernels(const cj_kernel *kernel) {
 
 static void put_program(cj_text *out, const cj_program *program) {
     const cj_catalog *const catalog = &program->catalog;
+    /* Other scalars may give other kernels. */
+    const bool has_kernels = !program->surveyed_late;
     put(out,
         &(summary){catalog->count - program->scalar_count, catalog->alias_count,
-                   count_kernels(program->kernels), count_kernels(program->listed_kernels),
-                   (uint32_t)program->entry_count, program->surveyed, program->types_vary,
-                   program->needs_lengths, 0},
+                   has_kernels ? count_kernels(program->kernels) : 0,
+                   count_kernels(program->listed_kernels), (uint32_t)program->entry_count,
+                   program->surveyed && has_kernels, program->types_vary,
+                   program->needs_lengths && has_kernels, 0},
         sizeof(summary));
     for (uint32_t i = program->scalar_count; i < catalog->count; i++) {
         const cj_catalog_entry *const entry = &catalog->entries[i];
         put_text(out, entry->name);
-        put(out, &(entry_facts){entry->type, entry->unsized, entry->absent, entry->provisional, 0},
+        put(out,
+            &(entry_facts){entry->absent_with,
+                           entry->type,
+                           entry->unsized,
+                           entry->absent,
+                           entry->provisional,
+                           {0}},
             sizeof(entry_facts));
         put_text(out, entry->type_name);
         put_text(out, entry->key);
@@ -55,7 +65,7 @@ static void put_program(cj_text *out, const cj_program *program) {
         put_text(out, catalog->aliases[i].name);
         put(out, &catalog->aliases[i].id, sizeof(uint32_t));
     }
-    for (const cj_kernel *kernel = program->kernels; kernel; kernel = kernel->next) {
+    for (const cj_kernel *kernel = program->kernels; has_kernels && kernel; kernel = kernel->next) {
         put_text(out, kernel->name);
         put(out, kernel->ignores, kernel->ignores_count);
     }
@@ -63,15 +73,17 @@ static void put_program(cj_text *out, const cj_program *program) {
 
 void cj_manifest_save(cj_program *program) {
     cj_cache *const cache = &program->engine->cache;
-    if (!program->source.cacheable || !cache->folder)
+    if (!cache->folder || !cj_cache_takes(cache, &program->source))
         return;
     cj_arena arena = {0};
     cj_text out = {.arena = &arena};
     pthread_mutex_lock(&program->lock);
     put_program(&out, program);
     pthread_mutex_unlock(&program->lock);
-    const uint64_t hash = out.failed ? program->manifest_hash : cj_hash(out.data, out.length);
-    if (hash != program->manifest_hash)
+    const uint64_t hash = out.failed ? 0 : cj_hash(out.data, out.length);
+    /* No image is of use without it, so it must not be the first to go. */
+    if (!out.failed &&
+        (hash != program->manifest_hash || !cj_cache_touch(cache, program->manifest_key)))
         cj_cache_write(cache, program->manifest_key, out.data, out.length);
     program->manifest_hash = hash;
     cj_arena_free(&arena);
@@ -122,6 +134,7 @@ static cj_status take_entry(reader *r, cj_catalog *catalog) {
     *entry = (cj_catalog_entry){.name = entry->name,
                                 .unsized = facts.unsized,
                                 .absent = facts.absent,
+                                .absent_with = facts.absent_with,
                                 .type = facts.type,
                                 .stored_shape = UINT64_MAX,
                                 .provisional = facts.provisional};
@@ -168,10 +181,8 @@ static cj_status take_program(reader *r, cj_program *program) {
 }
 
 cj_status cj_manifest_load(cj_program *program) {
-    if (!program->source.cacheable) {
-        cj_cache_refuse(&program->engine->cache, program->source.name);
+    if (!program->source.cacheable)
         return CJ_OK;
-    }
     const cj_stored *const scalars = program->stored;
     const cj_request request = cj_program_request(program, NULL, scalars ? scalars->values : NULL,
                                                   cj_stored_count(scalars));

@@ -7,7 +7,7 @@
 
 /* For a new program, which has only its scalars so far. */
 cj_status cj_manifest_load(cj_program *program);
-/* Writes it if it has changed. The caller holds the check lock. */
+/* Writes it if it has changed or is gone. The caller holds the check lock. */
 void cj_manifest_save(cj_program *program);
 /* The same, for one who does not. */
 void cj_manifest_update(cj_program *program);

@@ -34,13 +34,12 @@ static cj_status build(cj_arena *arena, cj_kernel *kernel, const cj_request *req
         CJ_TRY(cj_build_start(arena, request, &unit));
     /* Some constants show only at some lengths or scalars, and a cj_values may have them. */
     pthread_mutex_lock(&program->lock);
-    const uint32_t known = program->catalog.count;
+
     const cj_status status = cj_catalog_learn_names(&program->catalog, &unit.ptx);
-    const bool learnt = program->catalog.count > known;
+
     pthread_mutex_unlock(&program->lock);
     CJ_TRY(status);
-    if (learnt)
-        cj_manifest_update(program);
+
     cj_built built;
     CJ_TRY(cj_build_finish(arena, request, &unit, &built));
     *image = built.image;
@@ -72,6 +71,20 @@ static cj_image *read_image(cj_arena *arena, const cj_program *program, const cj
     return size >= sizeof *image && image->bytes == size ? image : NULL;
 }
 
+static void describe_miss(const char *folder, const cj_request *request) {
+    cj_error_append("\nThe disk cache in %s does not have this variant either: \"%s\" for %s, with",
+                    folder, request->kernel, request->target->name);
+    for (const cj_value *value = request->values; value < request->values + request->value_count;
+         value++) {
+        cj_error_append(" %s", value->name);
+        if (value->unsized && request->any_length)
+            cj_error_append(" (any length)");
+        else if (value->unsized)
+            cj_error_append(" (%s bytes)", cj_digits(value->bytes).text);
+    }
+    cj_error_append("%s bound", request->value_count > 0 ? "" : " nothing");
+}
+
 /* `values` are the request's own. */
 static cj_status obtain(cj_arena *arena, cj_kernel *kernel, const cj_request *request,
                         cj_value *values, cj_image **image, bool *from_disk) {
@@ -86,13 +99,14 @@ static cj_status obtain(cj_arena *arena, cj_kernel *kernel, const cj_request *re
         *image = read_image(arena, program, request);
         *from_disk = *image != NULL;
         if (!*image && program->engine->cache.folder)
-            cj_error_append("\nThe disk cache in %s does not have this variant of \"%s\" either.",
-                            program->engine->cache.folder, kernel->name);
+            describe_miss(program->engine->cache.folder, request);
     }
     if (*from_disk)
         return learn_from_image(program, *image);
-    if (status == CJ_OK && program->source.cacheable)
+    if (status == CJ_OK && cj_cache_takes(&program->engine->cache, &program->source)) {
         cj_cache_write(&program->engine->cache, cj_image_key(request), *image, (*image)->bytes);
+        cj_manifest_update(program);
+    }
     return status;
 }
 

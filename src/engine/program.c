@@ -99,6 +99,8 @@ cj_request cj_program_request(const cj_program *program, const char *kernel, con
 cj_status cj_program_store(cj_program *program, const cj_value *values, size_t count) {
     cj_stored *const old = program->stored;
     cj_stored *updated = NULL;
+    if (old && values[0].scalar)
+        program->scalars_changed = true;
     CJ_TRY(cj_stored_update(old, values, count, &updated));
     pthread_mutex_lock(&program->lock);
     program->stored = updated;

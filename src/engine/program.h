@@ -44,6 +44,8 @@ struct cj_program {
     cj_kernel *listed_kernels; /* the tail of those, from the survey, without later instances */
     size_t entry_count;        /* the kernels in the source, once `surveyed` */
     bool surveyed, warned;
+    bool surveyed_late; /* after a scalar was stored anew */
+    atomic_bool scalars_changed;
     cj_first_unit first;
     cj_digest manifest_key;
     uint64_t manifest_hash;    /* of what the disk cache has */

@@ -19,9 +19,16 @@ static cj_status attach(cj_kernel *kernel, const cj_image *image, cj_runnable *r
 
 static cj_status check_values(const cj_image *image, const cj_value *values) {
     const cj_image_constant *const constants = cj_image_at(image, image->constants);
-    for (uint32_t i = 0; i < image->constant_count; i++)
-        if (constants[i].value != CJ_NONE && !constants[i].internal)
-            CJ_TRY(cj_check_value(&constants[i].type, &values[constants[i].value]));
+    for (uint32_t i = 0; i < image->constant_count; i++) {
+        if (constants[i].value == CJ_NONE || constants[i].internal)
+            continue;
+        const cj_value *const value = &values[constants[i].value];
+        CJ_TRY(cj_check_value(&constants[i].type, value));
+        if (constants[i].type.capacity == 0 && !value->unsized && !value->may_be_unsized)
+            return cj_fail(CJ_ERROR_UNSUPPORTED,
+                           "constant \"%s\" is unsized at some lengths only; declare it one way",
+                           value->name);
+    }
     return CJ_OK;
 }
 
@@ -79,7 +86,12 @@ static cj_status size_values(cj_arena *arena, cj_program *program, cj_value *val
     cj_catalog_entry *const entries = cj_arena_alloc(arena, count, sizeof *entries);
     if (!entries)
         return cj_fail_memory();
-    CJ_TRY(cj_lookup_entries(program, values, count, program->types_vary, entries));
+    const cj_status status =
+        cj_lookup_entries(program, values, count, program->types_vary, entries);
+    /* With no compiler, the types that the disk cache had are the best there is. */
+    for (size_t i = 0; status != CJ_OK && i < count; i++)
+        if (status != CJ_ERROR_UNAVAILABLE || entries[i].type.element.size == 0)
+            return status;
     for (size_t i = 0; i < count; i++) {
         const uint64_t bytes =
             values[i].bytes + (uint64_t)values[i].bare_count * entries[i].type.element.size;
@@ -112,8 +124,7 @@ cj_status cj_resolve_values(cj_kernel *kernel, const cj_call *call, bool sizes_o
     size_t count = call->binding_count;
     CJ_TRY(cj_read_bindings(call->bindings, count, CJ_FROM_LAUNCH, sizes_only, values));
     CJ_TRY(identify_own(program, values, count, resolved->ready_only));
-    CJ_TRY(cj_lookup_shared(program, call->set, resolved->ready_only, values + count,
-                            &resolved->shared_count));
+    CJ_TRY(cj_lookup_shared(program, call, resolved->ready_only, values, &resolved->shared_count));
     count += resolved->shared_count;
     for (size_t i = 0; i < cj_stored_count(call->stored); i++)
         values[count++] = call->stored->values[i];

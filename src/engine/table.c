@@ -75,7 +75,7 @@ cj_status cj_table_acquire(cj_variant_table *table, const cj_variant_key *key, b
     words[0] = (uintptr_t)key->kernel | key->bank_only | 2U * key->any_length;
     for (size_t i = 0; i < key->count; i++) {
         words[1 + 2 * i] = cj_value_key(&key->values[i], key->any_length);
-        words[2 + 2 * i] = key->any_length && key->values[i].unsized ? 0 : key->values[i].detail;
+        words[2 + 2 * i] = cj_key_detail(&key->values[i], key->any_length);
     }
     const uint64_t hash = cj_hash(words, sizeof words);
 

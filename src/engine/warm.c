@@ -44,6 +44,11 @@ static cj_status warm(job *j) {
         cj_adaptive_prefer_exact(kernel, any, &resolved);
     else if (exact)
         cj_note_fall_back(kernel, first);
+    if (any && status != CJ_OK) {
+        cj_log(&engine->logger, CJ_LOG_WARNING, "%s: a shape of \"%s\" stays on any length: %s",
+               kernel->program->source.name, kernel->name, cj_error_message());
+        status = CJ_OK;
+    }
     if (exact)
         cj_table_release(&engine->table, exact);
     if (any)
@@ -69,12 +74,17 @@ static void warm_in_background(cj_job *started) {
         free(failure);
 }
 
-static cj_status start(cj_kernel *kernel, const cj_warm_desc *desc, const cj_call *call) {
+/* Sets `*shared_count` to how many of the set's names the program is known to have. */
+static cj_status start(cj_kernel *kernel, const cj_warm_desc *desc, const cj_call *call,
+                       bool background, size_t *shared_count) {
     cj_engine *const engine = kernel->program->engine;
     cj_value values[cj_call_capacity(call) + 1];
     cj_resolved resolved = {.values = values};
     unsigned long long stream_id = 0;
     CJ_TRY(cj_resolve_values(kernel, call, true, &resolved));
+    if (resolved.shared_count == *shared_count)
+        return CJ_OK;
+    *shared_count = resolved.shared_count;
     if (engine->has_gpu)
         CJ_TRY(cj_stream_id(&engine->gpu, desc->stream, &stream_id));
     job *const j = calloc(1, sizeof *j + resolved.count * sizeof *values);
@@ -85,7 +95,7 @@ static cj_status start(cj_kernel *kernel, const cj_warm_desc *desc, const cj_cal
                stream_id,
                resolved.count};
     cj_copy_shape(&resolved, j->values);
-    if (desc->background)
+    if (background)
         return cj_workers_submit(&j->job);
     /* A load waits for the GPU anyway, so this is the time to unload. */
     cj_gpu_drain(&engine->gpu);
@@ -100,7 +110,16 @@ cj_status cj_kernel_warm(cj_kernel *kernel, const cj_warm_desc *desc) {
                           .binding_count = desc->const_count,
                           .set = desc->values ? desc->values->set : NULL,
                           .stored = stored};
-    const cj_status status = start(kernel, desc, &call);
+    /* Where scalars or lengths shape the source, a build may show that it has more of the set's
+     * names. Then it was the wrong one. */
+    const bool may_repeat = call.set && kernel->program->types_vary;
+    size_t known = SIZE_MAX;
+    cj_status status = start(kernel, desc, &call, desc->background && !may_repeat, &known);
+    for (size_t before = SIZE_MAX; may_repeat && known != before;) {
+        before = known;
+        const cj_status again = start(kernel, desc, &call, false, &known);
+        status = known != before ? again : status;
+    }
     cj_stored_release(stored);
     return status;
 }

@@ -47,9 +47,10 @@ typedef struct cj_value {
     cj_home home;
     cj_origin origin;
     bool unsized, ragged, scalar, on_device;
-    bool variable;  /* it names a __device__ variable, as far as its type is known */
-    bool guessed;   /* the source may well have no such name */
-    bool name_only; /* it asks about a constant, and gives it no length */
+    bool variable;       /* it names a __device__ variable, as far as its type is known */
+    bool may_be_unsized; /* it was fixed in some compile, but a scalar may change that */
+    bool guessed;        /* the source may well have no such name */
+    bool name_only;      /* it asks about a constant, and gives it no length */
 } cj_value;
 
 /* What a value takes in its home. A ragged one's elements are followed by 32-bit row offsets. */
@@ -103,12 +104,21 @@ static inline cj_status cj_check_args(const char *kernel, const cj_type *types, 
 /* In a key, in place of a number of bytes. */
 enum { CJ_ANY_BYTES = INT32_MAX };
 
-/* With its `detail`, all that a value contributes to the choice of a variant. */
+static inline uint32_t cj_key_bytes(const cj_value *value, bool any_length) {
+    if (value->unsized && any_length)
+        return CJ_ANY_BYTES;
+    return value->unsized || value->may_be_unsized ? value->bytes : 0;
+}
+
+/* These two are all that a value contributes to the choice of a variant. */
 static inline uint64_t cj_value_key(const cj_value *value, bool any_length) {
-    const uint32_t bytes = any_length ? CJ_ANY_BYTES : value->bytes;
     return (uint64_t)value->id << 36 | (uint64_t)value->ragged << 35 | (uint64_t)value->home << 33 |
            (uint64_t)(value->origin != CJ_FROM_LAUNCH) << 32 | (uint64_t)value->on_device << 31 |
-           (value->unsized ? bytes : 0);
+           cj_key_bytes(value, any_length);
+}
+
+static inline uint64_t cj_key_detail(const cj_value *value, bool any_length) {
+    return value->unsized && any_length ? 0 : value->detail;
 }
 
 static inline bool cj_key_is_any_length(uint64_t key) {

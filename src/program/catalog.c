@@ -197,6 +197,8 @@ cj_status cj_catalog_identify(const cj_catalog *catalog, cj_value *value) {
     value->id = (uint32_t)(entry - catalog->entries);
     value->name = entry->name;
     value->unsized = entry->unsized;
+    /* Scalars come first. */
+    value->may_be_unsized = !entry->scalar && catalog->entries[0].scalar;
     value->variable = entry->type.variable;
     return CJ_OK;
 }

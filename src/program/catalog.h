@@ -8,7 +8,8 @@
 typedef struct cj_catalog_entry {
     const char *name;
     bool unsized, scalar;
-    bool absent; /* the source turned out to have no constant by this name */
+    bool absent;          /* the source turned out to have no constant by this name */
+    uint64_t absent_with; /* a hash of the scalars in that compile */
 
     /* Zero until a compile has been asked for them. */
     cj_constant_type type;

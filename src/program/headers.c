@@ -8,6 +8,7 @@
 
 #include "base/encoding.h"
 #include "base/map.h"
+#include "cuda/toolkit.h"
 #include "program/scan.h"
 
 #define HEADER_NAME "constjit header %u"
@@ -238,6 +239,18 @@ static void note_text(gatherer *g, input file) {
         g->shows_name |= at == file.text || at[-1] != '_';
 }
 
+static cj_status note_unresolved(gatherer *g, const cj_mention *mention) {
+    cj_strings *const foreign = &g->source->foreign;
+    g->has_unresolved = true;
+    if (cj_is_toolkit_header(mention->start + 1))
+        return CJ_OK;
+    foreign->items = cj_arena_grow(g->kept, foreign->items, foreign->count, sizeof *foreign->items);
+    if (!foreign->items || !(foreign->items[foreign->count++] =
+                                 cj_arena_string(g->kept, mention->start + 1, mention->length - 2)))
+        return cj_fail_memory();
+    return CJ_OK;
+}
+
 /* Names count only where they reach the code, so that a cache can be made in one folder and used in
  * another. */
 static void finish_digest(const gatherer *g) {
@@ -259,7 +272,8 @@ static cj_status rewrite(gatherer *g, input file, cj_text *out) {
                                                   : note_macro(g, &file, &mention));
         cj_digest_number(&g->source->digest, index);
         if (index == CJ_NONE && !(mention.kind == CJ_MENTION_INCLUDE && is_standard(g, &mention))) {
-            g->has_unresolved |= mention.kind == CJ_MENTION_INCLUDE;
+            if (mention.kind == CJ_MENTION_INCLUDE)
+                CJ_TRY(note_unresolved(g, &mention));
             continue;
         }
         cj_text_add_bytes(out, copied, (size_t)(mention.start - copied));

@@ -139,6 +139,42 @@ START_TEST(a_hot_shape_keeps_its_fastest_variant_and_no_kernel_runs_twice) {
 }
 END_TEST
 
+START_TEST(a_candidate_that_cannot_run_costs_no_launch) {
+    fake->duration = duration;
+    prepare(CJ_SIZING_ADAPTIVE, two_tables);
+    OK(launch_tagged(kernel, NULL, 0, 4));
+    fake->failure = CUDA_ERROR_OUT_OF_MEMORY;
+    for (int i = 1; i < 200; i++) {
+        fake->failing_call = "cuModuleLoadData";
+        OK(launch_tagged(kernel, NULL, 0, 4));
+        OK(cj_engine_wait(engine));
+        run_queued_work();
+    }
+    CONTAINS(logged, "does without its exact variant on auto: could not load");
+    ck_assert_ptr_eq(strchr(logged, '\n'), strrchr(logged, '\n'));
+    expect_tagged(200);
+}
+END_TEST
+
+START_TEST(a_winner_that_cannot_serve_a_launch_is_passed_over_for_that_launch) {
+    fastest = CJ_HOME_BANK;
+    fake->duration = duration;
+    prepare(CJ_SIZING_ADAPTIVE, two_tables);
+    const size_t launches = heat(0);
+    fake->capturing = true;
+    OK(launch_tagged(kernel, NULL, 1, 4));
+    ck_assert_int_eq(last_home(), CJ_HOME_PARAMS);
+    fake->capturing = false;
+    fake->failing_call = "cuLaunchKernel";
+    fake->failure = CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+    OK(launch_tagged(kernel, NULL, 2, 4));
+    OK(launch_tagged(kernel, NULL, 3, 4));
+    ck_assert_int_eq(last_home(), CJ_HOME_BANK);
+    expect_tagged(launches + 3);
+    fake->modules--; /* a graph keeps one */
+}
+END_TEST
+
 START_TEST(launches_that_are_never_alike_settle_on_auto) {
     fastest = CJ_HOME_BANK;
     fake->duration = duration;
@@ -238,6 +274,8 @@ const test_entry adaptive_tests[] = {
     {&a_wrong_guess_of_names_costs_only_a_compile, COUNT(guesses)},
     {&a_source_with_no_any_length_variant_stays_exact, COUNT(exact_only)},
     {&a_hot_shape_keeps_its_fastest_variant_and_no_kernel_runs_twice, 6},
+    {&a_candidate_that_cannot_run_costs_no_launch, 1},
+    {&a_winner_that_cannot_serve_a_launch_is_passed_over_for_that_launch, 1},
     {&launches_that_are_never_alike_settle_on_auto, 1},
     {&a_background_failure_is_logged_and_changes_nothing, 1},
     {&shapes_that_are_not_hot_are_never_compiled, 1},

@@ -101,7 +101,56 @@ START_TEST(a_cached_variant_gets_each_value_and_checks_its_type) {
 }
 END_TEST
 
+static cj_kernel *with_scalar(const char *source, cj_sizing sizing) {
+    cj_kernel *kernel = NULL;
+    open_engine(NULL);
+    OK(cj_program_create(
+        &program, engine,
+        CJ_PROGRAM(.source = source, .sizing = sizing, CJ_SCALARS(CJ_SCALAR("N", 0)))));
+    OK(cj_program_kernel(program, "k", &kernel));
+    return kernel;
+}
+
+START_TEST(a_scalar_may_make_a_constant_unsized) {
+    cj_kernel *const kernel =
+        with_scalar("#if N\nextern __constant__ int w[];\n#else\n__constant__ int "
+                    "w[8];\n#endif\n__global__ void k(int *o) { *o = w[*o]; }",
+                    (cj_sizing)_i);
+    const int w[8] = {0};
+    OK(cj_program_set(program, BINDINGS(CJ_ARRAY("w", w, 8))));
+    static const size_t lengths[] = {4, 8, 2};
+    for (size_t i = 0; i < COUNT(lengths); i++) {
+        OK(cj_launch(kernel,
+                     CJ_LAUNCH(ONE_THREAD, CJ_ARGS(NULL),
+                               CJ_CONSTS(CJ_SCALAR("N", 1), CJ_ARRAY("w", w, lengths[i])))));
+        run_queued_work();
+        ck_assert_uint_eq(table_of(i, "w", 1)->size, lengths[i] * sizeof *w);
+    }
+}
+END_TEST
+
+START_TEST(a_name_that_only_some_scalars_give_is_taken_from_a_set) {
+    static const char *const names[] = {"g", "t<int>"};
+    cj_kernel *const kernel =
+        with_scalar("#if N\n__constant__ int g = 7; template <class T> __constant__ T t = "
+                    "7;\n#endif\n__global__ void k(int *o) {\n#if N\n*o = g + t<int>;\n#endif\n}",
+                    CJ_SIZING_EXACT);
+    cj_values *set = NULL;
+    OK(cj_values_create(&set, BINDINGS(CJ_VALUE(names[_i], 42))));
+    OK(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(NULL), .values = set)));
+    OK(cj_warm(kernel, CJ_WARM(CJ_CONSTS(CJ_SCALAR("N", 1)), .values = set, .background = true)));
+    OK(cj_engine_freeze(engine, true));
+    OK(cj_launch(
+        kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(NULL), .values = set, CJ_CONSTS(CJ_SCALAR("N", 1)))));
+    cj_values_destroy(set);
+    run_queued_work();
+    EXPECT_TABLE(1, "", 1, 42);
+}
+END_TEST
+
 const test_entry warming_tests[] = {
+    {&a_scalar_may_make_a_constant_unsized, 3},
+    {&a_name_that_only_some_scalars_give_is_taken_from_a_set, 2},
     {&a_frozen_engine_runs_what_is_ready_and_refuses_the_rest, 3},
     {&a_frozen_engine_unloads_nothing, 1},
     {&a_warmed_adaptive_shape_is_exact_and_others_run_at_any_length, 2},

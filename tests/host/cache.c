@@ -97,7 +97,7 @@ START_TEST(with_no_nvrtc_a_stored_value_takes_the_launchs_variant_and_a_miss_say
     OK(cj_program_set(program, BINDINGS(CJ_ARRAY("w", w, 5))));
     OK(cj_warm(kernel, CJ_WARM()));
     FAILS(cj_warm(kernel, CJ_WARM(CJ_CONSTS(CJ_COUNT("w", 6)))), CJ_ERROR_UNAVAILABLE, "no NVRTC",
-          "does not have this variant");
+          "does not have this variant", "w (24 bytes)");
 }
 END_TEST
 
@@ -125,11 +125,14 @@ END_TEST
 
 /* If these change, caches that users have shipped stop working. */
 START_TEST(keys_and_layouts_are_those_of_format_1) {
-fill_cache();
-ck_assert_int_eq(access(scratch_path("made/for/this/KEY1.cj"), F_OK), 0);
-ck_assert_int_eq(access(scratch_path("made/for/this/KEY2.cj"), F_OK), 0);
-const size_t sizes[] = {sizeof(cj_image), sizeof(cj_image_constant), sizeof(cj_image_variable), sizeof(cj_image_size), sizeof(cj_constant_type)};
-ck_assert_mem_eq(sizes, ((const size_t[]){SIZES}), sizeof sizes);
+    fill_cache();
+    ck_assert_int_eq(
+        access(scratch_path("made/for/this/c51947f1890c71bd352ecb43577b6cc2.cj"), F_OK), 0);
+    ck_assert_int_eq(
+        access(scratch_path("made/for/this/d965efc49e3dcdc44fba5a6ae3b38c75.cj"), F_OK), 0);
+    const size_t sizes[] = {sizeof(cj_image), sizeof(cj_image_constant), sizeof(cj_image_variable),
+                            sizeof(cj_image_size), sizeof(cj_constant_type)};
+    ck_assert_mem_eq(sizes, ((const size_t[]){88, 80, 32, 12, 24}), sizeof sizes);
 }
 END_TEST
 
@@ -157,10 +160,12 @@ START_TEST(a_nested_header_edited_with_its_size_and_time_kept_is_compiled_anew) 
 END_TEST
 
 START_TEST(a_program_whose_headers_cannot_be_known_is_not_stored) {
+    /* The second lies in the toolkit's folder, under a name that might be anyone's. */
+    static const char *const includes[] = {"#define H <stdint.h>\n#include H\n",
+                                           "#include <library_types.h>\n"};
     use_cache();
-    const cj_program_desc *const desc =
-        CJ_PROGRAM(CJ_SOURCES({.name = "a.cu", .text = "#define H <stdint.h>\n#include H\n"},
-                              {.name = "b.cu", .text = source}));
+    const cj_program_desc *const desc = CJ_PROGRAM(
+        CJ_SOURCES({.name = "a.cu", .text = includes[_i]}, {.name = "b.cu", .text = source}));
     ck_assert(!is_hit(desc, 5) && !is_hit(desc, 5));
     ck_assert_uint_eq(info().entries, 0);
     CONTAINS(logged, "not cached");
@@ -267,8 +272,8 @@ const test_entry cache_tests[] = {
     {&with_no_nvrtc_a_stored_value_takes_the_launchs_variant_and_a_miss_says_so, 1},
     {&the_key_covers_all_that_shapes_the_code, 1},
     {&keys_and_layouts_are_those_of_format_1, 1},
-{&a_nested_header_edited_with_its_size_and_time_kept_is_compiled_anew, 1},
-    {&a_program_whose_headers_cannot_be_known_is_not_stored, 1},
+    {&a_nested_header_edited_with_its_size_and_time_kept_is_compiled_anew, 1},
+    {&a_program_whose_headers_cannot_be_known_is_not_stored, 2},
     {&a_damaged_entry_is_a_miss_and_is_replaced, 9},
     {&another_nvrtc_retires_an_entry, 1},
     {&with_nowhere_to_write_it_carries_on_and_logs_once, 3},

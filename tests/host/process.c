@@ -72,6 +72,32 @@ START_TEST(both_sides_of_a_fork_finish_the_background_work) {
 }
 END_TEST
 
+static pthread_mutex_t interpreter = PTHREAD_MUTEX_INITIALIZER;
+
+static void log_under_lock(void *user, cj_log_level level, const char *message) {
+    (void)level, (void)message;
+    pthread_mutex_lock(&interpreter);
+    ++*(int *)user;
+    pthread_mutex_unlock(&interpreter);
+}
+
+START_TEST(a_fork_may_hold_a_lock_that_the_log_callback_needs) {
+    int messages = 0;
+    open_engine(CJ_ENGINE(.arch = "sm_90", .log = log_under_lock, .log_user = &messages));
+    kernel = make_kernel(source, CJ_HOME_AUTO);
+    pthread_mutex_lock(&interpreter);
+    start_compiles(2);
+    usleep(20000);
+    const pid_t child = fork();
+    if (child == 0)
+        _exit(EXIT_SUCCESS);
+    pthread_mutex_unlock(&interpreter);
+    expect_success(child);
+    OK(cj_engine_wait(engine));
+    ck_assert_int_ge(messages, 4);
+}
+END_TEST
+
 static void *compile_here(void *unused) {
     (void)unused;
     for (size_t i = 0; i < COUNT(forced_homes); i++)
@@ -139,6 +165,7 @@ END_TEST
 const test_entry process_tests[] = {
     {&exit_during_a_background_compile_is_clean, 3},
     {&both_sides_of_a_fork_finish_the_background_work, 1},
+    {&a_fork_may_hold_a_lock_that_the_log_callback_needs, 1},
     {&a_thread_with_a_64_kib_stack_can_compile, 1},
     {&signal_handlers_keep_their_flags, 2},
     {&workers_start_only_when_there_is_work_and_end_after_it, 1},
