@@ -1,15 +1,30 @@
 ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)/src -I$(builddir) $(CUDA_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS)
+AM_CXXFLAGS = -std=c++17 -pthread $(WARNING_CXXFLAGS)
 
-include_HEADERS = include/constjit.h
+include_HEADERS = include/constjit.h include/constjit.hpp
+dist_man_MANS = man/constjit.1 man/constjit.3
+dist_doc_DATA = docs/api.md docs/architecture.md docs/benchmarks.md docs/cache.md docs/command.md \
+	docs/embedding.md docs/homes.md docs/host.md docs/kernels.md docs/recipes.md \
+	docs/sizing.md docs/sources.md docs/troubleshooting.md docs/tutorial.md
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = constjit.pc
+cmakedir = $(libdir)/cmake/constjit
+cmake_DATA = cmake/constjitConfig.cmake cmake/constjitConfigVersion.cmake
+
+# Made here and not by configure, which leaves the folders' names unexpanded.
+$(cmake_DATA): $(cmake_DATA:=.in) Makefile
+	$(AM_V_GEN)$(MKDIR_P) cmake && sed -e 's|@libdir[@]|$(libdir)|' \
+		-e 's|@includedir[@]|$(includedir)|' -e 's|@VERSION[@]|$(VERSION)|' $(srcdir)/$@.in > $@
 
 lib_LTLIBRARIES = libconstjit.la
 libconstjit_la_SOURCES =
 libconstjit_la_LIBADD = libcore.la
-libconstjit_la_LDFLAGS = -pthread -version-info 0:0:0 -no-undefined
+# It is never unloaded, as workers and graphs may still call into it.
+libconstjit_la_LDFLAGS = -pthread -version-info 0:0:0 -no-undefined -Wl,-z,nodelete \
+	-Wl,--version-script=$(srcdir)/src/api/exports.map
+EXTRA_libconstjit_la_DEPENDENCIES = src/api/exports.map
 
 # Tests link this, to reach what the installed library hides.
 noinst_LTLIBRARIES = libcore.la
@@ -23,21 +38,23 @@ libcore_la_SOURCES = \
 	src/engine/explain.c src/engine/explain.h src/engine/first.c src/engine/first.h \
 	src/engine/kernels.c src/engine/kernels.h src/engine/launch.c src/engine/launch.h \
 	src/engine/lookup.c src/engine/lookup.h src/engine/manifest.c src/engine/manifest.h \
-	src/engine/obtain.c src/engine/obtain.h src/engine/prepared.c src/engine/prepared.h \
-	src/engine/program.c src/engine/program.h src/engine/resolve.c src/engine/resolve.h \
-	src/engine/run.c src/engine/run.h src/engine/shapes.c src/engine/shapes.h \
-	src/engine/sizing.c src/engine/sizing.h src/engine/symbols.c src/engine/symbols.h \
-	src/engine/table.c src/engine/table.h src/engine/trial.c src/engine/trial.h \
-	src/engine/variables.c src/engine/variables.h src/engine/warm.c src/engine/warm.h \
+	src/engine/obtain.c src/engine/obtain.h src/engine/occupancy.c src/engine/occupancy.h \
+	src/engine/prepared.c src/engine/prepared.h src/engine/program.c src/engine/program.h \
+	src/engine/resolve.c src/engine/resolve.h src/engine/run.c src/engine/run.h \
+	src/engine/shapes.c src/engine/shapes.h src/engine/sizing.c src/engine/sizing.h \
+	src/engine/symbols.c src/engine/symbols.h src/engine/table.c src/engine/table.h \
+	src/engine/trial.c src/engine/trial.h src/engine/variables.c src/engine/variables.h \
+	src/engine/warm.c src/engine/warm.h \
 	src/program/bindings.c src/program/bindings.h src/program/catalog.c src/program/catalog.h \
 	src/program/headers.c src/program/headers.h src/program/options.c src/program/options.h \
 	src/program/scan.c src/program/scan.h src/program/shared.c src/program/shared.h \
 	src/program/source.c src/program/source.h src/program/stored.c src/program/stored.h \
-	src/gpu/buffer.c src/gpu/buffer.h src/gpu/context.c src/gpu/context.h src/gpu/globals.c \
-	src/gpu/globals.h src/gpu/lanes.c src/gpu/lanes.h src/gpu/memory.c src/gpu/memory.h \
-	src/gpu/module.c src/gpu/module.h src/gpu/pool.c src/gpu/pool.h src/gpu/residents.c \
-	src/gpu/residents.h src/gpu/state.c src/gpu/state.h src/gpu/submit.c src/gpu/submit.h \
-	src/gpu/timer.c src/gpu/timer.h src/gpu/upload.c src/gpu/upload.h \
+	src/gpu/buffer.c src/gpu/buffer.h src/gpu/capture.c src/gpu/capture.h src/gpu/context.c \
+	src/gpu/context.h src/gpu/globals.c src/gpu/globals.h src/gpu/lanes.c src/gpu/lanes.h \
+	src/gpu/limits.c src/gpu/limits.h src/gpu/memory.c src/gpu/memory.h src/gpu/module.c \
+	src/gpu/module.h src/gpu/pool.c src/gpu/pool.h src/gpu/residents.c src/gpu/residents.h \
+	src/gpu/runnable.c src/gpu/runnable.h src/gpu/state.c src/gpu/state.h src/gpu/submit.c \
+	src/gpu/submit.h src/gpu/timer.c src/gpu/timer.h src/gpu/upload.c src/gpu/upload.h \
 	src/build/assemble.c src/build/assemble.h src/build/build.c src/build/build.h \
 	src/build/cache.c src/build/cache.h src/build/cache_folder.c src/build/cache_folder.h \
 	src/build/compile.c src/build/compile.h src/build/details.c src/build/details.h \
@@ -76,20 +93,36 @@ bench_bench_SOURCES = tests/support/raw_driver.c tests/support/raw_driver.h \
 	bench/main.c bench/measure.c bench/ragged.c bench/setup.c bench/steps.c bench/suite.c \
 	bench/suite.h bench/suite_kernels.c bench/threads.c
 
+BENCHES = bench/bench
+
+if HAVE_CXX
+noinst_PROGRAMS += bench/layer
+bench_layer_SOURCES = bench/layer.cpp
+BENCHES += bench/layer
+endif
+
+if HAVE_CUDART
+noinst_PROGRAMS += examples/runtime examples/graph
+examples_runtime_SOURCES = examples/runtime.cpp
+examples_runtime_LDADD = libconstjit.la $(CUDART_LIBS)
+examples_graph_SOURCES = examples/graph.cpp
+examples_graph_LDADD = libconstjit.la $(CUDART_LIBS)
+endif
+
 .PHONY: bench
 bench: all
-	bench/bench$(EXEEXT)
+	@status=0; for bench in $(BENCHES); do $$bench || status=1; done; exit $$status
 
 .PHONY: print-lint-flags
 print-lint-flags:
-	@echo -std=c11 -D_GNU_SOURCE -I$(abs_srcdir)/include -I$(abs_srcdir)/src -I$(abs_builddir) \
+	@echo -D_GNU_SOURCE -I$(abs_srcdir)/include -I$(abs_srcdir)/src -I$(abs_builddir) \
 		$(CUDA_CFLAGS) $(XXHASH_CFLAGS) $(CHECK_CFLAGS) \
 		'-DPACKAGE_VERSION="0" -DCJ_CUDA_LIBDIR="." -DTEST_DRIVER_PATH="."'
 
 # Device code becomes C strings.
 BUILT_SOURCES = kernels_src/bonds.inc kernels_src/fir.inc kernels_src/prelude.inc \
 	kernels_src/standard_headers.inc
-CLEANFILES = $(BUILT_SOURCES)
+CLEANFILES = $(BUILT_SOURCES) $(cmake_DATA)
 EMBED = $(MKDIR_P) $(@D) && $(SHELL) $(srcdir)/build-aux/embed $< > $@.tmp && mv $@.tmp $@
 .cu.inc:
 	$(AM_V_GEN)$(EMBED)
@@ -97,9 +130,7 @@ EMBED = $(MKDIR_P) $(@D) && $(SHELL) $(srcdir)/build-aux/embed $< > $@.tmp && mv
 	$(AM_V_GEN)$(EMBED)
 
 EXTRA_DIST = LICENSE README.md quickstart build-aux/embed build-aux/find-cuda \
-	docs/architecture.md docs/benchmarks.md docs/cache.md docs/command.md \
-	docs/homes.md docs/host.md docs/kernels.md docs/recipes.md \
-	docs/sizing.md docs/sources.md kernels_src/bonds.cu kernels_src/fir.cu \
-	kernels_src/prelude.cuh kernels_src/standard_headers.cuh
+	src/api/exports.map $(cmake_DATA:=.in) examples/torch_fir.py \
+	kernels_src/bonds.cu kernels_src/fir.cu kernels_src/prelude.cuh kernels_src/standard_headers.cuh
 
 include tests/tests.am

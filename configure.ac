@@ -7,12 +7,14 @@ AM_INIT_AUTOMAKE([1.16 foreign subdir-objects -Wall -Werror])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
+AC_PROG_CXX
 AM_PROG_AR
 LT_INIT([pic-only])
 PKG_PROG_PKG_CONFIG
 
 CJ_WARNINGS
 CJ_CUDA
+CJ_CXX
 CJ_XXHASH
 CJ_CHECK
 AC_SEARCH_LIBS([dlopen], [dl])

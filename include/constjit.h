@@ -31,6 +31,8 @@ typedef struct cj_prepared cj_prepared;
 
 /* The same type as CUstream and cudaStream_t. NULL is the legacy default stream. */
 typedef struct CUstream_st *cj_stream;
+/* The calling thread's own default stream: CU_STREAM_PER_THREAD, or cudaStreamPerThread. */
+#define CJ_STREAM_PER_THREAD ((cj_stream)0x2)
 
 /* ---- Errors ---- */
 
@@ -106,6 +108,8 @@ typedef struct cj_engine_desc {
      * $XDG_CACHE_HOME or ~/.cache. */
     const char *cache_dir;
     uint64_t max_cache_bytes; /* Default: $CONSTJIT_CACHE_BYTES, or else 256 MiB */
+    /* A CUcontext of the caller's to work in, instead of a .device. It must outlive the engine. */
+    struct CUctx_st *context;
 } cj_engine_desc;
 
 #define CJ_CACHE_OFF "off"
@@ -342,19 +346,35 @@ typedef struct cj_launch_desc {
     size_t struct_size;
     cj_dim grid; /* an `x` of 0 succeeds and runs nothing; any other zero is an error */
     cj_dim block;
-    size_t shared_bytes; /* dynamic shared memory */
+    size_t shared_bytes; /* dynamic shared memory, up to all that the GPU allows */
     cj_stream stream;
     const cj_arg *args;
     size_t arg_count;
     const cj_binding *consts; /* for this launch alone */
     size_t const_count;
     const cj_values *values; /* for names that `consts` lacks, ahead of stored ones */
+    cj_dim cluster;          /* in blocks; all zeros for none */
+    int cooperative;         /* all blocks run at once, so that the grid may synchronise */
+    int reserved;
 } cj_launch_desc;
 
 /* Queues one launch, which sees exactly the values that were bound when it was called. The first
  * launch of a variant waits for its compile. Later ones wait for no compile, and allocate only
- * where tables in global memory need more room than before. */
+ * where tables in global memory need more room than before. Under stream capture, every
+ * replay sees those values too. */
 CJ_API cj_status cj_launch(cj_kernel *kernel, const cj_launch_desc *desc);
+
+typedef struct cj_occupancy {
+    size_t struct_size;
+    size_t block;           /* in threads */
+    size_t resident_blocks; /* that the GPU runs at once: the most for a cooperative launch */
+} cj_occupancy;
+
+/* Builds and loads the variant for this launch, and gives the block size that fills the GPU best,
+ * or if `desc` has a .block, that one's. It reads no grid, argument or data, so CJ_COUNT() will do.
+ */
+CJ_API cj_status cj_kernel_occupancy(cj_kernel *kernel, const cj_launch_desc *desc,
+                                     cj_occupancy *occupancy);
 
 typedef struct cj_warm_desc {
     size_t struct_size;
@@ -416,7 +436,7 @@ typedef struct cj_constant_report {
 typedef struct cj_report {
     const char *kernel;
     const char *arch;
-    const char *assembler; /* "NVRTC" or "nvJitLink" */
+    const char *assembler; /* "NVRTC", "nvJitLink", or for a GPU newer than NVRTC "the driver" */
     const char *source;    /* all that NVRTC compiled */
     const char *ptx;       /* what was assembled */
     const cj_constant_report *constants;

@@ -18,6 +18,7 @@ AC_DEFUN([CJ_CUDA], [
   for cj_file in "$cj_root"/lib/libnvrtc.so.1? "$cj_root"/lib64/libnvrtc.so.1?; do
     AS_IF([test -f "$cj_file"], [CUDA_LIBDIR=$(dirname "$cj_file")])
   done
+  AC_SUBST([CUDA_ROOT], [$cj_root])
   AC_SUBST([CUDA_CFLAGS])
   AC_SUBST([CUDA_LIBDIR])
 ])

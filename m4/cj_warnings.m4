@@ -14,4 +14,5 @@ AC_DEFUN([CJ_WARNINGS], [
   AS_IF([test "x$enable_werror" = xyes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
   AC_MSG_RESULT([$WARNING_CFLAGS])
   AC_SUBST([WARNING_CFLAGS])
+  AC_SUBST([WARNING_CXXFLAGS], [$(echo "$WARNING_CFLAGS" | sed 's/-W@<:@a-z@:>@*-prototypes//g')])
 ])

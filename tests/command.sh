@@ -120,8 +120,9 @@ else
 fi
 
 exports_match_header() {
-    nm -D --defined-only .libs/libconstjit.so | awk '{ print $3 }' | sort >"$scratch/exported"
-    sed -n 's/^CJ_API[^(]*\(cj_[a-z_]*\)(.*/\1/p' "$srcdir/include/constjit.h" | sort |
+    nm -D --defined-only .libs/libconstjit.so | sed -n 's/.* T \(.*\)@@CONSTJIT_.*/\1/p' | sort >"$scratch/exported"
+    ! nm -D --defined-only .libs/libconstjit.so | grep -v CONSTJIT_ &&
+        sed -n 's/^CJ_API[^(]*\(cj_[a-z_]*\)(.*/\1/p' "$srcdir/include/constjit.h" | sort |
         diff - "$scratch/exported" && ! readelf -d .libs/libconstjit.so | grep -E 'NEEDED.*lib(cu|nv)' &&
         echo clean
 }

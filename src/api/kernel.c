@@ -2,6 +2,7 @@
 #include "api/checks.h"
 #include "engine/explain.h"
 #include "engine/launch.h"
+#include "engine/occupancy.h"
 #include "engine/warm.h"
 
 /* The same on every GPU that CUDA 12 and 13 support. */
@@ -22,13 +23,23 @@ static inline cj_status check_dim(const char *field, cj_dim dim, size_t least_x,
     return CJ_OK;
 }
 
+__attribute__((cold)) static cj_status check_options(const cj_launch_desc *desc) {
+    if (desc->reserved)
+        return cj_fail(CJ_ERROR_INVALID, "the launch's .reserved must be zero");
+    CJ_TRY(check_dim("cluster", desc->cluster, 1, max_block));
+    if (desc->grid.x % desc->cluster.x || desc->grid.y % desc->cluster.y ||
+        desc->grid.z % desc->cluster.z)
+        return cj_fail(CJ_ERROR_INVALID,
+                       "the launch's .grid must be a multiple of its .cluster, each way");
+    return CJ_OK;
+}
+
 static cj_status launch(cj_kernel *kernel, const cj_launch_desc *desc) {
     CJ_CHECK_STRUCT(desc, cj_launch_desc);
     CJ_TRY(check_dim("grid", desc->grid, 0, max_grid));
     CJ_TRY(check_dim("block", desc->block, 1, max_block));
-    if (desc->shared_bytes > INT32_MAX)
-        return cj_fail(CJ_ERROR_LIMIT, "the launch's .shared_bytes is %s, which no GPU has",
-                       cj_digits(desc->shared_bytes).text);
+    if (desc->cluster.x | desc->cluster.y | desc->cluster.z | (unsigned)desc->reserved)
+        CJ_TRY(check_options(desc));
     if (desc->arg_count > 0 && !desc->args)
         return cj_fail(CJ_ERROR_INVALID, "the launch's .arg_count is %zu, but its .args is null",
                        desc->arg_count);
@@ -40,6 +51,24 @@ cj_status cj_launch(cj_kernel *kernel, const cj_launch_desc *desc) {
     CJ_NEED(kernel);
     CJ_NEED(desc);
     return cj_blame(kernel->program, launch(kernel, desc));
+}
+
+static cj_status find_occupancy(cj_kernel *kernel, const cj_launch_desc *desc,
+                                cj_occupancy *occupancy) {
+    CJ_CHECK_STRUCT(desc, cj_launch_desc);
+    CJ_CHECK_STRUCT(occupancy, cj_occupancy);
+    if (desc->block.x > 0)
+        CJ_TRY(check_dim("block", desc->block, 1, max_block));
+    CJ_TRY(cj_check_binding_list(desc->consts, desc->const_count));
+    return cj_find_occupancy(kernel, desc, occupancy);
+}
+
+cj_status cj_kernel_occupancy(cj_kernel *kernel, const cj_launch_desc *desc,
+                              cj_occupancy *occupancy) {
+    CJ_NEED(kernel);
+    CJ_NEED(desc);
+    CJ_NEED(occupancy);
+    return cj_blame(kernel->program, find_occupancy(kernel, desc, occupancy));
 }
 
 static cj_status warm(cj_kernel *kernel, const cj_warm_desc *desc) {

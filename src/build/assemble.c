@@ -109,6 +109,12 @@ static cj_status with_jitlink(cj_arena *arena, const cj_request *request, const 
 
 cj_status cj_assemble(cj_arena *arena, const cj_request *request, const cj_ptx_text *ptx,
                       bool whole, cj_cubin *cubin) {
+    bool known = false;
+    CJ_TRY(cj_nvrtc_knows(request->target, &known));
+    if (!known) {
+        *cubin = (cj_cubin){ptx->text, strlen(ptx->text) + 1, "the driver", ""};
+        return CJ_OK;
+    }
     if (request->source->assembler_options.count > 0)
         return with_nvrtc(arena, request, ptx, cubin);
 

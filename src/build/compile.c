@@ -20,7 +20,9 @@ static cj_status check(const cj_nvrtc *nvrtc, nvrtcResult result) {
                    nvrtc->nvrtcGetErrorString(result));
 }
 
-static cj_status check_target(const cj_nvrtc *nvrtc, const cj_target *target) {
+/* Gives the architecture to compile for. */
+static cj_status choose_arch(const cj_nvrtc *nvrtc, const cj_target *target, int *arch) {
+    *arch = target->arch;
     const int major = nvrtc->library.major;
     const int driver = target->driver_version / 1000;
     if (driver != 0 && driver < major)
@@ -35,9 +37,12 @@ static cj_status check_target(const cj_nvrtc *nvrtc, const cj_target *target) {
     if (count > MAX_ARCHS)
         return CJ_OK;
     CJ_TRY(check(nvrtc, nvrtc->nvrtcGetSupportedArchs(archs)));
-    for (int i = 0; i < count; i++)
-        if (archs[i] == target->arch)
+    /* A driver compiles the PTX of any earlier one. The list ascends. */
+    for (int i = count; i-- > 0;)
+        if (archs[i] == target->arch || (archs[i] < target->arch && driver != 0)) {
+            *arch = archs[i];
             return CJ_OK;
+        }
     cj_error_start("NVRTC %d.%d cannot compile for %s; it knows", major, nvrtc->library.minor,
                    target->name);
     for (int i = 0; i < count; i++)
@@ -74,13 +79,17 @@ static cj_status collect(cj_arena *arena, const cj_nvrtc *nvrtc, nvrtcProgram pr
 
 static cj_status list_options(cj_arena *arena, const cj_nvrtc *nvrtc, const cj_compile_job *job,
                               cj_strings *list) {
+    int arch = 0;
+    CJ_TRY(choose_arch(nvrtc, job->target, &arch));
     const cj_strings *const given = &job->source->options;
     const char **const options = cj_arena_alloc(arena, OWN_OPTIONS + given->count, sizeof *options);
     if (!options)
         return cj_fail_memory();
     size_t count = 0;
-    options[count++] = cj_format(arena, "-arch=%s%s", job->to_cubin ? "sm" : "compute",
-                                 strchr(job->target->name, '_'));
+    options[count++] = arch != job->target->arch
+                           ? cj_format(arena, "-arch=compute_%d", arch)
+                           : cj_format(arena, "-arch=%s%s", job->to_cubin ? "sm" : "compute",
+                                       strchr(job->target->name, '_'));
     /* NVRTC's own cache, new in 12.9, initialises CUDA even for an engine that only compiles. */
     if (nvrtc->library.major > 12 || nvrtc->library.minor >= 9)
         options[count++] = "--no-cache";
@@ -156,7 +165,7 @@ static cj_status compile(void *argument) {
     const compilation *const c = argument;
     const cj_nvrtc *nvrtc = NULL;
     CJ_TRY(cj_nvrtc_open(&nvrtc));
-    CJ_TRY(check_target(nvrtc, c->job->target));
+
     nvrtcProgram program = NULL;
     CJ_TRY(create(c->arena, nvrtc, c->job, &program));
     const cj_status status = run(c->arena, nvrtc, program, c->job, c->compiled);
@@ -167,6 +176,15 @@ static cj_status compile(void *argument) {
 cj_status cj_compile(cj_arena *arena, const cj_compile_job *job, cj_compiled *compiled) {
     *compiled = (cj_compiled){.log = ""};
     return cj_guarded_call(compile, &(compilation){arena, job, compiled});
+}
+
+cj_status cj_nvrtc_knows(const cj_target *target, bool *knows) {
+    const cj_nvrtc *nvrtc = NULL;
+    int arch = 0;
+    CJ_TRY(cj_nvrtc_open(&nvrtc));
+    CJ_TRY(choose_arch(nvrtc, target, &arch));
+    *knows = arch == target->arch;
+    return CJ_OK;
 }
 
 const char *cj_first_error(const char *log) {

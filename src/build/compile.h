@@ -26,6 +26,9 @@ typedef struct cj_compiled {
 /* Errors in the source are no failure here: they leave `code` null. */
 cj_status cj_compile(cj_arena *arena, const cj_compile_job *job, cj_compiled *compiled);
 
+/* A GPU that it does not know gets the PTX of an earlier one. */
+cj_status cj_nvrtc_knows(const cj_target *target, bool *knows);
+
 /* The line of `log` on which its first error starts, or all of it. */
 const char *cj_first_error(const char *log);
 /* Fails with CJ_ERROR_COMPILE, and quotes the log. */

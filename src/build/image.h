@@ -74,6 +74,16 @@ static inline uint32_t cj_global_bytes(const cj_image_constant *constant, const 
     return constant->bytes > 0 ? constant->bytes : value->bytes + (value->bytes == 0);
 }
 
+/* Tells apart the tails that programs give to one short value. */
+static inline uint64_t cj_tail_hash(const cj_image_constant *constant, const cj_payload *value) {
+    return value->bytes < constant->bytes ? constant->initial_hash : 0;
+}
+
+static inline const cj_image_constant *cj_image_globals(const cj_image *image) {
+    const cj_image_constant *const constants = cj_image_at(image, image->constants);
+    return constants + image->param_count + image->upload_count;
+}
+
 /* What a value shorter than the constant is followed by, or null for zeros. */
 static inline const void *cj_image_initial(const cj_image *image,
                                            const cj_image_constant *constant) {

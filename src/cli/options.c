@@ -19,7 +19,7 @@ static int add_constant(options *parsed, char *text) {
     while (at && isdigit((unsigned char)at[1]) && (at == equals || *at == ','))
         lengths[count++] = strtoull(at + 1, &at, 10);
     size_t last = count == 1 ? *lengths : count;
-    if (count == 1 && strncmp(at, "..", 2) == 0 && isdigit((unsigned char)at[2]))
+    if (at && count == 1 && strncmp(at, "..", 2) == 0 && isdigit((unsigned char)at[2]))
         last = strtoull(at + 2, &at, 10);
     if (!at || count == 0 || (count == 1 && last < *lengths) || equals == text || errno != 0 ||
         (*at && strcmp(at, ",") != 0))

@@ -30,6 +30,9 @@ static cj_status bind(void) {
     missing = cj_library_bind(&table.library, CJ_SYMBOL_NAME(name), &table.name) ? missing : #name;
     CJ_DRIVER_FUNCTIONS(BIND)
 #undef BIND
+#define BIND(name) (void)cj_library_bind(&table.library, CJ_SYMBOL_NAME(name), &table.name);
+    CJ_OPTIONAL_DRIVER_FUNCTIONS(BIND)
+#undef BIND
     if (missing)
         return cj_fail(CJ_ERROR_UNAVAILABLE, "%s has no %s; install NVIDIA's driver, 525 or later",
                        table.library.path, missing);
@@ -80,4 +83,11 @@ cj_status cj_driver_fail(const cj_driver *driver, CUresult result, const char *a
                    name ? name : "CUresult", (int)result);
     cj_error_set_cuda((int)result);
     return result == CUDA_ERROR_OUT_OF_MEMORY ? CJ_ERROR_MEMORY : CJ_ERROR_CUDA;
+}
+
+cj_status cj_driver_lacks(const cj_driver *driver, const char *what, const char *action) {
+    return cj_fail(CJ_ERROR_UNSUPPORTED,
+                   "%s, for CUDA %d.%d, lacks %s, so constjit cannot %s; update the driver",
+                   driver->library.path, driver->library.major, driver->library.minor, what,
+                   action);
 }

@@ -12,6 +12,14 @@
 CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd);
 #endif
 
+/* CUDA 13's header has only a later version, which drivers before 12.3 lack. */
+#if CUDA_VERSION >= 13000
+CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *captureStatus_out,
+                                   cuuint64_t *id_out, CUgraph *graph_out,
+                                   const CUgraphNode **dependencies_out,
+                                   size_t *numDependencies_out);
+#endif
+
 /* clang-format off */
 #define CJ_DRIVER_FUNCTIONS(X) \
     X(cuInit) X(cuDriverGetVersion) X(cuGetErrorName) X(cuGetErrorString) X(cuDeviceGet) \
@@ -22,11 +30,19 @@ CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd);
     X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuStreamGetId) X(cuStreamIsCapturing) \
     X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuEventCreate) X(cuEventDestroy) \
     X(cuEventRecord) X(cuMemcpyDtoDAsync) X(cuMemsetD8Async) X(cuStreamCreate) \
-    X(cuStreamDestroy) X(cuThreadExchangeStreamCaptureMode) X(cuEventElapsedTime)
+    X(cuStreamDestroy) X(cuThreadExchangeStreamCaptureMode) X(cuEventElapsedTime) \
+    X(cuCtxGetDevice) X(cuCtxGetId) X(cuFuncSetAttribute)
+
+/* Each of these serves one feature, and is null if the driver lacks it. */
+#define CJ_OPTIONAL_DRIVER_FUNCTIONS(X) \
+    X(cuStreamGetCaptureInfo_v2) X(cuUserObjectCreate) X(cuUserObjectRelease) \
+    X(cuGraphRetainUserObject) X(cuOccupancyMaxPotentialBlockSize) \
+    X(cuOccupancyMaxActiveBlocksPerMultiprocessor)
 /* clang-format on */
 
 typedef struct cj_driver {
     CJ_DRIVER_FUNCTIONS(CJ_FUNCTION_POINTER)
+    CJ_OPTIONAL_DRIVER_FUNCTIONS(CJ_FUNCTION_POINTER)
     cj_shared_library library;
 } cj_driver;
 
@@ -37,6 +53,9 @@ cj_status cj_driver_start(const cj_driver **driver, int *device_count);
 
 cj_status cj_driver_fail(const cj_driver *driver, CUresult result, const char *action)
     __attribute__((cold));
+
+/* Fails for want of optional functions. `action` completes "cannot ...". */
+cj_status cj_driver_lacks(const cj_driver *driver, const char *what, const char *action);
 
 /* Turns a result into a status. `action` completes "could not ...". */
 static inline cj_status cj_driver_check(const cj_driver *driver, CUresult result,

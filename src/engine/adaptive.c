@@ -2,6 +2,8 @@
 
 #include "engine/candidates.h"
 
+#include <string.h>
+
 /* A shape is hot once it has kept the GPU busy for this long, and for this share of the time since
  * its count began. So at most a hundred are hot at once. */
 static const double hot_seconds = 0.02;
@@ -211,6 +213,7 @@ void cj_adaptive_prefer_exact(const cj_kernel *kernel, const cj_variant *any,
                               const cj_resolved *resolved) {
     cj_engine *const engine = kernel->program->engine;
     cj_payload payloads[resolved->count + 1];
+    memset(payloads, 0, sizeof payloads);
     for (size_t i = 0; i < resolved->count; i++)
         payloads[i] = cj_payload_of(&resolved->values[i]);
     uint32_t launches = 0;

@@ -18,8 +18,8 @@ static cj_status parse_arch(const char *arch, cj_target *target) {
     return CJ_OK;
 }
 
-static cj_status open_gpu(cj_engine *engine, int ordinal) {
-    CJ_TRY(cj_gpu_open(&engine->gpu, ordinal));
+static cj_status open_gpu(cj_engine *engine, const cj_engine_desc *desc) {
+    CJ_TRY(cj_gpu_open(&engine->gpu, desc->device, desc->context));
     engine->has_gpu = true;
     const cj_shared_library *const driver = &engine->gpu.cu->library;
     engine->target.arch = engine->gpu.arch;
@@ -29,9 +29,9 @@ static cj_status open_gpu(cj_engine *engine, int ordinal) {
 }
 
 cj_status cj_engine_new(const cj_engine_desc *desc, cj_engine **engine) {
-    if (desc->arch && desc->device != 0)
-        return cj_fail(CJ_ERROR_INVALID,
-                       "an engine takes .arch to compile only, or .device to launch, but not both");
+    if ((desc->arch != NULL) + (desc->device != 0) + (desc->context != NULL) > 1)
+        return cj_fail(CJ_ERROR_INVALID, "an engine takes only one of .arch, to compile only, and "
+                                         ".device or .context, to launch");
     cj_engine *const made = calloc(1, sizeof *made);
     if (!made)
         return cj_fail_memory();
@@ -45,7 +45,7 @@ cj_status cj_engine_new(const cj_engine_desc *desc, cj_engine **engine) {
     cj_globals_init(&made->globals);
     cj_shapes_init(&made->shapes);
     made->logger = cj_logger_make(desc->log, desc->log_user);
-    status = desc->arch ? parse_arch(desc->arch, &made->target) : open_gpu(made, desc->device);
+    status = desc->arch ? parse_arch(desc->arch, &made->target) : open_gpu(made, desc);
     if (status == CJ_OK)
         status = cj_cache_open(&made->cache, desc, made->target.driver_version, &made->logger);
     if (status == CJ_OK)

@@ -20,9 +20,7 @@ static cj_status run_any_length(const cj_run *run, cj_variant *variant) {
     const cj_status status =
         adaptive ? cj_adaptive_run(run, variant) : cj_run_variant(run, variant);
     cj_table_release(&run->kernel->program->engine->table, variant);
-    /* A capture takes only tables in params, which need their exact length. That variant must not
-     * displace the winner of a trial. */
-    return adaptive && status == CJ_ERROR_UNSUPPORTED ? cj_run_exact(run, false) : status;
+    return status;
 }
 
 /* Under CJ_SIZING_ANY or CJ_SIZING_ADAPTIVE. `measured` says that the call is fit to look up. */
@@ -34,13 +32,13 @@ __attribute__((noinline)) static cj_status run_flexibly(const cj_run *run, bool 
     if (variant)
         return run_any_length(run, variant);
     if (!measured || !may_be_any_length(run))
-        return cj_run_exact(run, true);
-    const cj_status status = cj_run_resolve(run, true, true, &variant);
+        return cj_run_exact(run);
+    const cj_status status = cj_run_resolve(run, true, &variant);
     if (variant)
         return run_any_length(run, variant);
     if (!cj_may_fall_back(kernel, status))
         return status;
-    CJ_TRY(cj_run_exact(run, true));
+    CJ_TRY(cj_run_exact(run));
     cj_note_fall_back(kernel, status);
     return CJ_OK;
 }
@@ -68,7 +66,7 @@ cj_status cj_kernel_launch(cj_kernel *kernel, const cj_launch_desc *desc) {
     }
     /* What a specialised variant cannot do, the any-length one may. */
     if (!variant || (status != CJ_OK && kernel->program->sizing == CJ_SIZING_ADAPTIVE))
-        status = kernel->program->sizing == CJ_SIZING_EXACT ? cj_run_exact(&run, true)
+        status = kernel->program->sizing == CJ_SIZING_EXACT ? cj_run_exact(&run)
                                                             : run_flexibly(&run, measured);
     cj_stored_release(stored);
     return status;

@@ -19,7 +19,8 @@ static cj_status load(cj_prepared *prepared, const cj_resolved *resolved) {
     CJ_TRY(cj_gpu_enter(gpu, &pushed));
     cj_status status = cj_module_load(gpu, image, false, &prepared->module);
     if (status == CJ_OK)
-        status = cj_module_upload(gpu, prepared->module, image, all, CU_STREAM_PER_THREAD);
+        status = cj_module_upload(gpu, prepared->module, image, all,
+                                  (cj_streams){CU_STREAM_PER_THREAD, CU_STREAM_PER_THREAD});
     cj_gpu_leave(gpu, pushed);
     return status == CJ_OK ? cj_gpu_sync(gpu, CU_STREAM_PER_THREAD) : status;
 }
@@ -63,8 +64,7 @@ cj_status cj_prepared_new(cj_kernel *kernel, const cj_binding *bindings, size_t 
 
 void cj_prepared_free(cj_prepared *prepared) {
     cj_engine *const engine = prepared->engine;
-    if (prepared->module)
-        cj_gpu_retire(&engine->gpu, &prepared->module->retiree);
+    cj_module_release(&engine->gpu, prepared->module);
     if (prepared->variant)
         cj_table_release(&engine->table, prepared->variant);
     cj_gpu_drain(&engine->gpu);

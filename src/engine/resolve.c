@@ -8,13 +8,9 @@
 
 static cj_status attach(cj_kernel *kernel, const cj_image *image, cj_runnable *run) {
     const size_t count = image->pointer_count - image->global_count;
-    if (count > 0) {
-        run->state = cj_state_retain(kernel->program->state);
-        run->variables = calloc(count + 1, sizeof(cj_variable_storage *));
-        if (!run->variables)
-            return cj_fail_memory();
-    }
-    return cj_variables_attach(kernel, image, run->variables);
+    if (count > 0 && !(run->variables = cj_variable_set_new(kernel->program->state, count)))
+        return cj_fail_memory();
+    return cj_variables_attach(kernel, image, count > 0 ? run->variables->storage : NULL);
 }
 
 static cj_status check_values(const cj_image *image, const cj_value *values) {

@@ -20,7 +20,7 @@ static cj_status resolve(const cj_run *run, cj_resolved *resolved, cj_variant **
     return status;
 }
 
-cj_status cj_run_resolve(const cj_run *run, bool any_length, bool remember, cj_variant **variant) {
+cj_status cj_run_resolve(const cj_run *run, bool any_length, cj_variant **variant) {
     cj_engine *const engine = run->kernel->program->engine;
     *variant = NULL;
     CJ_TRY(cj_engine_need_gpu(engine));
@@ -34,16 +34,15 @@ cj_status cj_run_resolve(const cj_run *run, bool any_length, bool remember, cj_v
     }
     if (!*variant)
         return status;
-    if (remember)
-        cj_table_remember(&engine->table, *variant, run->call, values);
+    cj_table_remember(&engine->table, *variant, run->call, values);
     for (size_t i = 0; i < resolved.count; i++)
         run->payloads[i] = cj_payload_of(&values[i]);
     return CJ_OK;
 }
 
-cj_status cj_run_exact(const cj_run *run, bool remember) {
+cj_status cj_run_exact(const cj_run *run) {
     cj_variant *variant = NULL;
-    cj_status status = cj_run_resolve(run, false, remember, &variant);
+    cj_status status = cj_run_resolve(run, false, &variant);
     if (variant) {
         status = cj_run_variant(run, variant);
         cj_table_release(&run->kernel->program->engine->table, variant);

@@ -21,11 +21,11 @@ static inline cj_status cj_run_variant(const cj_run *run, cj_variant *variant) {
     return cj_submit(&engine->gpu, &engine->globals, &variant->run, run->desc, run->payloads);
 }
 
-/* The long way to the call's exact or any-length variant. Gives a reference and the payloads; or
- * null, and a failure unless the launch has no grid. */
-cj_status cj_run_resolve(const cj_run *run, bool any_length, bool remember, cj_variant **variant);
+/* The long way to the call's exact or any-length variant, which then remembers its form. Gives a
+ * reference and the payloads; or null, and a failure unless the launch has no grid. */
+cj_status cj_run_resolve(const cj_run *run, bool any_length, cj_variant **variant);
 
 /* All of a launch, the long way, on its exact variant. */
-cj_status cj_run_exact(const cj_run *run, bool remember);
+cj_status cj_run_exact(const cj_run *run);
 
 #endif

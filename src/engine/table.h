@@ -55,7 +55,7 @@ void cj_table_destroy(cj_variant_table *table);
  * gives null instead of either. */
 cj_status cj_table_acquire(cj_variant_table *table, const cj_variant_key *key, bool ready_only,
                            cj_variant **variant);
-/* Takes over `image`, and the state and variables that the caller has set. Null says that the build
+/* Takes over `image`, and the variables that the caller has set. Null says that the build
  * failed; a thread that waited then tries itself. */
 void cj_table_publish(cj_variant_table *table, cj_variant *variant, cj_image *image,
                       bool from_disk);

@@ -18,9 +18,10 @@ typedef struct job {
 static cj_status ready(job *j, bool any_length, cj_variant **variant) {
     cj_engine *const engine = j->kernel->program->engine;
     const cj_resolved resolved = {.values = j->values, .count = j->count, .any_length = any_length};
+    cj_module *module = NULL;
     cj_status status = cj_resolve_variant(j->kernel, &resolved, variant);
     if (status == CJ_OK && engine->has_gpu)
-        status = cj_preload(&engine->gpu, &(*variant)->run, j->stream_id);
+        status = cj_preload(&engine->gpu, &(*variant)->run, j->stream_id, &module);
     if (status != CJ_OK && *variant) {
         cj_table_release(&engine->table, *variant);
         *variant = NULL;

@@ -13,19 +13,18 @@ size_t cj_buffer_size_for(size_t bytes) {
     return cj_align_up(bytes > 0 ? bytes : 1, size);
 }
 
-static void destroy(cj_gpu *gpu, cj_retiree *retiree) {
+static void destroy(cj_gpu *gpu, cj_retiree *retiree, bool on_gpu) {
     cj_buffer *const buffer = (cj_buffer *)retiree;
-    (void)gpu->cu->cuMemFree(buffer->address);
+    if (on_gpu)
+        (void)gpu->cu->cuMemFree(buffer->address);
     atomic_fetch_sub(&gpu->buffer_bytes, buffer->bytes);
     free(buffer);
 }
 
-/* In its default mode, the driver lets an allocation end the captures of all threads. */
-static CUresult allocate(const cj_driver *cu, CUdeviceptr *address, size_t bytes) {
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    (void)cu->cuThreadExchangeStreamCaptureMode(&mode);
-    const CUresult result = cu->cuMemAlloc(address, bytes);
-    (void)cu->cuThreadExchangeStreamCaptureMode(&mode);
+static CUresult allocate(const cj_gpu *gpu, CUdeviceptr *address, size_t bytes) {
+    const CUstreamCaptureMode mode = cj_gpu_relax(gpu);
+    const CUresult result = gpu->cu->cuMemAlloc(address, bytes);
+    cj_gpu_unrelax(gpu, mode);
     return result;
 }
 
@@ -34,10 +33,10 @@ cj_status cj_buffer_new(cj_gpu *gpu, size_t bytes, cj_buffer **buffer) {
     if (!made)
         return cj_fail_memory();
     *made = (cj_buffer){.retiree.destroy = destroy, .bytes = bytes};
-    CUresult result = allocate(gpu->cu, &made->address, bytes);
+    CUresult result = allocate(gpu, &made->address, bytes);
     if (result == CUDA_ERROR_OUT_OF_MEMORY && atomic_load(&gpu->retired)) {
         cj_gpu_drain(gpu);
-        result = allocate(gpu->cu, &made->address, bytes);
+        result = allocate(gpu, &made->address, bytes);
     }
     if (result != CUDA_SUCCESS) {
         free(made);

@@ -5,31 +5,78 @@ static cj_status describe(cj_gpu *gpu) {
     int major = 0;
     int minor = 0;
     int shares = 0;
+    const struct {
+        int *value;
+        CUdevice_attribute attribute;
+    } queries[] = {
+        {&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR},
+        {&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR},
+        {&shares, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES},
+        {&gpu->multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT},
+        {&gpu->most_shared_bytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN}};
     CUresult result = cu->cuDeviceGetName(gpu->name, sizeof gpu->name, gpu->device);
+    for (size_t i = 0; result == CUDA_SUCCESS && i < sizeof queries / sizeof *queries; i++)
+        result = cu->cuDeviceGetAttribute(queries[i].value, queries[i].attribute, gpu->device);
     if (result == CUDA_SUCCESS)
-        result = cu->cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
-                                          gpu->device);
-    if (result == CUDA_SUCCESS)
-        result = cu->cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
-                                          gpu->device);
-    if (result == CUDA_SUCCESS)
-        result = cu->cuDeviceGetAttribute(
-            &shares, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES, gpu->device);
+        result = cu->cuCtxGetId(gpu->context, &gpu->context_id);
     gpu->arch = 10 * major + minor;
     gpu->shares_page_tables = shares != 0;
     return cj_driver_check(cu, result, "query the GPU");
 }
 
-cj_status cj_gpu_open(cj_gpu *gpu, int ordinal) {
-    int count = 0;
-    CJ_TRY(cj_driver_start(&gpu->cu, &count));
+static cj_status borrow(cj_gpu *gpu, CUcontext context) {
+    bool pushed = false;
+    gpu->context = context;
+    gpu->borrowed = true;
+    CJ_TRY(cj_gpu_enter(gpu, &pushed));
+    const CUresult result = gpu->cu->cuCtxGetDevice(&gpu->device);
+    cj_gpu_leave(gpu, pushed);
+    return cj_driver_check(gpu->cu, result, "use the context");
+}
+
+static cj_status retain_primary(cj_gpu *gpu, int ordinal, int count) {
     if (ordinal < 0 || ordinal >= count)
         return cj_fail(CJ_ERROR_INVALID, "no GPU %d; .device must be from 0 to %d here", ordinal,
                        count - 1);
     CJ_TRY(cj_driver_check(gpu->cu, gpu->cu->cuDeviceGet(&gpu->device, ordinal), "open the GPU"));
-    CJ_TRY(describe(gpu));
     return cj_driver_check(gpu->cu, gpu->cu->cuDevicePrimaryCtxRetain(&gpu->context, gpu->device),
                            "create the GPU's context");
+}
+
+cj_status cj_gpu_open(cj_gpu *gpu, int ordinal, CUcontext context) {
+    int count = 0;
+    CJ_TRY(cj_driver_start(&gpu->cu, &count));
+    CJ_TRY(context ? borrow(gpu, context) : retain_primary(gpu, ordinal, count));
+    const cj_status status = describe(gpu);
+    if (status != CJ_OK)
+        cj_gpu_close(gpu);
+    return status;
+}
+
+bool cj_gpu_is_alive(const cj_gpu *gpu) {
+    unsigned long long id = 0;
+    return gpu->cu->cuCtxGetId(gpu->context, &id) == CUDA_SUCCESS && id == gpu->context_id;
+}
+
+cj_status cj_gpu_aside(const cj_gpu *gpu, cj_status (*work)(void *user, CUstream stream),
+                       void *user) {
+    const cj_driver *const cu = gpu->cu;
+    CUstream stream = NULL;
+    CJ_TRY(cj_driver_check(cu, cu->cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING),
+                           "create a stream"));
+    const CUstreamCaptureMode mode = cj_gpu_relax(gpu);
+    const cj_status status = work(user, stream);
+    const CUresult result = cu->cuStreamSynchronize(stream);
+    cj_gpu_unrelax(gpu, mode);
+    (void)cu->cuStreamDestroy(stream);
+    return status == CJ_OK ? cj_driver_check(cu, result, "copy to the GPU") : status;
+}
+
+void cj_gpu_destroy_event(const cj_gpu *gpu, CUevent event) {
+    bool pushed = false;
+    if (event && cj_gpu_is_alive(gpu) && cj_gpu_enter(gpu, &pushed) == CJ_OK)
+        (void)gpu->cu->cuEventDestroy(event);
+    cj_gpu_leave(gpu, pushed);
 }
 
 cj_status cj_stream_id(const cj_gpu *gpu, CUstream stream, unsigned long long *id) {
@@ -43,7 +90,8 @@ cj_status cj_stream_id(const cj_gpu *gpu, CUstream stream, unsigned long long *i
 void cj_gpu_close(cj_gpu *gpu) {
     gpu->frozen = false;
     cj_gpu_drain(gpu);
-    (void)gpu->cu->cuDevicePrimaryCtxRelease(gpu->device);
+    if (!gpu->borrowed)
+        (void)gpu->cu->cuDevicePrimaryCtxRelease(gpu->device);
 }
 
 void cj_gpu_retire(cj_gpu *gpu, cj_retiree *retiree) {
@@ -72,15 +120,16 @@ void cj_gpu_drain(cj_gpu *gpu) {
         retiree = spare_modules(gpu, retiree);
     if (!retiree)
         return;
-    /* Where these fail the context is lost, so nothing runs, and host memory must still be freed.
-     */
+    /* Unloading and freeing wait for running work themselves. A wait for the context would too, but
+     * it would end every capture that is under way. */
     bool pushed = false;
-    if (cj_gpu_enter(gpu, &pushed) == CJ_OK)
-        (void)gpu->cu->cuCtxSynchronize();
+    const bool alive = cj_gpu_is_alive(gpu) && cj_gpu_enter(gpu, &pushed) == CJ_OK;
+    const CUstreamCaptureMode mode = cj_gpu_relax(gpu);
     while (retiree) {
         cj_retiree *const next = retiree->next;
-        retiree->destroy(gpu, retiree);
+        retiree->destroy(gpu, retiree, alive && !retiree->in_use);
         retiree = next;
     }
+    cj_gpu_unrelax(gpu, mode);
     cj_gpu_leave(gpu, pushed);
 }

@@ -12,16 +12,20 @@ typedef struct cj_gpu cj_gpu;
 typedef struct cj_retiree {
     struct cj_retiree *next;
     bool is_module;
-    /* Runs with the context current, after all the work that was queued before retirement. */
-    void (*destroy)(cj_gpu *gpu, struct cj_retiree *retiree);
+    bool in_use; /* by a graph that outlives the engine */
+    /* Runs with the context current. It frees only host memory unless `on_gpu`. */
+    void (*destroy)(cj_gpu *gpu, struct cj_retiree *retiree, bool on_gpu);
 } cj_retiree;
 
 struct cj_gpu {
     const cj_driver *cu;
     CUdevice device;
     CUcontext context;
+    unsigned long long context_id;
+    bool borrowed; /* the context is the caller's */
     char name[256];
     int arch; /* 90 for sm_90 */
+    int multiprocessors, most_shared_bytes;
     /* Such a GPU needs no staging, so a copy may read its source after the call has returned. */
     bool shares_page_tables;
     atomic_bool frozen; /* launches load no module, and nothing unloads one */
@@ -29,7 +33,8 @@ struct cj_gpu {
     _Atomic uint64_t uploads, upload_bytes, buffer_bytes;
 };
 
-cj_status cj_gpu_open(cj_gpu *gpu, int ordinal);
+/* In `context`, or if that is null in the primary context of this GPU. */
+cj_status cj_gpu_open(cj_gpu *gpu, int ordinal, CUcontext context);
 /* Drains the queue first. */
 void cj_gpu_close(cj_gpu *gpu);
 
@@ -51,6 +56,29 @@ static inline void cj_gpu_leave(const cj_gpu *gpu, bool pushed) {
         (void)gpu->cu->cuCtxPopCurrent(&popped);
 }
 
+/* False after a device reset. The old handles and addresses may then be someone else's. */
+bool cj_gpu_is_alive(const cj_gpu *gpu);
+
+/* In its default mode, the driver lets an allocation, a wait or a query end the captures of all
+ * threads. Between these two it does not. */
+static inline CUstreamCaptureMode cj_gpu_relax(const cj_gpu *gpu) {
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    (void)gpu->cu->cuThreadExchangeStreamCaptureMode(&mode);
+    return mode;
+}
+
+static inline void cj_gpu_unrelax(const cj_gpu *gpu, CUstreamCaptureMode mode) {
+    (void)gpu->cu->cuThreadExchangeStreamCaptureMode(&mode);
+}
+
+/* Runs `work` with a stream of its own, and waits for that. So it neither waits for the caller's
+ * work nor joins a capture. The context must be current. */
+cj_status cj_gpu_aside(const cj_gpu *gpu, cj_status (*work)(void *user, CUstream stream),
+                       void *user);
+
+/* Ignores null. */
+void cj_gpu_destroy_event(const cj_gpu *gpu, CUevent event);
+
 cj_status cj_stream_id(const cj_gpu *gpu, CUstream stream, unsigned long long *id);
 
 /* Records the event. Failing that it waits for the stream, so that whoever waits for the event is
@@ -62,7 +90,7 @@ static inline void cj_gpu_mark(const cj_gpu *gpu, CUevent event, CUstream stream
 
 /* Never waits, and calls nothing in the driver. */
 void cj_gpu_retire(cj_gpu *gpu, cj_retiree *retiree);
-/* If anything is retired, waits for the GPU and destroys it. */
+/* Destroys what is retired, for which the driver waits for the GPU. */
 void cj_gpu_drain(cj_gpu *gpu);
 
 #endif

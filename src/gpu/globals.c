@@ -6,15 +6,18 @@
 
 void cj_globals_init(cj_globals *globals) {
     cj_lanes_init(&globals->lanes);
+    cj_captures_init(&globals->captures);
     cj_residents_init(&globals->residents);
 }
 
 void cj_globals_destroy(cj_gpu *gpu, cj_globals *globals) {
+    cj_captures_destroy(gpu, &globals->captures);
     cj_residents_destroy(gpu, &globals->residents);
     cj_lanes_destroy(gpu, &globals->lanes);
 }
 
 void cj_globals_trim(cj_gpu *gpu, cj_globals *globals) {
+    cj_captures_collect(gpu, &globals->captures);
     (void)cj_residents_trim(gpu, &globals->residents);
     cj_lanes_trim(gpu, &globals->lanes);
 }
@@ -56,7 +59,7 @@ static cj_status send_own(const sending *s) {
             continue;
         if (table->on_device)
             CJ_TRY(cj_upload_from_device(s->gpu, base + s->addresses[i], s->image, table, value,
-                                         s->stream));
+                                         (cj_streams){s->stream, s->stream}));
         else
             cj_payload_write(value, cj_image_initial(s->image, table),
                              s->lane->staging + s->addresses[i], cj_global_bytes(table, value));
@@ -81,9 +84,8 @@ static cj_status send_all(const sending *s, cj_globals *globals, bool *watched) 
 cj_status cj_globals_send(cj_gpu *gpu, cj_globals *globals, cj_lane *lane, CUstream stream,
                           const cj_image *image, const cj_payload *values, CUdeviceptr *addresses,
                           bool *watched) {
-    const cj_image_constant *const constants = cj_image_at(image, image->constants);
-    sending s = {gpu,    lane, stream, image, constants + image->param_count + image->upload_count,
-                 values, NULL};
+
+    sending s = {gpu, lane, stream, image, cj_image_globals(image), values, NULL};
     s.addresses = addresses;
     const cj_status status = send_all(&s, globals, watched);
     if (status != CJ_ERROR_MEMORY)

@@ -2,11 +2,13 @@
 #ifndef CJ_GPU_GLOBALS_H
 #define CJ_GPU_GLOBALS_H
 
+#include "gpu/capture.h"
 #include "gpu/residents.h"
 
 typedef struct cj_globals {
     cj_lanes lanes;
     cj_residents residents;
+    cj_captures captures;
 } cj_globals;
 
 /* `globals` starts zeroed. */

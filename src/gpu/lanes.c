@@ -22,16 +22,12 @@ static void empty(cj_gpu *gpu, cj_lane *lane) {
 }
 
 void cj_lanes_destroy(cj_gpu *gpu, cj_lanes *lanes) {
-    bool pushed = false;
-    if (lanes->owners[0])
-        (void)cj_gpu_enter(gpu, &pushed);
+
     for (cj_lane *lane = lanes->lanes; lane < lanes->lanes + CJ_LANES; lane++) {
         empty(gpu, lane);
-        if (lane->done)
-            (void)gpu->cu->cuEventDestroy(lane->done);
+        cj_gpu_destroy_event(gpu, lane->done);
         pthread_mutex_destroy(&lane->lock);
     }
-    cj_gpu_leave(gpu, pushed);
 }
 
 void cj_lanes_trim(cj_gpu *gpu, cj_lanes *lanes) {

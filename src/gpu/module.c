@@ -4,16 +4,16 @@
 #include <string.h>
 
 #include "base/arena.h"
-#include "gpu/upload.h"
+
 #include "plan/payload.h"
 
 enum { CACHE_LINE = 64 };
 
-static void destroy(cj_gpu *gpu, cj_retiree *retiree) {
+static void destroy(cj_gpu *gpu, cj_retiree *retiree, bool on_gpu) {
     cj_module *const module = (cj_module *)retiree;
-    if (module->done)
+    if (module->done && on_gpu)
         (void)gpu->cu->cuEventDestroy(module->done);
-    if (module->handle && !atomic_load(&module->captured))
+    if (module->handle && on_gpu)
         (void)gpu->cu->cuModuleUnload(module->handle);
     pthread_mutex_destroy(&module->lock);
     free(module->staging);
@@ -56,6 +56,10 @@ static cj_status load(const cj_driver *cu, const cj_image *image, bool shared, c
     CJ_TRY(cj_driver_check(
         cu, cu->cuModuleGetFunction(&module->function, handle, cj_image_at(image, image->entry)),
         "load the kernel"));
+    int allowed = 0;
+    (void)cu->cuFuncGetAttribute(&allowed, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                 module->function);
+    module->shared_limit = (size_t)allowed;
     CJ_TRY(find_constants(cu, image, module));
     if (image->upload_count == 0)
         return CJ_OK;
@@ -77,6 +81,7 @@ cj_status cj_module_load(cj_gpu *gpu, const cj_image *image, bool shared, cj_mod
     if (!made)
         return cj_fail_memory();
     made->retiree = (cj_retiree){.is_module = true, .destroy = destroy};
+    atomic_init(&made->references, 1);
     pthread_mutex_init(&made->lock, NULL);
     const cj_status status = load(gpu->cu, image, shared, made);
     if (status == CJ_OK)
@@ -84,6 +89,17 @@ cj_status cj_module_load(cj_gpu *gpu, const cj_image *image, bool shared, cj_mod
     else
         cj_gpu_retire(gpu, &made->retiree);
     return status;
+}
+
+cj_module *cj_module_retain(cj_module *module) {
+    if (module)
+        atomic_fetch_add(&module->references, 1);
+    return module;
+}
+
+void cj_module_release(cj_gpu *gpu, cj_module *module) {
+    if (module && atomic_fetch_sub(&module->references, 1) == 1)
+        cj_gpu_retire(gpu, &module->retiree);
 }
 
 /* Copies the staged constants from `first` to `last`. */
@@ -95,7 +111,7 @@ static cj_status send(cj_gpu *gpu, cj_module *module, const cj_image_constant *c
 }
 
 static cj_status send_stale(cj_gpu *gpu, cj_module *module, const cj_image *image,
-                            const cj_payload *values, CUstream stream) {
+                            const cj_payload *values, cj_streams streams) {
     const cj_image_constant *const constants = cj_image_at(image, image->constants);
     uint32_t first = CJ_NONE;
     uint32_t last = CJ_NONE;
@@ -103,12 +119,12 @@ static cj_status send_stale(cj_gpu *gpu, cj_module *module, const cj_image *imag
         const cj_payload *const value = &values[constants[i].value];
         const bool stale = !cj_slot_holds(&module->slots[i], value);
         if (first != CJ_NONE && !(stale && module->packed && !constants[i].on_device)) {
-            CJ_TRY(send(gpu, module, constants, first, last, stream));
+            CJ_TRY(send(gpu, module, constants, first, last, streams.from_host));
             first = CJ_NONE;
         }
         if (constants[i].on_device) {
             CJ_TRY(cj_upload_from_device(gpu, module->slots[i].address, image, &constants[i], value,
-                                         stream));
+                                         streams));
         } else if (stale) {
             cj_payload_write(value, cj_image_initial(image, &constants[i]),
                              module->staging + constants[i].offset, constants[i].bytes);
@@ -117,12 +133,12 @@ static cj_status send_stale(cj_gpu *gpu, cj_module *module, const cj_image *imag
             last = i;
         }
     }
-    return first == CJ_NONE ? CJ_OK : send(gpu, module, constants, first, last, stream);
+    return first == CJ_NONE ? CJ_OK : send(gpu, module, constants, first, last, streams.from_host);
 }
 
 cj_status cj_module_upload(cj_gpu *gpu, cj_module *module, const cj_image *image,
-                           const cj_payload *values, CUstream stream) {
-    const cj_status status = send_stale(gpu, module, image, values, stream);
+                           const cj_payload *values, cj_streams streams) {
+    const cj_status status = send_stale(gpu, module, image, values, streams);
     for (uint32_t i = 0; status != CJ_OK && i < image->constant_count; i++)
         module->slots[i].generation = 0;
     return status;

@@ -4,8 +4,7 @@
 
 #include <pthread.h>
 
-#include "build/image.h"
-#include "gpu/context.h"
+#include "gpu/upload.h"
 
 typedef struct cj_bank_slot {
     CUdeviceptr address;
@@ -16,7 +15,8 @@ typedef struct cj_module {
     cj_retiree retiree;
     CUmodule handle;
     CUfunction function;
-    atomic_bool captured; /* a graph may launch it, so it stays loaded until the context ends */
+    atomic_size_t references;
+    atomic_size_t shared_limit; /* the dynamic shared memory that it is known to allow */
 
     pthread_mutex_t lock; /* for all below; held from an upload to its launch */
     CUevent done;         /* after the latest launch, if streams share this module */
@@ -25,8 +25,10 @@ typedef struct cj_module {
     cj_bank_slot slots[]; /* one for each of the image's constants */
 } cj_module;
 
-/* Free it with cj_gpu_retire(). */
+/* Gives one reference. The last release retires it. Both of those ignore null. */
 cj_status cj_module_load(cj_gpu *gpu, const cj_image *image, bool shared, cj_module **module);
+cj_module *cj_module_retain(cj_module *module);
+void cj_module_release(cj_gpu *gpu, cj_module *module);
 
 static inline bool cj_slot_holds(const cj_bank_slot *slot, const cj_payload *value) {
     return value->generation != 0 && value->generation == slot->generation;
@@ -44,7 +46,7 @@ static inline bool cj_module_is_current(const cj_module *module, const cj_image 
 
 /* Queues copies of the values that the bank does not hold yet. The caller holds the lock. */
 cj_status cj_module_upload(cj_gpu *gpu, cj_module *module, const cj_image *image,
-                           const cj_payload *values, CUstream stream);
+                           const cj_payload *values, cj_streams streams);
 
 /* Gives all the image's payloads. `extras` has its pointers, and room for its sizes. */
 void cj_add_extras(const cj_image *image, const cj_payload *values, CUdeviceptr *extras,

@@ -5,11 +5,8 @@ void cj_pool_init(cj_pool *pool) {
 }
 
 void cj_pool_retire(cj_gpu *gpu, cj_pool *pool) {
-    for (size_t i = 0; i < CJ_OWN_MODULES + CJ_SHARED_MODULES; i++) {
-        cj_module *const module = atomic_load(&pool->modules[i]);
-        if (module)
-            cj_gpu_retire(gpu, &module->retiree);
-    }
+    for (size_t i = 0; i < CJ_OWN_MODULES + CJ_SHARED_MODULES; i++)
+        cj_module_release(gpu, atomic_load(&pool->modules[i]));
     pthread_mutex_destroy(&pool->load_lock);
 }
 

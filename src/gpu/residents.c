@@ -33,9 +33,9 @@ void cj_residents_init(cj_residents *residents) {
     TAILQ_INIT(&residents->by_age);
 }
 
-static void destroy(cj_gpu *gpu, cj_retiree *retiree) {
+static void destroy(cj_gpu *gpu, cj_retiree *retiree, bool on_gpu) {
     cj_resident *const resident = (cj_resident *)retiree;
-    if (resident->filled)
+    if (resident->filled && on_gpu)
         (void)gpu->cu->cuEventDestroy(resident->filled);
     pthread_mutex_destroy(&resident->lock);
     free(resident);
@@ -181,8 +181,7 @@ static cj_status join(const cj_visitor *v, cj_resident *resident, const cj_paylo
 cj_status cj_resident_address(cj_residents *residents, const cj_visitor *visitor,
                               const cj_image *image, const cj_image_constant *constant,
                               const cj_payload *value, CUdeviceptr *address) {
-    const key wanted = {cj_blob_of(value->data),
-                        value->bytes < constant->bytes ? constant->initial_hash : 0,
+    const key wanted = {cj_blob_of(value->data), cj_tail_hash(constant, value),
                         cj_global_bytes(constant, value)};
     cj_resident *const resident = find_or_admit(residents, visitor, wanted, value->generation);
     if (!resident)

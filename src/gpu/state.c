@@ -18,7 +18,7 @@ typedef struct variable {
 
 struct cj_state {
     atomic_size_t references;
-    atomic_bool captured;
+    bool abandoned;
     cj_gpu *gpu;
     pthread_mutex_t lock; /* no warm launch takes it */
     variable *variables;
@@ -34,45 +34,60 @@ cj_state *cj_state_new(cj_gpu *gpu) {
     return state;
 }
 
-cj_state *cj_state_retain(cj_state *state) {
-    atomic_fetch_add(&state->references, 1);
-    return state;
-}
-
 void cj_state_release(cj_state *state) {
     if (!state || atomic_fetch_sub(&state->references, 1) != 1)
         return;
     for (variable *at = state->variables, *next = NULL; at; at = next) {
         next = at->next;
-        if (state->captured)
-            free(at->buffer);
-        else
-            cj_buffer_retire(state->gpu, at->buffer);
+        at->buffer->retiree.in_use = state->abandoned;
+        cj_buffer_retire(state->gpu, at->buffer);
         free(at);
     }
     pthread_mutex_destroy(&state->lock);
     free(state);
 }
 
-void cj_state_note_capture(cj_state *state) {
-    state->captured = true;
+cj_variable_set *cj_variable_set_new(cj_state *state, size_t count) {
+    cj_variable_set *const set = calloc(1, sizeof *set + count * sizeof(cj_variable_storage *));
+    if (!set)
+        return NULL;
+    atomic_init(&set->references, 1);
+    atomic_fetch_add(&state->references, 1);
+    set->state = state;
+    set->count = count;
+    return set;
 }
 
-/* On a stream of its own, so that it neither waits for the caller's work nor joins a capture. */
-static cj_status initialise(cj_gpu *gpu, const cj_declaration *declaration, CUdeviceptr address) {
-    const cj_driver *const cu = gpu->cu;
-    CUstream stream = NULL;
-    CJ_TRY(cj_driver_check(cu, cu->cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING),
-                           "create a stream"));
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    (void)cu->cuThreadExchangeStreamCaptureMode(&mode);
-    cj_status status =
-        cj_upload_tail(gpu, address, declaration->initial, 0, declaration->bytes, stream);
-    if (status == CJ_OK)
-        status = cj_driver_check(cu, cu->cuStreamSynchronize(stream), "initialise a variable");
-    (void)cu->cuThreadExchangeStreamCaptureMode(&mode);
-    (void)cu->cuStreamDestroy(stream);
-    return status;
+cj_variable_set *cj_variable_set_retain(cj_variable_set *set) {
+    if (set)
+        atomic_fetch_add(&set->references, 1);
+    return set;
+}
+
+void cj_variable_set_release(cj_variable_set *set) {
+    if (!set || atomic_fetch_sub(&set->references, 1) != 1)
+        return;
+    for (size_t i = 0; i < set->count && set->storage[i]; i++)
+        set->storage[i]->users--;
+    cj_state_release(set->state);
+    free(set);
+}
+
+void cj_variable_set_abandon(const cj_variable_set *set) {
+    if (set)
+        set->state->abandoned = true;
+}
+
+typedef struct start {
+    cj_gpu *gpu;
+    const cj_declaration *declaration;
+    CUdeviceptr address;
+} start;
+
+static cj_status initialise(void *user, CUstream stream) {
+    const start *const s = user;
+    return cj_upload_tail(s->gpu, s->address, s->declaration->initial, 0, s->declaration->bytes,
+                          stream);
 }
 
 static cj_status add(cj_state *state, const cj_declaration *declaration, variable **added) {
@@ -83,7 +98,8 @@ static cj_status add(cj_state *state, const cj_declaration *declaration, variabl
     cj_status status =
         made ? cj_buffer_new(state->gpu, declaration->bytes, &made->buffer) : cj_fail_memory();
     if (status == CJ_OK)
-        status = initialise(state->gpu, declaration, made->buffer->address);
+        status = cj_gpu_aside(state->gpu, initialise,
+                              &(start){state->gpu, declaration, made->buffer->address});
     cj_gpu_leave(state->gpu, pushed);
     if (status != CJ_OK) {
         cj_buffer_retire(state->gpu, made ? made->buffer : NULL);
@@ -101,7 +117,7 @@ static cj_status add(cj_state *state, const cj_declaration *declaration, variabl
 
 /* A read-only table may differ for each shape, and must go with that shape's variants. */
 static void sweep(cj_state *state) {
-    for (variable **link = &state->variables; *link && !state->captured;) {
+    for (variable **link = &state->variables; *link;) {
         variable *const at = *link;
         if (at->writable || at->storage.users > 0) {
             link = &at->next;

@@ -24,11 +24,22 @@ typedef struct cj_declaration {
 
 /* Null if memory runs out. Reference-counted; the last release retires the storage. */
 cj_state *cj_state_new(cj_gpu *gpu);
-cj_state *cj_state_retain(cj_state *state);
 void cj_state_release(cj_state *state);
 
-/* A graph may use the storage, so it lasts until the context ends. */
-void cj_state_note_capture(cj_state *state);
+/* The variables that one image shares. It is a user of each, and keeps their state alive. */
+typedef struct cj_variable_set {
+    atomic_size_t references;
+    cj_state *state;
+    size_t count;
+    cj_variable_storage *storage[]; /* the caller fills these in */
+} cj_variable_set;
+
+/* Null if memory runs out. The other three ignore null. */
+cj_variable_set *cj_variable_set_new(cj_state *state, size_t count);
+cj_variable_set *cj_variable_set_retain(cj_variable_set *set);
+void cj_variable_set_release(cj_variable_set *set);
+/* A graph may go on using the storage, so it is never freed. */
+void cj_variable_set_abandon(const cj_variable_set *set);
 
 /* Gives the variable's storage, with its initial value there the first time, and counts a user.
  * Declarations of one key may differ only while none is writable; otherwise it fails with

@@ -1,23 +1,7 @@
 #include "gpu/submit.h"
 
-#include <stdlib.h>
-
+#include "gpu/limits.h"
 #include "plan/payload.h"
-
-void cj_variable_addresses(const cj_runnable *runnable, CUdeviceptr *addresses) {
-    const cj_image *const image = runnable->image;
-    for (uint32_t i = image->global_count; i < image->pointer_count; i++)
-        addresses[i] = runnable->variables[i - image->global_count]->address;
-}
-
-void cj_runnable_retire(cj_gpu *gpu, cj_runnable *runnable) {
-    cj_pool_retire(gpu, &runnable->pool);
-    for (cj_variable_storage **at = runnable->variables; at && *at; at++)
-        (*at)->users--;
-    cj_state_release(runnable->state);
-    free(runnable->variables);
-    free(runnable->image);
-}
 
 typedef struct submission {
     cj_gpu *gpu;
@@ -26,25 +10,6 @@ typedef struct submission {
     const cj_launch_desc *desc;
     const cj_payload *values;
 } submission;
-
-__attribute__((cold)) static cj_status fail_launch(const submission *s, CUresult result) {
-    const cj_status status = cj_driver_fail(s->gpu->cu, result, "launch the kernel");
-    if (result != CUDA_ERROR_INVALID_VALUE && result != CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES)
-        return status;
-    int threads = 0;
-    int shared = 0;
-    (void)s->gpu->cu->cuFuncGetAttribute(&threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
-                                         s->module->function);
-    (void)s->gpu->cu->cuFuncGetAttribute(&shared, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                         s->module->function);
-    const cj_dim block = s->desc->block;
-    cj_error_append("; it allows %d threads a block and %s bytes of dynamic shared memory, and the "
-                    "launch asked for "
-                    "%zu and %s",
-                    threads, cj_digits((uint64_t)shared).text, block.x * block.y * block.z,
-                    cj_digits(s->desc->shared_bytes).text);
-    return status;
-}
 
 /* The driver copies each parameter from where it lies. `staged` is null, or for each constant in
  * params a place to take it from instead, or null. */
@@ -63,17 +28,21 @@ __attribute__((always_inline)) static inline cj_status launch_from(const submiss
     for (size_t i = 0; i < param_count; i++)
         params[arg_count + i].given =
             staged && staged[i] ? staged[i] : s->values[constants[i].value].data;
-    const CUlaunchConfig config = {.gridDimX = (unsigned)desc->grid.x,
-                                   .gridDimY = (unsigned)desc->grid.y,
-                                   .gridDimZ = (unsigned)desc->grid.z,
-                                   .blockDimX = (unsigned)desc->block.x,
-                                   .blockDimY = (unsigned)desc->block.y,
-                                   .blockDimZ = (unsigned)desc->block.z,
-                                   .sharedMemBytes = (unsigned)desc->shared_bytes,
-                                   .hStream = desc->stream};
+    CUlaunchAttribute attributes[CJ_MOST_ATTRIBUTES];
+    CUlaunchConfig config = {.gridDimX = (unsigned)desc->grid.x,
+                             .gridDimY = (unsigned)desc->grid.y,
+                             .gridDimZ = (unsigned)desc->grid.z,
+                             .blockDimX = (unsigned)desc->block.x,
+                             .blockDimY = (unsigned)desc->block.y,
+                             .blockDimZ = (unsigned)desc->block.z,
+                             .sharedMemBytes = (unsigned)desc->shared_bytes,
+                             .hStream = desc->stream,
+                             .attrs = attributes};
+    if (cj_has_options(s->module, desc))
+        CJ_TRY(cj_apply_options(s->gpu, s->module, desc, &config));
     const CUresult result =
         s->gpu->cu->cuLaunchKernelEx(&config, s->module->function, &params[0].taken, NULL);
-    return result == CUDA_SUCCESS ? CJ_OK : fail_launch(s, result);
+    return result == CUDA_SUCCESS ? CJ_OK : cj_fail_launch(s->gpu, s->module, desc, result);
 }
 
 /* Pads short values and packs ragged ones. */
@@ -103,10 +72,10 @@ static cj_status upload_and_launch(const submission *s) {
     if (done)
         CJ_TRY(cj_driver_check(cu, cu->cuStreamWaitEvent(s->desc->stream, done, 0),
                                "order the launch"));
-    cj_status status =
-        cj_module_is_current(s->module, s->image, s->values)
-            ? CJ_OK
-            : cj_module_upload(s->gpu, s->module, s->image, s->values, s->desc->stream);
+    cj_status status = cj_module_is_current(s->module, s->image, s->values)
+                           ? CJ_OK
+                           : cj_module_upload(s->gpu, s->module, s->image, s->values,
+                                              (cj_streams){s->desc->stream, s->desc->stream});
     if (status == CJ_OK)
         status = launch(s);
     /* Even after a failure, a copy may be queued that the next stream must not overtake. */
@@ -150,7 +119,7 @@ __attribute__((noinline)) static cj_status launch_with_extras(submission s, cj_g
     return status;
 }
 
-static cj_status find_module(submission *s, cj_pool *pool, unsigned long long id, bool capturing) {
+static cj_status find_module(submission *s, cj_pool *pool, unsigned long long id) {
     size_t slot = 0;
     s->module = cj_pool_find(pool, id, &slot);
     if (s->module)
@@ -158,45 +127,37 @@ static cj_status find_module(submission *s, cj_pool *pool, unsigned long long id
     if (s->gpu->frozen)
         return cj_fail(CJ_ERROR_NOT_READY, "the engine is frozen, and this variant is not loaded "
                                            "for this stream; call cj_warm with that .stream first");
-    /* A load waits for the GPU anyway, so this is the time to unload. A wait would end a capture.
-     */
-    if (!capturing)
-        cj_gpu_drain(s->gpu);
+    /* A load waits for the GPU anyway, so this is the time to unload. */
+    cj_gpu_drain(s->gpu);
     return cj_pool_load(s->gpu, pool, s->image, id, &s->module);
 }
 
-__attribute__((cold)) static cj_status fail_capture(const cj_image *image) {
-    const cj_image_constant *const constants = cj_image_at(image, image->constants);
-    const cj_image_constant *const first = &constants[image->param_count];
-    const bool is_variable =
-        first->internal && first->value >= image->value_count + image->global_count;
-    return cj_fail(CJ_ERROR_UNSUPPORTED,
-                   "the stream is being captured, and a graph would not keep \"%s\", which is not "
-                   "in params; %s, or launch outside the capture",
-                   (const char *)cj_image_at(image, first->name),
-                   is_variable ? "inline the functions that use it"
-                               : "use CJ_HOME_PARAMS and exact or adaptive sizing");
+__attribute__((cold, noinline)) static cj_status capture(submission s, cj_globals *globals,
+                                                         cj_runnable *runnable) {
+    const cj_image *const image = s.image;
+    CUdeviceptr extras[image->extra_count + 1];
+    cj_payload all[image->value_count + image->extra_count + 1];
+    cj_variable_addresses(runnable, extras);
+    CJ_TRY(image->upload_count == 0 ? find_module(&s, &runnable->pool, 0) : CJ_OK);
+    cj_capture captured = {runnable, s.desc->stream, s.values, extras, all, s.module};
+    CJ_TRY(cj_capture_prepare(s.gpu, &globals->captures, &captured));
+    s.module = captured.module;
+    s.values = all;
+    return launch(&s);
 }
 
 static cj_status submit(submission *s, cj_globals *globals, cj_runnable *runnable) {
     const cj_driver *const cu = s->gpu->cu;
-    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     CJ_TRY(
-        cj_driver_check(cu, cu->cuStreamIsCapturing(s->desc->stream, &capture), "use the stream"));
-    const bool capturing = capture != CU_STREAM_CAPTURE_STATUS_NONE;
+        cj_driver_check(cu, cu->cuStreamIsCapturing(s->desc->stream, &status), "use the stream"));
+    if (status != CU_STREAM_CAPTURE_STATUS_NONE)
+        return capture(*s, globals, runnable);
     /* Unlike handles, ids are never reused, and each thread's default stream has its own. */
     unsigned long long id = 0;
-    if (s->image->upload_count > 0 || s->image->global_count > 0) {
-        if (capturing)
-            return fail_capture(s->image);
+    if (s->image->upload_count > 0 || s->image->global_count > 0)
         CJ_TRY(cj_driver_check(cu, cu->cuStreamGetId(s->desc->stream, &id), "use the stream"));
-    }
-    CJ_TRY(find_module(s, &runnable->pool, s->image->upload_count > 0 ? id : 0, capturing));
-    if (capturing) {
-        atomic_store(&s->module->captured, true);
-        if (runnable->state)
-            cj_state_note_capture(runnable->state);
-    }
+    CJ_TRY(find_module(s, &runnable->pool, s->image->upload_count > 0 ? id : 0));
     return s->image->extra_count > 0 ? launch_with_extras(*s, globals, runnable, id)
                                      : launch_in_module(s);
 }
@@ -207,17 +168,6 @@ cj_status cj_submit(cj_gpu *gpu, cj_globals *globals, cj_runnable *runnable,
     CJ_TRY(cj_gpu_enter(gpu, &pushed));
     const cj_status status =
         submit(&(submission){gpu, NULL, runnable->image, desc, values}, globals, runnable);
-    cj_gpu_leave(gpu, pushed);
-    return status;
-}
-
-cj_status cj_preload(cj_gpu *gpu, cj_runnable *runnable, unsigned long long stream_id) {
-    const cj_image *const image = runnable->image;
-    cj_module *module = NULL;
-    bool pushed = false;
-    CJ_TRY(cj_gpu_enter(gpu, &pushed));
-    const cj_status status =
-        cj_pool_load(gpu, &runnable->pool, image, image->upload_count > 0 ? stream_id : 0, &module);
     cj_gpu_leave(gpu, pushed);
     return status;
 }

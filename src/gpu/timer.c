@@ -31,25 +31,17 @@ bool cj_timer_stop(const cj_gpu *gpu, const cj_timer *timer, CUstream stream) {
 bool cj_timer_read(const cj_gpu *gpu, const cj_timer *timer, float *microseconds) {
     bool pushed = false;
     float ms = 0;
-    /* Or a query would end other threads' captures. */
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    (void)gpu->cu->cuThreadExchangeStreamCaptureMode(&mode);
+    const CUstreamCaptureMode mode = cj_gpu_relax(gpu);
     const bool done = cj_gpu_enter(gpu, &pushed) == CJ_OK &&
                       gpu->cu->cuEventElapsedTime(&ms, timer->start, timer->end) == CUDA_SUCCESS;
     cj_gpu_leave(gpu, pushed);
-    (void)gpu->cu->cuThreadExchangeStreamCaptureMode(&mode);
+    cj_gpu_unrelax(gpu, mode);
     *microseconds = 1000 * ms;
     return done;
 }
 
 void cj_timer_destroy(const cj_gpu *gpu, cj_timer *timer) {
-    bool pushed = false;
-    if (!timer->start)
-        return;
-    (void)cj_gpu_enter(gpu, &pushed);
-    (void)gpu->cu->cuEventDestroy(timer->start);
-    if (timer->end)
-        (void)gpu->cu->cuEventDestroy(timer->end);
-    cj_gpu_leave(gpu, pushed);
+    cj_gpu_destroy_event(gpu, timer->start);
+    cj_gpu_destroy_event(gpu, timer->end);
     *timer = (cj_timer){0};
 }

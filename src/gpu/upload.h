@@ -5,6 +5,11 @@
 #include "build/image.h"
 #include "gpu/context.h"
 
+/* They differ under capture, where the host's bytes are written once and aside. */
+typedef struct cj_streams {
+    CUstream from_host, from_device;
+} cj_streams;
+
 /* `from` must be pageable memory, which the driver has read by the time it returns. The caller's
  * own might be pinned, and read later. */
 cj_status cj_upload_bytes(cj_gpu *gpu, CUdeviceptr to, const void *from, size_t bytes,
@@ -17,6 +22,6 @@ cj_status cj_upload_tail(cj_gpu *gpu, CUdeviceptr to, const void *initial, size_
 /* Writes the whole constant from a value in device memory. */
 cj_status cj_upload_from_device(cj_gpu *gpu, CUdeviceptr to, const cj_image *image,
                                 const cj_image_constant *constant, const cj_payload *value,
-                                CUstream stream);
+                                cj_streams streams);
 
 #endif

@@ -161,17 +161,13 @@ START_TEST(a_winner_that_cannot_serve_a_launch_is_passed_over_for_that_launch) {
     fake->duration = duration;
     prepare(CJ_SIZING_ADAPTIVE, two_tables);
     const size_t launches = heat(0);
-    fake->capturing = true;
-    OK(launch_tagged(kernel, NULL, 1, 4));
-    ck_assert_int_eq(last_home(), CJ_HOME_PARAMS);
-    fake->capturing = false;
+
     fake->failing_call = "cuLaunchKernel";
     fake->failure = CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
     OK(launch_tagged(kernel, NULL, 2, 4));
     OK(launch_tagged(kernel, NULL, 3, 4));
     ck_assert_int_eq(last_home(), CJ_HOME_BANK);
-    expect_tagged(launches + 3);
-    fake->modules--; /* a graph keeps one */
+    expect_tagged(launches + 2);
 }
 END_TEST
 
@@ -235,16 +231,15 @@ START_TEST(the_budget_limits_how_many_hot_shapes_are_compiled) {
 }
 END_TEST
 
-START_TEST(under_capture_nothing_is_timed_and_the_exact_variant_runs) {
+START_TEST(under_capture_nothing_is_timed) {
     fake->duration = duration;
     prepare(CJ_SIZING_ADAPTIVE, two_tables);
     fake->capturing = true;
     for (int i = 0; i < 40; i++)
         OK(launch_tagged(kernel, NULL, i, 4));
     ck_assert_int_eq(fake->events, 0);
-    ck_assert_int_eq(last_home(), CJ_HOME_PARAMS);
     expect_tagged(40);
-    fake->modules--; /* a graph keeps it */
+    CU(cuGraphDestroy, NULL);
 }
 END_TEST
 
@@ -280,7 +275,7 @@ const test_entry adaptive_tests[] = {
     {&a_background_failure_is_logged_and_changes_nothing, 1},
     {&shapes_that_are_not_hot_are_never_compiled, 1},
     {&the_budget_limits_how_many_hot_shapes_are_compiled, 1},
-    {&under_capture_nothing_is_timed_and_the_exact_variant_runs, 1},
+    {&under_capture_nothing_is_timed, 1},
     {&threads_share_a_trial, 1},
     {0},
 };

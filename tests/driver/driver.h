@@ -6,7 +6,8 @@
 #include "../support/support.h"
 
 extern const test_entry sharing_tests[], value_tests[], thread_tests[], variant_tests[],
-    failure_tests[], global_tests[], variable_tests[], adaptive_tests[], warming_tests[];
+    failure_tests[], global_tests[], variable_tests[], adaptive_tests[], warming_tests[],
+    guest_tests[];
 
 extern fake_state *fake;
 

@@ -104,16 +104,6 @@ START_TEST(a_driver_older_than_nvrtc_gives_both_versions) {
 }
 END_TEST
 
-START_TEST(the_bank_and_global_memory_are_refused_under_capture) {
-    open_engine(NULL);
-    cj_kernel *const kernel = make_kernel(two_tables, forced_homes[2 * _i]);
-    fake->capturing = true;
-    FAILS(launch_tagged(kernel, NULL, 1, 1), CJ_ERROR_UNSUPPORTED, "captured", "CJ_HOME_PARAMS");
-    ck_assert_uint_eq(counters().uploads, 0);
-    expect_tagged(0);
-}
-END_TEST
-
 const test_entry failure_tests[] = {
     {&wrong_arguments_launch_nothing, 1},
     {&wrong_elements_launch_nothing_warm_or_cold, 1},
@@ -121,6 +111,6 @@ const test_entry failure_tests[] = {
     {&a_failed_driver_call_leaves_the_handles_usable, COUNT(launch_calls)},
     {&a_driver_without_a_gpu_says_why, COUNT(no_gpu)},
     {&a_driver_older_than_nvrtc_gives_both_versions, 1},
-    {&the_bank_and_global_memory_are_refused_under_capture, 2},
+
     {0},
 };

@@ -9,7 +9,7 @@ enum { MAX_DEPTH = 8 };
 fake_state state;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct CUctx_st { char unused; } primary;
+static struct CUctx_st { char unused; } primaries[2];
 static _Thread_local CUcontext stack[MAX_DEPTH];
 static _Thread_local int depth;
 
@@ -24,7 +24,7 @@ CUresult fake_enter(const char *function, bool needs_context) {
         state.failing_call = NULL;
         return state.failure;
     }
-    return needs_context && stack[depth] != &primary ? CUDA_ERROR_INVALID_CONTEXT : CUDA_SUCCESS;
+    return needs_context && !stack[depth] ? CUDA_ERROR_INVALID_CONTEXT : CUDA_SUCCESS;
 }
 
 void fake_leave(const CUresult *unused) {
@@ -66,14 +66,14 @@ CUresult cuGetErrorString(CUresult error, const char **pStr) {
 
 CUresult cuDeviceGetCount(int *count) {
     ENTER(false);
-    *count = 1;
+    *count = state.devices ? state.devices : 1;
     return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal) {
     ENTER(false);
     *device = ordinal;
-    return ordinal == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+    return ordinal == 0 || ordinal < state.devices ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
 }
 
 CUresult cuDeviceGetName(char *name, int len, CUdevice dev) {
@@ -86,17 +86,20 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) 
     ENTER(false);
     *pi = 0;
     if (attrib == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
-        *pi = 9;
+        *pi = state.arch ? state.arch / 10 : 9;
+    if (attrib == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)
+        *pi = state.arch % 10;
+    if (attrib == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)
+        *pi = 100000;
     if (attrib == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES)
         *pi = state.shares_page_tables;
-    return dev == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+    return dev == 0 || dev < state.devices ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) {
     ENTER(false);
-    (void)dev;
     state.context_references++;
-    *pctx = &primary;
+    *pctx = &primaries[dev];
     return CUDA_SUCCESS;
 }
 
@@ -109,6 +112,22 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice dev) {
 
 CUresult cuCtxGetCurrent(CUcontext *pctx) {
     *pctx = stack[depth];
+    return CUDA_SUCCESS;
+}
+
+int current_device(void) {
+    return (int)(stack[depth] - primaries);
+}
+
+CUresult cuCtxGetDevice(CUdevice *device) {
+    ENTER(true);
+    *device = current_device();
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctxId) {
+    ENTER(false);
+    *ctxId = 2 * (unsigned long long)state.resets + (unsigned long long)(ctx - primaries);
     return CUDA_SUCCESS;
 }
 

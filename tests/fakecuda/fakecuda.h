@@ -22,12 +22,16 @@ typedef struct fake_bytes {
 typedef struct fake_launch {
     fake_bytes *params, *constants;
     size_t param_count, constant_count;
+    int device;
 } fake_launch;
 
 /* Read and write it only while no other thread is in the driver. */
 typedef struct fake_state {
     /* Set by tests. */
     int driver_version; /* 0 is as new as any NVRTC */
+    int devices;        /* 0 is one; at most two */
+    int arch;           /* 0 is 90 */
+    unsigned resets;    /* each gives contexts new ids */
     unsigned seed;
     bool shares_page_tables; /* copies then read their source as late as they may */
     bool scatters_constants; /* the bank is not laid out in the order declared */
@@ -43,7 +47,7 @@ typedef struct fake_state {
     int modules, events, buffers, context_references; /* live now */
     size_t memory;
     int loads, waits, allocations;
-    int unloads_in_use; /* modules unloaded with their work still queued */
+    int context_waits; /* among the waits; each would end all captures */
 } fake_state;
 
 fake_state *fake_driver_state(void);

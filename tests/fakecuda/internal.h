@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cuda/driver.h"
 #include "fakecuda.h"
 
 struct CUfunc_st {
@@ -11,9 +12,11 @@ struct CUfunc_st {
     char *name;
     size_t *param_sizes;
     size_t param_count;
+    int shared_limit;
 };
 
 struct CUmod_st {
+    int device;
     unsigned char *bank;
     fake_bytes *constants;
     struct CUfunc_st *functions;
@@ -48,6 +51,6 @@ static inline void *on_host(CUdeviceptr address) {
 size_t bytes_from(CUdeviceptr address);
 
 void run_all_streams(void);
-bool has_queued_work(CUmodule module);
+int current_device(void);
 
 #endif

@@ -7,6 +7,7 @@
 enum {
     BANK_BYTES = 65536,
     MAX_THREADS = 1024,
+    DEFAULT_SHARED_BYTES = 49152,
     /* In a kernel's .nv.info section. */
     FORMAT_SIZED = 4,
     PARAMETER = 0x17,
@@ -28,7 +29,7 @@ static uint32_t read_bits(const unsigned char *at, size_t bytes) {
  */
 static void read_function(CUmodule module, const char *name, const unsigned char *info,
                           size_t size) {
-    struct CUfunc_st function = {module, strdup(name), NULL, 0};
+    struct CUfunc_st function = {module, strdup(name), NULL, 0, DEFAULT_SHARED_BYTES};
     for (const unsigned char *at = info; at < info + size;
          at += 4 + (at[0] == FORMAT_SIZED ? read_bits(at + 2, 2) : 0)) {
         if (at[1] != PARAMETER && at[1] != LARGE_PARAMETER)
@@ -73,7 +74,9 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
     ENTER(true);
     if (memcmp(image, ELFMAG, SELFMAG) != 0)
         return CUDA_ERROR_INVALID_IMAGE;
-    *module = duplicate(&(struct CUmod_st){.bank = resize(NULL, BANK_BYTES, 1)}, sizeof **module);
+    *module = duplicate(
+        &(struct CUmod_st){.device = current_device(), .bank = resize(NULL, BANK_BYTES, 1)},
+        sizeof **module);
     const Elf64_Ehdr *const elf = image;
     const Elf64_Shdr *const sections = (const Elf64_Shdr *)((const char *)image + elf->e_shoff);
     for (size_t i = 0; i < elf->e_shnum; i++) {
@@ -92,10 +95,8 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
 
 CUresult cuModuleUnload(CUmodule hmod) {
     ENTER(true);
-    if (has_queued_work(hmod)) {
-        state.unloads_in_use++;
-        run_all_streams();
-    }
+    state.waits++;
+    run_all_streams();
     for (size_t i = 0; i < hmod->constant_count; i++)
         free(hmod->constants[i].name);
     for (size_t i = 0; i < hmod->function_count; i++) {
@@ -131,7 +132,15 @@ CUresult cuModuleGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, cons
 
 CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc) {
     ENTER(true);
-    (void)hfunc;
     *pi = attrib == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? MAX_THREADS : 0;
+    if (attrib == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+        *pi = hfunc->shared_limit;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value) {
+    ENTER(true);
+    if (attrib == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+        hfunc->shared_limit = value;
     return CUDA_SUCCESS;
 }

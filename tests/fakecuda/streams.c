@@ -23,8 +23,8 @@ typedef struct operation {
 struct CUstream_st {
     STAILQ_HEAD(, operation) queue;
     size_t queued, finished;
-    float clock; /* after all that is queued, in milliseconds */
     unsigned long long id;
+    float clock; /* after all that is queued, in milliseconds */
     bool destroyed;
 };
 
@@ -74,7 +74,8 @@ static void record_launch(const operation *work) {
         follow(&work->params[i]);
     state.launches = resize(state.launches, state.launch_count + 1, sizeof *state.launches);
     state.launches[state.launch_count++] =
-        (fake_launch){work->params, constants, work->function->param_count, module->constant_count};
+        (fake_launch){work->params, constants, work->function->param_count, module->constant_count,
+                      module->device};
 }
 
 static void step(CUstream stream) {
@@ -99,15 +100,6 @@ static void run_stream(CUstream stream) {
 void run_all_streams(void) {
     for (size_t i = 0; i < stream_count; i++)
         run_stream(&streams[i]);
-}
-
-bool has_queued_work(CUmodule module) {
-    const operation *work = NULL;
-    for (size_t i = 0; i < stream_count; i++)
-        for (work = STAILQ_FIRST(&streams[i].queue); work; work = STAILQ_NEXT(work, next))
-            if (work->function && work->function->module == module)
-                return true;
-    return false;
 }
 
 CUresult cuStreamCreate(CUstream *phStream, unsigned Flags) {
@@ -137,14 +129,6 @@ CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId) {
     return CUDA_SUCCESS;
 }
 
-CUresult cuStreamIsCapturing(CUstream hStream, CUstreamCaptureStatus *captureStatus) {
-    ENTER(true);
-    (void)hStream;
-    *captureStatus =
-        state.capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
-    return CUDA_SUCCESS;
-}
-
 CUresult cuStreamSynchronize(CUstream hStream) {
     ENTER(true);
     state.waits++;
@@ -155,6 +139,7 @@ CUresult cuStreamSynchronize(CUstream hStream) {
 CUresult cuCtxSynchronize(void) {
     ENTER(true);
     state.waits++;
+    state.context_waits++;
     run_all_streams();
     return CUDA_SUCCESS;
 }
@@ -180,11 +165,6 @@ CUresult cuEventRecord(CUevent hEvent, CUstream hStream) {
         (struct CUevent_st){resolve(hStream), resolve(hStream)->queued, resolve(hStream)->clock};
     return CUDA_SUCCESS;
 }
-
-#ifdef cuEventElapsedTime
-#undef cuEventElapsedTime
-CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd);
-#endif
 
 CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd) {
     ENTER(true);
@@ -237,7 +217,8 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **ker
     ENTER(true);
     if (!config->gridDimX ||
         config->blockDimX * config->blockDimY * config->blockDimZ > MAX_THREADS ||
-        config->numAttrs || extra)
+        config->numAttrs || extra || f->module->device != current_device() ||
+        config->sharedMemBytes > (unsigned)f->shared_limit)
         return CUDA_ERROR_INVALID_VALUE;
     fake_bytes *const params = resize(NULL, f->param_count, sizeof *params);
     for (size_t i = 0; i < f->param_count; i++)

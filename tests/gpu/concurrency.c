@@ -141,29 +141,12 @@ START_TEST(eviction_and_destruction_spare_launches_in_flight) {
 }
 END_TEST
 
-START_TEST(a_graph_keeps_params_values_after_the_engine_is_gone) {
-    prepare(CJ_HOME_AUTO, 1);
-    static int table[8000];
-    CUgraph graph = NULL;
-    CUgraphExec runnable = NULL;
-    CU(cuStreamBeginCapture, streams[0], CU_STREAM_CAPTURE_MODE_GLOBAL);
-    OK(launch_own(streams[0], 0, table, LENGTH, 0));
-    FAILS(launch_own(streams[0], 2, table, COUNT(table), 0), CJ_ERROR_UNSUPPORTED, "captured");
-    CU(cuStreamEndCapture, streams[0], &graph);
-    CU(cuGraphInstantiateWithFlags, &runnable, graph, 0);
-    OK(launch_own(streams[0], 1, table, LENGTH, 0));
-    close_engine();
-    CU(cuGraphLaunch, runnable, streams[0]);
-    expect_own_values(2);
-}
-END_TEST
-
 const test_entry concurrency_tests[] = {
     {&each_launch_reads_its_own_table, 6},
     {&the_default_streams_keep_values_apart_too, 3},
     {&a_pinned_buffer_may_be_overwritten_while_the_stream_is_busy, 6},
     {&no_launch_sees_half_of_a_set, 3},
     {&eviction_and_destruction_spare_launches_in_flight, 3},
-    {&a_graph_keeps_params_values_after_the_engine_is_gone, 1},
+
     {0},
 };

@@ -5,7 +5,8 @@
 #include "../support/support.h"
 
 extern const test_entry recipe_tests[], source_tests[], constant_tests[], result_tests[],
-    address_tests[], concurrency_tests[], global_tests[], sizing_tests[], differential_tests[];
+    address_tests[], concurrency_tests[], global_tests[], sizing_tests[], graph_tests[],
+    guest_tests[], differential_tests[];
 
 /* Auto, bank, params and global. */
 extern const cj_home all_homes[4];

@@ -23,10 +23,16 @@ static void setup(void) {
 }
 
 int main(void) {
-    const test_group groups[] = {{"results", result_tests},          {"addresses", address_tests},
-                                 {"concurrency", concurrency_tests}, {"constants", constant_tests},
-                                 {"sources", source_tests},          {"recipes", recipe_tests},
-                                 {"globals", global_tests},          {"sizing", sizing_tests}};
+    const test_group groups[] = {{"results", result_tests},
+                                 {"addresses", address_tests},
+                                 {"concurrency", concurrency_tests},
+                                 {"constants", constant_tests},
+                                 {"sources", source_tests},
+                                 {"recipes", recipe_tests},
+                                 {"globals", global_tests},
+                                 {"sizing", sizing_tests},
+                                 {"graphs", graph_tests},
+                                 {"guest", guest_tests}};
     /* It starts processes of its own, so it must not have used CUDA. */
     const test_group differential = {"differential", differential_tests};
     const char *const required = getenv("CONSTJIT_REQUIRE_GPU");

@@ -103,7 +103,8 @@ END_TEST
 
 START_TEST(the_key_covers_all_that_shapes_the_code) {
     use_cache();
-    const cj_program_desc *const descs[] = {
+    enum { DESCS = 9 };
+    const cj_program_desc *const descs[DESCS] = {
         CJ_PROGRAM(.source = source),
         CJ_PROGRAM(.source = source, .defines = CJ_STRINGS("X")),
         CJ_PROGRAM(.source = source, .options = CJ_STRINGS("--fmad=false")),
@@ -115,8 +116,8 @@ START_TEST(the_key_covers_all_that_shapes_the_code) {
             CJ_SOURCES({.name = "a.cu", .text = source}, {.name = "b.cu", .text = "// __FILE__"})),
         CJ_PROGRAM(CJ_SOURCES({.name = "c/a.cu", .text = source},
                               {.name = "b.cu", .text = "// __FILE__"}))};
-    for (size_t i = 0; i < 2 * COUNT(descs); i++)
-        ck_assert_msg(is_hit(descs[i % COUNT(descs)], 5) == (i >= COUNT(descs)), "program %zu", i);
+    for (size_t i = 0; i < 2 * DESCS; i++)
+        ck_assert_msg(is_hit(descs[i % DESCS], 5) == (i >= DESCS), "program %zu", i);
     ck_assert(!is_hit(descs[0], 6) && is_hit(descs[4], 6));
     reopen(CJ_ENGINE(.arch = "sm_80", .cache_dir = folder));
     ck_assert(!is_hit(descs[0], 5));

@@ -1,0 +1,21 @@
+/* An application of an installed constjit. It compiles a kernel, which needs no GPU. */
+#include <constjit.h>
+#include <stdio.h>
+
+int main(void) {
+    cj_engine *engine = NULL;
+    cj_program *program = NULL;
+    cj_kernel *kernel = NULL;
+    cj_counters counters = {.struct_size = sizeof counters};
+    const char *const source =
+        "extern __constant__ int w[]; __global__ void k(int *o) { *o = w[0]; }";
+    if (cj_engine_create(&engine, CJ_ENGINE(.arch = "sm_90")) ||
+        cj_program_create(&program, engine, CJ_PROGRAM(.source = source)) ||
+        cj_program_kernel(program, "k", &kernel) ||
+        cj_warm(kernel, CJ_WARM(CJ_CONSTS(CJ_COUNT("w", 3)))) ||
+        cj_engine_get_counters(engine, &counters))
+        puts(cj_last_error());
+    cj_program_destroy(program);
+    cj_engine_destroy(engine);
+    return counters.compiles == 1 ? 0 : 1;
+}

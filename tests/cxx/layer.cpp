@@ -1,0 +1,141 @@
+// The C++ layer, on the test driver.
+#include <constjit.hpp>
+
+#include <array>
+#include <cstring>
+#include <dlfcn.h>
+#include <optional>
+
+extern "C" {
+#include "../fakecuda/fakecuda.h"
+#include "../support/runner.h"
+}
+
+namespace cj = constjit;
+
+namespace {
+
+fake_state *fake;
+
+void setup() {
+    setenv("CONSTJIT_LIBCUDA", TEST_DRIVER_PATH, 1);
+    void *const address = dlsym(dlopen(TEST_DRIVER_PATH, RTLD_NOW), "fake_driver_state");
+    ck_assert_ptr_nonnull(address);
+    fake = reinterpret_cast<fake_state *(*)()>(address)();
+}
+
+void teardown() {
+    ck_assert(fake->modules == 0 && fake->buffers == 0 && fake->context_references == 0);
+}
+
+template <class Error, class Work> std::optional<Error> failure_of(Work work) {
+    try {
+        work();
+    } catch (const Error &failure) {
+        return failure;
+    }
+    return std::nullopt;
+}
+
+template <class Work> bool fails_with(cj_status status, const char *part, Work work) {
+    const auto failure = failure_of<cj::error>(work);
+    return failure && failure->status() == status && std::strstr(failure->what(), part) != nullptr;
+}
+
+template <class T> bool param_is(size_t index, const T &expected) {
+    const fake_bytes &param = fake->launches[fake->launch_count - 1].params[index];
+    return param.size == sizeof expected && std::memcmp(param.data, &expected, param.size) == 0;
+}
+
+struct pair {
+    int first, second;
+};
+
+} // namespace
+
+START_TEST(arguments_and_ranges_arrive_with_their_types) {
+    const cj::engine engine;
+    const cj::kernel k = cj::program(engine, "struct P { int a, b; }; extern __constant__ short "
+                                             "a[], b[][2], c[]; extern __constant__ char d[];\n"
+                                             "__global__ void k(int *o, float x, P p, bool on) { "
+                                             "*o = a[0] + b[0][0] + *CJ_ROW(c, 1) + d[0]; }")
+                             .kernel();
+    const cj::buffer<int> out(engine, 1);
+    const std::vector<short> a = {1, 2, 3};
+    const short b[][2] = {{4, 5}};
+    k.launch({1, 1},
+             {cj::range("a", a), cj::range("b", b), cj::ragged("c", a, std::array{0, 1, 2}),
+              cj::range("d", std::string_view("hi"))},
+             out, 1.5F, pair{6, 7}, true);
+    engine.sync();
+    ck_assert(param_is(0, out.get()) && param_is(1, 1.5F) && param_is(2, pair{6, 7}) &&
+              param_is(3, true));
+    ck_assert(param_is(4, std::array<short, 3>{1, 2, 3}) && param_is(5, b));
+    ck_assert(param_is(6, std::array{0x20001, 0, 1, 2}) && param_is(7, std::array{'h', 'i'}));
+}
+END_TEST
+
+START_TEST(failures_throw) {
+    const cj::engine engine;
+    const cj::kernel k =
+        cj::program(engine,
+                    "extern __constant__ float w[]; __global__ void k(float *o) { *o = w[0]; }")
+            .kernel("k");
+    ck_assert(fails_with(CJ_ERROR_MISMATCH, "passed double", [&] {
+        k.launch({1, 1}, {cj::value("w", 1.0)}, nullptr);
+    }));
+    ck_assert(fails_with(CJ_ERROR_MISMATCH, "argument 1", [&] {
+        k.launch({1, 1}, {cj::value("w", 1.0F)}, 1L);
+    }));
+    ck_assert(fails_with(CJ_ERROR_LIMIT, ".grid", [&] { k.launch({-1, 1}, {}, nullptr); }));
+    ck_assert(failure_of<std::out_of_range>([] {
+                  (void)cj::ragged("w", std::array{1}, std::array{0, 2});
+              }).has_value());
+    ck_assert(failure_of<std::length_error>([&] {
+                  cj::buffer<int>(engine, 1).upload(std::array{1, 2});
+              }).has_value());
+    const auto failure = failure_of<cj::error>([&] { (void)cj::program(engine, "oops").kernel(); });
+    ck_assert(failure && failure->compile_log().find("oops") != std::string::npos);
+    engine.sync();
+    ck_assert_uint_eq(fake->launch_count, 0);
+}
+END_TEST
+
+START_TEST(a_symbol_uploads_downloads_and_fills) {
+    const cj::program program(cj::engine(),
+                              "extern __constant__ int w[]; __device__ double d[2] = {1, 2};");
+    const auto w = program.symbol<int>("w");
+    w.upload(std::array{1, 2, 3});
+    ck_assert(w.size() == 3 && w.download() == (std::vector{1, 2, 3}));
+    w.fill(9);
+    ck_assert(w.download() == (std::vector{9, 9, 9}));
+    ck_assert(program.symbol<double>("d").download() == (std::vector{1.0, 2.0}));
+    ck_assert(
+        failure_of<std::invalid_argument>([&] { (void)program.symbol<float>("w"); }).has_value());
+}
+END_TEST
+
+START_TEST(handles_keep_what_they_need_alive) {
+    std::optional<cj::engine> engine(std::in_place);
+    cj::buffer<int> first(*engine, 2);
+    const cj::kernel k =
+        cj::program(*engine, "__constant__ int g; __global__ void k(int *o) { *o = g; }").kernel();
+    engine.reset();
+    const cj::buffer<int> moved = std::move(first);
+    const cj::values set({cj::value("g", 8)});
+    moved.upload(std::array{4, 5});
+    k.warm({});
+    k.launch({1, 1, nullptr, 0, &set}, {}, moved);
+    ck_assert(moved.download() == (std::vector{4, 5}) && param_is(1, 8));
+}
+END_TEST
+
+int main() {
+    const test_entry entries[] = {{&arguments_and_ranges_arrive_with_their_types, 1},
+                                  {&failures_throw, 1},
+                                  {&a_symbol_uploads_downloads_and_fills, 1},
+                                  {&handles_keep_what_they_need_alive, 1},
+                                  {}};
+    const test_group group = {"layer", entries};
+    return run_groups("cxx", &group, 1, setup, teardown);
+}

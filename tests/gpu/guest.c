@@ -1,0 +1,134 @@
+/* Contexts and launch options. */
+#include "engine/engine.h"
+#include "gpu.h"
+
+static const char first_of[] =
+    "extern __constant__ int w[]; __global__ void k(int *o) { *o = w[0]; }";
+
+static CUcontext current(void) {
+    CUcontext context = NULL;
+    CU(cuCtxGetCurrent, &context);
+    return context;
+}
+
+/* The one form of it that the headers of every version agree on. */
+static CUcontext new_context(void) {
+    CUcontext context = NULL;
+    raw_check(((CUresult(*)(CUcontext *, unsigned, CUdevice))raw_function(
+                  CJ_LIBRARY_DRIVER, "cuCtxCreate_v2"))(&context, 0, 0),
+              "cuCtxCreate");
+    return context;
+}
+
+START_TEST(engines_in_two_contexts_leave_the_current_one_as_found) {
+    EXPECT_INTS(make_kernel(first_of, all_homes[_i]), (1), BINDINGS(CJ_VALUE("w", 1)));
+    ck_assert_ptr_null(current());
+    cj_engine *const primary = engine;
+    cj_kernel *const in_primary = make_kernel(first_of, all_homes[_i]);
+    CUcontext own = new_context();
+    EXPECT_INTS(in_primary, (2), BINDINGS(CJ_VALUE("w", 2)));
+    ck_assert_ptr_eq(current(), own);
+    OK(cj_engine_create(&engine, CJ_ENGINE(.context = own)));
+    enter_primary_context();
+    EXPECT_INTS(make_kernel(first_of, all_homes[_i]), (3), BINDINGS(CJ_VALUE("w", 3)));
+    ck_assert_ptr_ne(current(), own);
+    CUcontext owner = NULL;
+    CU(cuPointerGetAttribute, &owner, CU_POINTER_ATTRIBUTE_CONTEXT,
+       (CUdeviceptr)on_device(NULL, 4));
+    ck_assert_ptr_eq(owner, own);
+    cj_engine_destroy(primary);
+}
+END_TEST
+
+START_TEST(destroying_after_a_device_reset_spares_new_memory) {
+    EXPECT_INTS(make_kernel(first_of, CJ_HOME_GLOBAL), (1), BINDINGS(CJ_VALUE("w", 1)));
+    CU(cuDevicePrimaryCtxReset, 0);
+    CUdeviceptr fresh[4] = {0};
+    if (_i)
+        enter_primary_context();
+    for (int i = 0; _i && i < 4; i++)
+        CU(cuMemAlloc, &fresh[i], 1024);
+    close_engine();
+    for (int i = 0; _i && i < 4; i++)
+        CU(cuMemFree, fresh[i]);
+    open_engine(NULL);
+    EXPECT_INTS(make_kernel(first_of, CJ_HOME_AUTO), (2), BINDINGS(CJ_VALUE("w", 2)));
+}
+END_TEST
+
+START_TEST(shared_memory_above_48_kib_needs_no_opt_in) {
+    cj_kernel *const kernel = make_kernel("extern __shared__ int tile[];\n__global__ void k(int "
+                                          "*o, int n) { __shared__ volatile int word;\n"
+                                          "  word = 1; for (int i = 0; i < n; i++) tile[i] = i; *o "
+                                          "= ((volatile int *)tile)[n - 1] + word; }",
+                                          CJ_HOME_AUTO);
+    int *const out = on_device(NULL, sizeof *out);
+    for (int words = 12288; words <= 15288; words += 3000) {
+        int result = 0;
+        OK(cj_launch(
+            kernel, CJ_LAUNCH(ONE_THREAD, .shared_bytes = 4 * (size_t)words, CJ_ARGS(out, words))));
+        OK(cj_download(engine, &result, out, sizeof result, NULL));
+        ck_assert_int_eq(result, words);
+    }
+    FAILS(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, .shared_bytes = 1 << 24, CJ_ARGS(out, 1))),
+          CJ_ERROR_LIMIT, "has room for");
+}
+END_TEST
+
+START_TEST(a_cooperative_launch_fills_the_gpu_as_occupancy_suggests) {
+    cj_kernel *const kernel =
+        make_sized_kernel("#include <cooperative_groups.h>\nextern __constant__ int "
+                          "w[];\n__global__ void k(int *o) {\n"
+                          "  atomicAdd(o, w[0]); cooperative_groups::this_grid().sync();\n"
+                          "  if (*(volatile int *)o != w[0] * gridDim.x * blockDim.x) o[1] = 1; }",
+                          (cj_sizing)_i);
+    cj_occupancy fit = {.struct_size = sizeof fit};
+    OK(cj_kernel_occupancy(kernel, CJ_LAUNCH(CJ_CONSTS(CJ_COUNT("w", 1))), &fit));
+    ck_assert(fit.block >= 32 && fit.block % 32 == 0 && fit.resident_blocks > 0);
+    int results[2] = {0};
+    int *const out = on_device(results, sizeof results);
+    cj_launch_desc *const desc =
+        CJ_LAUNCH(.grid = CJ_DIM(fit.resident_blocks), .block = CJ_DIM(fit.block),
+                  .cooperative = true, CJ_ARGS(out), CJ_CONSTS(CJ_VALUE("w", 2)));
+    OK(cj_launch(kernel, desc));
+    OK(cj_download(engine, results, out, sizeof results, NULL));
+    ck_assert((size_t)results[0] == 2 * fit.block * fit.resident_blocks && results[1] == 0);
+    desc->grid.x++;
+    FAILS(cj_launch(kernel, desc), CJ_ERROR_CUDA, "cj_kernel_occupancy");
+    ck_assert_uint_eq(counters().compiles, 1);
+}
+END_TEST
+
+START_TEST(a_launch_takes_a_cluster_where_the_gpu_has_them) {
+    cj_kernel *const kernel = make_kernel("__global__ void k(int *o) {\n#if __CUDA_ARCH__ >= "
+                                          "900\n*o = __clusterSizeInBlocks();\n#endif\n}",
+                                          CJ_HOME_AUTO);
+    int *const out = on_device(NULL, sizeof *out);
+    int size = 0;
+    const cj_status status = cj_launch(kernel, CJ_LAUNCH(.grid = CJ_DIM(4, 2), .block = CJ_DIM(32),
+                                                         .cluster = CJ_DIM(2, 2), CJ_ARGS(out)));
+    OK(cj_download(engine, &size, out, sizeof size, NULL));
+    ck_assert(engine->gpu.arch >= 90 ? status == CJ_OK && size == 4
+                                     : status == CJ_ERROR_UNSUPPORTED);
+}
+END_TEST
+
+START_TEST(a_gpu_that_nvrtc_does_not_know_runs_ptx) {
+    /* No architecture ends in 4, and the nearest below is one that this GPU runs. */
+    engine->target.arch = engine->gpu.arch / 10 * 10 + 4;
+    snprintf(engine->target.name, sizeof engine->target.name, "sm_%d", engine->target.arch);
+    cj_kernel *const kernel = make_kernel(first_of, all_homes[_i]);
+    EXPECT_INTS(kernel, (5), BINDINGS(CJ_VALUE("w", 5)));
+    ck_assert_str_eq(explain(kernel, BINDINGS(CJ_COUNT("w", 1)))->assembler, "the driver");
+}
+END_TEST
+
+const test_entry guest_tests[] = {
+    {&engines_in_two_contexts_leave_the_current_one_as_found, COUNT(all_homes)},
+    {&destroying_after_a_device_reset_spares_new_memory, 2},
+    {&shared_memory_above_48_kib_needs_no_opt_in, 1},
+    {&a_cooperative_launch_fills_the_gpu_as_occupancy_suggests, 3},
+    {&a_launch_takes_a_cluster_where_the_gpu_has_them, 1},
+    {&a_gpu_that_nvrtc_does_not_know_runs_ptx, COUNT(all_homes)},
+    {0},
+};
