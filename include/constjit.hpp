@@ -71,6 +71,14 @@ template <class T> struct type_of {
     static constexpr cj_kind kind = kind_of<std::remove_cv_t<T>>();
 };
 
+// A pointer would also convert from a derived type, whose elements lie further apart.
+template <class T, class Range> const T *elements_of(const Range &values) {
+    static_assert(
+        std::is_same_v<std::remove_cv_t<std::remove_pointer_t<decltype(std::data(values))>>, T>,
+        "the range's elements are of another type");
+    return std::data(values);
+}
+
 template <class T> T described() {
     T desc{};
     desc.struct_size = sizeof desc;
@@ -229,7 +237,7 @@ template <class T> class buffer {
 
     // Both wait for the stream.
     template <class Range> void upload(const Range &from, cj_stream stream = nullptr) const {
-        const T *const data = std::data(from);
+        const T *const data = detail::elements_of<T>(from);
         if (std::size(from) > size())
             throw std::length_error("the range is longer than the buffer");
         check(cj_upload(owner(), get(), data, std::size(from) * sizeof(T), stream));
@@ -273,8 +281,8 @@ struct config {
     cj_stream stream = nullptr;
     size_t shared_bytes = 0;
     const constjit::values *values = nullptr;
-    dim cluster = {0, 0, 0};
     bool cooperative = false;
+    dim cluster = {0, 0, 0};
 };
 
 // It keeps its program alive.
@@ -302,8 +310,9 @@ class kernel {
         check(cj_warm(handle_, &desc));
     }
 
-    [[nodiscard]] cj_occupancy occupancy(bindings consts, size_t shared_bytes = 0) const {
-        const cj_launch_desc desc = describe({0, 0, nullptr, shared_bytes}, consts, nullptr, 0);
+    // The grid is not read, and a block of 0 asks for the best one.
+    [[nodiscard]] cj_occupancy occupancy(bindings consts, const config &how = {0, 0}) const {
+        const cj_launch_desc desc = describe(how, consts, nullptr, 0);
         auto found = detail::described<cj_occupancy>();
         check(cj_kernel_occupancy(handle_, &desc, &found));
         return found;
@@ -367,7 +376,8 @@ template <class T> class symbol {
     }
 
     template <class Range> void upload(const Range &from) const {
-        const cj_binding binding = array<T>(name_.c_str(), std::data(from), std::size(from));
+        const cj_binding binding =
+            array(name_.c_str(), detail::elements_of<T>(from), std::size(from));
         check(cj_program_set(program_.get(), &binding, 1));
     }
     [[nodiscard]] std::vector<T> download() const {

@@ -58,6 +58,19 @@ for block in "$scratch"/*.cpp; do
     fi
 done
 
+# The C++ layer takes no range of a derived type.
+refuses_derived() {
+    printf '%s\n' '#include <constjit.hpp>' 'struct B { int x; }; struct D : B { int y; };' \
+        "void f(constjit::$1<B> &to) { to.upload(std::vector<D>(2)); }" |
+        $CXX -std=c++17 -fsyntax-only -I"$srcdir/include" -x c++ - 2>&1 | grep -q 'of another type'
+}
+if [ -x tests/test_cxx ]; then
+    step refuses_derived buffer
+    step refuses_derived symbol
+else
+    skipped=$((skipped + 2))
+fi
+
 mentions_all() {
     sed -n 's/^ *\(cj_[a-z_]*\);/\1/p' "$srcdir/src/api/exports.map" | while read -r function; do
         grep -qw "$function" "$1" || echo "$function"

@@ -10,13 +10,13 @@ static cj_status find_variant(cj_kernel *kernel, const cj_call *call, cj_variant
     cj_resolved resolved = {.values = values};
     CJ_TRY(cj_resolve_values(kernel, call, true, &resolved));
     resolved.any_length = cj_wants_any_length(kernel, &resolved);
-    const cj_status status = cj_resolve_variant(kernel, &resolved, variant);
+    const cj_status status = cj_resolve_call(kernel, call, true, &resolved, variant);
     if (!resolved.any_length || !cj_may_fall_back(kernel, status))
         return status;
     if (*variant)
         cj_table_release(&kernel->program->engine->table, *variant);
     resolved.any_length = false;
-    return cj_resolve_variant(kernel, &resolved, variant);
+    return cj_resolve_call(kernel, call, true, &resolved, variant);
 }
 
 cj_status cj_find_occupancy(cj_kernel *kernel, const cj_launch_desc *desc,

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "engine/resolve.h"
-#include "gpu/memory.h"
 
 static cj_status load(cj_prepared *prepared, const cj_resolved *resolved) {
     cj_gpu *const gpu = &prepared->engine->gpu;
@@ -21,8 +20,11 @@ static cj_status load(cj_prepared *prepared, const cj_resolved *resolved) {
     if (status == CJ_OK)
         status = cj_module_upload(gpu, prepared->module, image, all,
                                   (cj_streams){CU_STREAM_PER_THREAD, CU_STREAM_PER_THREAD});
+    if (status == CJ_OK)
+        status = cj_driver_check(gpu->cu, cj_gpu_wait(gpu, CU_STREAM_PER_THREAD),
+                                 "copy constants to the GPU");
     cj_gpu_leave(gpu, pushed);
-    return status == CJ_OK ? cj_gpu_sync(gpu, CU_STREAM_PER_THREAD) : status;
+    return status;
 }
 
 static cj_status prepare(cj_kernel *kernel, const cj_call *call, cj_prepared *prepared) {

@@ -134,3 +134,18 @@ cj_status cj_resolve_values(cj_kernel *kernel, const cj_call *call, bool sizes_o
     }
     return cj_sort_values(values, &resolved->count);
 }
+
+cj_status cj_resolve_call(cj_kernel *kernel, const cj_call *call, bool sizes_only,
+                          cj_resolved *resolved, cj_variant **variant) {
+    cj_status status = cj_resolve_variant(kernel, resolved, variant);
+    while (call->set) {
+        const size_t known = resolved->shared_count;
+        CJ_TRY(cj_resolve_values(kernel, call, sizes_only, resolved));
+        if (resolved->shared_count == known)
+            break;
+        if (*variant)
+            cj_table_release(&kernel->program->engine->table, *variant);
+        status = cj_resolve_variant(kernel, resolved, variant);
+    }
+    return status;
+}

@@ -31,4 +31,9 @@ void cj_copy_shape(const cj_resolved *resolved, cj_value *values);
 /* Gives a reference to the variant, built if need be. It may give one even on failure. */
 cj_status cj_resolve_variant(cj_kernel *kernel, const cj_resolved *resolved, cj_variant **variant);
 
+/* The same, for values that came from `call`. If a build shows that the program has more of the
+ * set's names, it resolves them again. */
+cj_status cj_resolve_call(cj_kernel *kernel, const cj_call *call, bool sizes_only,
+                          cj_resolved *resolved, cj_variant **variant);
+
 #endif

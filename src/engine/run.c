@@ -1,23 +1,10 @@
 #include "engine/run.h"
 
 static cj_status resolve(const cj_run *run, cj_resolved *resolved, cj_variant **variant) {
-    cj_kernel *const kernel = run->kernel;
-    CJ_TRY(cj_resolve_values(kernel, run->call, false, resolved));
-    if (run->desc->grid.x == 0)
-        return CJ_OK;
-    cj_status status = cj_resolve_variant(kernel, resolved, variant);
-    /* A build may have shown that the program has more of the set's names. Then it was the wrong
-     * one. */
-    while (run->call->set) {
-        const size_t known = resolved->shared_count;
-        CJ_TRY(cj_resolve_values(kernel, run->call, false, resolved));
-        if (resolved->shared_count == known)
-            break;
-        if (*variant)
-            cj_table_release(&kernel->program->engine->table, *variant);
-        status = cj_resolve_variant(kernel, resolved, variant);
-    }
-    return status;
+    CJ_TRY(cj_resolve_values(run->kernel, run->call, false, resolved));
+    return run->desc->grid.x == 0
+               ? CJ_OK
+               : cj_resolve_call(run->kernel, run->call, false, resolved, variant);
 }
 
 cj_status cj_run_resolve(const cj_run *run, bool any_length, cj_variant **variant) {

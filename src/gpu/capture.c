@@ -9,7 +9,7 @@
 typedef struct cj_kept {
     LIST_ENTRY(cj_kept) link;
     size_t users;
-    uint64_t generation, tail; /* a generation of 0 is a launch's own, and is never shared */
+    uint64_t generation, tail; /* a generation of 0 is a launch's own, which is not listed */
     cj_buffer *buffer;
 } cj_kept;
 
@@ -25,6 +25,10 @@ typedef struct cj_hold {
     cj_kept *kept[];
 } cj_hold;
 
+/* Of all engines, since a graph may outlive its own. While it stands still, there is nothing to
+ * collect. */
+static _Atomic uint64_t releases;
+
 void cj_captures_init(cj_captures *captures) {
     pthread_mutex_init(&captures->lock, NULL);
 }
@@ -34,12 +38,14 @@ static void CUDA_CB on_release(void *user) {
     cj_hold *const hold = user;
     if (atomic_exchange(&hold->state, RELEASED) == ABANDONED)
         free(hold);
+    releases++;
 }
 
 static void release_kept(cj_gpu *gpu, cj_kept *kept) {
     if (--kept->users > 0)
         return;
-    LIST_REMOVE(kept, link);
+    if (kept->generation != 0)
+        LIST_REMOVE(kept, link);
     cj_buffer_retire(gpu, kept->buffer);
     free(kept);
 }
@@ -59,6 +65,10 @@ static void empty(cj_gpu *gpu, cj_hold *hold, bool in_use) {
 }
 
 static void collect(cj_gpu *gpu, cj_captures *captures) {
+    const uint64_t now = releases;
+    if (now == captures->releases_seen)
+        return;
+    captures->releases_seen = now;
     for (cj_hold *hold = LIST_FIRST(&captures->holds), *next = NULL; hold; hold = next) {
         next = LIST_NEXT(hold, link);
         if (hold->state == RELEASED) {
@@ -98,7 +108,7 @@ static cj_status attach(const cj_driver *cu, cj_hold *hold, CUstream stream) {
         result =
             cu->cuUserObjectCreate(&object, hold, on_release, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
     if (result != CUDA_SUCCESS)
-        hold->state = RELEASED;
+        on_release(hold);
     else if ((result = cu->cuGraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE)) !=
              CUDA_SUCCESS)
         (void)cu->cuUserObjectRelease(object, 1);
@@ -149,14 +159,17 @@ static cj_status keep_table(const filling *f, const cj_image_constant *table,
             free(kept);
             return status;
         }
-        LIST_INSERT_HEAD(&f->captures->kept, kept, link);
     }
     kept->users++;
     f->hold->kept[f->hold->kept_count++] = kept;
     *address = kept->buffer->address;
-    CJ_TRY(is_new ? write_table(f, table, kept->buffer) : CJ_OK);
+    if (!is_new)
+        return CJ_OK;
+    CJ_TRY(write_table(f, table, kept->buffer));
     kept->generation = value->generation;
     kept->tail = tail;
+    if (kept->generation != 0)
+        LIST_INSERT_HEAD(&f->captures->kept, kept, link);
     return CJ_OK;
 }
 
@@ -177,8 +190,10 @@ static cj_status fill(void *user, CUstream aside) {
 
 static cj_status prepare(cj_gpu *gpu, cj_captures *captures, cj_capture *capture) {
     const cj_image *const image = capture->runnable->image;
+    const bool needs_storage = image->global_count > 0 || !capture->module;
     collect(gpu, captures);
-    cj_gpu_drain(gpu);
+    if (needs_storage)
+        cj_gpu_drain(gpu);
     cj_hold *const hold = calloc(1, sizeof *hold + image->global_count * sizeof(cj_kept *));
     if (!hold)
         return cj_fail_memory();
@@ -187,8 +202,7 @@ static cj_status prepare(cj_gpu *gpu, cj_captures *captures, cj_capture *capture
     hold->module = cj_module_retain(capture->module);
     hold->variables = cj_variable_set_retain(capture->runnable->variables);
     filling f = {gpu, captures, capture, hold, NULL};
-    return image->global_count > 0 || !capture->module ? cj_gpu_aside(gpu, fill, &f)
-                                                       : fill(&f, NULL);
+    return needs_storage ? cj_gpu_aside(gpu, fill, &f) : fill(&f, NULL);
 }
 
 cj_status cj_capture_prepare(cj_gpu *gpu, cj_captures *captures, cj_capture *capture) {

@@ -8,9 +8,10 @@
 #include "gpu/runnable.h"
 
 typedef struct cj_captures {
-    pthread_mutex_t lock; /* for these two, and held while a capture is prepared */
+    pthread_mutex_t lock; /* for the rest, and held while a capture is prepared */
     LIST_HEAD(, cj_hold) holds;
     LIST_HEAD(, cj_kept) kept; /* stored values, which captures share */
+    uint64_t releases_seen;
 } cj_captures;
 
 /* `captures` starts zeroed. */

@@ -71,6 +71,14 @@ static inline void cj_gpu_unrelax(const cj_gpu *gpu, CUstreamCaptureMode mode) {
     (void)gpu->cu->cuThreadExchangeStreamCaptureMode(&mode);
 }
 
+/* Waits for a stream, and ends no capture. */
+static inline CUresult cj_gpu_wait(const cj_gpu *gpu, CUstream stream) {
+    const CUstreamCaptureMode mode = cj_gpu_relax(gpu);
+    const CUresult result = gpu->cu->cuStreamSynchronize(stream);
+    cj_gpu_unrelax(gpu, mode);
+    return result;
+}
+
 /* Runs `work` with a stream of its own, and waits for that. So it neither waits for the caller's
  * work nor joins a capture. The context must be current. */
 cj_status cj_gpu_aside(const cj_gpu *gpu, cj_status (*work)(void *user, CUstream stream),
@@ -85,7 +93,7 @@ cj_status cj_stream_id(const cj_gpu *gpu, CUstream stream, unsigned long long *i
  * still behind. */
 static inline void cj_gpu_mark(const cj_gpu *gpu, CUevent event, CUstream stream) {
     if (gpu->cu->cuEventRecord(event, stream) != CUDA_SUCCESS)
-        (void)gpu->cu->cuStreamSynchronize(stream);
+        (void)cj_gpu_wait(gpu, stream);
 }
 
 /* Never waits, and calls nothing in the driver. */

@@ -13,7 +13,7 @@ cj_status cj_upload_bytes(cj_gpu *gpu, CUdeviceptr to, const void *from, size_t 
         return CJ_OK;
     CUresult result = gpu->cu->cuMemcpyHtoDAsync(to, from, bytes, stream);
     if (result == CUDA_SUCCESS && gpu->shares_page_tables)
-        result = gpu->cu->cuStreamSynchronize(stream);
+        result = cj_gpu_wait(gpu, stream);
     CJ_TRY(cj_driver_check(gpu->cu, result, "copy constants to the GPU"));
     count(gpu, bytes);
     return CJ_OK;

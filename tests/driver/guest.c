@@ -85,6 +85,32 @@ START_TEST(a_capture_has_its_own_storage_until_its_graph_is_gone) {
 }
 END_TEST
 
+START_TEST(a_capture_in_params_never_waits) {
+    open_engine(NULL);
+    cj_kernel *const kernel = make_kernel(two_tables, CJ_HOME_AUTO);
+    const int tags[] = {1, -1};
+    capture(kernel, 1);
+    fake->capturing = true;
+    OK(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(1, NULL),
+                                   CJ_CONSTS(CJ_ARRAY("a", tags, 1, .home = CJ_HOME_BANK),
+                                             CJ_ARRAY("b", tags + 1, 1)))));
+    destroy_graph();
+    const int waits = fake->waits;
+    capture(kernel, 2);
+    ck_assert_int_eq(fake->waits, waits);
+    destroy_graph();
+}
+END_TEST
+
+START_TEST(waits_for_uploads_spare_other_captures) {
+    fake->shares_page_tables = true;
+    open_engine(NULL);
+    OK(launch_tagged(make_kernel(two_tables, forced_homes[_i]), NULL, 1, 3));
+    ck_assert_int_eq(fake->strict_waits, 0);
+    expect_tagged(1);
+}
+END_TEST
+
 START_TEST(captures_share_a_stored_table) {
     open_engine(NULL);
     cj_kernel *const kernel = make_kernel(two_tables, CJ_HOME_GLOBAL);
@@ -139,6 +165,25 @@ START_TEST(a_missing_entry_point_turns_one_feature_off) {
 }
 END_TEST
 
+START_TEST(occupancy_finds_a_name_that_only_a_scalar_reveals) {
+    open_engine(NULL);
+    cj_kernel *kernel = NULL;
+    OK(cj_program_create(
+        &program, engine,
+        CJ_PROGRAM(.source = "extern __constant__ int w[];\n"
+                             "__global__ void k(int *o) { if constexpr (N > 0) *o = w[0]; }",
+                   CJ_SCALARS(CJ_SCALAR("N", 0)))));
+    OK(cj_program_kernel(program, "k", &kernel));
+    cj_values *set = NULL;
+    OK(cj_values_create(&set, BINDINGS(CJ_VALUE("w", 1))));
+    cj_occupancy occupancy = {.struct_size = sizeof occupancy};
+    FAILS(cj_kernel_occupancy(kernel, CJ_LAUNCH(.values = set, CJ_CONSTS(CJ_SCALAR("N", 1))),
+                              &occupancy),
+          CJ_ERROR_UNSUPPORTED, "occupancy functions");
+    cj_values_destroy(set);
+}
+END_TEST
+
 START_TEST(launch_options_are_checked) {
     fake->arch = 80;
     open_engine(NULL);
@@ -187,10 +232,13 @@ const test_entry guest_tests[] = {
     {&an_engine_borrows_the_callers_context, 1},
     {&after_a_reset_nothing_of_the_old_context_is_touched, 3},
     {&a_capture_has_its_own_storage_until_its_graph_is_gone, 3},
+    {&a_capture_in_params_never_waits, 1},
+    {&waits_for_uploads_spare_other_captures, 3},
     {&captures_share_a_stored_table, 1},
     {&a_graph_may_outlive_the_engine, 1},
     {&a_failed_capture_leaks_nothing, COUNT(calls)},
     {&a_missing_entry_point_turns_one_feature_off, 1},
+    {&occupancy_finds_a_name_that_only_a_scalar_reveals, 1},
     {&launch_options_are_checked, 1},
     {&a_gpu_newer_than_nvrtc_gets_ptx_and_an_older_one_both_versions, 2},
     {&a_driver_of_an_earlier_minor_version_gets_a_cubin, 1},

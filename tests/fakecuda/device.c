@@ -152,6 +152,11 @@ CUresult cuCtxPopCurrent(CUcontext *pctx) {
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): the driver's own signature */
+_Thread_local CUstreamCaptureMode capture_mode;
+
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
-    return mode ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    const CUstreamCaptureMode before = capture_mode;
+    capture_mode = *mode;
+    *mode = before;
+    return CUDA_SUCCESS;
 }

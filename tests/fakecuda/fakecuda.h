@@ -48,6 +48,7 @@ typedef struct fake_state {
     size_t memory;
     int loads, waits, allocations;
     int context_waits; /* among the waits; each would end all captures */
+    int strict_waits;  /* for a stream, outside the relaxed mode; each would end other threads' */
 } fake_state;
 
 fake_state *fake_driver_state(void);

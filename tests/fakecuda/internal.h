@@ -24,6 +24,7 @@ struct CUmod_st {
 };
 
 extern fake_state state;
+extern _Thread_local CUstreamCaptureMode capture_mode;
 
 /* Starts an entry point: takes the driver's one lock until it returns, and fails it if a test asks
  * or if it needs a context and has none. */

@@ -132,6 +132,7 @@ CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId) {
 CUresult cuStreamSynchronize(CUstream hStream) {
     ENTER(true);
     state.waits++;
+    state.strict_waits += capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED;
     run_stream(resolve(hStream));
     return CUDA_SUCCESS;
 }
