@@ -249,14 +249,22 @@ template <class T> class buffer {
     }
 
   private:
-    struct release {
-        engine owner;
-        void operator()(T *memory) const noexcept {
-            (void)cj_free(owner.get(), memory);
+    class release {
+      public:
+        explicit release(engine owner) : owner_(std::move(owner)) {
         }
+        [[nodiscard]] cj_engine *owner() const noexcept {
+            return owner_.get();
+        }
+        void operator()(T *memory) const noexcept {
+            (void)cj_free(owner(), memory);
+        }
+
+      private:
+        engine owner_;
     };
     [[nodiscard]] cj_engine *owner() const noexcept {
-        return memory_.get_deleter().owner.get();
+        return memory_.get_deleter().owner();
     }
 
     size_t count_;
