@@ -45,7 +45,7 @@ typedef enum cj_status {
     CJ_ERROR_COMPILE = 5,     /* see cj_last_compile_log() */
     CJ_ERROR_LIMIT = 6,       /* too large for its home, the GPU or the library */
     CJ_ERROR_UNSUPPORTED = 7, /* valid, but not possible here, such as a forced home */
-    CJ_ERROR_UNAVAILABLE = 8, /* no driver, GPU or NVRTC */
+    CJ_ERROR_UNAVAILABLE = 8, /* no driver, GPU or NVRTC; or a file or folder cannot be used now */
     CJ_ERROR_CUDA = 9,        /* see cj_last_cuda_error() */
     CJ_ERROR_MEMORY = 10,     /* out of host or device memory */
     CJ_ERROR_INTERNAL = 11,   /* a fault in constjit */
@@ -110,6 +110,10 @@ typedef struct cj_engine_desc {
     uint64_t max_cache_bytes; /* Default: $CONSTJIT_CACHE_BYTES, or else 256 MiB */
     /* A CUcontext of the caller's to work in, instead of a .device. It must outlive the engine. */
     struct CUctx_st *context;
+    /* Use the cache's folder even if other users can write to it. So does CONSTJIT_CACHE_TRUST=1.
+     */
+    int trust_cache;
+    int reserved;
 } cj_engine_desc;
 
 #define CJ_CACHE_OFF "off"
@@ -162,6 +166,7 @@ typedef struct cj_cache_info {
     uint64_t failed_writes; /* by this engine; a program that cannot be cached counts as one */
 } cj_cache_info;
 
+/* Fails if the folder is refused; see `trust_cache`. */
 CJ_API cj_status cj_cache_get_info(const cj_engine *engine, cj_cache_info *info);
 /* Removes all entries, and no other file. */
 CJ_API cj_status cj_cache_clear(cj_engine *engine);
@@ -384,6 +389,7 @@ typedef struct cj_warm_desc {
     const cj_values *values;
     cj_stream stream;
     int background; /* work on other threads where that is possible; see cj_engine_wait() */
+    int reserved;
 } cj_warm_desc;
 
 /* Compiles and loads all that such a launch needs, with the values that are stored now. Under

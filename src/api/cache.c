@@ -2,11 +2,18 @@
 #include "api/checks.h"
 #include "build/cache_folder.h"
 
+static cj_status check_folder(const cj_cache *cache) {
+    return cj_cache_is_refused(cache)
+               ? cj_fail(CJ_ERROR_UNAVAILABLE, CJ_CACHE_REFUSAL, cache->folder)
+               : CJ_OK;
+}
+
 cj_status cj_cache_get_info(const cj_engine *engine, cj_cache_info *info) {
     CJ_NEED(engine);
     CJ_NEED(info);
     CJ_CHECK_STRUCT(info, cj_cache_info);
     const cj_cache *const cache = &engine->cache;
+    CJ_TRY(check_folder(cache));
     const cj_cache_usage usage =
         cache->folder ? cj_cache_trim(cache->folder, UINT64_MAX) : (cj_cache_usage){0};
     info->dir = cache->folder;
@@ -19,6 +26,7 @@ cj_status cj_cache_get_info(const cj_engine *engine, cj_cache_info *info) {
 
 cj_status cj_cache_clear(cj_engine *engine) {
     CJ_NEED(engine);
+    CJ_TRY(check_folder(&engine->cache));
     const char *const folder = engine->cache.folder;
     const uint64_t left = folder ? cj_cache_trim(folder, 0).entries : 0;
     if (left > 0)

@@ -67,9 +67,11 @@ static uint64_t choose_max_bytes(const cj_engine_desc *desc) {
 
 cj_status cj_cache_open(cj_cache *cache, const cj_engine_desc *desc, int driver_version,
                         const cj_logger *logger) {
+    const char *const trust = cj_environment("CONSTJIT_CACHE_TRUST");
     *cache = (cj_cache){.max_bytes = choose_max_bytes(desc),
                         .driver_version = driver_version,
                         .logger = logger,
+                        .trusted = desc->trust_cache || (trust && strcmp(trust, "1") == 0),
                         .lock = PTHREAD_MUTEX_INITIALIZER,
                         .known_bytes = UINT64_MAX};
     const char *const chosen = desc->cache_dir && *desc->cache_dir
@@ -89,6 +91,11 @@ cj_status cj_cache_open(cj_cache *cache, const cj_engine_desc *desc, int driver_
 
 void cj_cache_close(cj_cache *cache) {
     free(cache->folder);
+}
+
+/* Asked at each use, since someone else may create a folder that was missing. */
+bool cj_cache_is_refused(const cj_cache *cache) {
+    return cache->folder && !cache->trusted && cj_cache_is_shared(cache->folder);
 }
 
 static void name_entry(const cj_cache *cache, cj_digest key, char path[PATH_MAX]) {
@@ -125,7 +132,7 @@ static header *read_whole(int file, cj_arena *arena, size_t *size) {
 
 void *cj_cache_read(const cj_cache *cache, cj_arena *arena, cj_digest key, size_t *size) {
     char path[PATH_MAX];
-    if (!cache->folder)
+    if (!cache->folder || cj_cache_is_refused(cache))
         return NULL;
     name_entry(cache, key, path);
     const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -172,6 +179,8 @@ static int store(cj_cache *cache, const header *head, const void *bytes) {
     if (sizeof *head + head->bytes > cache->max_bytes)
         return EFBIG;
     cj_cache_make_folder(cache->folder);
+    if (cj_cache_is_refused(cache))
+        return EPERM;
     make_room(cache, sizeof *head + head->bytes);
     name_entry(cache, head->key, path);
     (void)snprintf(temporary, sizeof temporary, "%s.XXXXXX", path);
@@ -212,6 +221,8 @@ void cj_cache_write(cj_cache *cache, cj_digest key, const void *bytes, size_t si
             cache->logger, CJ_LOG_WARNING,
             "there is no folder for the disk cache, so compiled kernels stay in memory only; set "
             "HOME or CONSTJIT_CACHE_DIR");
+    else if (cj_cache_is_refused(cache))
+        cj_log(cache->logger, CJ_LOG_WARNING, CJ_CACHE_REFUSAL, cache->folder);
     else
         cj_log(cache->logger, CJ_LOG_WARNING,
                "cannot write to the disk cache in %s, so compiled kernels stay in memory only: %s",

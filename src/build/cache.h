@@ -16,6 +16,7 @@ typedef struct cj_cache {
     int driver_version;
     const cj_logger *logger;
     _Atomic uint64_t failures, refusals;
+    bool trusted;  /* even if others can write to the folder */
     bool homeless; /* it is wanted, but there is nowhere to put it */
 
     pthread_mutex_t lock; /* for these two */
@@ -27,6 +28,13 @@ typedef struct cj_cache {
 cj_status cj_cache_open(cj_cache *cache, const cj_engine_desc *desc, int driver_version,
                         const cj_logger *logger);
 void cj_cache_close(cj_cache *cache);
+
+/* Whether the folder is left unused, because other users can write to it. */
+bool cj_cache_is_refused(const cj_cache *cache);
+/* Takes the folder's name. */
+#define CJ_CACHE_REFUSAL                                                                      \
+    "the disk cache in %s is not used, as other users can write to it; let only you or root " \
+    "own and write it, or set CONSTJIT_CACHE_TRUST=1"
 
 /* Returns the entry's bytes, aligned for any type, or null. */
 void *cj_cache_read(const cj_cache *cache, cj_arena *arena, cj_digest key, size_t *size);

@@ -32,6 +32,12 @@ void cj_cache_make_folder(const char *folder) {
     }
 }
 
+bool cj_cache_is_shared(const char *folder) {
+    struct stat status;
+    return stat(folder, &status) == 0 && ((status.st_mode & (S_IWGRP | S_IWOTH)) != 0 ||
+                                          (status.st_uid != geteuid() && status.st_uid != 0));
+}
+
 static int compare_use(const void *left, const void *right) {
     const struct timespec *const a = &((const entry *)left)->used;
     const struct timespec *const b = &((const entry *)right)->used;

@@ -2,6 +2,7 @@
 #ifndef CJ_BUILD_CACHE_FOLDER_H
 #define CJ_BUILD_CACHE_FOLDER_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* An entry's name is 32 hexadecimal digits and this. While it is written, 7 characters follow. */
@@ -14,6 +15,9 @@ typedef struct cj_cache_usage {
 
 /* Creates it and its parents, private to the user, where they are missing. */
 void cj_cache_make_folder(const char *folder);
+
+/* Whether it exists, and someone other than this user and root can write to it. */
+bool cj_cache_is_shared(const char *folder);
 
 /* If the entries take more than `most_bytes`, removes the least recently used until they take
  * clearly less. Returns what is left. */

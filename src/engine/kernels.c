@@ -101,6 +101,8 @@ static cj_status survey(cj_program *program, const char *name) {
         status =
             add_kernel(&arena, program, name, status == CJ_OK ? &unit : NULL, unit.probes.kernel);
     cj_arena_free(&arena);
+    if (status == CJ_ERROR_UNAVAILABLE && cj_cache_is_refused(&program->engine->cache))
+        cj_error_append("\nAlso, " CJ_CACHE_REFUSAL ".", program->engine->cache.folder);
     if (status == CJ_OK && cj_nvrtc_if_open())
         cj_manifest_save(program);
     return status;

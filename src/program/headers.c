@@ -142,7 +142,7 @@ static cj_status open_header(gatherer *g, const char *path, uint32_t *index) {
         return CJ_OK;
     input header = {path, NULL, true};
     const cj_status read = cj_read_text_file(&g->scratch, path, &header.text);
-    if (read == CJ_ERROR_MEMORY)
+    if (read == CJ_ERROR_MEMORY || read == CJ_ERROR_UNAVAILABLE)
         return read;
     if (read != CJ_OK) {
         /* It is an error only if the compiler does include it. */

@@ -7,7 +7,7 @@
 
 extern const test_entry sharing_tests[], value_tests[], thread_tests[], variant_tests[],
     failure_tests[], global_tests[], variable_tests[], adaptive_tests[], warming_tests[],
-    guest_tests[];
+    guest_tests[], fault_tests[];
 
 extern fake_state *fake;
 
@@ -30,6 +30,10 @@ void expect_ints(const fake_bytes *table, const int *expected, size_t size);
 #define EXPECT_TABLE(launch, name, param, ...)                             \
     expect_ints(table_of(launch, name, param), (const int[]){__VA_ARGS__}, \
                 sizeof((const int[]){__VA_ARGS__}))
+
+typedef enum fault_kind { FAULT_ALLOCATION, FAULT_FILE, FAULT_DRIVER, FAULT_NVRTC } fault_kind;
+/* Whether this is the one call that a sweep wants to fail. */
+bool is_fault_due(fault_kind kind, const char *function);
 
 /* Calls to malloc and its kin from the library and the tests, but not from the test driver. */
 size_t allocation_count(void);

@@ -24,6 +24,8 @@ CUresult fake_enter(const char *function, bool needs_context) {
         state.failing_call = NULL;
         return state.failure;
     }
+    if (state.fails && state.fails(function))
+        return state.failure;
     return needs_context && !stack[depth] ? CUDA_ERROR_INVALID_CONTEXT : CUDA_SUCCESS;
 }
 

@@ -39,6 +39,7 @@ typedef struct fake_state {
     float (*duration)(const fake_bytes *params, size_t count); /* of a launch, in milliseconds */
     size_t memory_limit;                                       /* 0 for none */
     const char *failing_call;                                  /* fails once, with `failure` */
+    bool (*fails)(const char *function); /* asked about every call; likewise */
     CUresult failure;
 
     /* Kept by the driver. */

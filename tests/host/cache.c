@@ -233,6 +233,30 @@ START_TEST(with_nowhere_to_write_it_carries_on_and_logs_once) {
 }
 END_TEST
 
+START_TEST(a_folder_that_others_can_write_to_is_used_only_if_trusted) {
+    fill_cache();
+    ck_assert_int_eq(chmod(folder, _i ? 0770 : 0707), 0);
+    use_cache();
+    ck_assert(!is_hit(CJ_PROGRAM(.source = source), 5) && !is_hit(CJ_PROGRAM(.source = source), 6));
+    CONTAINS(logged, "other users can write to it");
+    FAILS(cj_cache_clear(engine), CJ_ERROR_UNAVAILABLE, folder, "CONSTJIT_CACHE_TRUST=1");
+    setenv("CONSTJIT_CACHE_TRUST", _i ? "1" : "0", 1);
+    reopen(CJ_ENGINE(.arch = "sm_90", .cache_dir = folder, .trust_cache = !_i));
+    ck_assert_uint_eq(info().entries, 2);
+    ck_assert(is_hit(CJ_PROGRAM(.source = source), 5));
+}
+END_TEST
+
+START_TEST(with_no_nvrtc_a_refused_folder_is_named) {
+    in_children(1, fill_cache);
+    setenv("CONSTJIT_LIBNVRTC", "/nonexistent/libnvrtc.so", 1);
+    use_cache();
+    ck_assert_int_eq(chmod(folder, 0777), 0);
+    FAILS(warm(CJ_PROGRAM(.source = source), 5), CJ_ERROR_UNAVAILABLE, "no NVRTC",
+          "other users can write");
+}
+END_TEST
+
 START_TEST(the_default_folder_is_under_xdg_cache_home) {
     unsetenv("CONSTJIT_CACHE_DIR");
     setenv("HOME", "/home/someone", 1);
@@ -278,6 +302,8 @@ const test_entry cache_tests[] = {
     {&a_damaged_entry_is_a_miss_and_is_replaced, 9},
     {&another_nvrtc_retires_an_entry, 1},
     {&with_nowhere_to_write_it_carries_on_and_logs_once, 3},
+    {&a_folder_that_others_can_write_to_is_used_only_if_trusted, 2},
+    {&with_no_nvrtc_a_refused_folder_is_named, 1},
     {&the_default_folder_is_under_xdg_cache_home, 2},
     {&the_cap_holds_and_the_least_recently_used_go, 1},
     {0},
