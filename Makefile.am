@@ -117,7 +117,7 @@ bench: all
 print-lint-flags:
 	@echo -D_GNU_SOURCE -I$(abs_srcdir)/include -I$(abs_srcdir)/src -I$(abs_builddir) \
 		$(CUDA_CFLAGS) $(XXHASH_CFLAGS) $(CHECK_CFLAGS) \
-		'-DPACKAGE_VERSION="0" -DCJ_CUDA_LIBDIR="." -DTEST_DRIVER_PATH="."'
+		'-DPACKAGE_VERSION="0" -DCJ_CUDA_LIBDIR="." -DTEST_DRIVER_PATH="." -DRELEASED_PATH="."'
 
 # Device code becomes C strings.
 BUILT_SOURCES = kernels_src/bonds.inc kernels_src/fir.inc kernels_src/prelude.inc \

@@ -1,0 +1,4 @@
+extern __constant__ int a[], b[];
+__global__ void k(int tag, int *out) {
+    *out = a[tag] + b[tag];
+}
