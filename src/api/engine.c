@@ -10,6 +10,8 @@ cj_status cj_engine_create(cj_engine **engine, const cj_engine_desc *desc) {
     *engine = NULL;
     desc = desc ? desc : &defaults;
     CJ_CHECK_STRUCT(desc, cj_engine_desc);
+    if (desc->reserved)
+        return cj_fail(CJ_ERROR_INVALID, "the engine's .reserved must be zero");
     return cj_engine_new(desc, engine);
 }
 

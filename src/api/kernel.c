@@ -73,6 +73,8 @@ cj_status cj_kernel_occupancy(cj_kernel *kernel, const cj_launch_desc *desc,
 
 static cj_status warm(cj_kernel *kernel, const cj_warm_desc *desc) {
     CJ_CHECK_STRUCT(desc, cj_warm_desc);
+    if (desc->reserved)
+        return cj_fail(CJ_ERROR_INVALID, "the warm-up's .reserved must be zero");
     CJ_TRY(cj_check_binding_list(desc->consts, desc->const_count));
     return cj_kernel_warm(kernel, desc);
 }

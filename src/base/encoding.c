@@ -94,8 +94,7 @@ cj_status cj_decode_text(cj_arena *arena, const char *name, const char *bytes, s
     return CJ_OK;
 }
 
-/* Tells a file that is not there for this user from a failure that may pass. */
-static cj_status fail_file(const char *verb, const char *path) {
+cj_status cj_fail_file(const char *verb, const char *path) {
     const int error = errno;
     const bool lasts = error == ENOENT || error == EACCES || error == EPERM || error == ENOTDIR ||
                        error == EISDIR || error == ELOOP || error == ENAMETOOLONG;
@@ -106,7 +105,7 @@ static cj_status fail_file(const char *verb, const char *path) {
 cj_status cj_read_text_file(cj_arena *arena, const char *path, const char **text) {
     FILE *const file = fopen(path, "rbe");
     if (!file)
-        return fail_file("open", path);
+        return cj_fail_file("open", path);
     cj_arena scratch = {0};
     cj_text raw = {.arena = &scratch};
     char block[4096];
@@ -115,7 +114,7 @@ cj_status cj_read_text_file(cj_arena *arena, const char *path, const char **text
         cj_text_add_bytes(&raw, block, got);
     }
     const char *bytes = NULL;
-    cj_status status = ferror(file) ? fail_file("read", path) : cj_text_finish(&raw, &bytes);
+    cj_status status = ferror(file) ? cj_fail_file("read", path) : cj_text_finish(&raw, &bytes);
     if (status == CJ_OK)
         status = cj_decode_text(arena, path, bytes, raw.length, text);
     cj_arena_free(&scratch);

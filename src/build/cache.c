@@ -114,10 +114,10 @@ static bool is_usable(const cj_cache *cache, const header *head, cj_digest key, 
            head->checksum == checksum_of(head, head + 1);
 }
 
-static header *read_whole(int file, cj_arena *arena, size_t *size) {
+static header *read_whole(const cj_cache *cache, int file, cj_arena *arena, size_t *size) {
     struct stat status;
     if (fstat(file, &status) != 0 || status.st_size < (off_t)sizeof(header) ||
-        status.st_size > UINT32_MAX)
+        status.st_size > UINT32_MAX || (!cache->trusted && cj_is_other_user(status.st_uid)))
         return NULL;
     *size = (size_t)status.st_size;
     void *const bytes = cj_arena_alloc(arena, *size, 1);
@@ -138,7 +138,7 @@ void *cj_cache_read(const cj_cache *cache, cj_arena *arena, cj_digest key, size_
     const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)
         return NULL;
-    header *const head = read_whole(file, arena, size);
+    header *const head = read_whole(cache, file, arena, size);
     const bool usable = head && is_usable(cache, head, key, *size);
     /* Eviction goes by this time. */
     if (usable)

@@ -33,8 +33,8 @@ void cj_cache_close(cj_cache *cache);
 bool cj_cache_is_refused(const cj_cache *cache);
 /* Takes the folder's name. */
 #define CJ_CACHE_REFUSAL                                                                      \
-    "the disk cache in %s is not used, as other users can write to it; let only you or root " \
-    "own and write it, or set CONSTJIT_CACHE_TRUST=1"
+    "the disk cache in %s is not used, as other users can write to it; see that you or root " \
+    "own it and run chmod go-w on it, or set CONSTJIT_CACHE_TRUST=1"
 
 /* Returns the entry's bytes, aligned for any type, or null. */
 void *cj_cache_read(const cj_cache *cache, cj_arena *arena, cj_digest key, size_t *size);

@@ -32,10 +32,14 @@ void cj_cache_make_folder(const char *folder) {
     }
 }
 
+bool cj_is_other_user(uid_t user) {
+    return user != geteuid() && user != 0;
+}
+
 bool cj_cache_is_shared(const char *folder) {
     struct stat status;
-    return stat(folder, &status) == 0 && ((status.st_mode & (S_IWGRP | S_IWOTH)) != 0 ||
-                                          (status.st_uid != geteuid() && status.st_uid != 0));
+    return stat(folder, &status) == 0 &&
+           ((status.st_mode & (S_IWGRP | S_IWOTH)) != 0 || cj_is_other_user(status.st_uid));
 }
 
 static int compare_use(const void *left, const void *right) {

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 /* An entry's name is 32 hexadecimal digits and this. While it is written, 7 characters follow. */
 #define CJ_CACHE_SUFFIX ".cj"
@@ -16,7 +17,9 @@ typedef struct cj_cache_usage {
 /* Creates it and its parents, private to the user, where they are missing. */
 void cj_cache_make_folder(const char *folder);
 
-/* Whether it exists, and someone other than this user and root can write to it. */
+/* Neither this user nor root. */
+bool cj_is_other_user(uid_t user);
+/* Whether it exists, and another user can write to it. */
 bool cj_cache_is_shared(const char *folder);
 
 /* If the entries take more than `most_bytes`, removes the least recently used until they take

@@ -107,11 +107,13 @@ static cj_status attach(const cj_driver *cu, cj_hold *hold, CUstream stream) {
     if (result == CUDA_SUCCESS)
         result =
             cu->cuUserObjectCreate(&object, hold, on_release, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
-    if (result != CUDA_SUCCESS)
-        on_release(hold);
-    else if ((result = cu->cuGraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE)) !=
-             CUDA_SUCCESS)
+    if (result != CUDA_SUCCESS) {
+        hold->state = RELEASED;
+        releases++;
+    } else if ((result = cu->cuGraphRetainUserObject(graph, object, 1,
+                                                     CU_GRAPH_USER_OBJECT_MOVE)) != CUDA_SUCCESS) {
         (void)cu->cuUserObjectRelease(object, 1);
+    }
     return cj_driver_check(cu, result, "join the stream's capture");
 }
 

@@ -135,7 +135,9 @@ static void add_quoted(cj_text *out, const char *text) {
 static cj_status open_header(gatherer *g, const char *path, uint32_t *index) {
     struct stat status;
     char real[PATH_MAX];
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || !realpath(path, real))
+    if (stat(path, &status) != 0 || !realpath(path, real))
+        return cj_fail_file("look for", path) == CJ_ERROR_NOT_FOUND ? CJ_OK : CJ_ERROR_UNAVAILABLE;
+    if (!S_ISREG(status.st_mode))
         return CJ_OK;
     *index = cj_map_find(&g->on_disk, real, strlen(real));
     if (*index != CJ_NONE)

@@ -1,5 +1,5 @@
-/* Fails each allocation and each file, driver and NVRTC call of a scenario in turn. The step that
- * meets it must carry on or say why not, and then work when it is tried again. */
+/* Fails each allocation and each wrapped file, driver and NVRTC call of a scenario in turn. The
+ * step that meets it must carry on or say why not, and then work when it is tried again. */
 #include <limits.h>
 #include <stdatomic.h>
 
@@ -75,6 +75,7 @@ static void check_retry(cj_status status, const char *step) {
 
 #define STEP(call)                    \
     do {                              \
+        cj_error_start("%s", "");     \
         armed = true;                 \
         if (must_retry(call, #call))  \
             check_retry(call, #call); \

@@ -184,6 +184,15 @@ START_TEST(occupancy_finds_a_name_that_only_a_scalar_reveals) {
 }
 END_TEST
 
+START_TEST(reserved_fields_must_be_zero) {
+    FAILS(cj_engine_create(&engine, CJ_ENGINE(.reserved = 1)), CJ_ERROR_INVALID, ".reserved");
+    open_engine(NULL);
+    cj_kernel *const kernel = make_kernel("__global__ void k() {}", CJ_HOME_AUTO);
+    FAILS(cj_warm(kernel, CJ_WARM(.reserved = 1)), CJ_ERROR_INVALID, ".reserved");
+    FAILS(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, .reserved = 1)), CJ_ERROR_INVALID, ".reserved");
+}
+END_TEST
+
 START_TEST(launch_options_are_checked) {
     fake->arch = 80;
     open_engine(NULL);
@@ -239,6 +248,7 @@ const test_entry guest_tests[] = {
     {&a_failed_capture_leaks_nothing, COUNT(calls)},
     {&a_missing_entry_point_turns_one_feature_off, 1},
     {&occupancy_finds_a_name_that_only_a_scalar_reveals, 1},
+    {&reserved_fields_must_be_zero, 1},
     {&launch_options_are_checked, 1},
     {&a_gpu_newer_than_nvrtc_gets_ptx_and_an_older_one_both_versions, 2},
     {&a_driver_of_an_earlier_minor_version_gets_a_cubin, 1},

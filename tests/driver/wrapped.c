@@ -30,6 +30,8 @@ WRAP(void *, aligned_alloc, (size_t align, size_t size), (align, size), FAULT_AL
 WRAP(char *, strdup, (const char *text), (text), FAULT_ALLOCATION, NULL)
 WRAP(int, open, (const char *path, int flags), (path, flags), FAULT_FILE, -1)
 WRAP(int, mkostemp, (char *path, int flags), (path, flags), FAULT_FILE, -1)
+WRAP(int, stat, (const char *path, struct stat *status), (path, status), FAULT_FILE, -1)
+WRAP(char *, realpath, (const char *path, char *real), (path, real), FAULT_FILE, NULL)
 WRAP(int, fstat, (int file, struct stat *status), (file, status), FAULT_FILE, -1)
 WRAP(ssize_t, read, (int file, void *to, size_t size), (file, to, size), FAULT_FILE, -1)
 WRAP(ssize_t, write, (int file, const void *from, size_t size), (file, from, size), FAULT_FILE, -1)

@@ -247,6 +247,21 @@ START_TEST(a_folder_that_others_can_write_to_is_used_only_if_trusted) {
 }
 END_TEST
 
+/* Only root can give a file away; for others, the entry stays theirs and is a hit. */
+START_TEST(another_users_entry_is_a_miss) {
+    fill_cache();
+    glob_t entries;
+    bool given_away = true;
+    ck_assert_int_eq(glob(scratch_path("made/for/this/*.cj"), 0, NULL, &entries), 0);
+    for (size_t i = 0; i < entries.gl_pathc; i++)
+        given_away &= chown(entries.gl_pathv[i], geteuid() + 1, (gid_t)-1) == 0;
+    globfree(&entries);
+    ck_assert(given_away || geteuid() != 0);
+    use_cache();
+    ck_assert(is_hit(CJ_PROGRAM(.source = source), 5) != given_away);
+}
+END_TEST
+
 START_TEST(with_no_nvrtc_a_refused_folder_is_named) {
     in_children(1, fill_cache);
     setenv("CONSTJIT_LIBNVRTC", "/nonexistent/libnvrtc.so", 1);
@@ -303,6 +318,7 @@ const test_entry cache_tests[] = {
     {&another_nvrtc_retires_an_entry, 1},
     {&with_nowhere_to_write_it_carries_on_and_logs_once, 3},
     {&a_folder_that_others_can_write_to_is_used_only_if_trusted, 2},
+    {&another_users_entry_is_a_miss, 1},
     {&with_no_nvrtc_a_refused_folder_is_named, 1},
     {&the_default_folder_is_under_xdg_cache_home, 2},
     {&the_cap_holds_and_the_least_recently_used_go, 1},
