@@ -140,11 +140,14 @@ END_TEST
 
 static int count_threads(void) {
     DIR *const tasks = opendir("/proc/self/task");
-    int count = -2;
-    while (tasks && readdir(tasks))
-        count++;
+    int count = 0;
+    for (const struct dirent *task = NULL; tasks && (task = readdir(tasks));)
+        count += *task->d_name != '.';
     if (tasks)
         closedir(tasks);
+    /* A bare chroot has no /proc. The ids of a young process's threads follow its own. */
+    for (pid_t id = getpid(); !tasks && id < getpid() + 10000; id++)
+        count += tgkill(getpid(), id, 0) == 0;
     return count;
 }
 
