@@ -1,8 +1,7 @@
 // Comes before every program. It defines the kernel macros, and the probes through which the
 // library learns names and types from the compiler. The library supplies two macros:
 //   CJ_BOUND_    a CJ_BOUND_AS_(name, bytes, elements, rows) for each length that is compiled in.
-//   Bytes and
-//                elements add up, and rows is -1 unless it is ragged
+//                Bytes and elements add up, and rows is -1 unless it is ragged
 //   CJ_STAND_IN_ a length to use for an unbound constant in constant expressions, or 0 for none
 // Every name starts with cj_, to stay clear of the program's own macros.
 

@@ -26,6 +26,13 @@ static const char *skip_qualified(const char *text) {
     }
 }
 
+bool cj_is_among(const char *word, size_t length, const char *words) {
+    for (const char *at = words; at[1]; at = strchr(at + 1, ' '))
+        if (at[1] == *word && strncmp(at + 1, word, length) == 0 && at[1 + length] == ' ')
+            return true;
+    return false;
+}
+
 bool cj_is_qualified_name(const char *name) {
     const char *const end = skip_qualified(name);
     return end && !*end;

@@ -17,6 +17,9 @@ static inline bool cj_is_letter(char c) {
 /* The length of the identifier that `text` starts with, or 0. */
 size_t cj_identifier_length(const char *text);
 
+/* Each of `words` stands between spaces. `word` is not empty. */
+bool cj_is_among(const char *word, size_t length, const char *words);
+
 /* `w` or `geo::w`. */
 bool cj_is_qualified_name(const char *name);
 /* Allows those, and template arguments: `blur<float, 3>`. `noun` is for the message. */

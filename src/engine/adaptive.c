@@ -214,8 +214,7 @@ void cj_adaptive_prefer_exact(const cj_kernel *kernel, const cj_variant *any,
     cj_engine *const engine = kernel->program->engine;
     cj_payload payloads[resolved->count + 1];
     memset(payloads, 0, sizeof payloads);
-    for (size_t i = 0; i < resolved->count; i++)
-        payloads[i] = cj_payload_of(&resolved->values[i]);
+    cj_list_payloads(resolved, payloads);
     uint32_t launches = 0;
     cj_shape *const shape = cj_shapes_visit(&engine->shapes, &engine->gpu, kernel->program,
                                             hash_shape(any, payloads), true, &launches);

@@ -8,8 +8,7 @@ static cj_status load(cj_prepared *prepared, const cj_resolved *resolved) {
     cj_gpu *const gpu = &prepared->engine->gpu;
     const cj_image *const image = prepared->variant->run.image;
     cj_payload payloads[resolved->count + 1];
-    for (size_t i = 0; i < resolved->count; i++)
-        payloads[i] = cj_payload_of(&resolved->values[i]);
+    cj_list_payloads(resolved, payloads);
     cj_payload all[resolved->count + image->pointer_count + 1];
     CUdeviceptr addresses[image->pointer_count + 1];
     cj_variable_addresses(&prepared->variant->run, addresses);

@@ -25,6 +25,11 @@ typedef struct cj_resolved {
 cj_status cj_resolve_values(cj_kernel *kernel, const cj_call *call, bool sizes_only,
                             cj_resolved *resolved);
 
+static inline void cj_list_payloads(const cj_resolved *resolved, cj_payload *payloads) {
+    for (size_t i = 0; i < resolved->count; i++)
+        payloads[i] = cj_payload_of(&resolved->values[i]);
+}
+
 /* Copies the values without their data, which a build does not need. Positions become zero. */
 void cj_copy_shape(const cj_resolved *resolved, cj_value *values);
 

@@ -22,8 +22,7 @@ cj_status cj_run_resolve(const cj_run *run, bool any_length, cj_variant **varian
     if (!*variant)
         return status;
     cj_table_remember(&engine->table, *variant, run->call, values);
-    for (size_t i = 0; i < resolved.count; i++)
-        run->payloads[i] = cj_payload_of(&values[i]);
+    cj_list_payloads(&resolved, run->payloads);
     return CJ_OK;
 }
 

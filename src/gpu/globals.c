@@ -18,7 +18,7 @@ void cj_globals_destroy(cj_gpu *gpu, cj_globals *globals) {
 
 void cj_globals_trim(cj_gpu *gpu, cj_globals *globals) {
     cj_captures_collect(gpu, &globals->captures);
-    (void)cj_residents_trim(gpu, &globals->residents);
+    cj_residents_trim(gpu, &globals->residents);
     cj_lanes_trim(gpu, &globals->lanes);
 }
 

@@ -66,11 +66,10 @@ void cj_residents_destroy(cj_gpu *gpu, cj_residents *residents) {
     pthread_mutex_destroy(&residents->lock);
 }
 
-bool cj_residents_trim(cj_gpu *gpu, cj_residents *residents) {
+void cj_residents_trim(cj_gpu *gpu, cj_residents *residents) {
     pthread_mutex_lock(&residents->lock);
-    const bool any = retire(gpu, residents, false);
+    (void)retire(gpu, residents, false);
     pthread_mutex_unlock(&residents->lock);
-    return any;
 }
 
 /* Prefers one that only this lane has used. Sets `*crowded` if there are too many to add another.

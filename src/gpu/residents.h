@@ -19,8 +19,8 @@ typedef struct cj_residents {
 /* `residents` starts zeroed. */
 void cj_residents_init(cj_residents *residents);
 void cj_residents_destroy(cj_gpu *gpu, cj_residents *residents);
-/* Retires the spares, and says whether there were any. */
-bool cj_residents_trim(cj_gpu *gpu, cj_residents *residents);
+/* Retires the spares. */
+void cj_residents_trim(cj_gpu *gpu, cj_residents *residents);
 
 /* A launch that holds a lane. It must leave that watched. */
 typedef struct cj_visitor {

@@ -78,9 +78,8 @@ static cj_status add_include_path(sorter *s, const char *folder) {
 static const rule *find_rule(const char *name, size_t length) {
     static const rule pass = {"", PASS, NULL};
     for (const rule *r = rules; r < rules + sizeof rules / sizeof *rules; r++)
-        for (const char *at = r->names; at[1]; at = strchr(at + 1, ' '))
-            if (strncmp(at + 1, name, length) == 0 && at[1 + length] == ' ')
-                return r;
+        if (cj_is_among(name, length, r->names))
+            return r;
     return &pass;
 }
 

@@ -1,5 +1,7 @@
 #include "ptx/operand.h"
 
+#include "base/names.h"
+
 size_t cj_ptx_split(const cj_instruction *instruction, cj_operand operands[CJ_MAX_OPERANDS]) {
     size_t count = 0;
     int depth = 0;
@@ -27,9 +29,5 @@ const cj_token *cj_ptx_modifier(const cj_instruction *instruction, const char *t
 }
 
 bool cj_token_among(const cj_token *token, const char *words) {
-    for (const char *at = words; at[1]; at = strchr(at + 1, ' '))
-        if (at[1] == *token->text && strncmp(at + 1, token->text, token->length) == 0 &&
-            at[1 + token->length] == ' ')
-            return true;
-    return false;
+    return cj_is_among(token->text, token->length, words);
 }
