@@ -87,19 +87,7 @@ constjit_SOURCES = \
 	src/cli/main.c src/cli/options.c src/cli/options.h src/cli/report.c src/cli/report.h \
 	src/cli/target.c src/cli/target.h
 
-noinst_PROGRAMS = examples/fir examples/bonds bench/bench
-bench_bench_SOURCES = tests/support/raw_driver.c tests/support/raw_driver.h \
-	bench/bench.h bench/cold.c bench/fir.c bench/first.c bench/kernels.c bench/lengths.c \
-	bench/main.c bench/measure.c bench/ragged.c bench/setup.c bench/steps.c bench/suite.c \
-	bench/suite.h bench/suite_kernels.c bench/threads.c
-
-BENCHES = bench/bench
-
-if HAVE_CXX
-noinst_PROGRAMS += bench/layer
-bench_layer_SOURCES = bench/layer.cpp
-BENCHES += bench/layer
-endif
+noinst_PROGRAMS = examples/fir examples/bonds
 
 if HAVE_CUDART
 noinst_PROGRAMS += examples/runtime examples/graph
@@ -108,10 +96,6 @@ examples_runtime_LDADD = libconstjit.la $(CUDART_LIBS)
 examples_graph_SOURCES = examples/graph.cpp
 examples_graph_LDADD = libconstjit.la $(CUDART_LIBS)
 endif
-
-.PHONY: bench
-bench: all
-	@status=0; for bench in $(BENCHES); do $$bench || status=1; done; exit $$status
 
 .PHONY: print-lint-flags
 print-lint-flags:
@@ -133,4 +117,5 @@ EXTRA_DIST = LICENSE README.md quickstart build-aux/embed build-aux/find-cuda \
 	src/api/exports.map $(cmake_DATA:=.in) examples/torch_fir.py \
 	kernels_src/bonds.cu kernels_src/fir.cu kernels_src/prelude.cuh kernels_src/standard_headers.cuh
 
+include bench/bench.am
 include tests/tests.am
