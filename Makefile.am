@@ -28,7 +28,8 @@ EXTRA_libconstjit_la_DEPENDENCIES = src/api/exports.map
 
 # Tests link this, to reach what the installed library hides.
 noinst_LTLIBRARIES = libcore.la
-libcore_la_CPPFLAGS = $(AM_CPPFLAGS) $(XXHASH_CFLAGS) -DCJ_CUDA_LIBDIR='"$(CUDA_LIBDIR)"'
+libcore_la_CPPFLAGS = $(AM_CPPFLAGS) $(XXHASH_CFLAGS) -DCJ_CUDA_LIBDIR='"$(CUDA_LIBDIR)"' \
+	-DCJ_LIBDIR='"$(libdir)"'
 libcore_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fno-plt
 libcore_la_SOURCES = \
 	src/api/cache.c src/api/checks.c src/api/checks.h src/api/engine.c src/api/info.c \
@@ -71,15 +72,26 @@ libcore_la_SOURCES = \
 	src/ptx/module.c src/ptx/module.h src/ptx/operand.c src/ptx/operand.h src/ptx/reach.c \
 	src/ptx/reach.h src/ptx/steps.c src/ptx/steps.h src/ptx/variable.c src/ptx/variable.h \
 	src/ptx/write.c src/ptx/write.h \
-	src/cuda/driver.c src/cuda/driver.h src/cuda/fingerprint.c src/cuda/fingerprint.h \
-	src/cuda/guard.c src/cuda/guard.h src/cuda/jitlink.c src/cuda/jitlink.h src/cuda/library.c \
-	src/cuda/library.h src/cuda/rtc.c src/cuda/rtc.h src/cuda/toolkit.c src/cuda/toolkit.h \
-	src/base/arena.c src/base/arena.h src/base/blob.c src/base/blob.h src/base/encoding.c \
-	src/base/encoding.h src/base/error.c src/base/error.h src/base/hash.c src/base/hash.h \
+	src/cuda/compile_log.c src/cuda/compile_log.h src/cuda/driver.c src/cuda/driver.h \
+	src/cuda/fingerprint.c src/cuda/fingerprint.h src/cuda/guard.c src/cuda/guard.h \
+	src/cuda/invoke.c src/cuda/invoke.h src/cuda/isolated.c src/cuda/isolated.h \
+	src/cuda/jitlink.c src/cuda/jitlink.h src/cuda/library.c src/cuda/library.h src/cuda/rtc.c \
+	src/cuda/rtc.h src/cuda/toolkit.c src/cuda/toolkit.h src/cuda/wire.c src/cuda/wire.h \
+	src/base/arena.c src/base/arena.h src/base/blob.c src/base/blob.h src/base/clock.h \
+	src/base/encoding.c src/base/encoding.h src/base/error.c src/base/error.h src/base/fields.c \
+	src/base/fields.h src/base/file.c src/base/file.h src/base/hash.c src/base/hash.h \
 	src/base/log.c src/base/log.h src/base/map.c src/base/map.h src/base/names.c \
 	src/base/names.h src/base/text.c src/base/text.h src/base/workers.c src/base/workers.h
 
 LDADD = libconstjit.la -lm
+
+# The library looks for it in this folder beside itself, in the build tree too.
+compilerexecdir = $(libdir)/constjit-$(VERSION)
+compilerexec_PROGRAMS = constjit-compiler
+constjit_compiler_SOURCES = src/compiler/main.c
+constjit_compiler_LDADD = libcore.la
+all-local: libconstjit.la
+	@$(MKDIR_P) .libs/constjit-$(VERSION) && ln -sf ../../constjit-compiler .libs/constjit-$(VERSION)/
 
 bin_PROGRAMS = constjit
 constjit_SOURCES = \
@@ -101,7 +113,8 @@ endif
 print-lint-flags:
 	@echo -D_GNU_SOURCE -I$(abs_srcdir)/include -I$(abs_srcdir)/src -I$(abs_builddir) \
 		$(CUDA_CFLAGS) $(XXHASH_CFLAGS) $(CHECK_CFLAGS) \
-		'-DPACKAGE_VERSION="0" -DCJ_CUDA_LIBDIR="." -DTEST_DRIVER_PATH="." -DRELEASED_PATH="."'
+		'-DPACKAGE_VERSION="0" -DCJ_LIBDIR="." -DCJ_CUDA_LIBDIR="."' \
+		'-DCOMPILER_PATH="." -DTEST_DRIVER_PATH="." -DRELEASED_PATH="."'
 
 # Device code becomes C strings.
 BUILT_SOURCES = kernels_src/bonds.inc kernels_src/fir.inc kernels_src/prelude.inc \

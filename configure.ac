@@ -18,6 +18,7 @@ CJ_CXX
 CJ_XXHASH
 CJ_CHECK
 AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([timer_create], [rt])
 
 AC_CONFIG_FILES([Makefile constjit.pc])
 AC_OUTPUT

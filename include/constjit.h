@@ -2,7 +2,8 @@
  *
  * These rules hold throughout:
  * - A call that fails returns a status, sets cj_last_error(), launches nothing and leaves every
- *   handle usable. The library never exits or aborts, and prints only if CONSTJIT_LOG asks.
+ *   handle usable, unless the GPU is lost. The library never exits or aborts, and prints only if
+ *   CONSTJIT_LOG asks.
  * - Handles may be used from many threads at once. Destroy must not race a call on its handle.
  * - The caller may reuse any memory that it passed as soon as the call returns.
  * - In a struct, zero means default. Set `struct_size` to the struct's sizeof, and leave `reserved`
@@ -49,7 +50,8 @@ typedef enum cj_status {
     CJ_ERROR_CUDA = 9,        /* see cj_last_cuda_error() */
     CJ_ERROR_MEMORY = 10,     /* out of host or device memory */
     CJ_ERROR_INTERNAL = 11,   /* a fault in constjit */
-    CJ_ERROR_NOT_READY = 12   /* the engine is frozen, and the launch needs a compile or a load */
+    CJ_ERROR_NOT_READY = 12,  /* the engine is frozen, and the launch needs a compile or a load */
+    CJ_ERROR_GPU_LOST = 13    /* a kernel has faulted; destroy the handles, and restart */
 } cj_status;
 
 /* These describe this thread's last failure, and mean something only after a call has failed. The
@@ -110,9 +112,15 @@ typedef struct cj_engine_desc {
     uint64_t max_cache_bytes; /* Default: $CONSTJIT_CACHE_BYTES, or else 256 MiB */
     /* A CUcontext of the caller's to work in, instead of a .device. It must outlive the engine. */
     struct CUctx_st *context;
-    /* Use the cache's folder even if other users can write to it. So does CONSTJIT_CACHE_TRUST=1.
+    /* Use the cache's folder even if other users can write to it, as CONSTJIT_CACHE_TRUST=1 does.
      */
     int trust_cache;
+    /* Run NVRTC in a child process, as CONSTJIT_ISOLATE=1 does. A crash or a runaway is then an
+     * error, and the application keeps its signals. Kernels are trusted code all the same. */
+    int isolate_compiler;
+    /* For each run of an isolated compiler. Defaults: 4 GiB, and 60. */
+    uint64_t max_compile_bytes;
+    unsigned max_compile_seconds;
     int reserved;
 } cj_engine_desc;
 

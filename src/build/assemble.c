@@ -115,7 +115,8 @@ cj_status cj_assemble(cj_arena *arena, const cj_request *request, const cj_ptx_t
         *cubin = (cj_cubin){ptx->text, strlen(ptx->text) + 1, "the driver", ""};
         return CJ_OK;
     }
-    if (request->source->assembler_options.count > 0)
+    /* nvJitLink has no process of its own. */
+    if (request->source->assembler_options.count > 0 || request->target->isolation)
         return with_nvrtc(arena, request, ptx, cubin);
 
     if (!whole) {

@@ -7,9 +7,10 @@
 #include "plan/value.h"
 
 typedef struct cj_target {
-    char name[16];      /* "sm_90", or "sm_90a" */
-    int arch;           /* 90 */
-    int driver_version; /* 12040 for CUDA 12.4; 0 if nothing will be loaded */
+    char name[16];                        /* "sm_90", or "sm_90a" */
+    int arch;                             /* 90 */
+    int driver_version;                   /* 12040 for CUDA 12.4; 0 if nothing will be loaded */
+    const struct cj_isolation *isolation; /* null if the compilers run in this process */
 } cj_target;
 
 typedef struct cj_strings {

@@ -82,6 +82,22 @@ static bool try_engine(const cj_engine_desc *desc, bool can_compile) {
     return works;
 }
 
+static void try_isolation(void) {
+    cj_engine *engine = NULL;
+    cj_program *program = NULL;
+    cj_kernel *kernel = NULL;
+    if (cj_engine_create(&engine, CJ_ENGINE(.arch = "sm_90", .cache_dir = CJ_CACHE_OFF,
+                                            .isolate_compiler = true)) == CJ_OK &&
+        cj_program_create(&program, engine,
+                          CJ_PROGRAM(.source = trial_source, .name = "trial.cu")) == CJ_OK &&
+        cj_program_kernel(program, "sum", &kernel) == CJ_OK)
+        printf("%-10s a trial kernel compiled in a child process\n", "isolation");
+    else
+        print_failure("isolation", "optional, and missing");
+    cj_program_destroy(program);
+    cj_engine_destroy(engine);
+}
+
 int run_doctor(int argc, char **argv) {
     if (argc == 2 && (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)) {
         print_usage();
@@ -92,8 +108,10 @@ int run_doctor(int argc, char **argv) {
     printf("%-10s %s\n", "constjit", cj_version());
     const bool have_driver = show_library("driver", CJ_LIBRARY_DRIVER);
     const bool have_nvrtc = show_library("NVRTC", CJ_LIBRARY_NVRTC);
-    if (have_nvrtc)
+    if (have_nvrtc) {
         show_library("nvJitLink", CJ_LIBRARY_NVJITLINK);
+        try_isolation();
+    }
     int count = 0;
     if (have_driver && cj_device_count(&count) != CJ_OK)
         print_failure("GPU", "missing");

@@ -66,12 +66,24 @@ cj_status cj_driver_start(const cj_driver **driver, int *device_count) {
         result = table.cuDeviceGetCount(device_count);
     if (result == CUDA_SUCCESS && *device_count > 0)
         return CJ_OK;
-    (void)cj_driver_fail(&table, result ? result : CUDA_ERROR_NO_DEVICE, "find a GPU");
+    if (cj_driver_fail(&table, result ? result : CUDA_ERROR_NO_DEVICE, "find a GPU") ==
+        CJ_ERROR_GPU_LOST)
+        return CJ_ERROR_GPU_LOST;
     cj_error_append(
         "; the driver is %s. See that nvidia-smi lists a GPU, that CUDA_VISIBLE_DEVICES does "
         "not hide it, and that this process was not forked after using CUDA",
         table.library.path);
     return CJ_ERROR_UNAVAILABLE;
+}
+
+/* After these, every call in the context fails. They are numbers, as older headers lack some. */
+static bool is_sticky(CUresult result) {
+    static const unsigned sticky[] = {214, 226, 700, 702, 710, 714, 715,
+                                      716, 717, 718, 719, 721, 810, 911};
+    for (size_t i = 0; i < sizeof sticky / sizeof *sticky; i++)
+        if (result == sticky[i])
+            return true;
+    return false;
 }
 
 cj_status cj_driver_fail(const cj_driver *driver, CUresult result, const char *action) {
@@ -82,7 +94,12 @@ cj_status cj_driver_fail(const cj_driver *driver, CUresult result, const char *a
     cj_error_start("could not %s: %s (%s, %d)", action, meaning ? meaning : "no description",
                    name ? name : "CUresult", (int)result);
     cj_error_set_cuda((int)result);
-    return result == CUDA_ERROR_OUT_OF_MEMORY ? CJ_ERROR_MEMORY : CJ_ERROR_CUDA;
+    if (!is_sticky(result))
+        return result == CUDA_ERROR_OUT_OF_MEMORY ? CJ_ERROR_MEMORY : CJ_ERROR_CUDA;
+    cj_error_append(
+        "; an earlier kernel has faulted, or the GPU has, and this process cannot use it again. "
+        "Destroy the handles and restart; compute-sanitizer finds such a kernel");
+    return CJ_ERROR_GPU_LOST;
 }
 
 cj_status cj_driver_lacks(const cj_driver *driver, const char *what, const char *action) {

@@ -79,3 +79,11 @@ cj_status cj_nvrtc_open(const cj_nvrtc **nvrtc) {
 const cj_nvrtc *cj_nvrtc_if_open(void) {
     return once.done ? &table : NULL;
 }
+
+cj_status cj_nvrtc_check(const cj_nvrtc *nvrtc, nvrtcResult result) {
+    if (result == NVRTC_SUCCESS)
+        return CJ_OK;
+    return cj_fail(result == NVRTC_ERROR_OUT_OF_MEMORY ? CJ_ERROR_MEMORY : CJ_ERROR_COMPILE,
+                   "NVRTC (%s) failed: %s", nvrtc->library.path,
+                   nvrtc->nvrtcGetErrorString(result));
+}

@@ -26,6 +26,8 @@ cj_status cj_nvrtc_open(const cj_nvrtc **nvrtc);
 /* Null if nothing has needed it yet. */
 const cj_nvrtc *cj_nvrtc_if_open(void);
 
+cj_status cj_nvrtc_check(const cj_nvrtc *nvrtc, nvrtcResult result);
+
 /* The file to look for first or second, given the driver's major version or 0. */
 const char *cj_nvrtc_file(int driver_major, int attempt);
 

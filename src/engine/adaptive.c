@@ -52,13 +52,11 @@ static cj_status run_candidate(visit *v, cj_candidate candidate, bool remember) 
     if (!resolve(v, &resolved))
         return CJ_ERROR_NOT_READY;
     cj_apply_candidate(v->any->run.image, candidate, &resolved);
-    cj_status status = cj_resolve_variant(v->run->kernel, &resolved, &variant);
-    if (status == CJ_OK)
-        status = cj_run_variant(v->run, variant);
+    CJ_TRY(cj_resolve_variant(v->run->kernel, &resolved, &variant));
+    const cj_status status = cj_run_variant(v->run, variant);
     if (status == CJ_OK && remember)
         cj_table_remember(&v->engine->table, variant, v->run->call, values);
-    if (variant)
-        cj_table_release(&v->engine->table, variant);
+    cj_table_release(&v->engine->table, variant);
     return status;
 }
 

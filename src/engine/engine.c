@@ -4,7 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEFAULT_MAX_VARIANTS = 256 };
+enum { DEFAULT_MAX_VARIANTS = 256, DEFAULT_COMPILE_SECONDS = 60 };
+static const uint64_t default_compile_bytes = UINT64_C(4) << 30;
 
 static cj_status parse_arch(const char *arch, cj_target *target) {
     const size_t digits = strncmp(arch, "sm_", 3) == 0 ? strspn(arch + 3, "0123456789") : 0;
@@ -28,6 +29,22 @@ static cj_status open_gpu(cj_engine *engine, const cj_engine_desc *desc) {
     return CJ_OK;
 }
 
+static cj_status isolate(cj_engine *engine, const cj_engine_desc *desc) {
+    const char *const forced = cj_environment("CONSTJIT_ISOLATE");
+    if (!desc->isolate_compiler && (desc->max_compile_seconds || desc->max_compile_bytes))
+        return cj_fail(
+            CJ_ERROR_INVALID,
+            "only an isolated compiler can be limited; set the engine's .isolate_compiler too");
+    if (!desc->isolate_compiler && !(forced && strcmp(forced, "1") == 0))
+        return CJ_OK;
+    engine->isolation.seconds =
+        desc->max_compile_seconds ? desc->max_compile_seconds : DEFAULT_COMPILE_SECONDS;
+    engine->isolation.bytes =
+        desc->max_compile_bytes ? desc->max_compile_bytes : default_compile_bytes;
+    engine->target.isolation = &engine->isolation;
+    return cj_find_isolated_compiler(&engine->isolation);
+}
+
 cj_status cj_engine_new(const cj_engine_desc *desc, cj_engine **engine) {
     if ((desc->arch != NULL) + (desc->device != 0) + (desc->context != NULL) > 1)
         return cj_fail(CJ_ERROR_INVALID, "an engine takes only one of .arch, to compile only, and "
@@ -45,7 +62,9 @@ cj_status cj_engine_new(const cj_engine_desc *desc, cj_engine **engine) {
     cj_globals_init(&made->globals);
     cj_shapes_init(&made->shapes);
     made->logger = cj_logger_make(desc->log, desc->log_user);
-    status = desc->arch ? parse_arch(desc->arch, &made->target) : open_gpu(made, desc);
+    status = isolate(made, desc);
+    if (status == CJ_OK)
+        status = desc->arch ? parse_arch(desc->arch, &made->target) : open_gpu(made, desc);
     if (status == CJ_OK)
         status = cj_cache_open(&made->cache, desc, made->target.driver_version, &made->logger);
     if (status == CJ_OK)

@@ -4,6 +4,7 @@
 
 #include "build/cache.h"
 #include "build/request.h"
+#include "cuda/isolated.h"
 #include "engine/shapes.h"
 #include "engine/table.h"
 
@@ -16,6 +17,7 @@ struct cj_engine {
     atomic_size_t references; /* the application's, and one for each program */
     cj_logger logger;
     cj_target target;
+    cj_isolation isolation;
     bool has_gpu;
     cj_gpu gpu;
     cj_globals globals;

@@ -13,8 +13,6 @@ static cj_status find_variant(cj_kernel *kernel, const cj_call *call, cj_variant
     const cj_status status = cj_resolve_call(kernel, call, true, &resolved, variant);
     if (!resolved.any_length || !cj_may_fall_back(kernel, status))
         return status;
-    if (*variant)
-        cj_table_release(&kernel->program->engine->table, *variant);
     resolved.any_length = false;
     return cj_resolve_call(kernel, call, true, &resolved, variant);
 }

@@ -47,7 +47,7 @@ static cj_status make(cj_arena *arena, cj_kernel *kernel, const cj_resolved *res
     return CJ_OK;
 }
 
-cj_status cj_resolve_variant(cj_kernel *kernel, const cj_resolved *resolved, cj_variant **variant) {
+static cj_status acquire(cj_kernel *kernel, const cj_resolved *resolved, cj_variant **variant) {
     cj_variant_table *const table = &kernel->program->engine->table;
     const cj_variant_key key = {kernel->program,      kernel,
                                 resolved->values,     resolved->count,
@@ -66,6 +66,19 @@ cj_status cj_resolve_variant(cj_kernel *kernel, const cj_resolved *resolved, cj_
     const cj_status status = make(&arena, kernel, resolved, &(*variant)->run, &image, &from_disk);
     cj_arena_free(&arena);
     cj_table_publish(table, *variant, image, from_disk);
+    return status;
+}
+
+static void drop(const cj_kernel *kernel, cj_variant **variant) {
+    if (*variant)
+        cj_table_release(&kernel->program->engine->table, *variant);
+    *variant = NULL;
+}
+
+cj_status cj_resolve_variant(cj_kernel *kernel, const cj_resolved *resolved, cj_variant **variant) {
+    const cj_status status = acquire(kernel, resolved, variant);
+    if (status != CJ_OK)
+        drop(kernel, variant);
     return status;
 }
 
@@ -140,11 +153,11 @@ cj_status cj_resolve_call(cj_kernel *kernel, const cj_call *call, bool sizes_onl
     cj_status status = cj_resolve_variant(kernel, resolved, variant);
     while (call->set) {
         const size_t known = resolved->shared_count;
-        CJ_TRY(cj_resolve_values(kernel, call, sizes_only, resolved));
-        if (resolved->shared_count == known)
+        const cj_status again = cj_resolve_values(kernel, call, sizes_only, resolved);
+        if (again == CJ_OK && resolved->shared_count == known)
             break;
-        if (*variant)
-            cj_table_release(&kernel->program->engine->table, *variant);
+        drop(kernel, variant);
+        CJ_TRY(again);
         status = cj_resolve_variant(kernel, resolved, variant);
     }
     return status;

@@ -33,7 +33,7 @@ static inline void cj_list_payloads(const cj_resolved *resolved, cj_payload *pay
 /* Copies the values without their data, which a build does not need. Positions become zero. */
 void cj_copy_shape(const cj_resolved *resolved, cj_value *values);
 
-/* Gives a reference to the variant, built if need be. It may give one even on failure. */
+/* Gives a reference to the variant, built if need be. On failure it gives null. */
 cj_status cj_resolve_variant(cj_kernel *kernel, const cj_resolved *resolved, cj_variant **variant);
 
 /* The same, for values that came from `call`. If a build shows that the program has more of the

@@ -1,12 +1,5 @@
 #include "engine/run.h"
 
-static cj_status resolve(const cj_run *run, cj_resolved *resolved, cj_variant **variant) {
-    CJ_TRY(cj_resolve_values(run->kernel, run->call, false, resolved));
-    return run->desc->grid.x == 0
-               ? CJ_OK
-               : cj_resolve_call(run->kernel, run->call, false, resolved, variant);
-}
-
 cj_status cj_run_resolve(const cj_run *run, bool any_length, cj_variant **variant) {
     cj_engine *const engine = run->kernel->program->engine;
     *variant = NULL;
@@ -14,13 +7,10 @@ cj_status cj_run_resolve(const cj_run *run, bool any_length, cj_variant **varian
     cj_value values[cj_call_capacity(run->call) + 1];
     cj_resolved resolved = {
         .values = values, .any_length = any_length, .ready_only = engine->gpu.frozen};
-    const cj_status status = resolve(run, &resolved, variant);
-    if (*variant && status != CJ_OK) {
-        cj_table_release(&engine->table, *variant);
-        *variant = NULL;
-    }
-    if (!*variant)
-        return status;
+    CJ_TRY(cj_resolve_values(run->kernel, run->call, false, &resolved));
+    if (run->desc->grid.x == 0)
+        return CJ_OK;
+    CJ_TRY(cj_resolve_call(run->kernel, run->call, false, &resolved, variant));
     cj_table_remember(&engine->table, *variant, run->call, values);
     cj_list_payloads(&resolved, run->payloads);
     return CJ_OK;

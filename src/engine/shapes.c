@@ -1,7 +1,6 @@
 #include "engine/shapes.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 enum {
     PLACES = 2048,
@@ -14,12 +13,6 @@ enum {
 
 static const double allowance_a_second = 0.5;
 static const double idle_seconds = 1;
-
-double cj_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
 
 void cj_shapes_init(cj_shapes *shapes) {
     pthread_mutex_init(&shapes->lock, NULL);

@@ -6,6 +6,7 @@
 
 #include <pthread.h>
 
+#include "base/clock.h"
 #include "engine/trial.h"
 
 typedef enum cj_stage {
@@ -39,8 +40,6 @@ typedef struct cj_shapes {
     double allowance, allowance_at; /* shapes that may still be specialised, at that time */
     _Atomic uint64_t trials;
 } cj_shapes;
-
-double cj_seconds(void);
 
 /* `shapes` starts zeroed. */
 void cj_shapes_init(cj_shapes *shapes);

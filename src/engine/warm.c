@@ -19,10 +19,10 @@ static cj_status ready(job *j, bool any_length, cj_variant **variant) {
     cj_engine *const engine = j->kernel->program->engine;
     const cj_resolved resolved = {.values = j->values, .count = j->count, .any_length = any_length};
     cj_module *module = NULL;
-    cj_status status = cj_resolve_variant(j->kernel, &resolved, variant);
-    if (status == CJ_OK && engine->has_gpu)
-        status = cj_preload(&engine->gpu, &(*variant)->run, j->stream_id, &module);
-    if (status != CJ_OK && *variant) {
+    CJ_TRY(cj_resolve_variant(j->kernel, &resolved, variant));
+    const cj_status status =
+        engine->has_gpu ? cj_preload(&engine->gpu, &(*variant)->run, j->stream_id, &module) : CJ_OK;
+    if (status != CJ_OK) {
         cj_table_release(&engine->table, *variant);
         *variant = NULL;
     }
@@ -45,7 +45,7 @@ static cj_status warm(job *j) {
         cj_adaptive_prefer_exact(kernel, any, &resolved);
     else if (exact)
         cj_note_fall_back(kernel, first);
-    if (any && status != CJ_OK) {
+    if (any && status != CJ_OK && status != CJ_ERROR_GPU_LOST) {
         cj_log(&engine->logger, CJ_LOG_WARNING, "%s: a shape of \"%s\" stays on any length: %s",
                kernel->program->source.name, kernel->name, cj_error_message());
         status = CJ_OK;

@@ -41,7 +41,8 @@ cj_status cj_buffer_new(cj_gpu *gpu, size_t bytes, cj_buffer **buffer) {
     if (result != CUDA_SUCCESS) {
         free(made);
         const cj_status status = cj_driver_fail(gpu->cu, result, "allocate device memory");
-        cj_error_append("; %s bytes were needed", cj_digits(bytes).text);
+        if (status == CJ_ERROR_MEMORY)
+            cj_error_append("; %s bytes were needed", cj_digits(bytes).text);
         return status;
     }
     atomic_fetch_add(&gpu->buffer_bytes, bytes);

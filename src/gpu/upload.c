@@ -39,8 +39,10 @@ static cj_status copy_on_device(cj_gpu *gpu, CUdeviceptr to, const void *from, s
         return CJ_OK;
     }
     const cj_status status = cj_driver_fail(gpu->cu, result, "copy a constant within the GPU");
-    cj_error_append("; \"%s\" is bound as CJ_MEMORY_DEVICE, so it needs %s bytes of device memory",
-                    name, cj_digits(bytes).text);
+    if (status != CJ_ERROR_GPU_LOST)
+        cj_error_append(
+            "; \"%s\" is bound as CJ_MEMORY_DEVICE, so it needs %s bytes of device memory", name,
+            cj_digits(bytes).text);
     return status;
 }
 

@@ -1,0 +1,169 @@
+/* The child enforces its own limits, and its answer is a file. So the parent never signals a
+ * process id, and it does no harm if the application reaps the child or ignores SIGCHLD. */
+#include "cuda/isolated.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "cuda/wire.h"
+
+#define UNDER_LIBDIR "/constjit-" PACKAGE_VERSION "/constjit-compiler"
+
+static bool try_program(cj_isolation *isolation, const char *folder, size_t length,
+                        const char *rest) {
+    char path[PATH_MAX];
+    struct stat status;
+    (void)snprintf(path, sizeof path, "%.*s%s", (int)length, folder, rest);
+    cj_error_append("\n  %s", path);
+    return realpath(path, isolation->program) && stat(path, &status) == 0 &&
+           S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
+static bool try_beside_library(cj_isolation *isolation) {
+    static const char anchor = 0;
+    Dl_info self;
+    return dladdr(&anchor, &self) && *self.dli_fname == '/' &&
+           try_program(isolation, self.dli_fname,
+                       (size_t)(strrchr(self.dli_fname, '/') - self.dli_fname), UNDER_LIBDIR);
+}
+
+cj_status cj_find_isolated_compiler(cj_isolation *isolation) {
+    const char *const chosen = cj_environment("CONSTJIT_COMPILER");
+    cj_error_start("no isolated compiler%s. Looked for:", chosen ? " at CONSTJIT_COMPILER" : "");
+    if (chosen ? try_program(isolation, "", 0, chosen)
+               : try_beside_library(isolation) ||
+                     try_program(isolation, "", 0, CJ_LIBDIR UNDER_LIBDIR))
+        return CJ_OK;
+    cj_error_append("\nInstall constjit, or set CONSTJIT_COMPILER to the constjit-compiler that "
+                    "was built with it.");
+    return CJ_ERROR_UNAVAILABLE;
+}
+
+typedef struct child {
+    const cj_isolation *isolation;
+    int channel; /* its standard input, which holds the order and then the answer */
+    int noise;   /* what it prints */
+    int status;  /* from waitpid(), or 0 if the application took that */
+    double seconds;
+} child;
+
+/* Its signals are blocked, so that one for the whole group leaves the decision to the application.
+ * Returns 0 or an errno. */
+static int spawn_with(const child *c, posix_spawn_file_actions_t *files,
+                      posix_spawnattr_t *attributes, pid_t *id) {
+    char name[] = "constjit-compiler";
+    sigset_t all;
+    sigfillset(&all);
+    if (posix_spawnattr_setsigmask(attributes, &all) != 0 ||
+        posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETSIGMASK) != 0 ||
+        posix_spawn_file_actions_adddup2(files, c->channel, STDIN_FILENO) != 0 ||
+        posix_spawn_file_actions_adddup2(files, c->noise, STDOUT_FILENO) != 0 ||
+        posix_spawn_file_actions_adddup2(files, STDOUT_FILENO, STDERR_FILENO) != 0)
+        return ENOMEM;
+    return posix_spawn(id, c->isolation->program, files, attributes, (char *[]){name, NULL},
+                       environ);
+}
+
+static int spawn(const child *c, pid_t *id) {
+    posix_spawn_file_actions_t files;
+    posix_spawnattr_t attributes;
+    int error = posix_spawn_file_actions_init(&files);
+    if (error != 0)
+        return error;
+    error = posix_spawnattr_init(&attributes);
+    if (error == 0) {
+        error = spawn_with(c, &files, &attributes, id);
+        posix_spawnattr_destroy(&attributes);
+    }
+    posix_spawn_file_actions_destroy(&files);
+    return error;
+}
+
+static cj_status fail_start(const child *c, int error) {
+    return cj_fail(CJ_ERROR_UNAVAILABLE, "cannot start %s: %s", c->isolation->program,
+                   strerror(error));
+}
+
+static cj_status run(child *c, const cj_order *order) {
+    cj_arena scratch = {0};
+    const cj_status status = cj_write_order(&scratch, c->channel, order);
+    cj_arena_free(&scratch);
+    CJ_TRY(status);
+    const double start = cj_seconds();
+    pid_t id = 0;
+    const int error = spawn(c, &id);
+    if (error != 0)
+        return fail_start(c, error);
+    while (waitpid(id, &c->status, 0) < 0 && errno == EINTR)
+        continue;
+    c->seconds = cj_seconds() - start;
+    return CJ_OK;
+}
+
+static cj_status fail_memory_limit(const cj_isolation *isolation) {
+    return cj_fail(CJ_ERROR_LIMIT,
+                   "the compiler needed more than %s MiB; look for a runaway macro, template or "
+                   "unrolling, or raise the engine's .max_compile_bytes",
+                   cj_digits(isolation->bytes >> 20).text);
+}
+
+static cj_status fail_without_answer(const child *c) {
+    if (c->seconds >= (double)c->isolation->seconds)
+        return cj_fail(CJ_ERROR_LIMIT,
+                       "the compiler was stopped after %s s; look for a runaway macro, template or "
+                       "unrolling, or raise the engine's .max_compile_seconds",
+                       cj_digits(c->isolation->seconds).text);
+    if (WIFEXITED(c->status) && WEXITSTATUS(c->status) == CJ_EXIT_NO_MEMORY)
+        return fail_memory_limit(c->isolation);
+    char printed[1024] = "";
+    (void)!pread(c->noise, printed, sizeof printed - 1, 0);
+    cj_error_start("the compiler, %s, ended with no result", c->isolation->program);
+    if (c->status != 0)
+        cj_error_append(WIFSIGNALED(c->status) ? " (signal %d)" : " (status %d)",
+                        WIFSIGNALED(c->status) ? WTERMSIG(c->status) : WEXITSTATUS(c->status));
+    cj_error_append("; simplify the source, raise .max_compile_bytes or try another NVRTC%s%s",
+                    *printed ? ". It said:\n" : "", printed);
+    cj_error_set_compile_log(printed);
+    return CJ_ERROR_COMPILE;
+}
+
+static cj_status consult(cj_arena *arena, child *c, const cj_order *order, cj_compiled *compiled) {
+    cj_answer answer;
+    CJ_TRY(run(c, order));
+    const cj_status status = cj_read_answer(arena, c->channel, &answer);
+    CJ_TRY(status == CJ_ERROR_NOT_FOUND ? fail_without_answer(c) : status);
+    if (answer.status == CJ_ERROR_MEMORY)
+        return fail_memory_limit(c->isolation);
+    if (answer.status == CJ_OK) {
+        *compiled = answer.compiled;
+        return CJ_OK;
+    }
+    cj_error_start("%s", answer.message);
+    cj_error_set_compile_log(answer.compiled.log);
+    return answer.status;
+}
+
+cj_status cj_invoke_isolated(cj_arena *arena, const cj_isolation *isolation, const cj_nvrtc *nvrtc,
+                             const cj_invocation *call, cj_compiled *compiled) {
+    const cj_order order = {*call, nvrtc->library.path, isolation->seconds, isolation->bytes};
+    child c = {.isolation = isolation, .channel = memfd_create("constjit order", MFD_CLOEXEC)};
+    if (c.channel < 0)
+        return fail_start(&c, errno);
+    c.noise = memfd_create("constjit output", MFD_CLOEXEC);
+    const cj_status status =
+        c.noise < 0 ? fail_start(&c, errno) : consult(arena, &c, &order, compiled);
+    if (c.noise >= 0)
+        close(c.noise);
+    close(c.channel);
+    return status;
+}
