@@ -97,6 +97,9 @@ expect 2 'one FILE' ./constjit explain
 expect 2 'no command' ./constjit frobnicate
 
 expect 1 'can compile kernels, but not launch' ./constjit doctor
+expect 1 'compiled in a child process' ./constjit doctor
+expect 1 'isolation +optional, and missing' env CONSTJIT_COMPILER=/nonexistent ./constjit doctor
+expect 0 'assembled by NVRTC' env CONSTJIT_ISOLATE=1 ./constjit explain "$fir" --const taps=1
 expect 1 'NVRTC +missing' env CONSTJIT_LIBNVRTC=/nonexistent ./constjit doctor
 expect 0 'Nothing was launched' examples/bonds
 expect 0 '^constjit: .*NVRTC' env CONSTJIT_LOG=info CONSTJIT_LIBNVJITLINK=/nonexistent \

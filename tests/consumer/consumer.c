@@ -1,4 +1,5 @@
-/* An application of an installed constjit. It compiles a kernel, which needs no GPU. */
+/* An application of an installed constjit. It compiles a kernel with the installed isolated
+ * compiler, which needs no GPU. */
 #include <constjit.h>
 #include <stdio.h>
 
@@ -9,7 +10,7 @@ int main(void) {
     cj_counters counters = {.struct_size = sizeof counters};
     const char *const source =
         "extern __constant__ int w[]; __global__ void k(int *o) { *o = w[0]; }";
-    if (cj_engine_create(&engine, CJ_ENGINE(.arch = "sm_90")) ||
+    if (cj_engine_create(&engine, CJ_ENGINE(.arch = "sm_90", .isolate_compiler = 1)) ||
         cj_program_create(&program, engine, CJ_PROGRAM(.source = source)) ||
         cj_program_kernel(program, "k", &kernel) ||
         cj_warm(kernel, CJ_WARM(CJ_CONSTS(CJ_COUNT("w", 3)))) ||

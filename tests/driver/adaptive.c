@@ -234,12 +234,13 @@ END_TEST
 START_TEST(under_capture_nothing_is_timed) {
     fake->duration = duration;
     prepare(CJ_SIZING_ADAPTIVE, two_tables);
-    fake->capturing = true;
+    begin_capture();
     for (int i = 0; i < 40; i++)
         OK(launch_tagged(kernel, NULL, i, 4));
     ck_assert_int_eq(fake->events, 0);
+    replay_capture();
     expect_tagged(40);
-    CU(cuGraphDestroy, NULL);
+    destroy_graphs();
 }
 END_TEST
 

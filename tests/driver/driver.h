@@ -7,7 +7,7 @@
 
 extern const test_entry sharing_tests[], value_tests[], thread_tests[], variant_tests[],
     failure_tests[], global_tests[], variable_tests[], adaptive_tests[], warming_tests[],
-    guest_tests[], fault_tests[], released_tests[];
+    guest_tests[], fault_tests[], released_tests[], model_tests[];
 
 extern fake_state *fake;
 
@@ -20,6 +20,12 @@ cj_status launch_tagged(cj_kernel *kernel, cj_stream stream, int tag, size_t len
 void expect_tagged(size_t count);
 
 void run_queued_work(void);
+
+/* These capture the default stream, and queue one replay. The graphs last until destroy_graphs().
+ */
+void begin_capture(void);
+void replay_capture(void);
+void destroy_graphs(void);
 /* What a launch would read for a table: its bank symbol, or else its parameter at `param`. */
 const fake_bytes *table_of(size_t launch, const char *name, size_t param);
 

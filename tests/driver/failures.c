@@ -1,4 +1,6 @@
 /* Bad launches and failing drivers. After each, the next launch must be right. */
+#include <stdio.h>
+
 #include "driver.h"
 
 START_TEST(wrong_arguments_launch_nothing) {
@@ -78,6 +80,33 @@ START_TEST(a_failed_driver_call_leaves_the_handles_usable) {
 }
 END_TEST
 
+#define LOST(call) FAILS(call, CJ_ERROR_GPU_LOST, "700", "an earlier kernel has faulted", "restart")
+
+/* The three homes, then adaptive sizing. The teardown shows that destroying still frees all. */
+START_TEST(after_a_sticky_error_calls_say_so) {
+    char source[256];
+    snprintf(source, sizeof source, "__device__ int total;\n%s", two_tables);
+    open_engine(NULL);
+    cj_kernel *const kernel = _i < 3 ? make_kernel(source, forced_homes[_i])
+                                     : make_sized_kernel(source, CJ_SIZING_ADAPTIVE);
+    cj_prepared *prepared = NULL;
+    void *pointer = NULL;
+    int total = 0;
+    OK(launch_tagged(kernel, NULL, 1, 3));
+    fake->sticky = CUDA_ERROR_ILLEGAL_ADDRESS;
+
+    LOST(launch_tagged(kernel, NULL, 2, 3));
+    LOST(launch_tagged(kernel, NULL, 2, 4));
+    LOST(cj_warm(kernel, CJ_WARM(CJ_CONSTS(CJ_COUNT("a", 5), CJ_COUNT("b", 5)))));
+    LOST(cj_program_get(program, "total", &total, sizeof total));
+    LOST(cj_alloc(engine, 4, &pointer));
+    LOST(cj_sync(engine, NULL));
+    ck_assert_int_eq(cj_last_cuda_error(), CUDA_ERROR_ILLEGAL_ADDRESS);
+    if (_i == 0)
+        LOST(cj_prepare(kernel, BINDINGS(CJ_COUNT("a", 5), CJ_COUNT("b", 5)), &prepared));
+}
+END_TEST
+
 static const struct {
     const char *call;
     CUresult result;
@@ -109,6 +138,7 @@ const test_entry failure_tests[] = {
     {&wrong_elements_launch_nothing_warm_or_cold, 1},
     {&wrong_dimensions_launch_nothing, 1},
     {&a_failed_driver_call_leaves_the_handles_usable, COUNT(launch_calls)},
+    {&after_a_sticky_error_calls_say_so, 4},
     {&a_driver_without_a_gpu_says_why, COUNT(no_gpu)},
     {&a_driver_older_than_nvrtc_gives_both_versions, 1},
 

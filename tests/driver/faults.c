@@ -3,8 +3,10 @@
 #include <limits.h>
 #include <stdatomic.h>
 
+#include "build/compile.h"
 #include "cuda/rtc.h"
 #include "driver.h"
+#include "engine/engine.h"
 
 static fault_kind swept;
 static atomic_bool armed;
@@ -18,13 +20,9 @@ bool is_fault_due(fault_kind kind, const char *function) {
     return true;
 }
 
-/* Nothing can be done about a release that fails, and cuCtxGetId fails only after a reset. */
+/* cuCtxGetId fails only after a reset, when nothing is left to release. */
 static bool driver_fails(const char *function) {
-    const char *const *spared =
-        CJ_STRINGS("Destroy", "Unload", "Free", "Release", "Pop", "CtxGetId");
-    while (*spared && !strstr(function, *spared))
-        spared++;
-    return !*spared && is_fault_due(FAULT_DRIVER, function);
+    return strcmp(function, "cuCtxGetId") != 0 && is_fault_due(FAULT_DRIVER, function);
 }
 
 static cj_nvrtc real;
@@ -112,6 +110,20 @@ static size_t compile_and_launch(int unused) {
     return 1;
 }
 
+static size_t compile_in_isolation(int unused) {
+    (void)unused;
+    cj_arena arena = {0};
+    cj_compiled compiled;
+    STEP(cj_engine_create(&engine, CJ_ENGINE(.isolate_compiler = true)));
+    const cj_compile_job job = {
+        .target = &engine->target, .source = &(cj_source){.text = two_tables}, .kernel = "k"};
+    STEP(cj_compile(&arena, &job, &compiled));
+    CONTAINS(compiled.code, compiled.kernel_symbol);
+    cj_arena_free(&arena);
+    finish();
+    return 0;
+}
+
 static cj_status warm_in_background(void) {
     const cj_status status =
         cj_warm(kernel, CJ_WARM(CJ_CONSTS(CJ_COUNT("a", 2), CJ_COUNT("b", 2)), .background = 1));
@@ -149,10 +161,10 @@ static size_t use_everything(int way) {
     }
     STEP(warm_in_background());
     STEP(launch_tagged(kernel, NULL, 7, 2));
-    fake->capturing = true;
+    begin_capture();
     STEP(launch_tagged(kernel, NULL, 8, 3));
-    fake->capturing = false;
-    CU(cuGraphDestroy, NULL);
+    replay_capture();
+    destroy_graphs();
     use_stored_values();
     use_a_variable();
     finish();
@@ -188,6 +200,11 @@ START_TEST(any_call_of_a_compile_may_fail) {
 }
 END_TEST
 
+START_TEST(any_call_around_the_isolated_compiler_may_fail) {
+    sweep(_i ? FAULT_FILE : FAULT_ALLOCATION, compile_in_isolation, 0);
+}
+END_TEST
+
 START_TEST(any_allocation_may_fail) {
     sweep(FAULT_ALLOCATION, use_everything, _i);
 }
@@ -204,9 +221,7 @@ START_TEST(any_read_of_the_cache_may_fail) {
 END_TEST
 
 const test_entry fault_tests[] = {
-    {&any_call_of_a_compile_may_fail, 3},
-    {&any_allocation_may_fail, 4},
-    {&any_driver_call_may_fail, 4},
-    {&any_read_of_the_cache_may_fail, 1},
-    {0},
+    {&any_call_of_a_compile_may_fail, 3}, {&any_call_around_the_isolated_compiler_may_fail, 2},
+    {&any_allocation_may_fail, 4},        {&any_driver_call_may_fail, 4},
+    {&any_read_of_the_cache_may_fail, 1}, {0},
 };

@@ -2,14 +2,10 @@
 #include "driver.h"
 #include "engine/engine.h"
 
-static void destroy_graph(void) {
-    CU(cuGraphDestroy, NULL);
-}
-
 static void capture(cj_kernel *kernel, int tag) {
-    fake->capturing = true;
+    begin_capture();
     OK(launch_tagged(kernel, NULL, tag, 3));
-    fake->capturing = false;
+    replay_capture();
 }
 
 START_TEST(each_gpu_has_its_own_engine_and_the_current_context_stays) {
@@ -72,14 +68,14 @@ START_TEST(a_capture_has_its_own_storage_until_its_graph_is_gone) {
         capture(kernel, tag);
         OK(launch_tagged(kernel, NULL, -tag, 3));
         ck_assert(fake->modules <= 2 && fake->buffers <= 3);
-        destroy_graph();
+        destroy_graphs();
     }
     capture(kernel, 7);
     cj_program_destroy(program);
     program = NULL;
     ck_assert_int_eq(fake->modules, 1);
     ck_assert_int_eq(fake->buffers > 1, forced_homes[_i] == CJ_HOME_GLOBAL);
-    destroy_graph();
+    destroy_graphs();
     expect_tagged(41);
     ck_assert_int_eq(fake->context_waits, 1);
 }
@@ -90,15 +86,16 @@ START_TEST(a_capture_in_params_never_waits) {
     cj_kernel *const kernel = make_kernel(two_tables, CJ_HOME_AUTO);
     const int tags[] = {1, -1};
     capture(kernel, 1);
-    fake->capturing = true;
+    begin_capture();
     OK(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(1, NULL),
                                    CJ_CONSTS(CJ_ARRAY("a", tags, 1, .home = CJ_HOME_BANK),
                                              CJ_ARRAY("b", tags + 1, 1)))));
-    destroy_graph();
+    replay_capture();
+    destroy_graphs();
     const int waits = fake->waits;
     capture(kernel, 2);
     ck_assert_int_eq(fake->waits, waits);
-    destroy_graph();
+    destroy_graphs();
 }
 END_TEST
 
@@ -114,13 +111,14 @@ END_TEST
 START_TEST(captures_share_a_stored_table) {
     open_engine(NULL);
     cj_kernel *const kernel = make_kernel(two_tables, CJ_HOME_GLOBAL);
-    fake->capturing = true;
+    begin_capture();
     for (int i = 0; i < 6; i++) {
         OK(cj_program_set(program, BINDINGS(CJ_VALUE("a", i / 3), CJ_VALUE("b", -i / 3))));
         OK(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(i / 3, NULL))));
     }
+    replay_capture();
     ck_assert_int_eq(fake->buffers, 4);
-    destroy_graph();
+    destroy_graphs();
     expect_tagged(6);
 }
 END_TEST
@@ -130,7 +128,7 @@ START_TEST(a_graph_may_outlive_the_engine) {
     capture(make_kernel(two_tables, CJ_HOME_GLOBAL), 1);
     close_engine();
     ck_assert(fake->modules == 1 && fake->buffers == 2);
-    destroy_graph();
+    destroy_graphs();
     expect_tagged(1);
     fake->modules = fake->buffers = 0;
 }
@@ -142,12 +140,13 @@ static const char *const calls[] = {"cuUserObjectCreate", "cuGraphRetainUserObje
 START_TEST(a_failed_capture_leaks_nothing) {
     open_engine(NULL);
     cj_kernel *const kernel = make_kernel(two_tables, CJ_HOME_GLOBAL);
-    fake->capturing = true;
+    begin_capture();
     fake->failing_call = calls[_i];
     fake->failure = CUDA_ERROR_UNKNOWN;
     FAILS(launch_tagged(kernel, NULL, 1, 3), CJ_ERROR_CUDA, "could not");
+    replay_capture();
     capture(kernel, 2);
-    destroy_graph();
+    destroy_graphs();
     expect_tagged(1);
 }
 END_TEST

@@ -38,4 +38,21 @@ WRAP(ssize_t, write, (int file, const void *from, size_t size), (file, from, siz
 WRAP(int, rename, (const char *from, const char *to), (from, to), FAULT_FILE, -1)
 WRAP(FILE *, fopen, (const char *path, const char *mode), (path, mode), FAULT_FILE, NULL)
 WRAP(DIR *, opendir, (const char *path), (path), FAULT_FILE, NULL)
+WRAP(int, mkdir, (const char *path, mode_t mode), (path, mode), FAULT_FILE, -1)
+WRAP(int, memfd_create, (const char *name, unsigned flags), (name, flags), FAULT_FILE, -1)
+WRAP(int, ftruncate, (int file, off_t size), (file, size), FAULT_FILE, -1)
+WRAP(off_t, lseek, (int file, off_t offset, int from), (file, offset, from), FAULT_FILE, -1)
+WRAP(int, posix_spawn, (pid_t *id, const char *path, void *a, void *b, char **c, char **d),
+     (id, path, a, b, c, d), FAULT_FILE, EAGAIN)
 /* clang-format on */
+
+/* Linux closes the file even when it reports a failure. */
+int real_close(int file) __asm__("__real_close");
+int wrapped_close(int file) __asm__("__wrap_close");
+int wrapped_close(int file) {
+    const int result = real_close(file);
+    if (!is_fault_due(FAULT_FILE, "close"))
+        return result;
+    errno = EIO;
+    return -1;
+}

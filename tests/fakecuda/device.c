@@ -26,7 +26,9 @@ CUresult fake_enter(const char *function, bool needs_context) {
     }
     if (state.fails && state.fails(function))
         return state.failure;
-    return needs_context && !stack[depth] ? CUDA_ERROR_INVALID_CONTEXT : CUDA_SUCCESS;
+    if (!needs_context)
+        return CUDA_SUCCESS;
+    return stack[depth] ? state.sticky : CUDA_ERROR_INVALID_CONTEXT;
 }
 
 void fake_leave(const CUresult *unused) {
@@ -106,10 +108,10 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) {
 }
 
 CUresult cuDevicePrimaryCtxRelease(CUdevice dev) {
-    ENTER(false);
+    ENTER_RELEASE(false);
     (void)dev;
     state.context_references--;
-    return CUDA_SUCCESS;
+    return entered;
 }
 
 CUresult cuCtxGetCurrent(CUcontext *pctx) {

@@ -33,9 +33,10 @@ typedef struct fake_state {
     int arch;           /* 0 is 90 */
     unsigned resets;    /* each gives contexts new ids */
     unsigned seed;
-    bool shares_page_tables; /* copies then read their source as late as they may */
-    bool scatters_constants; /* the bank is not laid out in the order declared */
-    bool capturing;
+    bool shares_page_tables;                /* copies then read their source as late as they may */
+    bool scatters_constants;                /* the bank is not laid out in the order declared */
+    CUresult sticky;                        /* what every call in a context fails with */
+    void (*run)(const fake_launch *launch); /* plays the kernel; launches are then not kept */
     float (*duration)(const fake_bytes *params, size_t count); /* of a launch, in milliseconds */
     size_t memory_limit;                                       /* 0 for none */
     const char *failing_call;                                  /* fails once, with `failure` */

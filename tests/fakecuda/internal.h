@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <sys/queue.h>
+
 #include "cuda/driver.h"
 #include "fakecuda.h"
 
@@ -16,11 +18,39 @@ struct CUfunc_st {
 };
 
 struct CUmod_st {
+    LIST_ENTRY(CUmod_st) link;
     int device;
     unsigned char *bank;
     fake_bytes *constants;
     struct CUfunc_st *functions;
     size_t constant_count, function_count;
+};
+
+typedef struct operation {
+    STAILQ_ENTRY(operation) next;
+    /* A copy. */
+    void *to;
+    const void *from;
+    void *staged;
+    size_t bytes;
+    /* A launch. */
+    CUfunction function;
+    fake_bytes *params;
+    size_t param_count;
+    /* A wait, until `after` has finished `after_count` operations. */
+    CUstream after;
+    size_t after_count;
+    /* The end of a replay, which holds its graph. */
+    CUgraph graph;
+} operation;
+
+struct CUstream_st {
+    STAILQ_HEAD(, operation) queue;
+    size_t queued, finished;
+    unsigned long long id;
+    float clock; /* after all that is queued, in milliseconds */
+    bool destroyed;
+    CUgraph capture;
 };
 
 extern fake_state state;
@@ -34,6 +64,12 @@ extern _Thread_local CUstreamCaptureMode capture_mode;
     if (entered != CUDA_SUCCESS)                                  \
     return entered
 
+/* The same for one that releases something. It does so even if it then reports `entered`. */
+#define ENTER_RELEASE(needs_context)                              \
+    __attribute__((cleanup(fake_leave))) const CUresult entered = \
+        fake_enter(__func__, needs_context);                      \
+    if (entered == CUDA_ERROR_INVALID_CONTEXT)                    \
+    return entered
 CUresult fake_enter(const char *function, bool needs_context);
 void fake_leave(const CUresult *unused);
 
@@ -51,7 +87,18 @@ static inline void *on_host(CUdeviceptr address) {
 /* The bytes from `address` to the end of its allocation, or 0 if it is in none. */
 size_t bytes_from(CUdeviceptr address);
 
+CUstream resolve(CUstream stream);
+/* Takes over what the operation points to. Under capture, it goes to the graph. */
+CUresult enqueue(CUstream stream, operation work);
+void free_operation(operation *work);
 void run_all_streams(void);
+
+CUresult add_to_graph(CUgraph graph, operation *work);
+void release_graph(CUgraph graph);
+
+/* Hands a launch, as it runs, to the test. */
+void run_launch(const operation *work);
+void free_bytes(fake_bytes *list, size_t count);
 int current_device(void);
 
 #endif

@@ -28,7 +28,7 @@ CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize) {
 }
 
 CUresult cuMemFree(CUdeviceptr dptr) {
-    ENTER(true);
+    ENTER_RELEASE(true);
     state.waits++;
     run_all_streams();
     for (int i = 0; i < state.buffers; i++)
@@ -36,7 +36,7 @@ CUresult cuMemFree(CUdeviceptr dptr) {
             state.memory -= live[i].bytes;
             live[i] = live[--state.buffers];
             free(on_host(dptr));
-            return CUDA_SUCCESS;
+            return entered;
         }
     return CUDA_ERROR_INVALID_VALUE;
 }

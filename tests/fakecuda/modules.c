@@ -14,6 +14,9 @@ enum {
     LARGE_PARAMETER = 0x45
 };
 
+/* Listed, so that a leak checker passes over those that the library must leave alone. */
+static LIST_HEAD(, CUmod_st) modules;
+
 static const char *section_name(const Elf64_Ehdr *elf, size_t index) {
     const Elf64_Shdr *const sections = (const Elf64_Shdr *)((const char *)elf + elf->e_shoff);
     return (const char *)elf + sections[elf->e_shstrndx].sh_offset + sections[index].sh_name;
@@ -88,13 +91,14 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
                           (const unsigned char *)image + sections[i].sh_offset,
                           sections[i].sh_size);
     }
+    LIST_INSERT_HEAD(&modules, *module, link);
     state.modules++;
     state.loads++;
     return CUDA_SUCCESS;
 }
 
 CUresult cuModuleUnload(CUmodule hmod) {
-    ENTER(true);
+    ENTER_RELEASE(true);
     state.waits++;
     run_all_streams();
     for (size_t i = 0; i < hmod->constant_count; i++)
@@ -106,9 +110,10 @@ CUresult cuModuleUnload(CUmodule hmod) {
     free(hmod->constants);
     free(hmod->functions);
     free(hmod->bank);
+    LIST_REMOVE(hmod, link);
     free(hmod);
     state.modules--;
-    return CUDA_SUCCESS;
+    return entered;
 }
 
 CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name) {

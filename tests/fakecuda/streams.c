@@ -1,81 +1,42 @@
 /* Streams, events, and the work queued on them. */
-#include <sys/queue.h>
 
 #include "internal.h"
 
-enum { MAX_STREAMS = 64, MAX_THREADS = 1024, MOST_FOLLOWED = 1024 };
-
-typedef struct operation {
-    STAILQ_ENTRY(operation) next;
-    /* A copy. */
-    void *to;
-    const void *from;
-    void *staged;
-    size_t bytes;
-    /* A launch. */
-    CUfunction function;
-    fake_bytes *params;
-    /* A wait, until `after` has finished `after_count` operations. */
-    CUstream after;
-    size_t after_count;
-} operation;
-
-struct CUstream_st {
-    STAILQ_HEAD(, operation) queue;
-    size_t queued, finished;
-    unsigned long long id;
-    float clock; /* after all that is queued, in milliseconds */
-    bool destroyed;
-};
+enum { MAX_STREAMS = 64, MAX_THREADS = 1024 };
 
 struct CUevent_st {
     CUstream stream;
     size_t count;
     float time;
+    LIST_ENTRY(CUevent_st) link;
 };
+
+/* Listed, so that a leak checker passes over those that the library must leave alone. */
+static LIST_HEAD(, CUevent_st) events;
 
 /* The first is the default stream. */
 static struct CUstream_st streams[MAX_STREAMS];
 static size_t stream_count = 1;
 
-static CUstream resolve(CUstream stream) {
+CUstream resolve(CUstream stream) {
     return stream && stream != CU_STREAM_PER_THREAD ? stream : streams;
 }
 
-static CUresult enqueue(CUstream stream, operation work) {
+CUresult enqueue(CUstream stream, operation work) {
+    operation *const queued = duplicate(&work, sizeof work);
     stream = resolve(stream);
+    if (stream->capture)
+        return add_to_graph(stream->capture, queued);
     if (stream->queued++ == stream->finished)
         STAILQ_INIT(&stream->queue);
-    operation *const queued = duplicate(&work, sizeof work);
     STAILQ_INSERT_TAIL(&stream->queue, queued, next);
     return CUDA_SUCCESS;
 }
 
-static void follow(fake_bytes *bytes) {
-    CUdeviceptr address = 0;
-    if (bytes->size == sizeof address)
-        memcpy(&address, bytes->data, sizeof address);
-    const size_t size = bytes_from(address);
-    bytes->pointee_size = size < MOST_FOLLOWED ? size : MOST_FOLLOWED;
-    bytes->pointee = size > 0 ? duplicate(on_host(address), bytes->pointee_size) : NULL;
-}
-
-static void record_launch(const operation *work) {
-    const struct CUmod_st *const module = work->function->module;
-    fake_bytes *const constants = resize(NULL, module->constant_count, sizeof *constants);
-    for (size_t i = 0; i < module->constant_count; i++) {
-        const fake_bytes *const live = &module->constants[i];
-        constants[i] = (fake_bytes){.name = strdup(live->name),
-                                    .data = duplicate(live->data, live->size),
-                                    .size = live->size};
-        follow(&constants[i]);
-    }
-    for (size_t i = 0; i < work->function->param_count; i++)
-        follow(&work->params[i]);
-    state.launches = resize(state.launches, state.launch_count + 1, sizeof *state.launches);
-    state.launches[state.launch_count++] =
-        (fake_launch){work->params, constants, work->function->param_count, module->constant_count,
-                      module->device};
+void free_operation(operation *work) {
+    free_bytes(work->params, work->param_count);
+    free(work->staged);
+    free(work);
 }
 
 static void step(CUstream stream) {
@@ -85,11 +46,12 @@ static void step(CUstream stream) {
     if (work->to)
         memcpy(work->to, work->staged ? work->staged : work->from, work->bytes);
     if (work->function)
-        record_launch(work);
+        run_launch(work);
+    if (work->graph)
+        release_graph(work->graph);
     STAILQ_REMOVE_HEAD(&stream->queue, next);
     stream->finished++;
-    free(work->staged);
-    free(work);
+    free_operation(work);
 }
 
 static void run_stream(CUstream stream) {
@@ -118,9 +80,9 @@ CUresult cuStreamCreate(CUstream *phStream, unsigned Flags) {
 }
 
 CUresult cuStreamDestroy(CUstream hStream) {
-    ENTER(true);
+    ENTER_RELEASE(true);
     hStream->destroyed = true;
-    return CUDA_SUCCESS;
+    return entered;
 }
 
 CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId) {
@@ -131,6 +93,8 @@ CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId) {
 
 CUresult cuStreamSynchronize(CUstream hStream) {
     ENTER(true);
+    if (resolve(hStream)->capture)
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     state.waits++;
     state.strict_waits += capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED;
     run_stream(resolve(hStream));
@@ -149,21 +113,26 @@ CUresult cuEventCreate(CUevent *phEvent, unsigned Flags) {
     ENTER(true);
     (void)Flags;
     *phEvent = duplicate(&(struct CUevent_st){0}, sizeof **phEvent);
+    LIST_INSERT_HEAD(&events, *phEvent, link);
     state.events++;
     return CUDA_SUCCESS;
 }
 
 CUresult cuEventDestroy(CUevent hEvent) {
-    ENTER(true);
+    ENTER_RELEASE(true);
+    LIST_REMOVE(hEvent, link);
     free(hEvent);
     state.events--;
-    return CUDA_SUCCESS;
+    return entered;
 }
 
 CUresult cuEventRecord(CUevent hEvent, CUstream hStream) {
     ENTER(true);
-    *hEvent =
-        (struct CUevent_st){resolve(hStream), resolve(hStream)->queued, resolve(hStream)->clock};
+    if (resolve(hStream)->capture)
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    hEvent->stream = resolve(hStream);
+    hEvent->count = hEvent->stream->queued;
+    hEvent->time = hEvent->stream->clock;
     return CUDA_SUCCESS;
 }
 
@@ -227,5 +196,6 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **ker
                                  .size = f->param_sizes[i]};
     if (state.duration)
         resolve(config->hStream)->clock += state.duration(params, f->param_count);
-    return enqueue(config->hStream, (operation){.function = f, .params = params});
+    return enqueue(config->hStream,
+                   (operation){.function = f, .params = params, .param_count = f->param_count});
 }

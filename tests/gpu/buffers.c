@@ -4,16 +4,6 @@ enum { MOST_INTS = 64 };
 
 const cj_home all_homes[4] = {CJ_HOME_AUTO, CJ_HOME_BANK, CJ_HOME_PARAMS, CJ_HOME_GLOBAL};
 
-void *on_device(const void *host, size_t bytes) {
-    void *device = NULL;
-    void *const poison = malloc(bytes);
-    ck_assert_ptr_nonnull(poison);
-    OK(cj_alloc(engine, bytes, &device));
-    OK(cj_upload(engine, device, host ? host : memset(poison, 0xFF, bytes), bytes, NULL));
-    free(poison);
-    return device;
-}
-
 void run_into(cj_kernel *kernel, void *result, size_t bytes, const cj_binding *bindings,
               size_t count) {
     void *const out = on_device(NULL, bytes);

@@ -6,13 +6,10 @@
 
 extern const test_entry recipe_tests[], source_tests[], constant_tests[], result_tests[],
     address_tests[], concurrency_tests[], global_tests[], sizing_tests[], graph_tests[],
-    guest_tests[], differential_tests[];
+    guest_tests[], differential_tests[], model_tests[];
 
 /* Auto, bank, params and global. */
 extern const cj_home all_homes[4];
-
-/* Device memory that starts as a copy of `host`, or if that is null as bytes of 0xFF. */
-void *on_device(const void *host, size_t bytes);
 
 /* Runs k(T *out) on one thread, and gives what it wrote. */
 void run_into(cj_kernel *kernel, void *result, size_t bytes, const cj_binding *bindings,

@@ -44,15 +44,6 @@ static void launch(CUstream stream, int *to, int value, size_t length, bool stor
     explicit_bzero(w, sizeof w);
 }
 
-static CUgraphExec end_capture(CUstream stream) {
-    CUgraph graph = NULL;
-    CUgraphExec runnable = NULL;
-    CU(cuStreamEndCapture, stream, &graph);
-    CU(cuGraphInstantiateWithFlags, &runnable, graph, 0);
-    CU(cuGraphDestroy, graph);
-    return runnable;
-}
-
 static CUgraphExec capture(CUstream stream, int *to, int value, bool stored) {
     CU(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
     launch(stream, to, value, LENGTH, stored);

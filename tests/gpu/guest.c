@@ -56,6 +56,34 @@ START_TEST(destroying_after_a_device_reset_spares_new_memory) {
 }
 END_TEST
 
+#define LOST(call) FAILS(call, CJ_ERROR_GPU_LOST, "an earlier kernel has faulted")
+
+START_TEST(after_a_kernel_faults_calls_say_so_and_destroying_works) {
+    cj_kernel *const kernel = _i < 4 ? make_kernel(first_of, all_homes[_i])
+                                     : make_sized_kernel(first_of, CJ_SIZING_ADAPTIVE);
+    int *const out = on_device(NULL, sizeof *out);
+    const int w[2] = {0};
+    void *more = NULL;
+    OK(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(NULL), CJ_CONSTS(CJ_ARRAY("w", w, 1)))));
+    LOST(cj_sync(engine, NULL));
+    for (size_t length = 1; length <= 2; length++)
+        LOST(cj_launch(kernel,
+                       CJ_LAUNCH(ONE_THREAD, CJ_ARGS(out), CJ_CONSTS(CJ_ARRAY("w", w, length)))));
+    LOST(cj_upload(engine, out, w, sizeof *w, NULL));
+    LOST(cj_alloc(engine, 4, &more));
+    LOST(cj_free(engine, out));
+    close_engine();
+}
+END_TEST
+
+START_TEST(an_isolated_compilers_kernels_run) {
+    open_engine(CJ_ENGINE(.isolate_compiler = true));
+    EXPECT_INTS(_i < 4 ? make_kernel(first_of, all_homes[_i])
+                       : make_sized_kernel(first_of, CJ_SIZING_ANY),
+                (7), BINDINGS(CJ_VALUE("w", 7)));
+}
+END_TEST
+
 START_TEST(shared_memory_above_48_kib_needs_no_opt_in) {
     cj_kernel *const kernel = make_kernel("extern __shared__ int tile[];\n__global__ void k(int "
                                           "*o, int n) { __shared__ volatile int word;\n"
@@ -126,6 +154,8 @@ END_TEST
 const test_entry guest_tests[] = {
     {&engines_in_two_contexts_leave_the_current_one_as_found, COUNT(all_homes)},
     {&destroying_after_a_device_reset_spares_new_memory, 2},
+    {&after_a_kernel_faults_calls_say_so_and_destroying_works, 5},
+    {&an_isolated_compilers_kernels_run, 5},
     {&shared_memory_above_48_kib_needs_no_opt_in, 1},
     {&a_cooperative_launch_fills_the_gpu_as_occupancy_suggests, 3},
     {&a_launch_takes_a_cluster_where_the_gpu_has_them, 1},

@@ -32,7 +32,8 @@ int main(void) {
                                  {"globals", global_tests},
                                  {"sizing", sizing_tests},
                                  {"graphs", graph_tests},
-                                 {"guest", guest_tests}};
+                                 {"guest", guest_tests},
+                                 {"model", model_tests}};
     /* It starts processes of its own, so it must not have used CUDA. */
     const test_group differential = {"differential", differential_tests};
     const char *const required = getenv("CONSTJIT_REQUIRE_GPU");

@@ -37,3 +37,12 @@ CUstream new_stream(void) {
     CU(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
     return stream;
 }
+
+CUgraphExec end_capture(CUstream stream) {
+    CUgraph graph = NULL;
+    CUgraphExec runnable = NULL;
+    CU(cuStreamEndCapture, stream, &graph);
+    CU(cuGraphInstantiateWithFlags, &runnable, graph, 0);
+    CU(cuGraphDestroy, graph);
+    return runnable;
+}

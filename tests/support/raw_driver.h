@@ -18,5 +18,7 @@ void raw_check(long long result, const char *function);
 void enter_primary_context(void);
 /* A stream that does not synchronise with the default one. */
 CUstream new_stream(void);
+/* Gives the captured graph, ready to launch. */
+CUgraphExec end_capture(CUstream stream);
 
 #endif

@@ -9,6 +9,7 @@ int run_groups(const char *layer, const test_group *groups, size_t count, SFun s
                SFun teardown) {
     /* A test that wants the disk cache names a folder. */
     setenv("CONSTJIT_CACHE_DIR", "off", 1);
+    setenv("CONSTJIT_COMPILER", COMPILER_PATH, 1);
     Suite *const suite = suite_create(layer);
     for (size_t i = 0; i < count; i++) {
         TCase *const group = tcase_create(groups[i].name);

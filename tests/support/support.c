@@ -110,6 +110,16 @@ cj_counters counters(void) {
     return now;
 }
 
+void *on_device(const void *host, size_t bytes) {
+    void *device = NULL;
+    void *const poison = malloc(bytes);
+    ck_assert_ptr_nonnull(poison);
+    OK(cj_alloc(engine, bytes, &device));
+    OK(cj_upload(engine, device, host ? host : memset(poison, 0xFF, bytes), bytes, NULL));
+    free(poison);
+    return device;
+}
+
 void keep_log(void *user, cj_log_level level, const char *message) {
     (void)user;
     const size_t used = strlen(logged);

@@ -44,6 +44,9 @@ cj_report *explain(cj_kernel *kernel, const cj_binding *bindings, size_t count);
 const cj_constant_report *constant_in(const cj_report *report, const char *name);
 cj_counters counters(void);
 
+/* Device memory that starts as a copy of `host`, or if that is null as bytes of 0xFF. */
+void *on_device(const void *host, size_t bytes);
+
 /* A log callback that adds each message to `logged`. */
 extern char logged[8192];
 void keep_log(void *user, cj_log_level level, const char *message);

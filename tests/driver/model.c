@@ -1,0 +1,43 @@
+/* The model test, with this file in the kernel's place. */
+#include "../support/model.h"
+
+#include <string.h>
+
+#include "../support/model_tables.h"
+#include "driver.h"
+
+static void *address_in(const fake_bytes *bytes) {
+    void *address = NULL;
+    memcpy(&address, bytes->data, sizeof address);
+    return address;
+}
+
+static void play(const fake_launch *launch) {
+    for (size_t i = 1; i < launch->param_count + launch->constant_count; i++) {
+        const fake_bytes *const bytes = i < launch->param_count
+                                            ? &launch->params[i]
+                                            : &launch->constants[i - launch->param_count];
+        play_model_kernel(address_in(launch->params),
+                          bytes->pointee ? address_in(bytes) : (const uint32_t *)bytes->data,
+                          bytes->pointee ? 0 : bytes->size / sizeof(uint32_t));
+    }
+}
+
+/* Long enough for adaptive sizing to specialise. */
+static float duration(const fake_bytes *params, size_t count) {
+    (void)params, (void)count;
+    return 1;
+}
+
+START_TEST(random_steps_agree_with_the_model) {
+    fake->run = play;
+    fake->duration = duration;
+    /* Short bursts make many variants come and go, and long ones let much work queue up. */
+    start_model(1 + _i, _i ? 400 : 40);
+    const model_totals totals = run_model(_i ? 150000 : 50000);
+    end_model();
+    check_model(totals);
+}
+END_TEST
+
+const test_entry model_tests[] = {{&random_steps_agree_with_the_model, 2}, {0}};
