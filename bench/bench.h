@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "../tests/support/raw_driver.h"
+#include "results.h"
 
 /* Baselines call the driver through pointers that were looked up once, as a linked program does. */
 #define TIMED_FUNCTIONS(X) X(cuLaunchKernel) X(cuLaunchKernelEx) X(cuMemcpyHtoDAsync)
@@ -23,6 +24,7 @@ extern CUstream stream;
 
 void bench_steps(void);
 void bench_ragged(void);
+void bench_layer(void);
 void bench_threads(void);
 void bench_cold(void);
 void bench_kernels(void);
@@ -47,11 +49,9 @@ double median(const double *samples, size_t count);
 /* The median of a[i] / b[i]. Each pair was timed back to back. */
 double median_ratio(const double *a, const double *b, size_t count);
 
-/* Notes a figure that must be at most, or at least, its target. */
-void report_at_most(const char *what, double figure, double target);
-void report_at_least(const char *what, double figure, double target);
-/* Prints them all, and returns how many missed. */
-int print_targets(void);
+void describe_machine(void);
+/* Runs it with up to two arguments. Null if there is no such program. The buffer is reused. */
+char *output_of(const char *program, const char *first, const char *second);
 
 /* Device memory with a copy of `host`, or with zeros if that is null. */
 void *device_copy(const void *host, size_t bytes);

@@ -54,12 +54,12 @@ void bench_cold(void) {
         for (size_t i = 0; i < 3; i++)
             times[1 + i][shape] = with_constjit(kernels[i], FIRST_LENGTH + shape);
     }
-    double ms[4];
+    static const char *const columns[] = {"By hand", "Params", "Bank", "New program"};
+    begin_table("cold", "Kernel", "Milliseconds for a new exact shape");
+    add_row("FIR");
     for (size_t i = 0; i < 4; i++)
-        ms[i] = median(times[i], SHAPES) / 1000;
-    printf("\nA new shape, cold (ms)\n  by hand   params     bank  new program\n%9.1f %8.1f %8.1f "
-           "%12.1f\n",
-           ms[0], ms[1], ms[2], ms[3]);
+        add_figure(columns[i], median(times[i], SHAPES) / 1000);
+    end_table();
     report_at_most("a new shape in params / a bare compile and load",
                    median_ratio(times[1], times[0], SHAPES), 1.25);
     report_at_most("a new shape in the bank / a bare compile and load",

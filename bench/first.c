@@ -1,8 +1,6 @@
 /* From nothing to the first adaptive launch of a FIR filter, with a cold and with a warm disk
  * cache. */
 #include <limits.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "bench.h"
@@ -64,24 +62,9 @@ void bench_first_child(const char *folder) {
     printf("%.0f\n", with_constjit(folder, 127, true));
 }
 
-static double in_new_process(char *folder) {
-    int ends[2];
-    posix_spawn_file_actions_t actions;
-    pid_t child = 0;
-    int status = -1;
-    char answer[32] = "";
-    verify(pipe(ends) == 0 && posix_spawn_file_actions_init(&actions) == 0, "making a pipe");
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    verify(posix_spawn(&child, "/proc/self/exe", &actions, NULL,
-                       (char *[]){(char[]){"bench"}, (char[]){FIRST_CHILD}, folder, NULL},
-                       environ) == 0,
-           "starting a process");
-    close(ends[1]);
-    verify(waitpid(child, &status, 0) == child && status == 0 &&
-               read(ends[0], answer, sizeof answer - 1) > 0,
-           "the new process");
-    close(ends[0]);
-    posix_spawn_file_actions_destroy(&actions);
+static double in_new_process(const char *folder) {
+    const char *const answer = output_of("/proc/self/exe", FIRST_CHILD, folder);
+    verify(answer != NULL, "starting a process");
     return strtod(answer, NULL);
 }
 
@@ -107,10 +90,12 @@ void bench_first(void) {
     }
     for (int i = 0; i < WARM_RUNS; i++)
         warm[i] = in_new_process(folder);
-    printf("\nThe first adaptive launch of a new program (ms)\n  by hand  cold cache  warm "
-           "cache\n%9.1f %11.1f %11.2f\n",
-           median(cold[0], COLD_RUNS) / 1000, median(cold[1], COLD_RUNS) / 1000,
-           median(warm, WARM_RUNS) / 1000);
+    begin_table("first", "Kernel", "Milliseconds to a new program's first adaptive launch");
+    add_row("FIR");
+    add_figure("By hand", median(cold[0], COLD_RUNS) / 1000);
+    add_figure("Cold cache", median(cold[1], COLD_RUNS) / 1000);
+    add_figure("Warm cache", median(warm, WARM_RUNS) / 1000);
+    end_table();
     report_at_most("first adaptive launch, cold cache / a bare compile and load",
                    median_ratio(cold[1], cold[0], COLD_RUNS), 1.5);
     report_at_most("first adaptive launch, warm cache, new process, ms",

@@ -55,11 +55,12 @@ void bench_kernels(void) {
     for (size_t round = 0; round < ROUNDS; round++)
         for (size_t method = 0; method < METHODS; method++)
             times[method][round] = time_method(method, events[0], events[1]);
-    const double us[METHODS] = {median(times[0], ROUNDS), median(times[1], ROUNDS),
-                                median(times[2], ROUNDS)};
-    printf("\nA %d-tap FIR over 2^24 outputs (us of GPU time)\n  by hand     bank   params\n%9.1f "
-           "%8.1f %8.1f\n",
-           TAPS, us[0], us[1], us[2]);
+    static const char *const columns[METHODS] = {"Fixed", "Bank", "Params"};
+    begin_table("kernels", "Taps", "Microseconds of GPU time for a FIR filter over 2^24 outputs");
+    add_row("%d", TAPS);
+    for (size_t method = 0; method < METHODS; method++)
+        add_figure(columns[method], median(times[method], ROUNDS));
+    end_table();
     report_at_most("FIR kernel time in the bank / by hand",
                    median_ratio(times[1], times[0], ROUNDS), 1.03);
     report_at_most("FIR kernel time in params / by hand", median_ratio(times[2], times[0], ROUNDS),

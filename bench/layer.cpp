@@ -1,4 +1,5 @@
-// What the C++ layer adds to a launch with new values for three arrays of 80 bytes.
+// What the C++ layer adds to a launch with new values for three arrays of 80 bytes. It prints
+// its results in the form that foreign.c reads.
 #include <constjit.hpp>
 
 #include <algorithm>
@@ -53,7 +54,7 @@ double median(std::vector<double> samples) {
     return samples[samples.size() / 2];
 }
 
-bool run() {
+void run() {
     cj_engine_desc desc{};
     desc.cache_dir = CJ_CACHE_OFF;
     const cj::engine engine(desc);
@@ -74,19 +75,18 @@ bool run() {
         }));
         ratios.push_back(layered.back() / plain.back());
     }
-    const double ratio = median(ratios);
-    std::printf("\nA launch from C takes %.2f us, and through constjit.hpp %.2f\n%-62s %8.3f <= "
-                "%7.2f  %s\n",
-                median(plain), median(layered), "the C++ layer / the C call", ratio, target,
-                ratio <= target ? "met" : "MISSED");
-    return ratio <= target;
+    std::printf("table\tlayer\tBytes\tMicroseconds a step, from C and through constjit.hpp\n"
+                "row\t%zu\nfigure\tC\t%g\nfigure\tC++\t%g\nend\n",
+                3 * sizeof a, median(plain), median(layered));
+    std::printf("at-most\tthe C++ layer / the C call\t%g\t%g\n", median(ratios), target);
 }
 
 } // namespace
 
 int main() {
     try {
-        return run() ? 0 : 1;
+        run();
+        return 0;
     } catch (const std::exception &failure) {
         std::fprintf(stderr, "bench: failed: %s\n", failure.what());
         return 1;

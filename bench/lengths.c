@@ -102,12 +102,16 @@ static void time_steps(void) {
         means[1][block] = run_block(with_constjit, block, calls[1] + block * BLOCK);
     }
     const double compile = time_compile();
-    puts("\n100,000 launches, each with new lengths (us)\n              median call  99th "
-         "percentile  pipelined step");
-    for (size_t i = 0; i < 2; i++)
-        printf("%-12s %12.2f %16.2f %15.2f\n", i ? "adaptive" : "packed copy",
-               median(calls[i], STEPS), percentile(calls[i], STEPS, 99), median(means[i], BLOCKS));
-    printf("A compile and load for each would take %.0f us.\n", compile);
+    begin_table("lengths", "Method", "Microseconds for a launch with new lengths");
+    for (size_t i = 0; i < 2; i++) {
+        add_row("%s", i ? "Adaptive" : "Packed");
+        add_figure("Median call", median(calls[i], STEPS));
+        add_figure("99th percentile", percentile(calls[i], STEPS, 99));
+        add_figure("Step", median(means[i], BLOCKS));
+    }
+    add_row("Compile and load");
+    add_figure("Median call", compile);
+    end_table();
     report_at_most("new lengths: median call / one packed copy and a launch",
                    median(calls[1], STEPS) / median(calls[0], STEPS), 1.15);
     report_at_most("new lengths: pipelined step / one packed copy and a launch",

@@ -1,5 +1,4 @@
-/* Times constjit beside hand-written Driver API code, and verifies all that it times.
- * usage: bench [steps] [ragged] [threads] [cold] [kernels] [suite] [lengths] [first] */
+/* Times constjit beside hand-written Driver API code, and verifies all that it times. */
 #include "bench.h"
 
 timed_functions cu;
@@ -9,21 +8,18 @@ CUstream stream;
 static const struct {
     const char *name;
     void (*run)(void);
-} parts[] = {{"steps", bench_steps},     {"ragged", bench_ragged},   {"threads", bench_threads},
-             {"cold", bench_cold},       {"kernels", bench_kernels}, {"suite", bench_suite},
-             {"lengths", bench_lengths}, {"first", bench_first}};
+} parts[] = {{"steps", bench_steps},     {"ragged", bench_ragged},   {"layer", bench_layer},
+             {"threads", bench_threads}, {"cold", bench_cold},       {"kernels", bench_kernels},
+             {"suite", bench_suite},     {"lengths", bench_lengths}, {"first", bench_first}};
 
 enum { PART_COUNT = sizeof parts / sizeof *parts };
 
-static void print_machine(void) {
-    cj_engine_info gpu = {.struct_size = sizeof gpu};
-    cj_library_info driver = {.struct_size = sizeof driver};
-    cj_library_info nvrtc = driver;
-    check(cj_engine_get_info(engine, &gpu));
-    check(cj_library_get_info(CJ_LIBRARY_DRIVER, &driver));
-    check(cj_library_get_info(CJ_LIBRARY_NVRTC, &nvrtc));
-    printf("constjit %s on %s (%s), driver for CUDA %d.%d, NVRTC %d.%d\n", cj_version(),
-           gpu.device_name, gpu.arch, driver.major, driver.minor, nvrtc.major, nvrtc.minor);
+static int usage(void) {
+    fputs("usage: bench [--json FILE] [PART]...\nparts:", stderr);
+    for (size_t part = 0; part < PART_COUNT; part++)
+        fprintf(stderr, " %s", parts[part].name);
+    fputc('\n', stderr);
+    return 2;
 }
 
 static void start(void) {
@@ -40,24 +36,24 @@ int main(int argc, char **argv) {
         bench_first_child(argv[2]);
         return EXIT_SUCCESS;
     }
+    const char *const json = argc > 2 && strcmp(argv[1], "--json") == 0 ? argv[2] : NULL;
+    const int first_part = json ? 3 : 1;
     bool chosen[PART_COUNT] = {false};
-    for (int i = 1; i < argc; i++) {
+    for (int i = first_part; i < argc; i++) {
         size_t part = 0;
         while (part < PART_COUNT && strcmp(argv[i], parts[part].name) != 0)
             part++;
-        if (part == PART_COUNT) {
-            fputs("usage: bench [steps] [ragged] [threads] [cold] [kernels] [suite] [lengths] "
-                  "[first]\n",
-                  stderr);
-            return 2;
-        }
+        if (part == PART_COUNT)
+            return usage();
         chosen[part] = true;
     }
     start();
-    print_machine();
+    describe_machine();
     for (size_t part = 0; part < PART_COUNT; part++)
-        if (argc == 1 || chosen[part])
+        if (argc == first_part || chosen[part])
             parts[part].run();
     cj_engine_destroy(engine);
+    if (json)
+        write_json(all_results(), json);
     return print_targets() == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -69,8 +69,11 @@ void bench_ragged(void) {
         us[0][round] = time_steps(bare);
         us[1][round] = time_steps(ragged);
     }
-    printf("\nA ragged table of %d rows and 1 KiB (us a step)\n     bare  constjit\n%9.2f %9.2f\n",
-           ROWS, median(us[0], ROUNDS), median(us[1], ROUNDS));
+    begin_table("ragged", "Rows", "Microseconds a step, for a ragged table of 1 KiB");
+    add_row("%d", ROWS);
+    add_figure("Bare", median(us[0], ROUNDS));
+    add_figure("Exact", median(us[1], ROUNDS));
+    end_table();
     report_at_most("a ragged launch / a bare launch", median_ratio(us[1], us[0], ROUNDS), 1.3);
     cj_program_destroy(program);
     check(cj_free(engine, out));

@@ -205,12 +205,21 @@ static void bench_size(size_t bytes) {
     for (size_t round = 0; round < ROUNDS; round++)
         for (size_t method = 0; method < METHODS; method++)
             us[method][round] = time_method(&w, method);
-    static const size_t columns[] = {BARE,     BARE_EX, THREE_COPIES, PACKED,         KEPT_PACKED,
-                                     CONSTJIT, STORED,  ADAPTIVE,     ADAPTIVE_STORED};
-    printf("%7zu", bytes);
+    static const struct {
+        const char *name;
+        size_t method;
+    } columns[METHODS] = {{"Bare", BARE},
+                          {"Bare Ex", BARE_EX},
+                          {"3 copies", THREE_COPIES},
+                          {"Packed", PACKED},
+                          {"Kept packed", KEPT_PACKED},
+                          {"Exact", CONSTJIT},
+                          {"Exact, stored", STORED},
+                          {"Adaptive", ADAPTIVE},
+                          {"Adaptive, stored", ADAPTIVE_STORED}};
+    add_row("%zu", bytes);
     for (size_t i = 0; i < METHODS; i++)
-        printf(" %11.2f", median(us[columns[i]], ROUNDS));
-    putchar('\n');
+        add_figure(columns[i].name, median(us[columns[i].method], ROUNDS));
     report_targets(bytes, us, CONSTJIT);
     report_targets(bytes, us, ADAPTIVE);
 
@@ -223,9 +232,9 @@ static void bench_size(size_t bytes) {
 
 void bench_steps(void) {
     static const size_t sizes[] = {240, 1024, 4096, 8192, 12288, 16384, 32768, 65536};
-    puts("\nNew values for three arrays, then a launch (us a step)\n"
-         "  bytes        bare     bare Ex    3 copies      packed kept packed    constjit      "
-         "stored    adaptive      stored");
+    begin_table("steps", "Bytes",
+                "Microseconds a step: new values for three arrays, then a launch");
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
         bench_size(sizes[i]);
+    end_table();
 }

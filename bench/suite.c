@@ -16,8 +16,8 @@ enum {
 
 /* By hand, then through constjit. */
 enum { FIXED, POOL, POINTER, EXACT_POINTER, BANK, GLOBAL, AUTO, ANY, ADAPTIVE, VERSIONS };
-static const char *const headings[VERSIONS] = {"fixed",  "pool", "pointer", "exact ptr", "bank",
-                                               "global", "auto", "any",     "adaptive"};
+static const char *const headings[VERSIONS] = {"Fixed",  "Pool", "Pointer", "Exact pointer", "Bank",
+                                               "Global", "Auto", "Any",     "Adaptive"};
 
 typedef struct version {
     CUmodule module;
@@ -157,19 +157,18 @@ static double ratio(const trial *t, size_t a, size_t b) {
 }
 
 static void report(const trial *t) {
-    printf("%-16s %7zu", t->kernel->name, t->bytes);
+    add_row("%s, %zu", t->kernel->name, t->bytes);
     double behind = 0;
     for (size_t which = 0; which < VERSIONS; which++) {
-        if (!exists(t, which)) {
-            printf(" %9s", "-");
+        add_figure(headings[which],
+                   exists(t, which) ? median(t->versions[which].times, ROUNDS) : (double)NAN);
+        if (!exists(t, which))
             continue;
-        }
-        printf(" %9.0f", median(t->versions[which].times, ROUNDS));
         worst.adaptive =
             which < BANK ? fmax(worst.adaptive, ratio(t, ADAPTIVE, which)) : worst.adaptive;
         behind = which <= POINTER ? fmax(behind, ratio(t, AUTO, which)) : behind;
     }
-    printf(" %9.2f\n", behind);
+    add_figure("Auto / best", behind);
     worst.global = fmax(worst.global, ratio(t, GLOBAL, EXACT_POINTER));
     worst.any = fmax(worst.any, ratio(t, ANY, POINTER));
     if (exists(t, BANK))
@@ -229,13 +228,11 @@ void bench_suite(void) {
     CU(cuEventCreate, &events[0], 0);
     CU(cuEventCreate, &events[1], 0);
 
-    printf("\nThe kernel suite (us of GPU time)\n%-16s %7s", "kernel", "bytes");
-    for (size_t which = 0; which < VERSIONS; which++)
-        printf(" %9s", headings[which]);
-    puts(" auto/best");
+    begin_table("suite", "Kernel, bytes", "Microseconds of GPU time for the kernel suite");
     for (const suite_kernel *kernel = suite; kernel < suite + suite_count; kernel++)
         for (size_t size = 0; size < SUITE_SIZES; size++)
             run_case(kernel, kernel->lengths[size]);
+    end_table();
     report_at_most("suite, worst case: bank / fixed size", worst.bank, 1.05);
     report_at_most("suite, worst case: global / pointer of that length", worst.global, 1.05);
     report_at_most("suite, worst case: any length / pointer", worst.any, 1.10);

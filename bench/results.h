@@ -1,0 +1,53 @@
+/* What a run has found: facts about the machine, tables of figures, and targets. */
+#ifndef BENCH_RESULTS_H
+#define BENCH_RESULTS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { MAX_FACTS = 16, MAX_TABLES = 16, MAX_ROWS = 32, MAX_COLUMNS = 12, MAX_TARGETS = 64 };
+
+typedef char label[128];
+
+typedef struct result_table {
+    label name, heading, title;
+    label rows[MAX_ROWS], columns[MAX_COLUMNS];
+    size_t row_count, column_count;
+    double figures[MAX_ROWS][MAX_COLUMNS]; /* NAN where there is none */
+} result_table;
+
+typedef struct result_target {
+    label what;
+    double measured, limit;
+    bool at_most, met;
+} result_target;
+
+typedef struct run_results {
+    struct {
+        label name, value;
+    } facts[MAX_FACTS];
+    result_table tables[MAX_TABLES];
+    result_target targets[MAX_TARGETS];
+    size_t fact_count, table_count, target_count;
+} run_results;
+
+/* Notes it and prints it. */
+void add_fact(const char *name, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* `name` is the table's key in the JSON, and `heading` stands above the names of its rows. Rows go
+ * to the latest table and figures to the latest row. The end prints it. */
+void begin_table(const char *name, const char *heading, const char *title);
+void add_row(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void add_figure(const char *column, double figure);
+void end_table(void);
+
+/* Notes a figure that must be at most, or at least, its limit. */
+void report_at_most(const char *what, double figure, double limit);
+void report_at_least(const char *what, double figure, double limit);
+/* Prints them all, and returns how many missed. */
+int print_targets(void);
+
+const run_results *all_results(void);
+void write_json(const run_results *run, const char *path);
+
+#endif
