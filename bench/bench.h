@@ -18,6 +18,9 @@ typedef struct timed_functions {
     TIMED_FUNCTIONS(FUNCTION_POINTER)
 } timed_functions;
 
+/* The engine's cap, which is also the default. */
+enum { MAX_VARIANTS = 256 };
+
 extern timed_functions cu;
 extern cj_engine *engine;
 extern CUstream stream;

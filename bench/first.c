@@ -1,11 +1,19 @@
 /* From nothing to the first adaptive launch of a FIR filter, with a cold and with a warm disk
  * cache. */
 #include <limits.h>
+#include <math.h>
 #include <unistd.h>
 
 #include "bench.h"
 
-enum { OUTPUTS = 256, MOST_TAPS = 1 << 15, COLD_RUNS = 15, WARM_RUNS = 7 };
+enum {
+    OUTPUTS = 256,
+    MOST_TAPS = 1 << 15,
+    LENGTHS = 15,
+    COLD_ROUNDS = 3,
+    COLD_RUNS = LENGTHS * COLD_ROUNDS,
+    WARM_RUNS = 7
+};
 
 static float taps[MOST_TAPS];
 static float samples[OUTPUTS + MOST_TAPS];
@@ -34,7 +42,7 @@ static double by_hand(void) {
 }
 
 /* Times a new engine, a new program and their first launch. */
-static double with_constjit(const char *folder, int length, bool warm) {
+static double with_constjit(const char *folder, int length, uint64_t *compiles) {
     cj_engine *own = NULL;
     cj_program *program = NULL;
     cj_kernel *fir = NULL;
@@ -50,8 +58,7 @@ static double with_constjit(const char *folder, int length, bool warm) {
     const double took = now_us() - before;
     verify(fir_is_right(out, samples, OUTPUTS, taps, length), "the first launch");
     check(cj_engine_get_counters(own, &counters));
-    verify(warm ? counters.compiles + counters.checks == 0 : counters.compiles == 1,
-           "the count of compiles");
+    *compiles = counters.compiles + counters.checks;
     cj_program_destroy(program);
     cj_engine_destroy(own);
     return took;
@@ -59,12 +66,16 @@ static double with_constjit(const char *folder, int length, bool warm) {
 
 void bench_first_child(const char *folder) {
     start();
-    printf("%.0f\n", with_constjit(folder, 127, true));
+    uint64_t compiles = 0;
+    const double took = with_constjit(folder, 127, &compiles);
+    printf("%.0f %llu\n", took, (unsigned long long)compiles);
 }
 
-static double in_new_process(const char *folder) {
+/* Adds its compiles to `*compiles`. */
+static double in_new_process(const char *folder, double *compiles) {
     const char *const answer = output_of("/proc/self/exe", FIRST_CHILD, folder);
-    verify(answer != NULL, "starting a process");
+    verify(answer && strchr(answer, ' '), "the new process");
+    *compiles += strtod(strchr(answer, ' '), NULL);
     return strtod(answer, NULL);
 }
 
@@ -84,22 +95,29 @@ void bench_first(void) {
     double cold[2][COLD_RUNS];
     double warm[WARM_RUNS];
     for (int i = 0; i < COLD_RUNS; i++) {
+        uint64_t compiles = 0;
         clear(folder);
         cold[0][i] = by_hand();
-        cold[1][i] = with_constjit(folder, 2 << i, false);
+        cold[1][i] = with_constjit(folder, 2 << (i / COLD_ROUNDS), &compiles);
+        verify(compiles > 0, "the cache was not cold");
     }
+    double worst = 0;
+    for (int i = 0; i < COLD_RUNS; i += COLD_ROUNDS)
+        worst = fmax(worst, median_ratio(cold[1] + i, cold[0] + i, COLD_ROUNDS));
+    double warm_compiles = 0;
     for (int i = 0; i < WARM_RUNS; i++)
-        warm[i] = in_new_process(folder);
+        warm[i] = in_new_process(folder, &warm_compiles);
     begin_table("first", "Kernel", "Milliseconds to a new program's first adaptive launch");
     add_row("FIR");
     add_figure("By hand", median(cold[0], COLD_RUNS) / 1000);
     add_figure("Cold cache", median(cold[1], COLD_RUNS) / 1000);
     add_figure("Warm cache", median(warm, WARM_RUNS) / 1000);
     end_table();
-    report_at_most("first adaptive launch, cold cache / a bare compile and load",
-                   median_ratio(cold[1], cold[0], COLD_RUNS), 1.5);
+    report_at_most("first adaptive launch, cold cache, worst length / a compile and load", worst,
+                   1.5);
     report_at_most("first adaptive launch, warm cache, new process, ms",
                    median(warm, WARM_RUNS) / 1000, 3);
+    report_at_most("first adaptive launch, warm cache, new process, compiles", warm_compiles, 0);
     clear(folder);
     rmdir(folder);
     check(cj_free(engine, in));

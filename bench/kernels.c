@@ -1,7 +1,8 @@
 /* The GPU's time for one large FIR filter. */
 #include "bench.h"
 
-enum { TAPS = 127, OUTPUTS = 1 << 24, BLOCK = 256, LAUNCHES = 10, ROUNDS = 21, METHODS = 3 };
+enum { TAPS = 127, OUTPUTS = 1 << 24, BLOCK = 256, LAUNCHES = 10, ROUNDS = 21 };
+enum { FIXED, BANK, PARAMS, GLOBAL, ADAPTIVE, METHODS };
 
 static float taps[TAPS];
 static float samples[OUTPUTS + TAPS];
@@ -19,6 +20,12 @@ static void launch(size_t method) {
         raw_check(cu.cuLaunchKernel(by_hand, OUTPUTS / BLOCK, 1, 1, BLOCK, 1, 1, 0, stream,
                                     (void *[]){&out, &in, &(int){OUTPUTS}}, NULL),
                   "launch");
+}
+
+static void launch_adaptive(void *unused) {
+    (void)unused;
+    launch(ADAPTIVE);
+    check(cj_sync(engine, stream));
 }
 
 static double time_method(size_t method, CUevent start, CUevent end) {
@@ -40,9 +47,14 @@ void bench_kernels(void) {
     CUmodule module = compile_by_hand(fixed_fir_source(TAPS));
     by_hand = function_in(module, "fir");
     raw_check(cu.cuMemcpyHtoDAsync(symbol_in(module, "taps"), taps, sizeof taps, stream), "copy");
-    cj_program *programs[2];
-    kernels[1] = make_kernel(fir_source, "fir", CJ_HOME_BANK, &programs[0]);
-    kernels[2] = make_kernel(fir_source, "fir", CJ_HOME_PARAMS, &programs[1]);
+    cj_program *programs[METHODS] = {NULL};
+    kernels[BANK] = make_kernel(fir_source, "fir", CJ_HOME_BANK, &programs[BANK]);
+    kernels[PARAMS] = make_kernel(fir_source, "fir", CJ_HOME_PARAMS, &programs[PARAMS]);
+    kernels[GLOBAL] = make_kernel(fir_source, "fir", CJ_HOME_GLOBAL, &programs[GLOBAL]);
+    kernels[ADAPTIVE] =
+        make_sized_kernel(fir_source, "fir", CJ_SIZING_ADAPTIVE, &programs[ADAPTIVE]);
+    heat(launch_adaptive, NULL);
+    verify(fir_is_right(out, samples, OUTPUTS, taps, TAPS), "the large FIR, as it heats up");
     for (size_t method = 0; method < METHODS; method++) {
         launch(method);
         verify(fir_is_right(out, samples, OUTPUTS, taps, TAPS), "the large FIR");
@@ -55,18 +67,21 @@ void bench_kernels(void) {
     for (size_t round = 0; round < ROUNDS; round++)
         for (size_t method = 0; method < METHODS; method++)
             times[method][round] = time_method(method, events[0], events[1]);
-    static const char *const columns[METHODS] = {"Fixed", "Bank", "Params"};
+    static const char *const columns[METHODS] = {"Fixed", "Bank", "Params", "Global", "Adaptive"};
     begin_table("kernels", "Taps", "Microseconds of GPU time for a FIR filter over 2^24 outputs");
     add_row("%d", TAPS);
     for (size_t method = 0; method < METHODS; method++)
         add_figure(columns[method], median(times[method], ROUNDS));
     end_table();
+    /* Global memory has its target in the suite, against a pointer. */
     report_at_most("FIR kernel time in the bank / by hand",
-                   median_ratio(times[1], times[0], ROUNDS), 1.03);
-    report_at_most("FIR kernel time in params / by hand", median_ratio(times[2], times[0], ROUNDS),
-                   1.03);
-    cj_program_destroy(programs[0]);
-    cj_program_destroy(programs[1]);
+                   median_ratio(times[BANK], times[FIXED], ROUNDS), 1.03);
+    report_at_most("FIR kernel time in params / by hand",
+                   median_ratio(times[PARAMS], times[FIXED], ROUNDS), 1.03);
+    report_at_most("FIR kernel time, adaptive, hot / by hand",
+                   median_ratio(times[ADAPTIVE], times[FIXED], ROUNDS), 1.03);
+    for (size_t method = 0; method < METHODS; method++)
+        cj_program_destroy(programs[method]);
     check(cj_free(engine, in));
     check(cj_free(engine, out));
 }

@@ -163,10 +163,15 @@ void bench_lengths(void) {
     choose_shape(0, 0);
     with_constjit(0);
     time_steps();
+    check(cj_engine_wait(engine));
+    report_at_most("100,000 new shapes: compiles", (double)(counters_now().compiles - compiles),
+                   10);
     watch_memory();
     check(cj_engine_wait(engine));
     report_at_most("1,000,000 new shapes: compiles", (double)(counters_now().compiles - compiles),
                    10);
+    report_at_most("1,000,000 new shapes: variants in memory", (double)counters_now().variants,
+                   MAX_VARIANTS);
     cj_program_destroy(program);
     CU(cuModuleUnload, module);
     check(cj_free(engine, out));

@@ -23,7 +23,8 @@ static int usage(void) {
 }
 
 static void start(void) {
-    check(cj_engine_create(&engine, CJ_ENGINE(.cache_dir = CJ_CACHE_OFF)));
+    check(cj_engine_create(&engine,
+                           CJ_ENGINE(.cache_dir = CJ_CACHE_OFF, .max_variants = MAX_VARIANTS)));
 #define LOOK_UP(name) cu.name = RAW(name);
     TIMED_FUNCTIONS(LOOK_UP)
     enter_primary_context();

@@ -23,6 +23,7 @@ typedef struct workload {
 } workload;
 
 static _Alignas(64) unsigned packed[MAX_WORDS];
+static uint64_t stored_uploads;
 
 static size_t bytes_of(const workload *w) {
     return (w->words[0] + w->words[1] + w->words[2]) * sizeof(unsigned);
@@ -205,6 +206,10 @@ static void bench_size(size_t bytes) {
     for (size_t round = 0; round < ROUNDS; round++)
         for (size_t method = 0; method < METHODS; method++)
             us[method][round] = time_method(&w, method);
+    const uint64_t uploads = counters_now().uploads;
+    time_method(&w, STORED);
+    time_method(&w, ADAPTIVE_STORED);
+    stored_uploads += counters_now().uploads - uploads;
     static const struct {
         const char *name;
         size_t method;
@@ -237,4 +242,5 @@ void bench_steps(void) {
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
         bench_size(sizes[i]);
     end_table();
+    report_at_most("uploads of stored values that have not changed", (double)stored_uploads, 0);
 }

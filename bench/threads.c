@@ -35,10 +35,8 @@ static void *work(void *argument) {
     return NULL;
 }
 
-static void bench_home(cj_home home, const CUstream *streams) {
+static int count_wrong(cj_kernel *kernel, const CUstream *streams) {
     static unsigned results[LAUNCHES];
-    cj_program *program = NULL;
-    cj_kernel *const kernel = make_kernel(source, "sum", home, &program);
     unsigned *const out = device_copy(NULL, sizeof results);
     worker workers[THREADS];
     for (unsigned i = 0; i < THREADS; i++) {
@@ -55,18 +53,43 @@ static void bench_home(cj_home home, const CUstream *streams) {
     int wrong = 0;
     for (unsigned launch = 0; launch < LAUNCHES; launch++)
         wrong += results[launch] != 3 * WORDS * (launch + 1);
+    check(cj_free(engine, out));
+    return wrong;
+}
+
+static void report(const char *version, int wrong) {
     char what[96];
     snprintf(what, sizeof what, "wrong of %d launches, %d threads, %d streams, %s", LAUNCHES,
-             THREADS, STREAMS, cj_home_name(home));
+             THREADS, STREAMS, version);
     report_at_most(what, wrong, 0);
-    cj_program_destroy(program);
-    check(cj_free(engine, out));
+}
+
+typedef struct adaptive_run {
+    cj_kernel *kernel;
+    const CUstream *streams;
+    int wrong;
+} adaptive_run;
+
+static void run_adaptive(void *argument) {
+    adaptive_run *const run = argument;
+    run->wrong += count_wrong(run->kernel, run->streams);
 }
 
 void bench_threads(void) {
+    static const cj_home homes[] = {CJ_HOME_BANK, CJ_HOME_PARAMS, CJ_HOME_GLOBAL};
     CUstream streams[STREAMS];
     for (size_t i = 0; i < STREAMS; i++)
         streams[i] = new_stream();
-    bench_home(CJ_HOME_BANK, streams);
-    bench_home(CJ_HOME_PARAMS, streams);
+    cj_program *program = NULL;
+    for (size_t i = 0; i < sizeof homes / sizeof *homes; i++) {
+        report(cj_home_name(homes[i]),
+               count_wrong(make_kernel(source, "sum", homes[i], &program), streams));
+        cj_program_destroy(program);
+    }
+    /* Wrong launches count while the shape heats up, too. */
+    adaptive_run run = {make_sized_kernel(source, "sum", CJ_SIZING_ADAPTIVE, &program), streams, 0};
+    heat(run_adaptive, &run);
+    run_adaptive(&run);
+    report("adaptive", run.wrong);
+    cj_program_destroy(program);
 }
