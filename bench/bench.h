@@ -26,6 +26,7 @@ extern cj_engine *engine;
 extern CUstream stream;
 
 void bench_steps(void);
+void bench_overhead(void);
 void bench_ragged(void);
 void bench_layer(void);
 void bench_threads(void);

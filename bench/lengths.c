@@ -1,21 +1,9 @@
 /* Three arrays whose lengths change with every launch, under adaptive sizing. */
 #include <unistd.h>
 
-#include "bench.h"
+#include "step.h"
 
-enum {
-    ARRAYS = 3,
-    LONGEST = 400,
-    BLOCK = 1000,
-    BLOCKS = 100,
-    STEPS = BLOCK * BLOCKS,
-    COMPILES = 9
-};
-
-#define KERNEL(tables, a, b, c)                                                                \
-    "extern \"C\" __global__ void step(unsigned *out" tables ") {\n"                           \
-    "    if (threadIdx.x == 0) *out = a[0] + a[" a " - 1] + b[0] + b[" b " - 1] + c[0] + c[" c \
-    " - 1];\n}\n"
+enum { LONGEST = 400, BLOCK = 1000, BLOCKS = 100, STEPS = BLOCK * BLOCKS, COMPILES = 9 };
 
 static unsigned arrays[ARRAYS][LONGEST];
 static int lengths[ARRAYS];
@@ -34,7 +22,7 @@ static void pack_and_launch(unsigned step) {
     }
     raw_check(cu.cuMemcpyHtoDAsync((CUdeviceptr)tables, packed, used * sizeof *packed, stream),
               "copy");
-    raw_check(cu.cuLaunchKernel(by_hand, 1, 1, 1, 32, 1, 1, 0, stream,
+    raw_check(cu.cuLaunchKernel(by_hand, 1, 1, 1, STEP_THREADS, 1, 1, 0, stream,
                                 (void *[]){&slot, &pointers[0], &pointers[1], &pointers[2],
                                            &lengths[0], &lengths[1], &lengths[2]},
                                 NULL),
@@ -42,8 +30,8 @@ static void pack_and_launch(unsigned step) {
 }
 
 static void with_constjit(unsigned step) {
-    check(cj_launch(kernel, CJ_LAUNCH(.grid = CJ_DIM(1), .block = CJ_DIM(32), .stream = stream,
-                                      CJ_ARGS(out + step),
+    check(cj_launch(kernel, CJ_LAUNCH(.grid = CJ_DIM(1), .block = CJ_DIM(STEP_THREADS),
+                                      .stream = stream, CJ_ARGS(out + step),
                                       CJ_CONSTS(CJ_ARRAY("a", arrays[0], lengths[0]),
                                                 CJ_ARRAY("b", arrays[1], lengths[1]),
                                                 CJ_ARRAY("c", arrays[2], lengths[2])))));
@@ -82,10 +70,8 @@ static double time_compile(void) {
     for (size_t i = 0; i < COMPILES; i++) {
         char source[512];
         choose_shape(i + 1, 0);
-        snprintf(source, sizeof source,
-                 "__constant__ unsigned a[%d], b[%d], c[%d];\n" KERNEL(
-                     "", "sizeof a / 4", "sizeof b / 4", "sizeof c / 4"),
-                 lengths[0], lengths[1], lengths[2]);
+        snprintf(source, sizeof source, FIXED_STEP, (size_t)lengths[0], (size_t)lengths[1],
+                 (size_t)lengths[2]);
         const double start = now_us();
         CUmodule module = compile_by_hand(source);
         times[i] = now_us() - start;
@@ -151,15 +137,13 @@ static void watch_memory(void) {
 void bench_lengths(void) {
     out = device_copy(NULL, BLOCK * sizeof *out);
     tables = device_copy(NULL, sizeof arrays);
-    CUmodule module = compile_by_hand(
-        KERNEL(", const unsigned *a, const unsigned *b, const unsigned *c, int na, int nb, int nc",
-               "na", "nb", "nc"));
+    CUmodule module = compile_by_hand(STEP_KERNEL(
+        ", const unsigned *a, const unsigned *b, const unsigned *c, int na, int nb, int nc", "na",
+        "nb", "nc"));
     by_hand = function_in(module, "step");
     const uint64_t compiles = counters_now().compiles;
     cj_program *program = NULL;
-    kernel = make_sized_kernel("extern __constant__ unsigned a[], b[], c[];\n" KERNEL(
-                                   "", "CJ_LEN(a)", "CJ_LEN(b)", "CJ_LEN(c)"),
-                               "step", CJ_SIZING_ADAPTIVE, &program);
+    kernel = make_sized_kernel(UNSIZED_STEP, "step", CJ_SIZING_ADAPTIVE, &program);
     choose_shape(0, 0);
     with_constjit(0);
     time_steps();

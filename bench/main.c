@@ -8,9 +8,10 @@ CUstream stream;
 static const struct {
     const char *name;
     void (*run)(void);
-} parts[] = {{"steps", bench_steps},     {"ragged", bench_ragged},   {"layer", bench_layer},
-             {"threads", bench_threads}, {"cold", bench_cold},       {"kernels", bench_kernels},
-             {"suite", bench_suite},     {"lengths", bench_lengths}, {"first", bench_first}};
+} parts[] = {{"steps", bench_steps},     {"overhead", bench_overhead}, {"ragged", bench_ragged},
+             {"layer", bench_layer},     {"threads", bench_threads},   {"cold", bench_cold},
+             {"kernels", bench_kernels}, {"suite", bench_suite},       {"lengths", bench_lengths},
+             {"first", bench_first}};
 
 enum { PART_COUNT = sizeof parts / sizeof *parts };
 
@@ -25,10 +26,17 @@ static int usage(void) {
 static void start(void) {
     check(cj_engine_create(&engine,
                            CJ_ENGINE(.cache_dir = CJ_CACHE_OFF, .max_variants = MAX_VARIANTS)));
-#define LOOK_UP(name) cu.name = RAW(name);
-    TIMED_FUNCTIONS(LOOK_UP)
     enter_primary_context();
     stream = new_stream();
+}
+
+static void run_part(size_t part) {
+    /* The test driver lacks some of these, and the overhead needs none. */
+    if (parts[part].run != bench_overhead) {
+#define LOOK_UP(name) cu.name = RAW(name);
+        TIMED_FUNCTIONS(LOOK_UP)
+    }
+    parts[part].run();
 }
 
 int main(int argc, char **argv) {
@@ -52,7 +60,7 @@ int main(int argc, char **argv) {
     describe_machine();
     for (size_t part = 0; part < PART_COUNT; part++)
         if (argc == first_part || chosen[part])
-            parts[part].run();
+            run_part(part);
     cj_engine_destroy(engine);
     if (json)
         write_json(all_results(), json);

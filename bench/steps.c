@@ -1,13 +1,7 @@
 /* One step: new values for three arrays, then a launch. */
-#include "bench.h"
+#include "step.h"
 
-enum { ARRAYS = 3, MAX_WORDS = 16384, STEPS = 1000, ROUNDS = 61, THREADS = 32 };
-
-/* The sum of both ends of each array goes to this step's own slot. */
-#define KERNEL(a, b, c)                                                                        \
-    "extern \"C\" __global__ void step(unsigned *out) {\n"                                     \
-    "    if (threadIdx.x == 0) *out = a[0] + a[" a " - 1] + b[0] + b[" b " - 1] + c[0] + c[" c \
-    " - 1];\n}\n"
+enum { MAX_WORDS = 16384, STEPS = 1000, ROUNDS = 61 };
 
 static const char *const names[ARRAYS] = {"a", "b", "c"};
 
@@ -29,10 +23,6 @@ static size_t bytes_of(const workload *w) {
     return (w->words[0] + w->words[1] + w->words[2]) * sizeof(unsigned);
 }
 
-static void renew(unsigned *array, size_t words, unsigned value) {
-    array[0] = array[words - 1] = value;
-}
-
 static void renew_all(const workload *w, unsigned step) {
     for (unsigned i = 0; i < ARRAYS; i++)
         renew(w->arrays[i], w->words[i], step + i);
@@ -40,15 +30,15 @@ static void renew_all(const workload *w, unsigned step) {
 
 static void bare(const workload *w, unsigned step) {
     unsigned *out = w->out + step;
-    raw_check(
-        cu.cuLaunchKernel(w->by_hand, 1, 1, 1, THREADS, 1, 1, 0, stream, (void *[]){&out}, NULL),
-        "launch");
+    raw_check(cu.cuLaunchKernel(w->by_hand, 1, 1, 1, STEP_THREADS, 1, 1, 0, stream,
+                                (void *[]){&out}, NULL),
+              "launch");
 }
 
 /* The entry point that constjit itself uses. */
 static void bare_ex(const workload *w, unsigned step) {
     unsigned *out = w->out + step;
-    const CUlaunchConfig config = {1, 1, 1, THREADS, 1, 1, 0, stream, NULL, 0};
+    const CUlaunchConfig config = {1, 1, 1, STEP_THREADS, 1, 1, 0, stream, NULL, 0};
     raw_check(cu.cuLaunchKernelEx(&config, w->by_hand, (void *[]){&out}, NULL), "launch");
 }
 
@@ -83,7 +73,7 @@ static void kept_packed(const workload *w, unsigned step) {
 static void with_constjit(const workload *w, unsigned step) {
     renew_all(w, step);
     check(cj_launch(w->kernels[w->adaptive][0],
-                    CJ_LAUNCH(.grid = CJ_DIM(1), .block = CJ_DIM(THREADS), .stream = stream,
+                    CJ_LAUNCH(.grid = CJ_DIM(1), .block = CJ_DIM(STEP_THREADS), .stream = stream,
                               CJ_ARGS(w->out + step),
                               CJ_CONSTS(CJ_ARRAY("a", w->arrays[0], w->words[0]),
                                         CJ_ARRAY("b", w->arrays[1], w->words[1]),
@@ -91,9 +81,9 @@ static void with_constjit(const workload *w, unsigned step) {
 }
 
 static void stored(const workload *w, unsigned step) {
-    check(
-        cj_launch(w->kernels[w->adaptive][1], CJ_LAUNCH(.grid = CJ_DIM(1), .block = CJ_DIM(THREADS),
-                                                        .stream = stream, CJ_ARGS(w->out + step))));
+    check(cj_launch(w->kernels[w->adaptive][1],
+                    CJ_LAUNCH(.grid = CJ_DIM(1), .block = CJ_DIM(STEP_THREADS), .stream = stream,
+                              CJ_ARGS(w->out + step))));
 }
 
 enum {
@@ -129,7 +119,7 @@ static double time_method(workload *w, size_t method) {
     const double each = (now_us() - start) / STEPS;
     check(cj_download(engine, results, w->out, sizeof results, stream));
     for (unsigned step = 0; step < STEPS; step++)
-        verify(results[step] == 6 * (methods[method].renews ? step : STEPS - 1) + 6,
+        verify(results[step] == step_result(methods[method].renews ? step : STEPS - 1),
                "a step read the wrong values");
     return each;
 }
@@ -147,10 +137,7 @@ static void prepare(workload *w, size_t bytes) {
     w->words[0] = w->words[1] = bytes / 16 / ARRAYS * 4;
     w->words[2] = bytes / sizeof(unsigned) - 2 * w->words[0];
     char source[512];
-    snprintf(source, sizeof source,
-             "__constant__ unsigned a[%zu], b[%zu], c[%zu];\n" KERNEL(
-                 "sizeof a / 4", "sizeof b / 4", "sizeof c / 4"),
-             w->words[0], w->words[1], w->words[2]);
+    snprintf(source, sizeof source, FIXED_STEP, w->words[0], w->words[1], w->words[2]);
     CUmodule module = compile_by_hand(source);
     w->by_hand = function_in(module, "step");
     w->out = device_copy(NULL, STEPS * sizeof(unsigned));
@@ -165,12 +152,10 @@ static void prepare(workload *w, size_t bytes) {
     verify(w->symbols[2] == w->symbols[0] + 2 * w->words[0] * sizeof(unsigned),
            "the hand-written arrays are not adjacent");
 
-    static const char unsized[] = "extern __constant__ unsigned a[], b[], c[];\n" KERNEL(
-        "CJ_LEN(a)", "CJ_LEN(b)", "CJ_LEN(c)");
     renew_all(w, STEPS - 1);
     for (size_t i = 0; i < 4; i++)
         w->kernels[i / 2][i % 2] =
-            make_sized_kernel(unsized, "step", i / 2 ? CJ_SIZING_ADAPTIVE : CJ_SIZING_EXACT,
+            make_sized_kernel(UNSIZED_STEP, "step", i / 2 ? CJ_SIZING_ADAPTIVE : CJ_SIZING_EXACT,
                               &w->programs[i / 2][i % 2]);
     for (size_t i = 0; i < 2; i++)
         check(cj_program_set(w->programs[i][1], bindings, ARRAYS));
