@@ -30,6 +30,7 @@ void bench_overhead(void);
 void bench_ragged(void);
 void bench_layer(void);
 void bench_threads(void);
+void bench_throughput(void);
 void bench_cold(void);
 void bench_kernels(void);
 void bench_suite(void);

@@ -8,10 +8,11 @@ CUstream stream;
 static const struct {
     const char *name;
     void (*run)(void);
-} parts[] = {{"steps", bench_steps},     {"overhead", bench_overhead}, {"ragged", bench_ragged},
-             {"layer", bench_layer},     {"threads", bench_threads},   {"cold", bench_cold},
-             {"kernels", bench_kernels}, {"suite", bench_suite},       {"lengths", bench_lengths},
-             {"first", bench_first}};
+} parts[] = {
+    {"steps", bench_steps},     {"overhead", bench_overhead}, {"ragged", bench_ragged},
+    {"layer", bench_layer},     {"threads", bench_threads},   {"throughput", bench_throughput},
+    {"cold", bench_cold},       {"kernels", bench_kernels},   {"suite", bench_suite},
+    {"lengths", bench_lengths}, {"first", bench_first}};
 
 enum { PART_COUNT = sizeof parts / sizeof *parts };
 
