@@ -29,6 +29,7 @@ void bench_steps(void);
 void bench_overhead(void);
 void bench_ragged(void);
 void bench_layer(void);
+void bench_cupy(void);
 void bench_threads(void);
 void bench_throughput(void);
 void bench_cold(void);

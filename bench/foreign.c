@@ -8,6 +8,7 @@
 
 #ifndef BUILD_DIR
 #define BUILD_DIR "."
+#define SOURCE_DIR "."
 #endif
 
 static void take_line(char *line) {
@@ -43,4 +44,12 @@ static bool take_results(const char *program, const char *argument) {
 void bench_layer(void) {
     if (!take_results(BUILD_DIR "/bench/layer", NULL))
         add_fact("C++ layer", "skipped, as bench/layer was not built");
+}
+
+void bench_cupy(void) {
+    const char *const chosen = getenv("PYTHON");
+    const char *const python = chosen && *chosen ? chosen : "python3";
+    putchar('\n');
+    if (!take_results(python, SOURCE_DIR "/bench/with_cupy.py"))
+        add_fact("CuPy", "skipped, as %s is not installed", python);
 }

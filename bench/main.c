@@ -9,10 +9,10 @@ static const struct {
     const char *name;
     void (*run)(void);
 } parts[] = {
-    {"steps", bench_steps},     {"overhead", bench_overhead}, {"ragged", bench_ragged},
-    {"layer", bench_layer},     {"threads", bench_threads},   {"throughput", bench_throughput},
-    {"cold", bench_cold},       {"kernels", bench_kernels},   {"suite", bench_suite},
-    {"lengths", bench_lengths}, {"first", bench_first}};
+    {"steps", bench_steps},           {"overhead", bench_overhead}, {"ragged", bench_ragged},
+    {"layer", bench_layer},           {"cupy", bench_cupy},         {"threads", bench_threads},
+    {"throughput", bench_throughput}, {"cold", bench_cold},         {"kernels", bench_kernels},
+    {"suite", bench_suite},           {"lengths", bench_lengths},   {"first", bench_first}};
 
 enum { PART_COUNT = sizeof parts / sizeof *parts };
 
