@@ -1,6 +1,6 @@
 """CuPy on the steps of steps.c and lengths.c. It prints results in the form that foreign.c reads.
 
-Each method is as lean as CuPy allows. Kernels, addresses and output slots are looked up once, and
+Each method is as lean as CuPy allows. Kernels, addresses and arguments are prepared once, and
 host values are written through memoryviews, which cost less than NumPy's indexing. Copies are from
 pageable memory, as in C, so that the next step may overwrite the values at once.
 """
@@ -38,7 +38,7 @@ Shape = tuple[int, int, int]
 stream = cupy.cuda.Stream(non_blocking=True)
 stream.use()
 out = cupy.zeros(STEPS, numpy.uint32)
-slots = [out[step:] for step in range(STEPS)]
+slots = [out.data + 4 * step for step in range(STEPS)]
 
 
 def emit(*fields: object) -> None:
@@ -69,10 +69,10 @@ def fixed_module(shape: Shape) -> Any:
 
 
 def by_value(words: Any, tables: str) -> tuple[Any, Any]:
-    """A kernel that takes `words` as a struct `t`, and the view of them to pass to it."""
+    """A kernel that takes `words` as a struct `t`, and the argument for it, wrapped only once."""
     struct = f"struct tables {{ unsigned words[{words.size}]; }};"
     kernel = kernel_of(build(struct, ", const __grid_constant__ tables t", tables))
-    return kernel, words.view([("words", words.dtype, words.shape)])
+    return kernel, cupy.cuda.function.CNumpyArray(words)
 
 
 def verify(expected: Any) -> None:
@@ -172,8 +172,8 @@ def length_methods(arrays: list[memoryview]) -> dict[str, Callable[[int, Shape],
     words, address = host.data, host.ctypes.data
     tables = """const int na = words[0], nb = words[1], nc = words[2];
         const unsigned *a = words + 3, *b = a + na, *c = b + nb;"""
-    device = cupy.empty(host.shape, host.dtype)
-    copy = device.data.copy_from_host_async
+    device = cupy.cuda.alloc(host.nbytes)
+    copy = device.copy_from_host_async
     kernel = kernel_of(build("", ", const unsigned *words", tables))
 
     def pack(shape: Shape) -> int:
