@@ -18,6 +18,7 @@ typedef struct workload {
 
 static _Alignas(64) unsigned packed[MAX_WORDS];
 static uint64_t stored_uploads;
+static double added_ns[2]; /* to a bare launch at 240 bytes, by whether it is adaptive */
 
 static size_t bytes_of(const workload *w) {
     return (w->words[0] + w->words[1] + w->words[2]) * sizeof(unsigned);
@@ -168,6 +169,10 @@ static void report_targets(size_t bytes, double us[METHODS][ROUNDS], size_t own)
     const char *const sizing = own == ADAPTIVE ? "adaptive" : "exact";
     char what[96];
     if (bytes == 240) {
+        double differences[ROUNDS];
+        for (size_t round = 0; round < ROUNDS; round++)
+            differences[round] = 1000 * (us[own][round] - us[BARE][round]);
+        added_ns[own == ADAPTIVE] = median(differences, ROUNDS);
         snprintf(what, sizeof what, "%s, 240 bytes / a bare launch", sizing);
         report_at_most(what, median_ratio(us[own], us[BARE], ROUNDS), 1.10);
         snprintf(what, sizeof what, "three copies and a launch / %s, 240 bytes", sizing);
@@ -226,6 +231,11 @@ void bench_steps(void) {
                 "Microseconds a step: new values for three arrays, then a launch");
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
         bench_size(sizes[i]);
+    end_table();
+    begin_table("added", "Bytes", "Nanoseconds that a real step takes beyond a bare launch");
+    add_row("240");
+    add_figure("Exact", added_ns[0]);
+    add_figure("Adaptive", added_ns[1]);
     end_table();
     report_at_most("uploads of stored values that have not changed", (double)stored_uploads, 0);
 }
