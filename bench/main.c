@@ -46,8 +46,8 @@ int main(int argc, char **argv) {
         bench_first_child(argv[2]);
         return EXIT_SUCCESS;
     }
-    const char *const json = argc > 2 && strcmp(argv[1], "--json") == 0 ? argv[2] : NULL;
-    const int first_part = json ? 3 : 1;
+    const bool wants_json = argc > 2 && strcmp(argv[1], "--json") == 0;
+    const int first_part = wants_json ? 3 : 1;
     bool chosen[PART_COUNT] = {false};
     for (int i = first_part; i < argc; i++) {
         size_t part = 0;
@@ -63,7 +63,7 @@ int main(int argc, char **argv) {
         if (argc == first_part || chosen[part])
             run_part(part);
     cj_engine_destroy(engine);
-    if (json)
-        write_json(all_results(), json);
+    if (wants_json)
+        write_json(all_results(), argv[2]);
     return print_targets() == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
