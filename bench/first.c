@@ -58,6 +58,7 @@ static double with_constjit(const char *folder, int length, uint64_t *compiles) 
     const double took = now_us() - before;
     verify(fir_is_right(out, samples, OUTPUTS, taps, length), "the first launch");
     check(cj_engine_get_counters(own, &counters));
+    verify(counters.compiles <= 1, "the count of compiles");
     *compiles = counters.compiles + counters.checks;
     cj_program_destroy(program);
     cj_engine_destroy(own);
