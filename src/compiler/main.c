@@ -51,7 +51,8 @@ static void on_abort(int number) {
 static cj_status limit_memory(uint64_t bytes) {
     const uint64_t mapped = mapped_bytes();
     struct rlimit limit;
-    if (getrlimit(RLIMIT_AS, &limit) != 0 || signal(SIGABRT, on_abort) == SIG_ERR)
+    if (getrlimit(RLIMIT_AS, &limit) != 0 ||
+        sigaction(SIGABRT, &(struct sigaction){.sa_handler = on_abort}, NULL) != 0)
         return fail_limit();
     if (mapped < limit.rlim_cur && bytes < limit.rlim_cur - mapped)
         limit.rlim_cur = mapped + bytes;
@@ -99,6 +100,5 @@ int main(void) {
         w.answer.compiled = (cj_compiled){.log = cj_error_compile_log()};
     }
     const cj_status status = cj_write_answer(&w.arena, STDIN_FILENO, &w.answer);
-    /* NVRTC's destructors would only take time. */
-    _exit(status == CJ_ERROR_MEMORY ? CJ_EXIT_NO_MEMORY : status != CJ_OK);
+    return status == CJ_ERROR_MEMORY ? CJ_EXIT_NO_MEMORY : status != CJ_OK;
 }

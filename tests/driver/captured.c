@@ -1,6 +1,8 @@
 #include "driver.h"
 
-static CUgraphExec graphs[4];
+enum { MOST_GRAPHS = 4 };
+
+static CUgraphExec graphs[MOST_GRAPHS];
 static size_t graph_count;
 
 void begin_capture(void) {
@@ -9,7 +11,7 @@ void begin_capture(void) {
 }
 
 void replay_capture(void) {
-    ck_assert_uint_lt(graph_count, COUNT(graphs));
+    ck_assert_uint_lt(graph_count, MOST_GRAPHS);
     graphs[graph_count] = end_capture(NULL);
     CU(cuGraphLaunch, graphs[graph_count++], NULL);
 }

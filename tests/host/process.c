@@ -151,7 +151,14 @@ static int count_threads(void) {
     return count;
 }
 
+static void do_nothing(int index) {
+    (void)index;
+}
+
 START_TEST(workers_start_only_when_there_is_work_and_end_after_it) {
+    /* ThreadSanitizer starts a thread of its own with the first. */
+    run_threads(1, do_nothing);
+    usleep(50000);
     const int before = count_threads();
     kernel = make_sized_kernel(source, CJ_SIZING_ADAPTIVE);
     OK(cj_warm(kernel, CJ_WARM(CJ_CONSTS(CJ_COUNT("w", 9)))));
