@@ -47,7 +47,7 @@ static cj_status launch(cj_kernel *kernel, const cj_launch_desc *desc) {
     return cj_kernel_launch(kernel, desc);
 }
 
-cj_status cj_launch(cj_kernel *kernel, const cj_launch_desc *desc) {
+__attribute__((hot)) cj_status cj_launch(cj_kernel *kernel, const cj_launch_desc *desc) {
     CJ_NEED(kernel);
     CJ_NEED(desc);
     return cj_blame(kernel->program, launch(kernel, desc));

@@ -43,7 +43,7 @@ __attribute__((noinline)) static cj_status run_flexibly(const cj_run *run, bool 
     return CJ_OK;
 }
 
-cj_status cj_kernel_launch(cj_kernel *kernel, const cj_launch_desc *desc) {
+__attribute__((hot)) cj_status cj_kernel_launch(cj_kernel *kernel, const cj_launch_desc *desc) {
     cj_engine *const engine = kernel->program->engine;
     cj_stored *const stored = cj_program_stored(kernel->program);
     uint64_t measures[desc->const_count + 1];

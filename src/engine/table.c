@@ -132,7 +132,8 @@ recall(cj_variant_table *table, const cj_call *call, bool any_length, cj_payload
     return variant;
 }
 
-cj_variant *cj_table_recall(cj_variant_table *table, const cj_call *call, cj_payload *payloads) {
+__attribute__((hot)) cj_variant *cj_table_recall(cj_variant_table *table, const cj_call *call,
+                                                 cj_payload *payloads) {
     return recall(table, call, false, payloads);
 }
 

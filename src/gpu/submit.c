@@ -62,11 +62,11 @@ __attribute__((noinline)) static cj_status launch_staged(const submission *s) {
     return launch_from(s, staged);
 }
 
-static cj_status launch(const submission *s) {
+__attribute__((always_inline)) static inline cj_status launch(const submission *s) {
     return s->image->staged_bytes > 0 ? launch_staged(s) : launch_from(s, NULL);
 }
 
-static cj_status upload_and_launch(const submission *s) {
+__attribute__((noinline)) static cj_status upload_and_launch(const submission *s) {
     const cj_driver *const cu = s->gpu->cu;
     CUevent done = s->module->done;
     if (done)
@@ -84,7 +84,7 @@ static cj_status upload_and_launch(const submission *s) {
     return status;
 }
 
-static inline cj_status launch_in_module(const submission *s) {
+__attribute__((always_inline)) static inline cj_status launch_in_module(const submission *s) {
     if (s->image->upload_count == 0)
         return launch(s);
     pthread_mutex_lock(&s->module->lock);
@@ -119,17 +119,20 @@ __attribute__((noinline)) static cj_status launch_with_extras(submission s, cj_g
     return status;
 }
 
-static cj_status find_module(submission *s, cj_pool *pool, unsigned long long id) {
-    size_t slot = 0;
-    s->module = cj_pool_find(pool, id, &slot);
-    if (s->module)
-        return CJ_OK;
+__attribute__((cold)) static cj_status load_module(submission *s, cj_pool *pool,
+                                                   unsigned long long id) {
     if (s->gpu->frozen)
         return cj_fail(CJ_ERROR_NOT_READY, "the engine is frozen, and this variant is not loaded "
                                            "for this stream; call cj_warm with that .stream first");
     /* A load waits for the GPU anyway, so this is the time to unload. */
     cj_gpu_drain(s->gpu);
     return cj_pool_load(s->gpu, pool, s->image, id, &s->module);
+}
+
+static inline cj_status find_module(submission *s, cj_pool *pool, unsigned long long id) {
+    size_t slot = 0;
+    s->module = cj_pool_find(pool, id, &slot);
+    return s->module ? CJ_OK : load_module(s, pool, id);
 }
 
 __attribute__((cold, noinline)) static cj_status capture(submission s, cj_globals *globals,
@@ -162,8 +165,8 @@ static cj_status submit(submission *s, cj_globals *globals, cj_runnable *runnabl
                                      : launch_in_module(s);
 }
 
-cj_status cj_submit(cj_gpu *gpu, cj_globals *globals, cj_runnable *runnable,
-                    const cj_launch_desc *desc, const cj_payload *values) {
+__attribute__((hot)) cj_status cj_submit(cj_gpu *gpu, cj_globals *globals, cj_runnable *runnable,
+                                         const cj_launch_desc *desc, const cj_payload *values) {
     bool pushed = false;
     CJ_TRY(cj_gpu_enter(gpu, &pushed));
     const cj_status status =
