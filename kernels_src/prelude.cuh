@@ -1,7 +1,8 @@
 // Comes before every program. It defines the kernel macros, and the probes through which the
 // library learns names and types from the compiler. The library supplies two macros:
 //   CJ_BOUND_    a CJ_BOUND_AS_(name, bytes, elements, rows) for each length that is compiled in.
-//                Bytes and elements add up, and rows is -1 unless it is ragged
+//                Names have no spaces, bytes and elements add up, and rows is -1 unless it is
+//                ragged
 //   CJ_STAND_IN_ a length to use for an unbound constant in constant expressions, or 0 for none
 // Every name starts with cj_, to stay clear of the program's own macros.
 
@@ -92,14 +93,18 @@ template <class cj_t, cj_t &cj_array>
 __device__ cj_trace cj_in_rows = {
     &cj_array, 0, {&cj_launch_size<cj_t, cj_array, 1>, &cj_launch_size<cj_t, cj_array, 2>}};
 
-// Compares backwards from two ends. Spaces do not count, and `cj_name` starts with an equals sign.
-__device__ constexpr bool cj_ends_with(const char *cj_text, const char *cj_name) {
+// These two read a name backwards from its end, as far as an equals sign. Spaces do not count.
+__device__ constexpr cj_word cj_hash_of(const char *cj_end) {
+    cj_word cj_hash = 0;
+    while (*--cj_end != '=')
+        cj_hash = *cj_end == ' ' ? cj_hash : (cj_hash ^ *cj_end) * 0x100000001b3;
+    return cj_hash;
+}
+__device__ constexpr bool cj_same_name(const char *cj_text, const char *cj_name) {
     do {
         while (*--cj_text == ' ') {
         }
-        while (*--cj_name == ' ') {
-        }
-    } while (*cj_text == *cj_name && *cj_name != '=');
+    } while (*cj_text == *--cj_name && *cj_name != '=');
     return *cj_text == *cj_name;
 }
 
@@ -108,18 +113,33 @@ struct cj_size {
     int cj_length, cj_rows;
 };
 
+// By the hash of the name, as searching a list for each constant would take quadratic time.
+template <cj_word cj_hash> struct cj_bound {
+    __device__ static constexpr cj_size cj_size_of(const char *, cj_word) {
+        return {-1, -1};
+    }
+};
+#define CJ_END_OF_(cj_name) ("=" cj_name + sizeof(cj_name))
+#define CJ_BOUND_AS_(cj_name, cj_bytes, cj_elements, cj_rows)                                 \
+    template <> struct cj_bound<cj_hash_of(CJ_END_OF_(cj_name))> {                            \
+        __device__ static constexpr cj_size cj_size_of(const char *cj_end, cj_word cj_each) { \
+            return cj_same_name(cj_end, CJ_END_OF_(cj_name))                                  \
+                       ? cj_size{(int)(cj_bytes / cj_each + cj_elements), cj_rows}            \
+                       : cj_size{-1, -1};                                                     \
+        }                                                                                     \
+    };
+CJ_BOUND_
+#undef CJ_BOUND_AS_
+#undef CJ_END_OF_
+
 // The compiler's own spelling of the template argument is the key, so namespaces and hiding work as
 // in the rest of the source.
+template <class cj_t, cj_t &cj_array> __device__ constexpr const char *cj_spelling() {
+    return __PRETTY_FUNCTION__ + sizeof(__PRETTY_FUNCTION__) - 2;
+}
 template <class cj_t, cj_t &cj_array> __device__ constexpr cj_size cj_bound_size() {
-    const char *const cj_end = __PRETTY_FUNCTION__ + sizeof(__PRETTY_FUNCTION__) - 2;
-    (void)cj_end;
-#define CJ_BOUND_AS_(cj_name, cj_bytes, cj_elements, cj_rows)                                \
-    if (cj_ends_with(cj_end, "=" cj_name + sizeof(cj_name)))                                 \
-        return {(int)(cj_bytes / sizeof(typename cj_shape<cj_t>::cj_element) + cj_elements), \
-                cj_rows};
-    CJ_BOUND_
-#undef CJ_BOUND_AS_
-    return {-1, -1};
+    return cj_bound<cj_hash_of(cj_spelling<cj_t, cj_array>())>::cj_size_of(
+        cj_spelling<cj_t, cj_array>(), sizeof(typename cj_shape<cj_t>::cj_element));
 }
 
 // Not constexpr, so that an error names it where the source needs a constant expression.

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/map.h"
 #include "base/text.h"
 #include "build/compile.h"
 
@@ -33,16 +34,31 @@ static void define_scalar(cj_text *out, const cj_value *scalar) {
                        wide ? "LL" : "");
 }
 
+/* Of two names that differ only in spaces, the first counts. */
+static cj_status list_length(cj_text *out, cj_map *listed, const cj_value *value) {
+    char *const name = cj_arena_alloc(out->arena, strlen(value->name) + 1, 1);
+    size_t length = 0;
+    if (!name)
+        return cj_fail_memory();
+    for (const char *at = value->name; *at; at++)
+        if (*at != ' ')
+            name[length++] = *at;
+    if (cj_map_find(listed, name, length) != CJ_NONE)
+        return CJ_OK;
+    cj_text_printf(out, " CJ_BOUND_AS_(\"%s\", %u, %u, %d)", name, value->bytes, value->bare_count,
+                   value->ragged ? (int)value->detail : -1);
+    return cj_map_add(listed, out->arena, name, length, 0);
+}
+
 cj_status cj_generate_prelude(cj_arena *arena, const cj_request *request, cj_stand_in stand_in,
                               const char **text) {
     const cj_value *const values = request->values;
     cj_text out = {.arena = arena};
+    cj_map listed = {0};
     cj_text_printf(&out, "#define CJ_STAND_IN_ %d\n#define CJ_BOUND_", stand_in.length);
     for (size_t i = 0; i < request->value_count; i++)
         if (!values[i].scalar && !values[i].name_only && !request->any_length)
-            cj_text_printf(&out, " CJ_BOUND_AS_(\"%s\", %u, %u, %d)", values[i].name,
-                           values[i].bytes, values[i].bare_count,
-                           values[i].ragged ? (int)values[i].detail : -1);
+            CJ_TRY(list_length(&out, &listed, &values[i]));
     cj_text_printf(&out, "\n#line 1\n%s", prelude);
     if (stand_in.ignore_asserts)
         cj_text_add(&out, "#define static_assert(...) static_assert(true, \"\")\n");

@@ -1,5 +1,6 @@
 #include "program/bindings.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "plan/ragged.h"
@@ -108,8 +109,17 @@ bool cj_measure_binding(const cj_binding *binding, uint64_t *measure) {
     return valid;
 }
 
-/* By insertion: lists are short, and qsort may allocate. */
+static int compare_values(const void *left, const void *right) {
+    const cj_value *const a = left;
+    const cj_value *const b = right;
+    return a->id != b->id ? (a->id > b->id) - (a->id < b->id) : (int)a->origin - (int)b->origin;
+}
+
+/* By insertion, as qsort may allocate. Only a list that would make that slow goes to it first. */
 cj_status cj_sort_values(cj_value *values, size_t *count) {
+    enum { SHORT_LIST = 256 };
+    if (*count > SHORT_LIST)
+        qsort(values, *count, sizeof *values, compare_values);
     size_t kept = 0;
     for (size_t i = 0; i < *count; i++) {
         const cj_value value = values[i];

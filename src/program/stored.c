@@ -87,11 +87,15 @@ cj_status cj_stored_update(const cj_stored *old, const cj_value *values, size_t 
     return CJ_OK;
 }
 
+static int compare_id(const void *wanted, const void *value) {
+    const uint32_t a = *(const uint32_t *)wanted;
+    const uint32_t b = ((const cj_value *)value)->id;
+    return (a > b) - (a < b);
+}
+
 const cj_value *cj_stored_find(const cj_stored *stored, uint32_t id) {
-    for (size_t i = 0; i < cj_stored_count(stored); i++)
-        if (stored->values[i].id == id)
-            return &stored->values[i];
-    return NULL;
+    return stored ? bsearch(&id, stored->values, stored->count, sizeof *stored->values, compare_id)
+                  : NULL;
 }
 
 void cj_stored_free(cj_stored *stored) {

@@ -47,6 +47,17 @@ START_TEST(wrong_elements_launch_nothing_warm_or_cold) {
 }
 END_TEST
 
+START_TEST(names_that_differ_in_spaces_are_one_constant) {
+    open_engine(NULL);
+    cj_kernel *const kernel = make_kernel("template <int A, int B> __constant__ int "
+                                          "w[2];\n__global__ void k(int *o) { *o = w<1, 2>[0]; }",
+                                          CJ_HOME_AUTO);
+    FAILS(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(NULL),
+                                      CJ_CONSTS(CJ_VALUE("w<1,2>", 1), CJ_VALUE("w<1, 2>", 2)))),
+          CJ_ERROR_INVALID, "bound twice");
+}
+END_TEST
+
 START_TEST(wrong_dimensions_launch_nothing) {
     open_engine(NULL);
     cj_kernel *const kernel = make_kernel("__global__ void k() {}", CJ_HOME_AUTO);
@@ -136,6 +147,7 @@ END_TEST
 const test_entry failure_tests[] = {
     {&wrong_arguments_launch_nothing, 1},
     {&wrong_elements_launch_nothing_warm_or_cold, 1},
+    {&names_that_differ_in_spaces_are_one_constant, 1},
     {&wrong_dimensions_launch_nothing, 1},
     {&a_failed_driver_call_leaves_the_handles_usable, COUNT(launch_calls)},
     {&after_a_sticky_error_calls_say_so, 4},

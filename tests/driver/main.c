@@ -30,6 +30,6 @@ int main(void) {
         {"failures", failure_tests},   {"sharing", sharing_tests},   {"globals", global_tests},
         {"variables", variable_tests}, {"adaptive", adaptive_tests}, {"warming", warming_tests},
         {"guest", guest_tests},        {"faults", fault_tests},      {"released", released_tests},
-        {"model", model_tests}};
+        {"model", model_tests},        {"limits", limit_tests}};
     return run_groups("driver", groups, COUNT(groups), setup, teardown);
 }

@@ -2,48 +2,63 @@
 #include <dirent.h>
 #include <errno.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "driver.h"
 
 static atomic_size_t count;
+static atomic_size_t bytes;
 
 size_t allocation_count(void) {
     return atomic_load(&count);
 }
 
-#define WRAP(type, name, parameters, arguments, kind, failure) \
-    type real_##name parameters __asm__("__real_" #name);      \
-    type wrapped_##name parameters __asm__("__wrap_" #name);   \
-    type wrapped_##name parameters {                           \
-        count += (kind) == FAULT_ALLOCATION;                   \
-        if (!is_fault_due(kind, #name))                        \
-            return real_##name arguments;                      \
-        errno = (kind) == FAULT_ALLOCATION ? ENOMEM : EIO;     \
-        return failure;                                        \
+size_t allocated_bytes(void) {
+    return atomic_load(&bytes);
+}
+
+static void note_allocation(size_t size) {
+    count++;
+    bytes += size;
+}
+
+#define WRAP_WITH(type, name, parameters, arguments, kind, failure, before) \
+    type real_##name parameters __asm__("__real_" #name);                   \
+    type wrapped_##name parameters __asm__("__wrap_" #name);                \
+    type wrapped_##name parameters {                                        \
+        before;                                                             \
+        if (!is_fault_due(kind, #name))                                     \
+            return real_##name arguments;                                   \
+        errno = (kind) == FAULT_ALLOCATION ? ENOMEM : EIO;                  \
+        return failure;                                                     \
     }
+#define WRAP_ALLOCATION(name, parameters, arguments, size) \
+    WRAP_WITH(void *, name, parameters, arguments, FAULT_ALLOCATION, NULL, note_allocation(size))
+#define WRAP_FILE(type, name, parameters, arguments, failure) \
+    WRAP_WITH(type, name, parameters, arguments, FAULT_FILE, failure, (void)0)
 
 /* clang-format off */
-WRAP(void *, malloc, (size_t size), (size), FAULT_ALLOCATION, NULL)
-WRAP(void *, calloc, (size_t items, size_t size), (items, size), FAULT_ALLOCATION, NULL)
-WRAP(void *, aligned_alloc, (size_t align, size_t size), (align, size), FAULT_ALLOCATION, NULL)
-WRAP(char *, strdup, (const char *text), (text), FAULT_ALLOCATION, NULL)
-WRAP(int, open, (const char *path, int flags), (path, flags), FAULT_FILE, -1)
-WRAP(int, mkostemp, (char *path, int flags), (path, flags), FAULT_FILE, -1)
-WRAP(int, stat, (const char *path, struct stat *status), (path, status), FAULT_FILE, -1)
-WRAP(char *, realpath, (const char *path, char *real), (path, real), FAULT_FILE, NULL)
-WRAP(int, fstat, (int file, struct stat *status), (file, status), FAULT_FILE, -1)
-WRAP(ssize_t, read, (int file, void *to, size_t size), (file, to, size), FAULT_FILE, -1)
-WRAP(ssize_t, write, (int file, const void *from, size_t size), (file, from, size), FAULT_FILE, -1)
-WRAP(int, rename, (const char *from, const char *to), (from, to), FAULT_FILE, -1)
-WRAP(FILE *, fopen, (const char *path, const char *mode), (path, mode), FAULT_FILE, NULL)
-WRAP(DIR *, opendir, (const char *path), (path), FAULT_FILE, NULL)
-WRAP(int, mkdir, (const char *path, mode_t mode), (path, mode), FAULT_FILE, -1)
-WRAP(int, memfd_create, (const char *name, unsigned flags), (name, flags), FAULT_FILE, -1)
-WRAP(int, ftruncate, (int file, off_t size), (file, size), FAULT_FILE, -1)
-WRAP(off_t, lseek, (int file, off_t offset, int from), (file, offset, from), FAULT_FILE, -1)
-WRAP(int, posix_spawn, (pid_t *id, const char *path, void *a, void *b, char **c, char **d),
-     (id, path, a, b, c, d), FAULT_FILE, EAGAIN)
+WRAP_ALLOCATION(malloc, (size_t size), (size), size)
+WRAP_ALLOCATION(calloc, (size_t items, size_t size), (items, size), items * size)
+WRAP_ALLOCATION(aligned_alloc, (size_t align, size_t size), (align, size), size)
+WRAP_ALLOCATION(strdup, (const char *text), (text), strlen(text) + 1)
+WRAP_FILE(int, open, (const char *path, int flags), (path, flags), -1)
+WRAP_FILE(int, mkostemp, (char *path, int flags), (path, flags), -1)
+WRAP_FILE(int, stat, (const char *path, struct stat *status), (path, status), -1)
+WRAP_FILE(char *, realpath, (const char *path, char *real), (path, real), NULL)
+WRAP_FILE(int, fstat, (int file, struct stat *status), (file, status), -1)
+WRAP_FILE(ssize_t, read, (int file, void *to, size_t size), (file, to, size), -1)
+WRAP_FILE(ssize_t, write, (int file, const void *from, size_t size), (file, from, size), -1)
+WRAP_FILE(int, rename, (const char *from, const char *to), (from, to), -1)
+WRAP_FILE(FILE *, fopen, (const char *path, const char *mode), (path, mode), NULL)
+WRAP_FILE(DIR *, opendir, (const char *path), (path), NULL)
+WRAP_FILE(int, mkdir, (const char *path, mode_t mode), (path, mode), -1)
+WRAP_FILE(int, memfd_create, (const char *name, unsigned flags), (name, flags), -1)
+WRAP_FILE(int, ftruncate, (int file, off_t size), (file, size), -1)
+WRAP_FILE(off_t, lseek, (int file, off_t offset, int from), (file, offset, from), -1)
+WRAP_FILE(int, posix_spawn, (pid_t *id, const char *path, void *a, void *b, char **c, char **d),
+     (id, path, a, b, c, d), EAGAIN)
 /* clang-format on */
 
 /* Linux closes the file even when it reports a failure. */
