@@ -14,7 +14,8 @@ typedef struct job {
     cj_shape *shape;
     float cost;
     size_t count;
-    cj_value values[]; /* each one's `position` says whether its home is open */
+    bool *open; /* for each value, whether its home is; these follow the values */
+    cj_value values[];
 } job;
 
 /* A divergent table stays where auto puts it: a trial elsewhere could take 90 times as long. */
@@ -36,7 +37,7 @@ static unsigned homes_of(const job *j, const cj_image *image, size_t *bytes) {
     const cj_image_constant *const constants = cj_image_at(image, image->constants);
     unsigned homes = 0;
     for (uint32_t i = 0; i < image->constant_count; i++)
-        if (constants[i].value < j->count && j->values[constants[i].value].position &&
+        if (constants[i].value < j->count && j->open[constants[i].value] &&
             constants[i].home != CJ_HOME_AUTO) {
             homes |= 1U << constants[i].home;
             *bytes += constants[i].bytes;
@@ -46,7 +47,7 @@ static unsigned homes_of(const job *j, const cj_image *image, size_t *bytes) {
 
 static cj_status build(job *j, cj_candidate candidate, unsigned *homes, size_t *bytes) {
     for (size_t i = 0; i < j->count; i++)
-        j->values[i].home = j->values[i].position ? (cj_home)candidate : j->values[i].home;
+        j->values[i].home = j->open[i] ? (cj_home)candidate : j->values[i].home;
     cj_variant *variant = NULL;
     const cj_status status = cj_resolve_variant(
         j->kernel, &(cj_resolved){.values = j->values, .count = j->count}, &variant);
@@ -89,18 +90,19 @@ static void run(cj_job *started) {
 
 cj_status cj_build_candidates(cj_kernel *kernel, cj_shape *shape, const cj_image *any,
                               const cj_resolved *resolved) {
-    job *const j = calloc(1, sizeof *j + resolved->count * sizeof *j->values);
+    job *const j = calloc(1, sizeof *j + resolved->count * (sizeof *j->values + sizeof *j->open));
     if (!j)
         return cj_fail_memory();
     *j = (job){{.run = run, .owner = kernel->program, .group = kernel->program->engine},
                kernel,
                shape,
                shape->cost,
-               resolved->count};
+               resolved->count,
+               (bool *)(j->values + resolved->count)};
     cj_copy_shape(resolved, j->values);
     const cj_image_constant *const constants = cj_image_at(any, any->constants);
     for (uint32_t i = 0; i < any->constant_count; i++)
         if (is_open(&constants[i], any, resolved->values))
-            j->values[constants[i].value].position = true;
+            j->open[constants[i].value] = true;
     return cj_workers_submit(&j->job);
 }

@@ -86,7 +86,6 @@ void cj_copy_shape(const cj_resolved *resolved, cj_value *values) {
     for (size_t i = 0; i < resolved->count; i++) {
         values[i] = resolved->values[i];
         values[i].data = values[i].rows = NULL;
-        values[i].position = 0;
     }
 }
 

@@ -30,7 +30,7 @@ static inline void cj_list_payloads(const cj_resolved *resolved, cj_payload *pay
         payloads[i] = cj_payload_of(&resolved->values[i]);
 }
 
-/* Copies the values without their data, which a build does not need. Positions become zero. */
+/* Copies the values without their data, which a build does not need.  */
 void cj_copy_shape(const cj_resolved *resolved, cj_value *values);
 
 /* Gives a reference to the variant, built if need be. On failure it gives null. */
