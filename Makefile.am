@@ -70,7 +70,7 @@ libcore_la_SOURCES = \
 	src/ptx/joins.c src/ptx/joins.h src/ptx/lex.c src/ptx/lex.h src/ptx/lines.c src/ptx/lines.h \
 	src/ptx/module.c src/ptx/module.h src/ptx/operand.c src/ptx/operand.h src/ptx/reach.c \
 	src/ptx/reach.h src/ptx/steps.c src/ptx/steps.h src/ptx/variable.c src/ptx/variable.h \
-	src/ptx/write.c src/ptx/write.h \
+	src/ptx/worklist.c src/ptx/worklist.h src/ptx/write.c src/ptx/write.h \
 	src/cuda/driver.c src/cuda/driver.h src/cuda/fingerprint.c src/cuda/fingerprint.h \
 	src/cuda/guard.c src/cuda/guard.h src/cuda/jitlink.c src/cuda/jitlink.h src/cuda/library.c \
 	src/cuda/library.h src/cuda/rtc.c src/cuda/rtc.h src/cuda/toolkit.c src/cuda/toolkit.h \

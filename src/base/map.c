@@ -40,9 +40,10 @@ uint32_t cj_map_find(const cj_map *map, const char *name, size_t length) {
 
 cj_status cj_map_add(cj_map *map, cj_arena *arena, const char *name, size_t length,
                      uint32_t index) {
-    if (2 * map->count >= map->capacity)
+    if (2 * map->count >= map->capacity && (map->count == 0 || !probe(map, name, length)->name))
         CJ_TRY(grow(map, arena));
-    *probe(map, name, length) = (struct cj_map_slot){name, length, index};
-    map->count++;
+    struct cj_map_slot *const slot = probe(map, name, length);
+    map->count += !slot->name;
+    *slot = (struct cj_map_slot){name, length, index};
     return CJ_OK;
 }

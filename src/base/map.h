@@ -16,7 +16,7 @@ typedef struct cj_map {
 
 /* Returns CJ_NONE for a name that was not added. */
 uint32_t cj_map_find(const cj_map *map, const char *name, size_t length);
-/* `name` must be new to the map, and must outlive it. */
+/* `name` must outlive the map. One that is there already gets the new index, which cannot fail. */
 cj_status cj_map_add(cj_map *map, cj_arena *arena, const char *name, size_t length, uint32_t index);
 
 #endif

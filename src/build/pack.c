@@ -14,6 +14,7 @@ typedef struct packer {
     cj_image_constant *constants;
     cj_image_variable *variables;
     cj_image_size *sizes;
+    uint64_t compiled_in;
 } packer;
 
 static uint32_t add_block(cj_text *out, const void *bytes, size_t size) {
@@ -148,22 +149,23 @@ static void add_constants(packer *p) {
 }
 
 /* Of the lengths and scalars that the code could see. */
-static uint64_t hash_compiled_in(const packer *p) {
+static cj_status hash_compiled_in(packer *p) {
     const cj_ptx *const ptx = &p->unit->ptx;
-    const cj_value *const values = p->request->values;
-    uint64_t hash = 0;
-    for (const cj_value *value = values; value < values + p->request->value_count; value++) {
-        bool seen = value->scalar;
-        for (const cj_symbol *trace = ptx->symbols;
-             !p->request->any_length && trace < ptx->symbols + ptx->symbol_count; trace++)
-            seen |= p->unit->probes.constants[value - values].type.capacity == 0 &&
-                    cj_is_length_trace(trace) &&
-                    cj_ptx_pointee(trace) == p->unit->probes.constants[value - values].symbol;
+    bool *const traced = cj_arena_alloc(p->out.arena, ptx->symbol_count, sizeof *traced);
+    if (!traced)
+        return cj_fail_memory();
+    for (uint32_t i = 0; !p->request->any_length && i < ptx->symbol_count; i++)
+        if (cj_is_length_trace(&ptx->symbols[i]) && cj_ptx_pointee(&ptx->symbols[i]) != CJ_NONE)
+            traced[cj_ptx_pointee(&ptx->symbols[i])] = true;
+    for (size_t i = 0; i < p->request->value_count; i++) {
+        const cj_value *const value = &p->request->values[i];
+        const cj_probed_constant *const constant = &p->unit->probes.constants[i];
         const uint64_t words[] = {cj_hash(value->name, strlen(value->name)), value->bytes,
                                   value->detail};
-        hash += seen ? cj_hash(words, sizeof words) : 0;
+        if (value->scalar || (constant->type.capacity == 0 && traced[constant->symbol]))
+            p->compiled_in += cj_hash(words, sizeof words);
     }
-    return hash;
+    return CJ_OK;
 }
 
 static cj_status add_variable(packer *p, uint32_t index, const char *obstacle) {
@@ -189,7 +191,7 @@ static cj_status add_variable(packer *p, uint32_t index, const char *obstacle) {
     /* The compiler shrinks a static that is only ever given one value to a flag that stands for it.
      */
     if (cj_is_function_static(symbol->name) && variable->bytes == 1)
-        variable->meaning += hash_compiled_in(p);
+        variable->meaning += p->compiled_in;
     return CJ_OK;
 }
 
@@ -224,12 +226,14 @@ cj_status cj_pack_image(cj_arena *arena, const cj_request *request, const cj_uni
          .value_count = (uint32_t)request->value_count},
         cj_arena_alloc(arena, 2 * plan->count + request->value_count, sizeof(cj_image_constant)),
         cj_arena_alloc(arena, unit->ptx.symbol_count, sizeof(cj_image_variable)),
-        cj_arena_alloc(arena, plan->count, sizeof(cj_image_size))};
+        cj_arena_alloc(arena, plan->count, sizeof(cj_image_size)),
+        0};
     if (!p.constants || !p.variables || !p.sizes)
         return cj_fail_memory();
     cj_image *const header = &p.header;
     (void)add_block(&p.out, NULL, sizeof *header);
     add_constants(&p);
+    CJ_TRY(hash_compiled_in(&p));
     CJ_TRY(add_variables(&p));
     header->entry = add_string(&p.out, unit->ptx.symbols[unit->probes.kernel].name);
     header->assembler = add_string(&p.out, cubin->assembler);

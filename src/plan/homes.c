@@ -50,6 +50,7 @@ static size_t slot_alignment(const cj_table *table) {
 }
 
 static void lay_out(cj_plan *plan) {
+    plan->estimated = false;
     plan->bank_bytes = 0;
     plan->param_bytes = plan->arg_bytes;
     for (cj_table *table = plan->tables; table < plan->tables + plan->count; table++) {
@@ -107,12 +108,22 @@ static cj_status settle_forced(cj_table *table) {
     return CJ_OK;
 }
 
+/* A layout for each pointer would take quadratic time, so an estimate serves while it leaves room.
+ */
+static bool take_pointer_room(cj_plan *plan) {
+    if (plan->estimated && param_room(plan) < VECTOR_BYTES)
+        lay_out(plan);
+    if (param_room(plan) < VECTOR_BYTES)
+        return false;
+    plan->param_bytes += VECTOR_BYTES;
+    plan->estimated = true;
+    return true;
+}
+
 static void settle_global(cj_plan *plan, cj_table *table, const char *reason) {
     settle(table, CJ_HOME_GLOBAL, reason);
     if (table->bound)
-        table->slot_home =
-            table->far || param_room(plan) < VECTOR_BYTES ? CJ_HOME_BANK : CJ_HOME_PARAMS;
-    lay_out(plan);
+        table->slot_home = !table->far && take_pointer_room(plan) ? CJ_HOME_PARAMS : CJ_HOME_BANK;
 }
 
 static void move_to_global(cj_plan *plan, cj_table *table, const char *reason) {
@@ -187,19 +198,49 @@ static void place_rest(cj_plan *plan) {
     lay_out(plan);
 }
 
-static void spill(cj_plan *plan) {
-    while (plan->bank_bytes > CJ_BANK_BYTES) {
-        cj_table *largest = NULL;
-        for (cj_table *table = plan->tables; table < plan->tables + plan->count; table++)
-            if (table->home == CJ_HOME_BANK && table->wanted != CJ_HOME_BANK && !table->anchored &&
-                (!largest || table->bytes > largest->bytes))
-                largest = table;
-        if (!largest)
-            return;
-        move_to_global(plan, largest,
-                       largest->bytes > CJ_BANK_BYTES ? "it is too large for the bank"
-                                                      : "the bank is full");
+static int compare_sizes(const void *left, const void *right) {
+    const cj_table *const a = *(cj_table *const *)left;
+    const cj_table *const b = *(cj_table *const *)right;
+    return a->bytes != b->bytes ? (a->bytes < b->bytes) - (a->bytes > b->bytes) : (a > b) - (a < b);
+}
+
+/* Moves the largest tables out until the rest fit. A layout is made only once they might. */
+static void spill_among(cj_plan *plan, cj_table **movable) {
+    size_t count = 0;
+    size_t widest = CJ_POINTER_BYTES;
+    for (cj_table *table = plan->tables; table < plan->tables + plan->count; table++) {
+        if (table->home == CJ_HOME_BANK && table->wanted != CJ_HOME_BANK && !table->anchored)
+            movable[count++] = table;
+        if (table->home == CJ_HOME_BANK && table->alignment > widest)
+            widest = table->alignment;
     }
+    qsort(movable, count, sizeof(cj_table *), compare_sizes);
+    size_t most_freed = 0;
+    for (size_t i = 0; i < count && plan->bank_bytes > CJ_BANK_BYTES; i++) {
+        cj_table *const table = movable[i];
+        if (table->home != CJ_HOME_BANK)
+            continue;
+        move_to_global(plan, table,
+                       table->bytes > CJ_BANK_BYTES ? "it is too large for the bank"
+                                                    : "the bank is full");
+        most_freed += cj_align_up(table->bytes + table->alignment - 1, widest);
+        if (table->tied || plan->bank_bytes <= CJ_BANK_BYTES + most_freed) {
+            lay_out(plan);
+            most_freed = 0;
+        }
+    }
+    lay_out(plan);
+}
+
+static cj_status spill(cj_plan *plan) {
+    if (plan->bank_bytes <= CJ_BANK_BYTES)
+        return CJ_OK;
+    cj_table **const movable = calloc(plan->count, sizeof(cj_table *));
+    if (!movable)
+        return cj_fail_memory();
+    spill_among(plan, movable);
+    free(movable);
+    return CJ_OK;
 }
 
 /* Lists what is in a home, and says how to make room. */
@@ -258,7 +299,7 @@ cj_status cj_plan_homes(cj_plan *plan) {
     lay_out(plan);
     place_launch_tables(plan);
     place_rest(plan);
-    spill(plan);
+    CJ_TRY(spill(plan));
     for (cj_table *table = plan->tables; table < plan->tables + plan->count; table++)
         if (table->home == CJ_HOME_PARAMS)
             table->alignment = VECTOR_BYTES;

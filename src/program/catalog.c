@@ -10,15 +10,25 @@ cj_catalog_entry *cj_catalog_find(const cj_catalog *catalog, const char *name) {
     return id == CJ_NONE ? NULL : &catalog->entries[id];
 }
 
+static const char *last_part(const char *name) {
+    const char *const colon = strrchr(name, ':');
+    return colon ? colon + 1 : name;
+}
+
 cj_status cj_catalog_add_alias(cj_catalog *catalog, const char *name, uint32_t id) {
     cj_alias *const aliases =
         cj_arena_grow(&catalog->arena, catalog->aliases, catalog->alias_count, sizeof *aliases);
     if (!aliases)
         return cj_fail_memory();
     catalog->aliases = aliases;
+    const char *const last = last_part(name);
+    const uint32_t namesake = cj_map_find(&catalog->last_parts, last, strlen(last));
+    /* Room is made first, so that a failure leaves the two maps in agreement. */
+    CJ_TRY(cj_map_add(&catalog->last_parts, &catalog->arena, last, strlen(last), namesake));
     CJ_TRY(cj_map_add(&catalog->names, &catalog->arena, name, strlen(name), id));
-    aliases[catalog->alias_count++] = (cj_alias){name, id};
-    return CJ_OK;
+    aliases[catalog->alias_count] = (cj_alias){name, id, namesake};
+    return cj_map_add(&catalog->last_parts, &catalog->arena, last, strlen(last),
+                      catalog->alias_count++);
 }
 
 cj_status cj_catalog_intern(cj_catalog *catalog, const char *name, cj_catalog_entry **entry) {
@@ -159,16 +169,14 @@ cj_status cj_catalog_learn_types(cj_catalog *catalog, const cj_request *request,
     return CJ_OK;
 }
 
-static const char *last_part(const char *name) {
-    const char *const colon = strrchr(name, ':');
-    return colon ? colon + 1 : name;
-}
-
 bool cj_catalog_may_know(const cj_catalog *catalog, const char *name) {
     bool may = strchr(name, '<') != NULL;
-    for (uint32_t id = 0; !may && id < catalog->count; id++)
-        may = !catalog->entries[id].absent &&
-              strcmp(last_part(catalog->entries[id].name), last_part(name)) == 0;
+    const char *const last = last_part(name);
+    for (uint32_t i = cj_map_find(&catalog->last_parts, last, strlen(last)); !may && i != CJ_NONE;
+         i = catalog->aliases[i].namesake) {
+        const cj_catalog_entry *const entry = &catalog->entries[catalog->aliases[i].id];
+        may = !entry->absent && strcmp(last_part(entry->name), last) == 0;
+    }
     return may;
 }
 

@@ -23,6 +23,7 @@ typedef struct cj_catalog_entry {
 typedef struct cj_alias {
     const char *name;
     uint32_t id;
+    uint32_t namesake; /* the alias before it with the same last part, or CJ_NONE */
 } cj_alias;
 
 /* Zero is an empty catalog. An entry's index is its values' `id`. It may have several names. */
@@ -33,6 +34,7 @@ typedef struct cj_catalog {
     uint32_t count;
     cj_alias *aliases; /* every name in the map */
     uint32_t alias_count;
+    cj_map last_parts; /* for `w`, the latest alias such as `geo::w` */
 } cj_catalog;
 
 /* Null if the name is new. The entry moves when another is added. */

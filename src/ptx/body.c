@@ -1,5 +1,9 @@
 #include "ptx/body.h"
 
+#include "base/names.h"
+
+enum { MOST_DIGITS = 20 }; /* of a 64-bit number */
+
 /* A name declared inside the function. It hides a module symbol: inline assembly, the toolkit's
  * included, has registers with names such as `a` and `w`. */
 typedef struct local {
@@ -7,6 +11,7 @@ typedef struct local {
     uint64_t range; /* `r<3>` declares r0, r1 and r2; 0 for a single name */
     int depth;
     bool is_register;
+    uint32_t previous, hidden; /* the last that was in scope before it, and the last of its name */
 } local;
 
 typedef struct reader {
@@ -16,8 +21,10 @@ typedef struct reader {
     const cj_token *end;
     int depth;
     local *locals;
-    size_t local_count;
-    cj_map registers; /* by name alone, so those of different scopes may share an index */
+    uint32_t local_count;
+    uint32_t innermost; /* the last local that is in scope, or CJ_NONE */
+    cj_map in_scope[2]; /* the last of each name: first single names, then the stems of ranges */
+    cj_map registers;   /* by name alone, so those of different scopes may share an index */
 } reader;
 
 void cj_ptx_resolve_symbol(const cj_ptx *ptx, cj_token *token) {
@@ -26,15 +33,23 @@ void cj_ptx_resolve_symbol(const cj_ptx *ptx, cj_token *token) {
         token->kind = CJ_TOKEN_SYMBOL;
 }
 
-static bool declares(const local *declared, const cj_token *token) {
-    const uint32_t stem = declared->name->length;
-    if (token->length < stem || memcmp(token->text, declared->name->text, stem) != 0)
-        return false;
-    if (declared->range == 0 || token->length == stem)
-        return declared->range == 0 && token->length == stem;
-    const cj_token suffix = {token->text + stem, token->length - stem, 0, CJ_TOKEN_NUMBER, 0};
-    uint64_t number = 0;
-    return cj_token_bits(&suffix, &number) && number < declared->range;
+/* The local that a word stands for, or CJ_NONE. A range's stem may itself end in digits. */
+static uint32_t find_local(const reader *r, const cj_token *token) {
+    uint32_t found = cj_map_find(&r->in_scope[0], token->text, token->length);
+    for (uint32_t stem = token->length - 1;
+         stem > 0 && token->length - stem <= MOST_DIGITS && cj_is_digit(token->text[stem]);
+         stem--) {
+        const cj_token suffix = {token->text + stem, token->length - stem, 0, CJ_TOKEN_NUMBER, 0};
+        uint64_t number = 0;
+        uint32_t i = cj_token_bits(&suffix, &number)
+                         ? cj_map_find(&r->in_scope[1], token->text, stem)
+                         : CJ_NONE;
+        while (i != CJ_NONE && number >= r->locals[i].range)
+            i = r->locals[i].hidden;
+        if (i != CJ_NONE && (found == CJ_NONE || i > found))
+            found = i;
+    }
+    return found;
 }
 
 static cj_status resolve_register(reader *r, cj_token *token) {
@@ -49,9 +64,9 @@ static cj_status resolve_register(reader *r, cj_token *token) {
 static cj_status resolve(reader *r, cj_token *token) {
     if (token->text[0] == '%')
         return resolve_register(r, token);
-    for (size_t i = r->local_count; i-- > 0;)
-        if (declares(&r->locals[i], token))
-            return r->locals[i].is_register ? resolve_register(r, token) : CJ_OK;
+    const uint32_t found = find_local(r, token);
+    if (found != CJ_NONE)
+        return r->locals[found].is_register ? resolve_register(r, token) : CJ_OK;
     cj_ptx_resolve_symbol(r->ptx, token);
     return CJ_OK;
 }
@@ -70,15 +85,29 @@ static cj_status declare(reader *r, const cj_token *token, const cj_token *end) 
             is_register = true;
         if (token->kind != CJ_TOKEN_WORD || token->text[0] == '%')
             continue;
-        local declared = {token, 0, r->depth, is_register};
+        local declared = {token, 0, r->depth, is_register, r->innermost, CJ_NONE};
         if (cj_token_is(token + 1, "<"))
             (void)cj_token_bits(token + 2, &declared.range);
         r->locals = cj_arena_grow(r->arena, r->locals, r->local_count, sizeof declared);
         if (!r->locals)
             return cj_fail_memory();
-        r->locals[r->local_count++] = declared;
+        cj_map *const names = &r->in_scope[declared.range > 0];
+        declared.hidden = cj_map_find(names, token->text, token->length);
+        r->innermost = r->local_count++;
+        r->locals[r->innermost] = declared;
+        CJ_TRY(cj_map_add(names, r->arena, token->text, token->length, r->innermost));
     }
     return CJ_OK;
+}
+
+static void leave_scope(reader *r) {
+    r->depth--;
+    while (r->innermost != CJ_NONE && r->locals[r->innermost].depth > r->depth) {
+        const local *const gone = &r->locals[r->innermost];
+        (void)cj_map_add(&r->in_scope[gone->range > 0], r->arena, gone->name->text,
+                         gone->name->length, gone->hidden);
+        r->innermost = gone->previous;
+    }
 }
 
 static cj_status add_instruction(reader *r, const cj_token *guard, const cj_token *opcode,
@@ -149,9 +178,10 @@ static bool is_label(const cj_token *token) {
 /* Skips a brace, a label or a .loc line. Returns `token` itself if it starts none of those. */
 static cj_token *skip_structure(reader *r, cj_token *token) {
     if (cj_token_is(token, "{") || cj_token_is(token, "}")) {
-        r->depth += cj_token_is(token, "{") ? 1 : -1;
-        while (r->local_count > 0 && r->locals[r->local_count - 1].depth > r->depth)
-            r->local_count--;
+        if (cj_token_is(token, "{"))
+            r->depth++;
+        else
+            leave_scope(r);
         return token + 1;
     }
     if (is_label(token))
@@ -164,7 +194,11 @@ static cj_token *skip_structure(reader *r, cj_token *token) {
 
 cj_status cj_ptx_read_body(cj_arena *arena, const cj_ptx *ptx, cj_token *tokens,
                            cj_symbol *symbol) {
-    reader r = {.arena = arena, .ptx = ptx, .function = &symbol->function, .end = symbol->end};
+    reader r = {.arena = arena,
+                .ptx = ptx,
+                .function = &symbol->function,
+                .end = symbol->end,
+                .innermost = CJ_NONE};
     CJ_TRY(declare_formals(&r, r.function->params, r.function->params_end));
     r.function->param_count = r.function->register_count;
     CJ_TRY(declare_formals(&r, r.function->results, r.function->results_end));

@@ -2,7 +2,8 @@
  * registers that its sides leave different at a join. Threads that a branch leaves out do not
  * count, so a loop's counter is uniform inside it even if threads leave at different times.
  *
- * A function is analysed once for each combination of its arguments' spreads. */
+ * A function is analysed once for each combination of its arguments' spreads. After about a second
+ * of work in all, what is read through a register is unknown. */
 #include "ptx/divergence.h"
 
 #include "ptx/joins.h"
@@ -11,8 +12,7 @@
 enum {
     MOST_ARGS = 32, /* later ones share the last one's two bits */
     MOST_STATE_BYTES = 1 << 28,
-    /* About a second. Past it, what is read through a register is unknown. */
-    MOST_WORK = 1 << 28
+    CONTEXT_WORK = 256 /* for the memory that each analysis of a function takes */
 };
 
 static const uint64_t all_unknown = 0x5555555555555555;
@@ -21,6 +21,7 @@ typedef struct context {
     uint32_t function;
     uint64_t args;
     cj_spread result;
+    uint32_t previous; /* of the same function, plus one */
 } context;
 
 typedef struct finding {
@@ -35,7 +36,9 @@ typedef struct analysis {
     cj_steps *steps;   /* for each symbol, once it is needed */
     finding *findings; /* for each symbol, and last for CJ_TIED */
     context *contexts;
-    size_t context_count;
+    uint32_t context_count;
+    uint32_t *last_context; /* for each symbol, plus one */
+    bool calls_anything;    /* some call is through a pointer */
     uint64_t work;
     bool out_of_memory;
 } analysis;
@@ -83,15 +86,17 @@ static void set(const pass *p, cj_operand range, cj_spread spread) {
 
 /* What is known so far of the function's result. A new context is analysed later. */
 static cj_spread result_of(analysis *a, uint32_t function, uint64_t args) {
-    a->work += a->context_count;
-    for (size_t i = 0; i < a->context_count; i++)
-        if (a->contexts[i].function == function && a->contexts[i].args == args)
-            return a->contexts[i].result;
+    for (uint32_t i = a->last_context[function]; i > 0 && a->work++ < CJ_MOST_WORK;
+         i = a->contexts[i - 1].previous)
+        if (a->contexts[i - 1].args == args)
+            return a->contexts[i - 1].result;
     context *const grown = cj_arena_grow(a->arena, a->contexts, a->context_count, sizeof *grown);
     a->out_of_memory |= !grown;
     if (grown) {
         a->contexts = grown;
-        a->contexts[a->context_count++] = (context){function, args, CJ_SPREAD_UNIFORM};
+        a->contexts[a->context_count++] =
+            (context){function, args, CJ_SPREAD_UNIFORM, a->last_context[function]};
+        a->last_context[function] = a->context_count;
     }
     return CJ_SPREAD_UNIFORM;
 }
@@ -116,9 +121,10 @@ static cj_spread call(const pass *p, const cj_step *step) {
         return a->ptx->symbols[step->callee->index].function.body
                    ? result_of(a, step->callee->index, args)
                    : CJ_SPREAD_UNKNOWN;
-    for (uint32_t i = 0; i < a->ptx->symbol_count; i++)
+    for (uint32_t i = 0; !a->calls_anything && i < a->ptx->symbol_count; i++)
         if (a->flow->targets[i] && a->ptx->symbols[i].kind == CJ_SYMBOL_FUNCTION)
             (void)result_of(a, i, all_unknown);
+    a->calls_anything = true;
     return CJ_SPREAD_UNKNOWN;
 }
 
@@ -134,6 +140,7 @@ static void note(const analysis *a, uint32_t target, const cj_instruction *in, c
 static cj_spread run_step(const pass *p, uint32_t index) {
     const cj_instruction *const in = &p->a->ptx->symbols[p->symbol].function.instructions[index];
     const cj_step *const step = &p->steps->steps[index];
+    p->a->work += (uint64_t)(in->end - in->opcode);
     cj_spread spread = step->callee ? call(p, step) : spread_of(p, step->read);
     note(p->a, p->a->flow->targets[p->symbol][index], in, spread);
     if (!step->callee)
@@ -148,9 +155,10 @@ static void part(void *user, uint32_t join, uint32_t block) {
     const pass *const p = user;
     const cj_block *const range = &p->steps->graph.blocks[block];
     uint8_t *const entry = p->entries + (size_t)join * p->steps->carried;
-    p->a->work += 1 + range->end - range->first;
-    for (uint32_t i = range->first; i < range->end && p->a->work < MOST_WORK; i++) {
+    p->a->work++;
+    for (uint32_t i = range->first; i < range->end && p->a->work < CJ_MOST_WORK; i++) {
         const cj_operand written = p->steps->steps[i].written;
+        p->a->work += 1 + (uint64_t)(written.end - written.first) / 2;
         for (const cj_token *token = written.first; token < written.end; token++) {
             const uint32_t slot =
                 token->kind == CJ_TOKEN_REGISTER ? p->steps->slots[token->index] : CJ_NONE;
@@ -177,7 +185,7 @@ static void run_block(pass *p, uint32_t index) {
     const cj_block *const block = &p->steps->graph.blocks[index];
     const cj_edges *const next = &block->edges[CJ_FORWARDS];
     p->stale[index] = false;
-    p->a->work += 4 * (block->end - block->first) + carried / 4;
+    p->a->work += 1 + (1 + next->count) * (1 + carried / 8);
     memcpy(p->spreads, p->entries + index * carried, carried);
     cj_spread last = CJ_SPREAD_UNIFORM;
     for (uint32_t i = block->first; i < block->end; i++)
@@ -199,8 +207,8 @@ static cj_spread run_function(pass *p, uint64_t args) {
         p->entries[i] = (uint8_t)(given < CJ_SPREAD_DIVERGENT ? given : CJ_SPREAD_DIVERGENT);
     }
     memset(p->stale, true, blocks);
-    while (p->a->work < MOST_WORK && memchr(p->stale, true, blocks))
-        for (uint32_t block = 0; block < blocks && p->a->work < MOST_WORK; block++)
+    while (cj_graph_spend(&p->steps->graph, blocks / 2) && memchr(p->stale, true, blocks))
+        for (uint32_t block = 0; block < blocks && p->a->work < CJ_MOST_WORK; block++)
             if (p->stale[block])
                 run_block(p, block);
     cj_spread result = CJ_SPREAD_UNIFORM;
@@ -212,11 +220,13 @@ static cj_spread run_function(pass *p, uint64_t args) {
 static cj_status run_context(cj_arena *scratch, analysis *a, context c, cj_spread *result) {
     const cj_function *const function = &a->ptx->symbols[c.function].function;
     cj_steps *const steps = &a->steps[c.function];
+    steps->graph.work = &a->work;
     if (!steps->steps)
         CJ_TRY(cj_steps_build(a->arena, function, steps));
     const size_t blocks = steps->graph.count;
-    if (blocks * steps->carried > MOST_STATE_BYTES) {
-        a->work = MOST_WORK;
+    if (blocks * steps->carried > MOST_STATE_BYTES ||
+        !cj_graph_spend(&steps->graph, CONTEXT_WORK + function->register_count / 8)) {
+        a->work = CJ_MOST_WORK;
         return CJ_OK;
     }
     pass p = {.a = a,
@@ -233,19 +243,25 @@ static cj_status run_context(cj_arena *scratch, analysis *a, context c, cj_sprea
     return a->out_of_memory ? cj_fail_memory() : CJ_OK;
 }
 
+static cj_status update_context(analysis *a, uint32_t index, bool *changed) {
+    cj_arena scratch = {0};
+    cj_spread result = CJ_SPREAD_UNIFORM;
+    const cj_status status = run_context(&scratch, a, a->contexts[index], &result);
+    cj_arena_free(&scratch);
+    *changed |= result > a->contexts[index].result;
+    a->contexts[index].result = higher(result, a->contexts[index].result);
+    return status;
+}
+
+/* Going forwards finds the callees, and going backwards brings their results to the callers. */
 static cj_status run_contexts(analysis *a, uint32_t kernel) {
     (void)result_of(a, kernel, 0);
     for (bool changed = true; changed;) {
         changed = false;
-        for (size_t i = 0; i < a->context_count && a->work < MOST_WORK; i++) {
-            cj_arena scratch = {0};
-            cj_spread result = CJ_SPREAD_UNIFORM;
-            const cj_status status = run_context(&scratch, a, a->contexts[i], &result);
-            cj_arena_free(&scratch);
-            CJ_TRY(status);
-            changed |= result > a->contexts[i].result;
-            a->contexts[i].result = higher(result, a->contexts[i].result);
-        }
+        for (uint32_t i = 0; i < a->context_count && a->work < CJ_MOST_WORK; i++)
+            CJ_TRY(update_context(a, i, &changed));
+        for (uint32_t i = a->context_count; changed && i-- > 0 && a->work < CJ_MOST_WORK;)
+            CJ_TRY(update_context(a, i, &changed));
     }
     return a->out_of_memory ? cj_fail_memory() : CJ_OK;
 }
@@ -287,13 +303,14 @@ cj_status cj_ptx_divergence(cj_arena *arena, const cj_ptx *ptx, uint32_t kernel,
                   .ptx = ptx,
                   .flow = flow,
                   .steps = cj_arena_alloc(arena, ptx->symbol_count, sizeof(cj_steps)),
+                  .last_context = cj_arena_alloc(arena, ptx->symbol_count, sizeof(uint32_t)),
                   .findings = cj_arena_alloc(arena, ptx->symbol_count + 1, sizeof(finding))};
     *readings = cj_arena_alloc(arena, ptx->symbol_count, sizeof **readings);
-    if (!a.steps || !a.findings || !*readings)
+    if (!a.steps || !a.last_context || !a.findings || !*readings)
         return cj_fail_memory();
     if (note_indexed_loads(&a, CJ_SPREAD_UNIFORM))
         CJ_TRY(run_contexts(&a, kernel));
-    if (a.work >= MOST_WORK)
+    if (a.work >= CJ_MOST_WORK)
         (void)note_indexed_loads(&a, CJ_SPREAD_UNKNOWN);
     for (uint32_t i = 0; i < ptx->symbol_count; i++)
         (*readings)[i] = conclude(&a, i);

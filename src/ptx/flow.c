@@ -8,6 +8,7 @@
 
 #include "ptx/operand.h"
 #include "ptx/reach.h"
+#include "ptx/worklist.h"
 
 /* Twice a symbol's index for an address within it, plus one if that is generic. Or one of these. */
 typedef uint32_t origin;
@@ -26,7 +27,7 @@ typedef struct analysis {
     /* For the function at hand. */
     origin *registers;
     bool *narrow; /* the register is written from fewer than 64 bits */
-    bool changed;
+    cj_worklist pending;
 } analysis;
 
 static bool is_address(origin o) {
@@ -95,7 +96,8 @@ static void assign(analysis *a, cj_operand destination, origin o) {
         if (token->kind != CJ_TOKEN_REGISTER)
             continue;
         const origin joined = join(a, a->registers[token->index], o);
-        a->changed |= joined != a->registers[token->index];
+        if (joined != a->registers[token->index])
+            cj_worklist_add_users(&a->pending, token->index);
         a->registers[token->index] = joined;
     }
 }
@@ -254,18 +256,17 @@ static origin transfer(analysis *a, const cj_instruction *in, const cj_operand *
     return result;
 }
 
+/* A register's origin changes at most twice, so each instruction is visited only a few times. */
 static void iterate(analysis *a, const cj_function *function, uint32_t *targets) {
-    do {
-        a->changed = false;
-        for (size_t i = 0; i < function->instruction_count; i++) {
-            const cj_instruction *const in = &function->instructions[i];
-            cj_operand operands[CJ_MAX_OPERANDS];
-            const size_t count = cj_ptx_split(in, operands);
-            targets[i] = CJ_NONE;
-            const origin result = transfer(a, in, operands, count, &targets[i]);
-            assign(a, destination_of(operands), result);
-        }
-    } while (a->changed);
+    cj_worklist_add_all(&a->pending);
+    for (uint32_t i = 0; (i = cj_worklist_take(&a->pending)) != CJ_NONE;) {
+        const cj_instruction *const in = &function->instructions[i];
+        cj_operand operands[CJ_MAX_OPERANDS];
+        const size_t count = cj_ptx_split(in, operands);
+        targets[i] = CJ_NONE;
+        const origin result = transfer(a, in, operands, count, &targets[i]);
+        assign(a, destination_of(operands), result);
+    }
 }
 
 /* Registers that nothing here writes, and those that callers see, are plain from the start. */
@@ -292,6 +293,7 @@ static cj_status follow(cj_arena *arena, analysis *a, const cj_function *functio
     a->narrow = cj_arena_alloc(arena, function->register_count, sizeof *a->narrow);
     if (!*targets || !a->registers || !a->narrow)
         return cj_fail_memory();
+    CJ_TRY(cj_worklist_init(arena, function, &a->pending));
     start_registers(a, function);
     iterate(a, function, *targets);
     /* What is still unset depends only on itself. It must not hide an address added to it. */

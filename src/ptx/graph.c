@@ -1,39 +1,50 @@
 #include "ptx/graph.h"
 
+#include <stdlib.h>
+
 #include "ptx/operand.h"
+
+/* An edge takes memory, and a list of targets may serve many branches. */
+enum { EDGE_WORK = 32 };
 
 typedef struct builder {
     const cj_function *function;
     cj_graph *graph;
-    cj_map labels;       /* the first of each name */
-    uint32_t *namesakes; /* for each label, another of its name, or CJ_NONE */
-    uint32_t *block_at;  /* for each instruction that starts a block */
-    bool counting;       /* edges are counted first, and then written */
+    cj_label *labels;   /* by name, and then in order */
+    uint32_t *block_at; /* for each instruction that starts a block */
+    bool counting;      /* edges are counted first, and then written */
 } builder;
 
-static cj_status index_labels(cj_arena *arena, builder *b) {
-    for (uint32_t i = 0; i < b->function->label_count; i++) {
-        const cj_token *const name = b->function->labels[i].name;
-        const uint32_t first = cj_map_find(&b->labels, name->text, name->length);
-        b->namesakes[i] = first == CJ_NONE ? CJ_NONE : b->namesakes[first];
-        if (first == CJ_NONE)
-            CJ_TRY(cj_map_add(&b->labels, arena, name->text, name->length, i));
-        else
-            b->namesakes[first] = i;
-    }
-    return CJ_OK;
+static int compare_names(const cj_token *a, const cj_token *b) {
+    if (a->length != b->length)
+        return a->length < b->length ? -1 : 1;
+    return memcmp(a->text, b->text, a->length);
+}
+
+static int compare_labels(const void *left, const void *right) {
+    const cj_token *const a = ((const cj_label *)left)->name;
+    const cj_token *const b = ((const cj_label *)right)->name;
+    const int order = compare_names(a, b);
+    return order != 0 ? order : (a > b) - (a < b);
 }
 
 /* The instruction that a label stands at, or CJ_NONE. Inline assembly repeats names, each time in a
  * small scope, so the nearest counts. */
 static uint32_t find_label(const builder *b, const cj_token *name) {
-    const cj_label *const labels = b->function->labels;
+    const uint32_t count = b->function->label_count;
+    uint32_t after = 0;
+    for (uint32_t end = count; after < end;) {
+        const uint32_t middle = after + (end - after) / 2;
+        if (compare_labels(&b->labels[middle], &(cj_label){name, 0}) < 0)
+            after = middle + 1;
+        else
+            end = middle;
+    }
     const cj_label *nearest = NULL;
-    for (uint32_t i = cj_map_find(&b->labels, name->text, name->length); i != CJ_NONE;
-         i = b->namesakes[i])
-        if (!nearest || (labels[i].name - name) * (labels[i].name - name) <
-                            (nearest->name - name) * (nearest->name - name))
-            nearest = &labels[i];
+    for (uint32_t i = after - (after > 0); i <= after && i < count; i++)
+        if (compare_names(b->labels[i].name, name) == 0 &&
+            (!nearest || b->labels[i].name - name < name - nearest->name))
+            nearest = &b->labels[i];
     return nearest ? nearest->instruction : CJ_NONE;
 }
 
@@ -70,6 +81,8 @@ static void add_edges(const builder *b, uint32_t block) {
     } else if (!cj_token_is(in->opcode, "bra")) {
         return;
     }
+    if (b->counting && !cj_graph_spend(b->graph, EDGE_WORK * (uint64_t)(in->end - in->operands)))
+        return;
     for (const cj_token *token = in->operands; token < in->end; token++)
         add_edge(b, block, find_label(b, token));
 }
@@ -82,6 +95,8 @@ static cj_status connect(cj_arena *arena, builder *b) {
         add_edges(b, i);
         total += 2 * (size_t)graph->blocks[i].edges[CJ_FORWARDS].count;
     }
+    if (!cj_graph_spend(graph, 0))
+        return CJ_OK;
     uint32_t *room = cj_arena_alloc(arena, total, sizeof *room);
     if (!room)
         return cj_fail_memory();
@@ -117,7 +132,7 @@ static cj_status split_blocks(cj_arena *arena, const builder *b) {
 }
 
 static uint32_t common_meet(const cj_graph *graph, const cj_walk *walk, uint32_t x, uint32_t y) {
-    while (x != y)
+    while (x != y && cj_graph_spend(graph, 1))
         if (walk->rank[x] < walk->rank[y])
             x = graph->blocks[x].meet;
         else
@@ -130,7 +145,7 @@ static void find_meets(const cj_graph *graph, cj_walk *walk) {
     const uint32_t exit = graph->count - 1;
     cj_walk_from(graph, exit, CJ_BACKWARDS, CJ_NONE, NULL, walk);
     graph->blocks[exit].meet = exit;
-    for (bool changed = true; changed;) {
+    for (bool changed = true; changed && cj_graph_spend(graph, 4 * (uint64_t)walk->count);) {
         changed = false;
         for (uint32_t i = walk->count - 1; i-- > 0;) {
             cj_block *const block = &graph->blocks[walk->order[i]];
@@ -146,17 +161,20 @@ static void find_meets(const cj_graph *graph, cj_walk *walk) {
 }
 
 cj_status cj_graph_build(cj_arena *arena, const cj_function *function, cj_graph *graph) {
-    *graph = (cj_graph){0};
     builder b = {.function = function,
                  .graph = graph,
-                 .namesakes = cj_arena_alloc(arena, function->label_count, sizeof(uint32_t)),
+                 .labels = cj_arena_alloc(arena, function->label_count, sizeof(cj_label)),
                  .block_at =
                      cj_arena_alloc(arena, function->instruction_count + 1, sizeof(uint32_t))};
-    if (!b.namesakes || !b.block_at)
+    if (!b.labels || !b.block_at)
         return cj_fail_memory();
-    CJ_TRY(index_labels(arena, &b));
+    for (uint32_t i = 0; i < function->label_count; i++)
+        b.labels[i] = function->labels[i];
+    qsort(b.labels, function->label_count, sizeof *b.labels, compare_labels);
     CJ_TRY(split_blocks(arena, &b));
     CJ_TRY(connect(arena, &b));
+    if (!cj_graph_spend(graph, 0))
+        return CJ_OK;
     cj_walk walk;
     CJ_TRY(cj_walk_init(arena, graph, &walk));
     find_meets(graph, &walk);
@@ -186,6 +204,7 @@ void cj_walk_from(const cj_graph *graph, uint32_t start, cj_direction direction,
         if (block == stop || walk->cursor[block] == edges->count) {
             walk->rank[block] = walk->count;
             walk->order[walk->count++] = block;
+            (void)cj_graph_spend(graph, 1 + (block == stop ? 0 : edges->count));
             depth--;
             continue;
         }

@@ -17,13 +17,24 @@ typedef struct cj_block {
     uint32_t meet;       /* the first block on every path from here to the exit, or CJ_NONE */
 } cj_block;
 
+/* Some shapes of control flow take more than linear work, so all of it is counted, in units of a
+ * few nanoseconds. Whatever passes this limit stops early, and its results mean nothing. */
+enum { CJ_MOST_WORK = 1 << 28 };
+
 /* The first block is the entry. The last is empty, and every return leads to it. */
 typedef struct cj_graph {
     cj_block *blocks;
     uint32_t count;
+    uint64_t *work; /* shared by the graphs of one analysis */
 } cj_graph;
 
+/* The caller sets `work`. */
 cj_status cj_graph_build(cj_arena *arena, const cj_function *function, cj_graph *graph);
+
+/* Counts work, and says whether more may be done. */
+static inline bool cj_graph_spend(const cj_graph *graph, uint64_t work) {
+    return (*graph->work += work) < CJ_MOST_WORK;
+}
 
 /* The blocks that one search found. */
 typedef struct cj_walk {

@@ -37,7 +37,7 @@ static void mark(cj_joins *j, uint32_t branch, uint32_t meet) {
 }
 
 static void report_cycle(const cj_joins *j, uint32_t join, cj_join_fn report, void *user) {
-    for (uint32_t i = 0; i < j->paths.count; i++)
+    for (uint32_t i = 0; i < j->paths.count && cj_graph_spend(j->graph, 0); i++)
         report(user, join, j->paths.order[i]);
 }
 
@@ -63,7 +63,7 @@ void cj_joins_find(cj_joins *joins, uint32_t branch, cj_join_fn report, void *us
     /* Past the meeting point the threads are together, so no path may lead through it. */
     if (meet != CJ_NONE)
         region->rank[meet] = CJ_NONE;
-    for (uint32_t i = 0; i + 1 < region->count; i++) {
+    for (uint32_t i = 0; i + 1 < region->count && cj_graph_spend(joins->graph, 0); i++) {
         const uint32_t join = region->order[i];
         if (!joins->joins[join])
             continue;

@@ -2,15 +2,9 @@
 
 /* The string that `.file NUMBER` gives, with its quotes, or null. */
 static const cj_token *file_name(const cj_ptx *ptx, const cj_token *number) {
-    for (const cj_item *item = ptx->items; item < ptx->items + ptx->item_count; item++) {
-        const cj_token *const token = item->first;
-        if (item->end - token >= 3 && cj_token_is(token, ".file") &&
-            token[2].kind == CJ_TOKEN_STRING && token[2].length >= 2 &&
-            token[1].length == number->length &&
-            memcmp(token[1].text, number->text, number->length) == 0)
-            return token + 2;
-    }
-    return NULL;
+    const uint32_t item = cj_map_find(&ptx->files, number->text, number->length);
+    const cj_token *const name = item == CJ_NONE ? NULL : ptx->items[item].first + 2;
+    return name && name->kind == CJ_TOKEN_STRING && name->length >= 2 ? name : NULL;
 }
 
 /* `numbers` are a file's and a line's. */
@@ -26,6 +20,8 @@ static bool read_place(const cj_ptx *ptx, const cj_token *numbers, const char *h
 cj_status cj_ptx_source_line(cj_arena *arena, const cj_ptx *ptx, const cj_instruction *instruction,
                              const char *hidden, cj_source_line *place) {
     *place = (cj_source_line){0};
+    if (ptx->files.count == 0)
+        return CJ_OK;
     /* A chain of inlined calls is written from the outside in. */
     const cj_token *caller = NULL;
     for (const cj_token *token = instruction->opcode;

@@ -138,6 +138,9 @@ static cj_status read_items(cj_arena *arena, cj_token *token, cj_ptx *ptx) {
         cj_item *const item = &ptx->items[ptx->item_count++];
         *item = (cj_item){token, end, CJ_NONE};
         CJ_TRY(add_symbol(arena, ptx, item));
+        if (end - token >= 3 && cj_token_is(token, ".file"))
+            CJ_TRY(cj_map_add(&ptx->files, arena, token[1].text, token[1].length,
+                              (uint32_t)ptx->item_count - 1));
         token = end;
     }
     return CJ_OK;

@@ -69,6 +69,7 @@ typedef struct cj_ptx {
     cj_symbol *symbols;
     uint32_t symbol_count;
     cj_map names;
+    cj_map files; /* by the number in a .file, its item */
 } cj_ptx;
 
 /* The module points into `text`. Each name in an initialiser or a body is resolved by its scope. */

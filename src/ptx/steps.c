@@ -71,7 +71,8 @@ static void number_block(const numbering *n, const cj_function *function, uint32
 
 cj_status cj_steps_build(cj_arena *arena, const cj_function *function, cj_steps *steps) {
     *steps =
-        (cj_steps){.steps = cj_arena_alloc(arena, function->instruction_count, sizeof(cj_step)),
+        (cj_steps){.graph = steps->graph,
+                   .steps = cj_arena_alloc(arena, function->instruction_count, sizeof(cj_step)),
                    .slots = cj_arena_alloc(arena, function->register_count, sizeof(uint32_t)),
                    .carried = function->formal_count};
     const numbering n = {steps, cj_arena_alloc(arena, function->register_count, sizeof(uint32_t))};

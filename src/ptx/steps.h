@@ -25,6 +25,7 @@ typedef struct cj_steps {
     uint32_t carried;
 } cj_steps;
 
+/* The caller sets `graph.work`. */
 cj_status cj_steps_build(cj_arena *arena, const cj_function *function, cj_steps *steps);
 
 #endif
