@@ -48,7 +48,8 @@ libcore_la_SOURCES = \
 	src/program/bindings.c src/program/bindings.h src/program/catalog.c src/program/catalog.h \
 	src/program/headers.c src/program/headers.h src/program/options.c src/program/options.h \
 	src/program/scan.c src/program/scan.h src/program/shared.c src/program/shared.h \
-	src/program/source.c src/program/source.h src/program/stored.c src/program/stored.h \
+	src/program/source.c src/program/source.h src/program/standard.c src/program/standard.h \
+	src/program/stored.c src/program/stored.h \
 	src/gpu/buffer.c src/gpu/buffer.h src/gpu/capture.c src/gpu/capture.h src/gpu/context.c \
 	src/gpu/context.h src/gpu/globals.c src/gpu/globals.h src/gpu/lanes.c src/gpu/lanes.h \
 	src/gpu/limits.c src/gpu/limits.h src/gpu/memory.c src/gpu/memory.h src/gpu/module.c \

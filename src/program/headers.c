@@ -10,21 +10,18 @@
 #include "base/map.h"
 #include "cuda/toolkit.h"
 #include "program/scan.h"
+#include "program/standard.h"
 
 #define HEADER_NAME "constjit header %u"
 
-#define STANDARD_PREFIX "constjit "
-
-enum { MAX_HEADERS = 10000 };
-
-static const char standard_headers[] = {
-#include "kernels_src/standard_headers.inc"
-};
+enum { MAX_HEADERS = 10000, MAX_DEPTH = 256, MAX_TOTAL_BYTES = 128 << 20 };
 
 typedef struct input {
     const char *path; /* as messages show it */
     const char *text;
     bool on_disk;
+    size_t first_include, end_include; /* among the gatherer's `includes` */
+    uint32_t depth;                    /* of the shortest chain from a source, once that is known */
 } input;
 
 /* A name in a macro's value. It is read only if some #include takes a macro. */
@@ -41,6 +38,9 @@ typedef struct gatherer {
     uint32_t input_count;
     cj_map in_memory, on_disk, listed; /* by name, by real path, and by the compiler's name */
     cj_map standard;
+    uint32_t *includes; /* the headers that each file names, file by file */
+    size_t include_count;
+    size_t total_bytes;
     candidate *candidates;
     size_t candidate_count;
     bool has_computed, has_unresolved;
@@ -77,29 +77,11 @@ static cj_status list(gatherer *g, const char *name, size_t length, const char *
     return cj_map_add(&g->listed, &g->scratch, copy, length, (uint32_t)source->header_count - 1);
 }
 
-/* Each is listed under a prefixed name. The toolkit's headers include C's by their plain names, so
- * those are listed too. C++'s must not be: libcu++ has files of its own with the same names. */
-static cj_status list_standard_header(gatherer *g, const char *name, size_t length,
-                                      const char **text) {
-    const char *const prefixed = cj_format(&g->scratch, STANDARD_PREFIX "%.*s", (int)length, name);
-    if (!prefixed)
-        return cj_fail_memory();
-    CJ_TRY(list(g, prefixed, strlen(prefixed), *text));
-    CJ_TRY(cj_map_add(&g->standard, &g->scratch, name, length, 0));
-    /* Its other names include this one, so that #pragma once covers them all. */
-    *text = cj_format(g->kept, "#include \"%s\"\n", prefixed);
-    return memchr(name, '.', length) ? list(g, name, length, *text) : CJ_OK;
-}
-
 static cj_status list_standard_headers(gatherer *g) {
-    static const char marker[] = "\n//: ";
-    for (const char *at = strstr(standard_headers, marker), *next = NULL; at; at = next) {
-        const char *const body = strchr(at + 1, '\n') + 1;
-        next = strstr(body, marker);
-        const char *text =
-            cj_arena_string(g->kept, body, next ? (size_t)(next - body) : strlen(body));
-        for (const char *name = at + strlen(marker); name < body; name += strcspn(name, " \n") + 1)
-            CJ_TRY(list_standard_header(g, name, strcspn(name, " \n"), &text));
+    CJ_TRY(cj_add_standard_headers(g->kept, g->source, &g->scratch, &g->standard));
+    for (uint32_t i = 0; i < g->source->header_count; i++) {
+        const char *const name = g->source->headers[i].name;
+        CJ_TRY(cj_map_add(&g->listed, &g->scratch, name, strlen(name), i));
     }
     return CJ_OK;
 }
@@ -108,11 +90,22 @@ static bool is_standard(const gatherer *g, const cj_mention *mention) {
     return cj_map_find(&g->standard, mention->start + 1, mention->length - 2) != CJ_NONE;
 }
 
+static cj_status count_bytes(gatherer *g, const input *file) {
+    g->total_bytes += strlen(file->text);
+    if (g->total_bytes > MAX_TOTAL_BYTES)
+        return cj_fail(CJ_ERROR_LIMIT,
+                       "with %s, the program's sources and headers are larger than %d MiB in all; "
+                       "bind large tables as constants instead",
+                       file->path, MAX_TOTAL_BYTES >> 20);
+    return CJ_OK;
+}
+
 static cj_status add_input(gatherer *g, input header, cj_map *map, const char *key,
                            uint32_t *index) {
     if (g->input_count == MAX_HEADERS)
         return cj_fail(CJ_ERROR_LIMIT, "the program has more than %s headers",
                        cj_digits(MAX_HEADERS).text);
+    CJ_TRY(count_bytes(g, &header));
     header.path = cj_arena_string(&g->scratch, header.path, strlen(header.path));
     key = cj_arena_string(&g->scratch, key, strlen(key));
     g->inputs = cj_arena_grow(&g->scratch, g->inputs, g->input_count, sizeof header);
@@ -142,7 +135,7 @@ static cj_status open_header(gatherer *g, const char *path, uint32_t *index) {
     *index = cj_map_find(&g->on_disk, real, strlen(real));
     if (*index != CJ_NONE)
         return CJ_OK;
-    input header = {path, NULL, true};
+    input header = {.path = path, .on_disk = true};
     const cj_status read = cj_read_text_file(&g->scratch, path, &header.text);
     if (read == CJ_ERROR_MEMORY || read == CJ_ERROR_UNAVAILABLE)
         return read;
@@ -160,11 +153,12 @@ static cj_status open_header(gatherer *g, const char *path, uint32_t *index) {
 static void drop_dots(char *path) {
     char *out = path;
     for (const char *at = path; *at;) {
-        const size_t length = strcspn(at, "/") + (strchr(at, '/') != NULL);
+        const size_t length = strcspn(at, "/") + (at[strcspn(at, "/")] == '/');
         char *parent = out > path ? out - 1 : out;
-        while (parent > path && parent[-1] != '/')
+        const bool goes_up = strncmp(at, "../", 3) == 0;
+        while (goes_up && parent > path && parent[-1] != '/')
             parent--;
-        if (strncmp(at, "../", 3) == 0 && parent < out && strncmp(parent, "../", 3) != 0)
+        if (goes_up && parent < out && strncmp(parent, "../", 3) != 0)
             out = parent;
         else if (strncmp(at, "./", 2) != 0)
             out = (char *)memmove(out, at, length) + length;
@@ -227,7 +221,7 @@ static void add_new_name(cj_text *out, const cj_mention *mention, uint32_t index
     if (index != CJ_NONE)
         cj_text_printf(out, "\"" HEADER_NAME "\"", index);
     else
-        cj_text_printf(out, "\"" STANDARD_PREFIX "%.*s\"", (int)mention->length - 2,
+        cj_text_printf(out, "\"" CJ_STANDARD_PREFIX "%.*s\"", (int)mention->length - 2,
                        mention->start + 1);
 }
 
@@ -262,13 +256,47 @@ static void finish_digest(const gatherer *g) {
     source->cacheable = !g->has_computed && !(g->has_unresolved && source->has_own_toolkit);
 }
 
+static cj_status note_include(gatherer *g, uint32_t index) {
+    if (index == CJ_NONE)
+        return CJ_OK;
+    g->includes = cj_arena_grow(&g->scratch, g->includes, g->include_count, sizeof *g->includes);
+    if (!g->includes)
+        return cj_fail_memory();
+    g->includes[g->include_count++] = index;
+    return CJ_OK;
+}
+
+/* Only the shortest chain to each header counts, since guards may cut any other. The compiler
+ * itself refuses a cycle that has no guard. */
+static cj_status check_depth(gatherer *g, const input *sources) {
+    const input **const queue =
+        cj_arena_alloc(&g->scratch, g->input_count + 1, sizeof(const input *));
+    if (!queue)
+        return cj_fail_memory();
+    queue[0] = sources;
+    for (size_t done = 0, count = 1; done < count; done++)
+        for (size_t i = queue[done]->first_include; i < queue[done]->end_include; i++) {
+            input *const header = &g->inputs[g->includes[i]];
+            if (header->depth > 0)
+                continue;
+            header->depth = queue[done]->depth + 1;
+            if (header->depth > MAX_DEPTH)
+                return cj_fail(
+                    CJ_ERROR_LIMIT,
+                    "%s is included more than %d levels deep; include it nearer to the source",
+                    header->path, MAX_DEPTH);
+            queue[count++] = header;
+        }
+    return CJ_OK;
+}
+
 static cj_status rewrite(gatherer *g, input file, cj_text *out) {
     note_text(g, file);
     cj_text_add(out, "#line 1 ");
     add_quoted(out, file.path);
     const char *copied = file.text;
     cj_mention mention;
-    for (const char *cursor = file.text; cj_scan_next(&cursor, &mention);) {
+    for (cj_mentions scan = {file.text, file.text}; cj_scan_next(&scan, &mention);) {
         uint32_t index = CJ_NONE;
         CJ_TRY(mention.kind == CJ_MENTION_INCLUDE ? resolve(g, &file, &mention, &index)
                                                   : note_macro(g, &file, &mention));
@@ -280,7 +308,8 @@ static cj_status rewrite(gatherer *g, input file, cj_text *out) {
         }
         cj_text_add_bytes(out, copied, (size_t)(mention.start - copied));
         add_new_name(out, &mention, index);
-        copied = cursor;
+        copied = scan.at;
+        CJ_TRY(note_include(g, index));
     }
     cj_text_add(out, copied);
     /* The blank line ends a last line that has a backslash and no newline. */
@@ -292,7 +321,9 @@ static cj_status list_input(gatherer *g, uint32_t index) {
     char name[32];
     const int length = snprintf(name, sizeof name, HEADER_NAME, index);
     cj_text text = {.arena = &g->scratch};
+    g->inputs[index].first_include = g->include_count;
     CJ_TRY(rewrite(g, g->inputs[index], &text));
+    g->inputs[index].end_include = g->include_count;
     return list(g, name, (size_t)length,
                 text.failed ? NULL : cj_arena_string(g->kept, text.data, text.length));
 }
@@ -314,7 +345,7 @@ static cj_status list_candidate(gatherer *g, candidate named) {
 }
 
 static cj_status add_given_header(gatherer *g, const cj_file *file) {
-    input header = {file->name, NULL, file->text == NULL};
+    input header = {.path = file->name, .on_disk = file->text == NULL};
     CJ_TRY(load_file(&g->scratch, file, &header.text));
     char *const name = cj_arena_string(&g->scratch, file->name, strlen(file->name));
     char *const real = cj_arena_alloc(&g->scratch, PATH_MAX, 1);
@@ -335,23 +366,27 @@ static cj_status add_given_header(gatherer *g, const cj_file *file) {
 static cj_status gather(gatherer *g, const cj_file *files, size_t file_count,
                         const cj_file *headers, size_t header_count) {
     CJ_TRY(list_standard_headers(g));
-    g->source->standard_count = g->source->header_count;
     cj_digest_number(&g->source->digest, file_count);
     for (size_t i = 0; i < header_count; i++)
         CJ_TRY(add_given_header(g, &headers[i]));
     cj_text joined = {.arena = g->kept};
     cj_text unused = {.arena = &g->scratch};
-    CJ_TRY(rewrite(g, (input){files->name, g->source->defines, files->text == NULL}, &unused));
+    CJ_TRY(rewrite(
+        g, (input){.path = files->name, .text = g->source->defines, .on_disk = files->text == NULL},
+        &unused));
     for (size_t i = 0; i < file_count; i++) {
-        input file = {files[i].name, NULL, files[i].text == NULL};
+        input file = {.path = files[i].name, .on_disk = files[i].text == NULL};
         CJ_TRY(load_file(&g->scratch, &files[i], &file.text));
+        CJ_TRY(count_bytes(g, &file));
         CJ_TRY(rewrite(g, file, &joined));
     }
+    const input sources = {.end_include = g->include_count};
     size_t candidates_done = 0;
     for (uint32_t done = 0;
          done < g->input_count || (g->has_computed && candidates_done < g->candidate_count);)
         CJ_TRY(done < g->input_count ? list_input(g, done++)
                                      : list_candidate(g, g->candidates[candidates_done++]));
+    CJ_TRY(check_depth(g, &sources));
     finish_digest(g);
     return cj_text_finish(&joined, &g->source->text);
 }

@@ -33,8 +33,10 @@ static const char *skip_quoted(const char *at) {
 
 /* `at` is the quote of R"delimiter( ... )delimiter". */
 static const char *skip_raw_string(const char *at) {
-    const size_t length = strcspn(at + 1, "( \n");
-    if (length > MAX_DELIMITER || at[1 + length] != '(')
+    size_t length = 0;
+    while (length < MAX_DELIMITER && !strchr("( \n", at[1 + length]))
+        length++;
+    if (at[1 + length] != '(')
         return skip_quoted(at);
     char close[MAX_DELIMITER + 3] = ")";
     memcpy(close + 1, at + 1, length);
@@ -65,37 +67,40 @@ static const char *match_word(const char *at, const char *word) {
                : NULL;
 }
 
-static bool read_name(const char *at, cj_mention_kind kind, cj_mention *mention) {
-    if (*at != '"' && *at != '<')
+static bool read_name(cj_mentions *scan, const char *at, cj_mention_kind kind,
+                      cj_mention *mention) {
+    if (*at != '"' && (*at != '<' || at < scan->unclosed))
         return false;
     const size_t length = strcspn(at + 1, *at == '"' ? "\"\n" : ">\n");
     *mention = (cj_mention){kind, at, length + 2};
+    if (*at == '<' && at[1 + length] != '>')
+        scan->unclosed = at + 1 + length;
     return length > 0 && at[1 + length] && at[1 + length] != '\n';
 }
 
-static bool read_mention(const char *at, cj_mention *mention) {
+static bool read_mention(cj_mentions *scan, const char *at, cj_mention *mention) {
     const char *rest = match_word(at, "__has_include");
     if (rest)
-        return *rest == '(' && read_name(skip_space(rest + 1), CJ_MENTION_INCLUDE, mention);
+        return *rest == '(' && read_name(scan, skip_space(rest + 1), CJ_MENTION_INCLUDE, mention);
     if (*at != '#')
         return false;
     at = skip_space(at + 1);
     rest = match_word(at, "define");
     if (rest)
-        return read_name(skip_space(rest + cj_identifier_length(rest)), CJ_MENTION_IN_MACRO,
+        return read_name(scan, skip_space(rest + cj_identifier_length(rest)), CJ_MENTION_IN_MACRO,
                          mention);
     rest = match_word(at, "include");
     if (rest && cj_is_letter(*rest)) {
         *mention = (cj_mention){CJ_MENTION_COMPUTED, rest, 0};
         return true;
     }
-    return rest && read_name(rest, CJ_MENTION_INCLUDE, mention);
+    return rest && read_name(scan, rest, CJ_MENTION_INCLUDE, mention);
 }
 
-bool cj_scan_next(const char **cursor, cj_mention *mention) {
-    for (const char *at = *cursor; *at; at = skip_token(at))
-        if (read_mention(at, mention)) {
-            *cursor = mention->start + mention->length;
+bool cj_scan_next(cj_mentions *scan, cj_mention *mention) {
+    for (const char *at = scan->at; *at; at = skip_token(at))
+        if (read_mention(scan, at, mention)) {
+            scan->at = mention->start + mention->length;
             return true;
         }
     return false;
@@ -136,8 +141,10 @@ const char *cj_scan_constant(cj_declarations *scan, size_t *length) {
             continue;
         scan->initialised = *at == '=' || (scan->initialised && *at != ',');
         *length = cj_identifier_length(at);
+        if (*length == 0 || scan->initialised)
+            continue;
         const char next = scan->at[strspn(scan->at, " \t\n")];
-        if (*length > 0 && !scan->initialised && next && strchr("[;,=", next))
+        if (next && strchr("[;,=", next))
             return at;
     }
     return NULL;

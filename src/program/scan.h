@@ -18,8 +18,14 @@ typedef struct cj_mention {
     size_t length;     /* with both of them */
 } cj_mention;
 
-/* Finds the next mention from `*cursor` on, and moves that past it. */
-bool cj_scan_next(const char **cursor, cj_mention *mention);
+/* Start from `{text, text}`. */
+typedef struct cj_mentions {
+    const char *at;
+    const char *unclosed; /* no `<` before this is closed on its line */
+} cj_mentions;
+
+/* Finds the next mention, and moves `at` past it. */
+bool cj_scan_next(cj_mentions *scan, cj_mention *mention);
 
 /* Start from `{.at = text}`. */
 typedef struct cj_declarations {
