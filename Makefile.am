@@ -59,8 +59,9 @@ libcore_la_SOURCES = \
 	src/build/assemble.c src/build/assemble.h src/build/build.c src/build/build.h \
 	src/build/cache.c src/build/cache.h src/build/cache_folder.c src/build/cache_folder.h \
 	src/build/compile.c src/build/compile.h src/build/details.c src/build/details.h \
-	src/build/generate.c src/build/generate.h src/build/image.h src/build/keys.c \
-	src/build/keys.h src/build/layout.c src/build/layout.h src/build/pack.c src/build/pack.h \
+	src/build/generate.c src/build/generate.h src/build/image.c src/build/image.h \
+	src/build/keys.c src/build/keys.h \
+	src/build/layout.c src/build/layout.h src/build/pack.c src/build/pack.h \
 	src/build/probes.c src/build/probes.h src/build/ptx_input.c src/build/ptx_input.h \
 	src/build/request.h src/build/sizes.c src/build/sizes.h src/build/translate.c \
 	src/build/translate.h src/build/variables.c src/build/variables.h \

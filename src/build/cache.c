@@ -104,10 +104,12 @@ static void name_entry(const cj_cache *cache, cj_digest key, char path[PATH_MAX]
 }
 
 /* A machine with no NVRTC takes the work of any that its driver can load. */
-static bool is_usable(const cj_cache *cache, const header *head, cj_digest key, size_t size) {
-    return memcmp(head->magic, magic, sizeof magic) == 0 && head->format == FORMAT &&
-           head->generator >= OLDEST_GENERATOR && head->key.high == key.high &&
-           head->key.low == key.low && head->bytes == size - sizeof *head &&
+bool cj_cache_is_usable(const cj_cache *cache, const void *entry, size_t size, cj_digest key) {
+    const header *const head = entry;
+    return size >= sizeof *head && memcmp(head->magic, magic, sizeof magic) == 0 &&
+           head->format == FORMAT && head->generator >= OLDEST_GENERATOR &&
+           head->key.high == key.high && head->key.low == key.low &&
+           head->bytes == size - sizeof *head &&
            (cache->compiler == 0 || cache->compiler == head->compiler) &&
            (cache->driver_version == 0 ||
             head->compiler_major <= (uint32_t)cache->driver_version / 1000) &&
@@ -139,7 +141,7 @@ void *cj_cache_read(const cj_cache *cache, cj_arena *arena, cj_digest key, size_
     if (file < 0)
         return NULL;
     header *const head = read_whole(cache, file, arena, size);
-    const bool usable = head && is_usable(cache, head, key, *size);
+    const bool usable = head && cj_cache_is_usable(cache, head, *size, key);
     /* Eviction goes by this time. */
     if (usable)
         (void)futimens(file, NULL);

@@ -36,6 +36,8 @@ bool cj_cache_is_refused(const cj_cache *cache);
     "the disk cache in %s is not used, as other users can write to it; see that you or root " \
     "own it and run chmod go-w on it, or set CONSTJIT_CACHE_TRUST=1"
 
+/* Whether a whole file, aligned for any type, is an intact entry for this key and this machine. */
+bool cj_cache_is_usable(const cj_cache *cache, const void *entry, size_t size, cj_digest key);
 /* Returns the entry's bytes, aligned for any type, or null. */
 void *cj_cache_read(const cj_cache *cache, cj_arena *arena, cj_digest key, size_t *size);
 /* The bytes must come from the NVRTC that is loaded. The first failure is logged. */

@@ -5,7 +5,7 @@
 #define CJ_BUILD_IMAGE_H
 
 #include "base/map.h"
-#include "plan/value.h"
+#include "build/request.h"
 
 /* A launch has a payload for each of its values, then for the address of each of its tables in
  * global memory, then for that of each shared variable, and last for each size. */
@@ -65,8 +65,17 @@ typedef struct cj_image {
 
 } cj_image;
 
+/* Whether a launch of this request can follow every offset, count and index in these bytes. */
+bool cj_image_is_sound(const cj_image *image, size_t size, const cj_request *request);
+
 static inline const void *cj_image_at(const cj_image *image, uint32_t offset) {
     return (const char *)image + offset;
+}
+
+/* A value falls short of a fixed constant, or of the byte that stands for an empty array. */
+static inline bool cj_is_staged(const cj_image_constant *constant, const cj_value *value) {
+    return constant->home == CJ_HOME_PARAMS &&
+           (constant->type.capacity > 0 || constant->bytes == 1 || value->ragged);
 }
 
 /* What a value takes in global memory. */

@@ -100,13 +100,6 @@ static void add_internal(packer *p, const cj_table *table, uint32_t index) {
     constant->internal = true;
 }
 
-/* A value falls short of a fixed constant, or of the byte that stands for an empty array. */
-static bool is_staged(const packer *p, const cj_image_constant *constant) {
-    return constant->home == CJ_HOME_PARAMS &&
-           (constant->type.capacity > 0 || constant->bytes == 1 ||
-            p->request->values[constant->value].ragged);
-}
-
 static void add_slots(packer *p, cj_home home, uint32_t *count) {
     const cj_plan *const plan = &p->layout->plan;
     uint32_t next_table = 0;
@@ -121,7 +114,8 @@ static void add_slots(packer *p, cj_home home, uint32_t *count) {
             add_internal(p, table, pointer);
         else if (is_size(p, table))
             add_internal(p, table, add_size(p, table));
-        else if (is_staged(p, add_table(p, table)))
+        else if (cj_is_staged(add_table(p, table),
+                              &p->request->values[p->layout->value_of[table->tag]]))
             p->header.staged_bytes += (uint32_t)table->bytes;
         if (home == CJ_HOME_BANK)
             p->header.upload_bytes = (uint32_t)(table->offset + cj_table_slot_bytes(table));

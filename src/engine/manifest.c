@@ -2,7 +2,6 @@
  * no bytes stand for null. */
 #include "engine/manifest.h"
 
-#include "base/text.h"
 #include "build/keys.h"
 
 typedef struct summary {
@@ -34,7 +33,7 @@ static uint32_t count_kernels(const cj_kernel *kernel) {
     return count;
 }
 
-static void put_program(cj_text *out, const cj_program *program) {
+void cj_manifest_write(cj_text *out, const cj_program *program) {
     const cj_catalog *const catalog = &program->catalog;
     /* Other scalars may give other kernels. */
     const bool has_kernels = !program->surveyed_late;
@@ -78,7 +77,7 @@ void cj_manifest_save(cj_program *program) {
     cj_arena arena = {0};
     cj_text out = {.arena = &arena};
     pthread_mutex_lock(&program->lock);
-    put_program(&out, program);
+    cj_manifest_write(&out, program);
     pthread_mutex_unlock(&program->lock);
     const uint64_t hash = out.failed ? 0 : cj_hash(out.data, out.length);
     /* No image is of use without it, so it must not be the first to go. */
@@ -95,41 +94,63 @@ void cj_manifest_update(cj_program *program) {
     pthread_mutex_unlock(&program->check_lock);
 }
 
-/* The checksum vouches for the bytes, so the reader only keeps within them. */
 typedef struct reader {
     const char *at, *end;
+    bool broken;
 } reader;
 
 static const void *take(reader *r, uint32_t *size) {
+    const size_t left = (size_t)(r->end - r->at);
     *size = 0;
-    if (r->end - r->at < (ptrdiff_t)sizeof *size)
+    if (left >= sizeof *size)
+        memcpy(size, r->at, sizeof *size);
+    r->broken |= left < sizeof *size || *size > left - sizeof *size;
+    if (r->broken) {
+        *size = 0;
         return NULL;
-    memcpy(size, r->at, sizeof *size);
-    r->at += sizeof *size;
-    *size = *size <= (size_t)(r->end - r->at) ? *size : 0;
-    r->at += *size;
+    }
+    r->at += sizeof *size + *size;
     return *size > 0 ? r->at - *size : NULL;
 }
 
 static void take_into(reader *r, void *out, size_t wanted) {
     uint32_t size = 0;
     const void *const bytes = take(r, &size);
+    r->broken |= size != wanted;
     memset(out, 0, wanted);
-    if (bytes && size == wanted)
+    if (bytes && !r->broken)
         memcpy(out, bytes, wanted);
 }
 
-static const char *take_text(reader *r, const char *otherwise) {
+static const char *take_text(reader *r) {
     uint32_t size = 0;
     const char *const text = take(r, &size);
-    return text && !text[size - 1] ? text : otherwise;
+    r->broken |= text && strnlen(text, size) != size - 1;
+    return r->broken ? NULL : text;
+}
+
+static const char *take_name(reader *r) {
+    const char *const name = take_text(r);
+    r->broken |= !name;
+    return name ? name : "";
+}
+
+/* A compile gives all of a type, or none of it. */
+static bool is_sound(const cj_catalog_entry *entry) {
+    const cj_constant_type *const type = &entry->type;
+    if (!entry->type_name)
+        return type->element.size == 0 && type->capacity == 0 && !type->variable;
+    return type->element.size > 0 && type->capacity <= CJ_MAX_VALUE_BYTES &&
+           entry->unsized == (type->capacity == 0) && (!type->variable || entry->key);
 }
 
 static cj_status take_entry(reader *r, cj_catalog *catalog) {
     cj_catalog_entry *entry = NULL;
     entry_facts facts;
     uint32_t size = 0;
-    CJ_TRY(cj_catalog_intern(catalog, take_text(r, ""), &entry));
+    const char *const name = take_name(r);
+    r->broken |= cj_catalog_find(catalog, name) != NULL;
+    CJ_TRY(cj_catalog_intern(catalog, name, &entry));
     take_into(r, &facts, sizeof facts);
     *entry = (cj_catalog_entry){.name = entry->name,
                                 .unsized = facts.unsized,
@@ -138,21 +159,31 @@ static cj_status take_entry(reader *r, cj_catalog *catalog) {
                                 .type = facts.type,
                                 .stored_shape = UINT64_MAX,
                                 .provisional = facts.provisional};
-    entry->type_name = take_text(r, NULL);
-    entry->key = take_text(r, NULL);
-    const void *const initial = take(r, &size);
-    entry->initial = size == facts.type.capacity ? initial : NULL;
+    entry->type_name = take_text(r);
+    entry->key = take_text(r);
+    entry->initial = take(r, &size);
+    r->broken |= (entry->initial && size != facts.type.capacity) || !is_sound(entry);
     return CJ_OK;
 }
 
+static void take_ignores(reader *r, cj_kernel *kernel) {
+    const unsigned char *const flags = take(r, &kernel->ignores_count);
+    for (uint32_t i = 0; i < kernel->ignores_count; i++)
+        r->broken |= flags[i] > 1;
+    kernel->ignores = (const bool *)flags;
+}
+
 static cj_status take_kernels(reader *r, const summary *counts, cj_program *program) {
+    r->broken |= counts->kernels > (size_t)(r->end - r->at) / (2 * sizeof(uint32_t));
+    if (r->broken)
+        return CJ_OK;
     cj_kernel *const kernels = cj_arena_alloc(&program->arena, counts->kernels, sizeof *kernels);
     if (!kernels)
         return cj_fail_memory();
     for (uint32_t i = 0; i < counts->kernels; i++) {
         kernels[i].program = program;
-        kernels[i].name = take_text(r, "");
-        kernels[i].ignores = take(r, &kernels[i].ignores_count);
+        kernels[i].name = take_name(r);
+        take_ignores(r, &kernels[i]);
         kernels[i].next = i + 1 < counts->kernels ? &kernels[i + 1] : NULL;
         if (i + counts->listed_kernels == counts->kernels)
             program->listed_kernels = &kernels[i];
@@ -164,13 +195,14 @@ static cj_status take_kernels(reader *r, const summary *counts, cj_program *prog
 static cj_status take_program(reader *r, cj_program *program) {
     summary counts;
     take_into(r, &counts, sizeof counts);
-    for (uint32_t i = 0; i < counts.entries; i++)
+    for (uint32_t i = 0; i < counts.entries && !r->broken; i++)
         CJ_TRY(take_entry(r, &program->catalog));
-    for (uint32_t i = 0; i < counts.aliases; i++) {
-        const char *const name = take_text(r, "");
+    for (uint32_t i = 0; i < counts.aliases && !r->broken; i++) {
+        const char *const name = take_name(r);
         uint32_t id = 0;
         take_into(r, &id, sizeof id);
-        if (id < program->catalog.count && !cj_catalog_find(&program->catalog, name))
+        r->broken |= id >= program->catalog.count;
+        if (!r->broken && !cj_catalog_find(&program->catalog, name))
             CJ_TRY(cj_catalog_add_alias(&program->catalog, name, id));
     }
     program->entry_count = counts.entry_count;
@@ -178,6 +210,29 @@ static cj_status take_program(reader *r, cj_program *program) {
     program->types_vary = program->types_vary || counts.types_vary;
     program->needs_lengths = counts.needs_lengths;
     return take_kernels(r, &counts, program);
+}
+
+/* Reads into a program that is then thrown away, as a catalog cannot forget. */
+static cj_status rehearse(reader *r, const cj_catalog *scalars) {
+    cj_program draft = {0};
+    cj_status status = CJ_OK;
+    for (uint32_t i = 0; status == CJ_OK && i < scalars->count; i++)
+        status = cj_catalog_intern(&draft.catalog, scalars->entries[i].name,
+                                   &(cj_catalog_entry *){NULL});
+    if (status == CJ_OK)
+        status = take_program(r, &draft);
+    cj_arena_free(&draft.catalog.arena);
+    cj_arena_free(&draft.arena);
+    return status;
+}
+
+cj_status cj_manifest_read(cj_program *program, const char *bytes, size_t size) {
+    reader trial = {bytes, bytes + size, false};
+    CJ_TRY(rehearse(&trial, &program->catalog));
+    if (trial.broken || trial.at != trial.end)
+        return CJ_OK;
+    program->manifest_hash = cj_hash(bytes, size);
+    return take_program(&(reader){bytes, bytes + size, false}, program);
 }
 
 cj_status cj_manifest_load(cj_program *program) {
@@ -188,11 +243,7 @@ cj_status cj_manifest_load(cj_program *program) {
                                                   cj_stored_count(scalars));
     size_t size = 0;
     program->manifest_key = cj_manifest_key(&request);
-    /* Names and initialisers point into it. */
     const char *const bytes =
         cj_cache_read(&program->engine->cache, &program->arena, program->manifest_key, &size);
-    if (!bytes)
-        return CJ_OK;
-    program->manifest_hash = cj_hash(bytes, size);
-    return take_program(&(reader){bytes, bytes + size}, program);
+    return bytes ? cj_manifest_read(program, bytes, size) : CJ_OK;
 }

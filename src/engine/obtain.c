@@ -68,7 +68,7 @@ static cj_image *read_image(cj_arena *arena, const cj_program *program, const cj
         program->source.cacheable
             ? cj_cache_read(&program->engine->cache, arena, cj_image_key(request), &size)
             : NULL;
-    return size >= sizeof *image && image->bytes == size ? image : NULL;
+    return image && cj_image_is_sound(image, size, request) ? image : NULL;
 }
 
 static void describe_miss(const char *folder, const cj_request *request) {
