@@ -75,7 +75,7 @@ static bool is_sound_constant(const cj_image *image, const cj_image_constant *co
                               cj_home home, const cj_request *request) {
     if (!is_string(image, constant->name) || !is_string(image, constant->symbol) ||
         !is_string(image, constant->reason) || (unsigned)constant->home > CJ_HOME_GLOBAL ||
-        (unsigned)constant->reads > CJ_READS_UNKNOWN ||
+        (unsigned)constant->reads > CJ_READS_DIVERGENT ||
         !is_initial(image, constant->initial, constant->bytes))
         return false;
     if (constant->internal)

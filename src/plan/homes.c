@@ -14,6 +14,11 @@ enum {
     FREE_BYTES = 512
 };
 
+typedef struct planner {
+    cj_plan *plan;
+    bool estimated; /* its `param_bytes` may be too high */
+} planner;
+
 static const char asked_for[] = "this home was asked for";
 
 size_t cj_param_limit(int arch, int ptx_version, int driver_version) {
@@ -50,7 +55,6 @@ static size_t slot_alignment(const cj_table *table) {
 }
 
 static void lay_out(cj_plan *plan) {
-    plan->estimated = false;
     plan->bank_bytes = 0;
     plan->param_bytes = plan->arg_bytes;
     for (cj_table *table = plan->tables; table < plan->tables + plan->count; table++) {
@@ -110,27 +114,27 @@ static cj_status settle_forced(cj_table *table) {
 
 /* A layout for each pointer would take quadratic time, so an estimate serves while it leaves room.
  */
-static bool take_pointer_room(cj_plan *plan) {
-    if (plan->estimated && param_room(plan) < VECTOR_BYTES)
-        lay_out(plan);
-    if (param_room(plan) < VECTOR_BYTES)
-        return false;
-    plan->param_bytes += VECTOR_BYTES;
-    plan->estimated = true;
-    return true;
+static bool take_pointer_room(planner *p) {
+    if (p->estimated && param_room(p->plan) < VECTOR_BYTES)
+        lay_out(p->plan);
+    const bool fits = param_room(p->plan) >= VECTOR_BYTES;
+    p->plan->param_bytes += fits ? VECTOR_BYTES : 0;
+    p->estimated = fits;
+    return fits;
 }
 
-static void settle_global(cj_plan *plan, cj_table *table, const char *reason) {
+static void settle_global(planner *p, cj_table *table, const char *reason) {
     settle(table, CJ_HOME_GLOBAL, reason);
     if (table->bound)
-        table->slot_home = !table->far && take_pointer_room(plan) ? CJ_HOME_PARAMS : CJ_HOME_BANK;
+        table->slot_home = !table->far && take_pointer_room(p) ? CJ_HOME_PARAMS : CJ_HOME_BANK;
 }
 
-static void move_to_global(cj_plan *plan, cj_table *table, const char *reason) {
-    settle_global(plan, table, reason);
+static void move_to_global(planner *p, cj_table *table, const char *reason) {
+    const cj_plan *const plan = p->plan;
+    settle_global(p, table, reason);
     for (cj_table *other = plan->tables; table->tied && other < plan->tables + plan->count; other++)
         if (other->tied && other->home != CJ_HOME_GLOBAL)
-            settle_global(plan, other, "a pointer may lead to it or to a table in global memory");
+            settle_global(p, other, "a pointer may lead to it or to a table in global memory");
 }
 
 /* Constant memory serves a warp one address at a time. Global memory is at worst about half as
@@ -148,14 +152,14 @@ static const char *reason_for_global(const cj_table *table) {
 }
 
 /* Leaves open only the tables that could go to params. */
-static void place_by_use(cj_plan *plan, cj_table *table) {
+static void place_by_use(planner *p, cj_table *table) {
     const char *const reason = reason_for_global(table);
     if (table->home == CJ_HOME_GLOBAL && reason)
         table->reason = reason;
     if (table->home != CJ_HOME_AUTO)
         return;
     if (reason && !table->anchored)
-        move_to_global(plan, table, reason);
+        move_to_global(p, table, reason);
     else if (reason)
         settle(table, CJ_HOME_BANK, table->anchored);
     else if (!table->bound)
@@ -215,12 +219,13 @@ static void spill_among(cj_plan *plan, cj_table **movable) {
             widest = table->alignment;
     }
     qsort(movable, count, sizeof(cj_table *), compare_sizes);
+    planner p = {plan, false};
     size_t most_freed = 0;
     for (size_t i = 0; i < count && plan->bank_bytes > CJ_BANK_BYTES; i++) {
         cj_table *const table = movable[i];
         if (table->home != CJ_HOME_BANK)
             continue;
-        move_to_global(plan, table,
+        move_to_global(&p, table,
                        table->bytes > CJ_BANK_BYTES ? "it is too large for the bank"
                                                     : "the bank is full");
         most_freed += cj_align_up(table->bytes + table->alignment - 1, widest);
@@ -294,8 +299,9 @@ cj_status cj_plan_homes(cj_plan *plan) {
     for (size_t i = 0; i < plan->count; i++)
         CJ_TRY(settle_forced(&plan->tables[i]));
     lay_out(plan);
+    planner p = {plan, false};
     for (size_t i = 0; i < plan->count; i++)
-        place_by_use(plan, &plan->tables[i]);
+        place_by_use(&p, &plan->tables[i]);
     lay_out(plan);
     place_launch_tables(plan);
     place_rest(plan);

@@ -48,7 +48,6 @@ typedef struct cj_plan {
 
     /* Set by the plan. */
     size_t bank_bytes, param_bytes;
-    bool estimated; /* while it is made: `param_bytes` may be too high */
 } cj_plan;
 
 /* Sorts the tables into the order in which they must be declared. */
