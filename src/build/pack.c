@@ -32,7 +32,7 @@ static uint32_t add_string(cj_text *out, const char *string) {
 
 /* Returns 0 if the symbol starts out as zeros. */
 static uint32_t add_initial(cj_text *out, const cj_symbol *symbol, uint64_t *hash) {
-    if (!symbol->variable.initialiser)
+    if (!symbol->variable.initialiser || symbol->variable.unsized)
         return 0;
     const uint32_t offset = add_block(out, NULL, symbol->variable.bytes);
     if (!out->failed) {
@@ -206,9 +206,26 @@ static cj_status add_variables(packer *p) {
     return CJ_OK;
 }
 
+static cj_status check_size(uint64_t bytes) {
+    return bytes > UINT32_MAX
+               ? cj_fail(CJ_ERROR_LIMIT,
+                         "the compiled kernel and its initial values are larger than 4 GiB")
+               : CJ_OK;
+}
+
+/* A few bytes of PTX can initialise a gigabyte, so these are added up before any is written. */
+static uint64_t initial_bytes(const cj_ptx *ptx, const cj_plan *plan) {
+    uint64_t bytes = 0;
+    for (const cj_table *table = plan->tables; table < plan->tables + plan->count; table++)
+        if (table->bound && ptx->symbols[table->tag].variable.initialiser)
+            bytes += ptx->symbols[table->tag].variable.bytes;
+    return bytes;
+}
+
 cj_status cj_pack_image(cj_arena *arena, const cj_request *request, const cj_unit *unit,
                         const cj_layout *layout, const cj_cubin *cubin, cj_image **image) {
     const cj_plan *const plan = &layout->plan;
+    CJ_TRY(check_size(initial_bytes(&unit->ptx, plan)));
     packer p = {
         {.arena = arena},
         request,
@@ -242,8 +259,7 @@ cj_status cj_pack_image(cj_arena *arena, const cj_request *request, const cj_uni
     header->bytes = (uint32_t)p.out.length;
     if (p.out.failed)
         return cj_fail_memory();
-    if (p.out.length > UINT32_MAX)
-        return cj_fail(CJ_ERROR_LIMIT, "the compiled kernel is larger than 4 GiB");
+    CJ_TRY(check_size(p.out.length));
     *image = memcpy(p.out.data, header, sizeof *header);
     return CJ_OK;
 }

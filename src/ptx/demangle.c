@@ -80,7 +80,7 @@ const char *cj_last_name(const char *symbol, size_t *length) {
         for (const char *at = end - 1; at > symbol; at--) {
             char *name = NULL;
             const size_t given = at[-1] == 'E' && cj_is_digit(*at) ? strtoul(at, &name, 10) : 0;
-            if (given > 0 && name + given == end) {
+            if (given > 0 && given == (size_t)(end - name)) {
                 *length = (size_t)(end - name);
                 return name;
             }

@@ -1,45 +1,91 @@
 /* Reads the statements at module scope. */
 #include "ptx/module.h"
 
+#include "base/names.h"
 #include "ptx/body.h"
 #include "ptx/variable.h"
+
+static const char opening[] = "([{";
+static const char closing[] = ")]}";
 
 static cj_status fail_at(const cj_token *token, const char *what) {
     return cj_fail(CJ_ERROR_COMPILE, "cannot read the PTX: %s on its line %u", what, token->line);
 }
 
-static cj_token *skip_line(cj_token *token) {
-    const uint32_t line = token->line;
-    while (token->kind != CJ_TOKEN_END && token->line == line)
-        token++;
+static bool is_unclosed_string(const cj_token *token) {
+    if (token->kind != CJ_TOKEN_STRING)
+        return false;
+    uint32_t at = 1;
+    while (at < token->length && token->text[at] != '"')
+        at += token->text[at] == '\\' ? 2 : 1;
+    return at >= token->length;
+}
+
+/* Statements are found by their brackets, and are then cut out and moved. While a bracket is open,
+ * its index is that of the one around it. */
+static cj_status check_brackets(cj_token *tokens) {
+    uint32_t open = CJ_NONE;
+    for (cj_token *token = tokens; token->kind != CJ_TOKEN_END; token++) {
+        const char *const closes = strchr(closing, *token->text);
+        if (is_unclosed_string(token))
+            return fail_at(token, "an unclosed string");
+        if (strchr(opening, *token->text)) {
+            token->index = open;
+            open = (uint32_t)(token - tokens);
+        } else if (closes && open != CJ_NONE && *tokens[open].text == opening[closes - closing]) {
+            open = tokens[open].index;
+        } else if (closes ||
+                   (*token->text == ';' && open != CJ_NONE && *tokens[open].text != '{')) {
+            return fail_at(token, "an unmatched bracket");
+        }
+    }
+    return open == CJ_NONE ? CJ_OK : fail_at(&tokens[open], "an unmatched bracket");
+}
+
+/* 84 for 8.4, or 0. */
+static int read_version(const cj_token *number) {
+    int version = 0;
+    for (uint32_t i = 0; i < number->length && i < 4; i++)
+        if (cj_is_digit(number->text[i]))
+            version = 10 * version + number->text[i] - '0';
+    return number->kind == CJ_TOKEN_NUMBER ? version : 0;
+}
+
+static bool is_header(const cj_token *token) {
+    return cj_token_is(token, ".version") || cj_token_is(token, ".target") ||
+           cj_token_is(token, ".address_size");
+}
+
+/* Skips a directive that has no semicolon, with its names, numbers and strings. */
+static cj_token *skip_directive(cj_token *token) {
+    token++;
+    for (const uint32_t line = token->line; token->line == line; token++)
+        if (token->kind != CJ_TOKEN_WORD && token->kind != CJ_TOKEN_NUMBER &&
+            token->kind != CJ_TOKEN_STRING && !cj_token_is(token, ","))
+            break;
     return token;
 }
 
 static cj_token *read_header(cj_token *token, cj_ptx *ptx) {
-    while (cj_token_is(token, ".version") || cj_token_is(token, ".target") ||
-           cj_token_is(token, ".address_size")) {
-        if (cj_token_is(token, ".version"))
-            for (uint32_t i = 0; i < token[1].length && i < 4; i++)
-                if (token[1].text[i] != '.')
-                    ptx->version = 10 * ptx->version + token[1].text[i] - '0';
-        token = skip_line(token);
-    }
+    ptx->version = cj_token_is(token, ".version") ? read_version(token + 1) : 0;
+    while (is_header(token))
+        token = skip_directive(token);
     ptx->header_end = token;
     return token;
 }
 
 /* A statement ends at a semicolon, or with a block that is not an initialiser. Null if neither. */
 static cj_token *find_end(cj_token *token) {
-    if (cj_token_is(token, ".file"))
-        return skip_line(token);
+    if (cj_token_is(token, ".file") || is_header(token))
+        return skip_directive(token);
     bool initialised = false;
     for (int depth = 0; token->kind != CJ_TOKEN_END; token++) {
         /* A function's header may hold a .pragma, with a semicolon of its own. */
-        if (cj_token_is(token, ".pragma") && token[1].kind == CJ_TOKEN_STRING &&
-            cj_token_is(token + 2, ";") &&
-            (cj_token_is(token + 3, "{") || cj_token_is(token + 3, ".pragma")))
+        while (cj_token_is(token, ".pragma") && token[1].kind == CJ_TOKEN_STRING &&
+               cj_token_is(token + 2, ";") &&
+               (cj_token_is(token + 3, "{") || cj_token_is(token + 3, ".pragma")))
             token += 3;
-        depth += cj_token_is(token, "{") - cj_token_is(token, "}");
+        depth += (strchr(opening, *token->text) != NULL) - (strchr(closing, *token->text) != NULL);
         initialised |= depth == 0 && cj_token_is(token, "=");
         if (depth == 0 && (cj_token_is(token, ";") || (cj_token_is(token, "}") && !initialised)))
             return token + 1;
@@ -51,10 +97,10 @@ static cj_token *find_end(cj_token *token) {
 static const cj_token *read_function(const cj_token *token, const cj_token *end,
                                      cj_function *function) {
     function->results = token;
-    while (token < end && token->kind != CJ_TOKEN_WORD)
+    while (token < end && (token->kind == CJ_TOKEN_DIRECTIVE || cj_token_is(token, "(")))
         token = cj_token_is(token, "(") ? cj_ptx_skip_parentheses(token, end) : token + 1;
     function->results_end = token;
-    if (token == end)
+    if (token == end || token->kind != CJ_TOKEN_WORD)
         return NULL;
     const cj_token *const name = token++;
     function->params = function->params_end = token;
@@ -107,6 +153,8 @@ static cj_status add_symbol(cj_arena *arena, cj_ptx *ptx, cj_item *item) {
     item->symbol = cj_map_find(&ptx->names, name->text, name->length);
     if (item->symbol != CJ_NONE) {
         cj_symbol *const earlier = &ptx->symbols[item->symbol];
+        if (earlier->kind != symbol.kind)
+            return fail_at(name, "a name that is declared in two ways");
         symbol.name = earlier->name;
         if (!earlier->function.body && !earlier->variable.initialiser)
             *earlier = symbol;
@@ -157,6 +205,7 @@ static void resolve_range(const cj_ptx *ptx, cj_token *tokens, const cj_token *f
 cj_status cj_ptx_read(cj_arena *arena, const char *text, cj_ptx *ptx) {
     cj_token *tokens = NULL;
     CJ_TRY(cj_ptx_lex(arena, text, &tokens));
+    CJ_TRY(check_brackets(tokens));
     *ptx = (cj_ptx){.tokens = tokens};
     cj_token *const first = read_header(tokens, ptx);
     if (ptx->version <= 0)

@@ -2,6 +2,7 @@
 
 /* Far above any real variable, and far below overflow. */
 #define MAX_BYTES (UINT64_C(1) << 40)
+#define MAX_ALIGNMENT (1U << 30)
 
 const cj_token *cj_ptx_skip_parentheses(const cj_token *token, const cj_token *end) {
     int depth = 0;
@@ -51,7 +52,8 @@ const cj_token *cj_ptx_read_variable(const cj_token **cursor, const cj_token *en
                                      cj_variable *variable) {
     *variable = (cj_variable){0};
     const cj_token *const name = *cursor = read_type(*cursor, end, variable);
-    if (name == end || variable->bytes == 0)
+    if (name == end || variable->bytes == 0 || variable->alignment > MAX_ALIGNMENT ||
+        (variable->alignment & (variable->alignment - 1)) != 0)
         return NULL;
     const cj_token *token = name + 1;
     while (token + 1 < end && cj_token_is(token, "[")) {
@@ -60,7 +62,7 @@ const cj_token *cj_ptx_read_variable(const cj_token **cursor, const cj_token *en
         if (token + 2 + sized > end || (extent != 0 && variable->bytes > MAX_BYTES / extent))
             return NULL;
         variable->is_array = true;
-        variable->unsized |= !sized;
+        variable->unsized |= extent == 0;
         variable->bytes *= extent;
         token += 2 + sized;
     }

@@ -203,6 +203,53 @@ START_TEST(a_damaged_entry_is_a_miss_and_is_replaced) {
 }
 END_TEST
 
+static const cj_digest manifest_key = {0xc51947f1890c71bd, 0x352ecb43577b6cc2};
+static const cj_digest image_key = {0xd965efc49e3dcdc4, 0x4fba5a6ae3b38c75};
+
+/* Rewrites an entry of fill_cache(), under a right checksum, with one word changed. */
+static void miswrite(cj_digest key, size_t at, bool in_constant, uint32_t word) {
+    cj_cache cache;
+    cj_arena arena = {0};
+    size_t size = 0;
+    OK(cj_cache_open(&cache, CJ_ENGINE(.cache_dir = folder), 0, &(cj_logger){0}));
+    char *const bytes = cj_cache_read(&cache, &arena, key, &size);
+    ck_assert_ptr_nonnull(bytes);
+    memcpy(bytes + at + (in_constant ? ((cj_image *)bytes)->constants : 0), &word, sizeof word);
+    cj_cache_write(&cache, key, bytes, size);
+    cj_arena_free(&arena);
+    cj_cache_close(&cache);
+}
+
+START_TEST(an_image_with_any_offset_or_count_out_of_range_is_a_miss) {
+    static const size_t of_constant[] = {
+        offsetof(cj_image_constant, name),   offsetof(cj_image_constant, symbol),
+        offsetof(cj_image_constant, value),  offsetof(cj_image_constant, home),
+        offsetof(cj_image_constant, offset), offsetof(cj_image_constant, bytes),
+        offsetof(cj_image_constant, initial)};
+    const size_t words = sizeof(cj_image) / sizeof(uint32_t);
+    fill_cache();
+    for (size_t i = 0; i < words + COUNT(of_constant); i++) {
+        miswrite(image_key, i < words ? i * sizeof(uint32_t) : of_constant[i - words], i >= words,
+                 0x7ffffff0);
+        ck_assert_msg(!is_hit(CJ_PROGRAM(.source = source), 5), "word %zu", i);
+    }
+    ck_assert(is_hit(CJ_PROGRAM(.source = source), 5));
+}
+END_TEST
+
+/* The length of its summary, its three counts, and the length of its first name. */
+START_TEST(a_manifest_with_a_count_out_of_range_is_a_miss) {
+    static const size_t places[] = {0, 4, 8, 12, 28};
+    fill_cache();
+    for (size_t i = 0; i < COUNT(places); i++) {
+        const uint64_t checks = counters().checks;
+        miswrite(manifest_key, places[i], false, UINT32_MAX);
+        ck_assert(is_hit(CJ_PROGRAM(.source = source), 5));
+        ck_assert_uint_gt(counters().checks, checks);
+    }
+}
+END_TEST
+
 START_TEST(another_nvrtc_retires_an_entry) {
     fill_cache();
     setenv("CONSTJIT_LIBNVRTC", scratch_file("libnvrtc.so.13", "some other release"), 1);
@@ -315,6 +362,8 @@ const test_entry cache_tests[] = {
     {&a_nested_header_edited_with_its_size_and_time_kept_is_compiled_anew, 1},
     {&a_program_whose_headers_cannot_be_known_is_not_stored, 2},
     {&a_damaged_entry_is_a_miss_and_is_replaced, 9},
+    {&an_image_with_any_offset_or_count_out_of_range_is_a_miss, 1},
+    {&a_manifest_with_a_count_out_of_range_is_a_miss, 1},
     {&another_nvrtc_retires_an_entry, 1},
     {&with_nowhere_to_write_it_carries_on_and_logs_once, 3},
     {&a_folder_that_others_can_write_to_is_used_only_if_trusted, 2},

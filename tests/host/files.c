@@ -1,9 +1,12 @@
 /* Where a program's text comes from: files, headers, encodings and options. */
 #include <limits.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "host.h"
+#include "program/scan.h"
 
 static cj_status create(const cj_program_desc *desc, cj_kernel **kernel) {
     cj_program_destroy(program);
@@ -271,6 +274,62 @@ START_TEST(the_kernel_macros_work_under_options) {
 }
 END_TEST
 
+/* Each header includes the next, and the last includes the first. */
+static cj_status create_ring(size_t count, bool guarded) {
+    cj_arena arena = {0};
+    cj_file *const ring = cj_arena_alloc(&arena, count, sizeof *ring);
+    for (size_t i = 0; i < count; i++)
+        ring[i] = (cj_file){.name = cj_format(&arena, "h%zu.h", i),
+                            .text = cj_format(&arena, "%s#include \"h%zu.h\"\n",
+                                              guarded ? "#pragma once\n" : "", (i + 1) % count)};
+    const cj_status status =
+        create(CJ_PROGRAM(.source = "#include \"h0.h\"\n__global__ void k() {}", .headers = ring,
+                          .header_count = count),
+               &(cj_kernel *){NULL});
+    cj_arena_free(&arena);
+    return status;
+}
+
+START_TEST(includes_nest_256_deep_and_cycles_need_guards) {
+    OK(create_ring(256, true));
+    FAILS(create_ring(257, true), CJ_ERROR_LIMIT, "h256.h", "256 levels");
+    FAILS(create_ring(2, false), CJ_ERROR_COMPILE, "includes itself");
+}
+END_TEST
+
+START_TEST(sources_and_headers_may_have_128_mib_in_all) {
+    enum { BYTES = 43 << 20 };
+    char *const text = memset(calloc(BYTES + 1, 1), ' ', BYTES);
+    REFUSED(CJ_PROGRAM(.source = text,
+                       CJ_HEADERS({.name = "a.h", .text = text}, {.name = "b.h", .text = text})),
+            CJ_ERROR_LIMIT, "kernel.cu", "128 MiB");
+    free(text);
+}
+END_TEST
+
+/* A start, and what is repeated after it on one line. */
+static const char *const long_lines[][2] = {
+    {"", "#include <"},      {"", "#include < __has_include(\"a\")"},
+    {"", "R\"\""},           {"__constant__", " "},
+    {"#include /*", "/ *"},  {"#define S \"", "\\\""},
+    {"", "#include \"a.h\""}};
+
+/* Linear time is a small fraction of the bound, and quadratic time is many times it. */
+START_TEST(long_lines_are_scanned_in_linear_time) {
+    cj_arena arena = {0};
+    cj_text text = {.arena = &arena};
+    for (cj_text_add(&text, long_lines[_i][0]); text.length < 4 << 20;)
+        cj_text_add(&text, long_lines[_i][1]);
+    const clock_t start = clock();
+    cj_mentions mentions = {text.data, text.data};
+    while (cj_scan_next(&mentions, &(cj_mention){0}))
+        continue;
+    ck_assert_ptr_null(cj_scan_constant(&(cj_declarations){.at = text.data}, &(size_t){0}));
+    ck_assert(clock() - start < 10 * CLOCKS_PER_SEC);
+    cj_arena_free(&arena);
+}
+END_TEST
+
 const test_entry file_tests[] = {
     {&files_as_editors_save_them_give_the_same_code, COUNT(savings)},
     {&text_that_would_be_cut_short_is_refused, 1},
@@ -283,6 +342,9 @@ const test_entry file_tests[] = {
     {&standard_and_toolkit_headers_work_in_any_order, 4},
     {&each_stand_in_compiles_alone, 1},
     {&options_reach_the_compiler_and_the_assembler, 1},
+    {&includes_nest_256_deep_and_cycles_need_guards, 1},
+    {&sources_and_headers_may_have_128_mib_in_all, 1},
+    {&long_lines_are_scanned_in_linear_time, COUNT(long_lines)},
     {&the_kernel_macros_work_under_options, COUNT(modes)},
     {0},
 };

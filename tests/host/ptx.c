@@ -1,5 +1,10 @@
 /* The PTX reader, on text written for each case. */
+#include <time.h>
+
+#include "build/pack.h"
+#include "build/ptx_input.h"
 #include "host.h"
+#include "program/catalog.h"
 #include "ptx/demangle.h"
 #include "ptx/variable.h"
 #include "ptx/write.h"
@@ -186,6 +191,162 @@ START_TEST(text_cut_anywhere_is_read_or_refused) {
 }
 END_TEST
 
+static const char *const malformed[][2] = {
+    {".entry k() { ld.u32 %r1, [%rd1; }", "unmatched bracket"},
+    {".entry k(.param .u32 n { ret; }", "unmatched bracket"},
+    {"} .entry k() { ret; } {", "unmatched bracket"},
+    {".entry k( { } ) .const .b8 a", "unfinished"},
+    {".file 1 \"a\\\"\n.entry k() { ret; }", "unclosed string"},
+    {".const .b8 k; .entry k() { ret; }", "declared in two ways"}};
+
+START_TEST(text_that_cannot_be_rewritten_is_refused) {
+    FAILS(cj_ptx_read(&arena, cj_format(&arena, ".version 8.4\n%s", malformed[_i][0]), &ptx),
+          CJ_ERROR_COMPILE, malformed[_i][1], "line 2");
+}
+END_TEST
+
+START_TEST(odd_headers_are_read) {
+    OK(cj_ptx_read(&arena,
+                   ".version\n8.4\n.version 9999\n.version 9999\n.version 9999\n"
+                   ".target sm_90 .entry k() .pragma \"a\"; .pragma \"b\"; { ret; }\n"
+                   ".target sm_90\n.entry { T: { } }",
+                   &ptx));
+    ck_assert(ptx.version == 84 && ptx.symbol_count == 1 && ptx.symbols[0].function.body);
+}
+END_TEST
+
+START_TEST(an_alignment_that_would_break_a_layout_declares_nothing) {
+    read_module(
+        ".const .align 3 .b8 x[4]; .const .align 9223372036854775808 .b8 y[4]; .const .b24 z;", "");
+    ck_assert_uint_eq(ptx.symbol_count, 3);
+}
+END_TEST
+
+static const cj_target target = {"sm_90", 90, 0};
+
+/* All of a build of kernel `k` but the assembler, with every unsized constant bound. */
+static cj_status build(const char *text, cj_layout *layout) {
+    cj_unit unit = {0};
+    OK(cj_ptx_read(&arena, text, &unit.ptx));
+    cj_value *const values = cj_arena_alloc(&arena, unit.ptx.symbol_count, sizeof *values);
+    cj_request request = {.target = &target, .kernel = "k", .values = values};
+    for (const cj_symbol *s = unit.ptx.symbols; s < unit.ptx.symbols + unit.ptx.symbol_count; s++)
+        if (s->variable.unsized)
+            values[request.value_count++] =
+                (cj_value){.name = cj_symbol_label(&arena, s), .bytes = 100};
+    CJ_TRY(cj_probe_ptx(&arena, &request, &unit.ptx, &unit.probes));
+    CJ_TRY(cj_lay_out(&arena, &request, &unit, layout));
+    CJ_TRY(cj_ptx_write(&arena, &unit.ptx, unit.probes.kernel, &layout->flow, layout->placements,
+                        layout->placement_count, &(cj_ptx_text){0}));
+    cj_catalog catalog = {0};
+    cj_status status = cj_catalog_learn_names(&catalog, &unit.ptx);
+    for (size_t i = 0; i < request.value_count; i++)
+        (void)cj_catalog_may_know(&catalog, "other");
+    cj_arena_free(&catalog.arena);
+    const cj_cubin cubin = {.assembler = "none"};
+    return status == CJ_OK
+               ? cj_pack_image(&arena, &request, &unit, layout, &cubin, &(cj_image *){NULL})
+               : status;
+}
+
+START_TEST(an_array_of_no_elements_is_unsized) {
+    cj_layout layout;
+    OK(build(".version 8.4 .extern .const .b8 a[0]; .entry k() { ld.const.u8 %r1, [a]; }",
+             &layout));
+    ck_assert_uint_eq(layout.plan.tables[0].bytes, 100);
+}
+END_TEST
+
+/* A launch has 8 bytes for a size, and would copy all 4,000 of this one. */
+START_TEST(only_an_int_can_pass_for_a_length) {
+    cj_layout layout;
+    OK(build(".version 8.4\n.extern .const .b8 a[]; .const .b8 n[4000];"
+             ".global .u64 _Z11cj_measuredI[2] = {a, n}; .entry k() { ld.const.u8 %r1, [n]; }",
+             &layout));
+    ck_assert(layout.plan.count == 1 && !layout.plan.tables[0].bound);
+}
+END_TEST
+
+/* The second and fourth parts come `count` times, with # for the index, ^ for the next, and $ for
+ * the index in four digits. */
+static const char *repeat(const char *const parts[5], int count) {
+    cj_text text = {.arena = &arena};
+    cj_text_add(&text, ".version 8.4\n.extern .const .b8 a[];\n");
+    for (int part = 0; part < 5 && parts[part]; part++)
+        for (int i = 0; i < (part % 2 ? count : 1); i++)
+            for (const char *at = parts[part]; *at; at++)
+                if (*at == '#' || *at == '^')
+                    cj_text_printf(&text, "%d", part % 2 ? i + (*at == '^') : count);
+                else if (*at == '$')
+                    cj_text_printf(&text, "%04d", i);
+                else
+                    cj_text_add_bytes(&text, at, 1);
+    return text.data;
+}
+
+START_TEST(initial_values_past_4_gib_are_refused_before_they_are_written) {
+    const char *const parts[] = {"", ".global .b8 v#[1073741824] = {1};", ".entry k() {",
+                                 "ld.global.u8 %r1, [v#];", "}"};
+    FAILS(build(repeat(parts, 1000), &(cj_layout){0}), CJ_ERROR_LIMIT, "4 GiB");
+}
+END_TEST
+
+#define KERNEL ".entry k() { mov.u64 %rd0, a; mov.u32 %t, %tid.x;"
+#define READ "ld.const.u8 %x, [%rd0]; }"
+
+static const char *const shapes[][5] = {
+    /* Instructions; named registers; scopes; an address that is handed backwards. */
+    {KERNEL, "add.s64 %rd^, %rd#, 1; ld.const.u8 %r#, [%rd^];", READ},
+    {KERNEL, ".reg .b32 x#_;", "", "{ .reg .b32 y<2>; mov.u32 y1, x#_; }", READ},
+    {KERNEL "L:", "mov.u64 %s#, %s^;", "mov.u64 %s#, a; @%p bra L;" READ},
+    /* Blocks; labels of one name. */
+    {KERNEL, "@%t bra L#; add.s64 %rd0, %rd0, 1; L#:", READ},
+    {KERNEL, "{ L: add.s32 %r, %r, 1; @%p bra L; }", READ},
+    /* Functions side by side, and in a chain. */
+    {"", ".func f#() { ret; }", KERNEL, "call f#, (); call %rd9, (), P;", READ},
+    {"", ".func (.reg .b32 r) f#() { call (r), f^, (); }",
+     ".func (.reg .b32 r) f#() { mov.u32 r, %tid.x; }" KERNEL "call (%r), f0, ();" READ},
+    /* Constants that go by their source names, and overflow the bank or are divergent; statics. */
+    {"", ".extern .const .b8 _Z5c$[];", KERNEL, "", READ},
+    {"", ".extern .const .b8 c#[];", KERNEL, "ld.const.u8 %r, [c#];", READ},
+    {"", ".extern .const .b8 c#[];", KERNEL, "add.s64 %d#, c#, %t; ld.const.u8 %r, [%d#];", READ},
+    {"", ".extern .const .b8 c#[]; .global .u8 _ZZ1k#;", KERNEL, "st.global.u8 [_ZZ1k#], 1;", READ},
+};
+
+/* Processor time, at its least in a few tries. */
+static double time_build(const char *const parts[5], int count) {
+    double least = 1e9;
+    for (int i = 0; i < 3; i++) {
+        const char *const text = repeat(parts, count);
+        const clock_t start = clock();
+        OK(build(text, &(cj_layout){0}));
+        const double taken = (double)(clock() - start) / CLOCKS_PER_SEC;
+        least = taken < least ? taken : least;
+        cj_arena_free(&arena);
+    }
+    return least;
+}
+
+/* Quadratic growth would give up to 1,600. */
+START_TEST(a_build_takes_linear_time) {
+    const double ratio = time_build(shapes[_i], 8000) / time_build(shapes[_i], 200);
+    ck_assert_msg(ratio < 200, "40 times the text takes %.0f times as long", ratio);
+}
+END_TEST
+
+/* These take more than linear work, so the analysis gives up. */
+static const char *const tangles[][5] = {
+    {KERNEL "T: .branchtargets E", ", L#", ";", "L#: brx.idx %t, T;", "E:" READ},
+    {KERNEL, "@%t bra L^; L#: @%t bra L0;", "L#:" READ},
+};
+
+START_TEST(tangled_branches_end_with_a_safe_answer) {
+    cj_layout layout;
+    OK(build(repeat(tangles[_i], 30000), &layout));
+    ck_assert_int_eq(layout.plan.tables[0].reads, CJ_READS_UNKNOWN);
+}
+END_TEST
+
 static const char *const manglings[][2] = {{"fir", "fir"},
                                            {"_Z3firPfPKfi", "fir"},
                                            {"_ZN3geo2v11wE", "geo::v1::w"},
@@ -210,6 +371,14 @@ const test_entry ptx_tests[] = {
     {&a_local_name_hides_a_constant_within_its_scope, 1},
     {&initialisers_are_decoded, COUNT(initialisers)},
     {&text_cut_anywhere_is_read_or_refused, 1},
+    {&text_that_cannot_be_rewritten_is_refused, COUNT(malformed)},
+    {&odd_headers_are_read, 1},
+    {&an_alignment_that_would_break_a_layout_declares_nothing, 1},
+    {&an_array_of_no_elements_is_unsized, 1},
+    {&only_an_int_can_pass_for_a_length, 1},
+    {&initial_values_past_4_gib_are_refused_before_they_are_written, 1},
+    {&a_build_takes_linear_time, COUNT(shapes)},
+    {&tangled_branches_end_with_a_safe_answer, COUNT(tangles)},
     {&symbols_give_their_source_names, COUNT(manglings)},
     {0},
 };
