@@ -121,3 +121,4 @@ EXTRA_DIST = LICENSE README.md quickstart build-aux/embed build-aux/find-cuda \
 
 include bench/bench.am
 include tests/tests.am
+include tests/fuzz/fuzz.am

@@ -1,0 +1,170 @@
+/* A file of the disk cache. Whatever its header says, the rest is also read as a manifest and as an
+ * image, as it would be behind a right checksum. */
+#include "build/cache.h"
+#include "build/image.h"
+#include "engine/manifest.h"
+#include "fuzz.h"
+#include "plan/homes.h"
+#include "plan/payload.h"
+
+enum {
+    HEADER_BYTES = 64,
+    KEY_AT = 16,
+    LENGTH_AT = 48,
+    CHECKSUM_AT = 56,
+    MOST_VALUES = 16,
+    MOST_BYTES = CJ_BANK_BYTES
+};
+
+/* The sanitizer sees a read past the end of this. */
+static void *exact_copy(cj_arena *arena, const void *bytes, size_t size) {
+    void *const copy = cj_arena_alloc(arena, size, 1);
+    REQUIRE(copy);
+    return memcpy(copy, bytes, size);
+}
+
+static void check_header(cj_arena *arena, const char *input, size_t size) {
+    static const cj_cache cache = {.driver_version = 13000};
+    char *const entry = exact_copy(arena, input, size);
+    cj_digest key = {0};
+    if (size < HEADER_BYTES) {
+        REQUIRE(!cj_cache_is_usable(&cache, entry, size, key));
+        return;
+    }
+    memcpy(&key, entry + KEY_AT, sizeof key);
+    const uint64_t sum =
+        cj_hash(entry, CHECKSUM_AT) ^ cj_hash(entry + HEADER_BYTES, size - HEADER_BYTES);
+    memcpy(entry + CHECKSUM_AT, &sum, sizeof sum);
+    if (!cj_cache_is_usable(&cache, entry, size, key))
+        return;
+    REQUIRE(memcmp(entry + LENGTH_AT, &(uint64_t){size - HEADER_BYTES}, sizeof(uint64_t)) == 0);
+    REQUIRE(!cj_cache_is_usable(&cache, entry, size, (cj_digest){key.high, key.low + 1}));
+    entry[sum % size] ^= 1;
+    REQUIRE(!cj_cache_is_usable(&cache, entry, size, key));
+}
+
+static void use_entry(const cj_catalog_entry *entry) {
+    if (entry->initial)
+        (void)cj_hash(entry->initial, entry->type.capacity);
+    REQUIRE(!entry->type.variable || entry->key);
+    REQUIRE(entry->type.element.size == 0 || entry->type_name);
+    if (entry->type_name)
+        (void)cj_check_value(&entry->type, &(cj_value){.name = entry->name, .bytes = 12});
+}
+
+/* Gives the manifest that a program writes after reading this one, if it took any of it. */
+static bool rewrite_manifest(const char *bytes, size_t size, cj_text *out) {
+    cj_program program = {0};
+    REQUIRE(cj_manifest_read(&program, bytes, size) == CJ_OK);
+    const bool taken = program.manifest_hash != 0;
+    REQUIRE(taken || (program.catalog.count == 0 && !program.kernels && !program.surveyed));
+    for (uint32_t i = 0; i < program.catalog.alias_count; i++) {
+        const char *const name = program.catalog.aliases[i].name;
+        use_entry(cj_catalog_find(&program.catalog, name));
+        (void)cj_catalog_may_know(&program.catalog, name);
+    }
+    for (const cj_kernel *kernel = program.kernels; kernel; kernel = kernel->next)
+        for (uint32_t i = 0; i < kernel->ignores_count; i++)
+            REQUIRE(((const unsigned char *)kernel->ignores)[i] <= 1);
+    cj_manifest_write(out, &program);
+    cj_arena_free(&program.catalog.arena);
+    cj_arena_free(&program.arena);
+    return taken;
+}
+
+static void check_manifest(cj_arena *arena, const char *bytes, size_t size) {
+    cj_text once = {.arena = arena};
+    cj_text twice = {.arena = arena};
+    if (!rewrite_manifest(bytes, size, &once))
+        return;
+    REQUIRE(rewrite_manifest(once.data, once.length, &twice));
+    REQUIRE(once.length == twice.length && memcmp(once.data, twice.data, once.length) == 0);
+}
+
+/* The launch that the image seems to be for. */
+static cj_request guess_request(const cj_image *image, size_t size, cj_value *values) {
+    cj_request request = {.values = values};
+    if (size < sizeof *image)
+        return request;
+    request.value_count = image->value_count % MOST_VALUES;
+    cj_image_constant constant;
+    for (size_t i = 0, at = image->constants;
+         i < image->constant_count && at + sizeof constant <= size; i++, at += sizeof constant) {
+        memcpy(&constant, (const char *)image + at, sizeof constant);
+        if (constant.value >= request.value_count)
+            continue;
+        const uint32_t bytes = constant.type.capacity > 0 ? constant.bytes / 2 : constant.bytes;
+        values[constant.value] =
+            (cj_value){.bytes = bytes % MOST_BYTES, .on_device = constant.on_device};
+        request.any_length |= constant.home == CJ_HOME_GLOBAL && constant.bytes == 0;
+    }
+    return request;
+}
+
+static void use_string(const cj_image *image, uint32_t offset) {
+    REQUIRE(offset + strlen(cj_image_at(image, offset)) < image->bytes);
+}
+
+/* Copies each value as a launch does, into buffers of the sizes that the image gives. */
+static void use_constants(cj_arena *arena, const cj_image *image, const cj_value *values) {
+    static unsigned char data[MOST_BYTES];
+    const cj_image_constant *const constants = cj_image_at(image, image->constants);
+    unsigned char *staged = cj_arena_alloc(arena, image->staged_bytes, 1);
+    unsigned char *const bank = cj_arena_alloc(arena, image->upload_bytes, 1);
+    for (uint32_t i = 0; i < image->constant_count; i++) {
+        const cj_image_constant *const c = &constants[i];
+        const void *const initial = cj_image_initial(image, c);
+        use_string(image, c->name);
+        use_string(image, c->symbol);
+        if (initial)
+            (void)cj_hash(initial, c->bytes);
+        if (i >= image->param_count + image->upload_count) {
+            REQUIRE(c->value < image->value_count ||
+                    (c->value == CJ_NONE && c >= cj_image_globals(image) + image->global_count));
+            continue;
+        }
+        REQUIRE(c->value < image->value_count + image->extra_count);
+        const cj_payload value = {.data = data,
+                                  .bytes = c->value < image->value_count ? values[c->value].bytes
+                                                                         : CJ_POINTER_BYTES};
+        if (i >= image->param_count) {
+            cj_payload_write(&value, initial, bank + c->offset, c->bytes);
+        } else if (value.bytes < c->bytes) {
+            cj_payload_write(&value, initial, staged, c->bytes);
+            staged += c->bytes;
+        }
+    }
+}
+
+static void check_image(cj_arena *arena, const cj_image *image, size_t size) {
+    cj_value values[MOST_VALUES] = {{0}};
+    const cj_request request = guess_request(image, size, values);
+    if (!cj_image_is_sound(image, size, &request))
+        return;
+    use_string(image, image->entry);
+    use_string(image, image->assembler);
+    (void)cj_hash(cj_image_at(image, image->args), image->arg_count * sizeof(cj_type));
+    use_constants(arena, image, values);
+    const cj_image_variable *const variables = cj_image_at(image, image->variables);
+    REQUIRE(image->pointer_count - image->global_count <= image->variable_count);
+    for (const cj_image_variable *v = variables; v < variables + image->variable_count; v++) {
+        use_string(image, v->name);
+        use_string(image, v->key);
+        if (v->initial)
+            (void)cj_hash(cj_image_at(image, v->initial), v->bytes);
+    }
+    const cj_image_size *const sizes = cj_image_at(image, image->sizes);
+    for (uint32_t i = 0; i < image->size_count; i++)
+        REQUIRE(sizes[i].value < request.value_count && sizes[i].element_bytes > 0 &&
+                image->pointer_count + i < image->extra_count);
+}
+
+void fuzz(cj_arena *arena, const char *input, size_t size) {
+    check_header(arena, input, size);
+    if (size < HEADER_BYTES)
+        return;
+    size -= HEADER_BYTES;
+    const void *const contents = exact_copy(arena, input + HEADER_BYTES, size);
+    check_manifest(arena, contents, size);
+    check_image(arena, contents, size);
+}

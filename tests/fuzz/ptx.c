@@ -1,0 +1,144 @@
+/* PTX as a program's source, through all of a build but the assembler. */
+#include <elf.h>
+
+#include "build/pack.h"
+#include "build/ptx_input.h"
+#include "engine/manifest.h"
+#include "fuzz.h"
+#include "ptx/divergence.h"
+#include "ptx/lines.h"
+#include "ptx/reach.h"
+
+enum { MOST_VALUES = 8, MOST_PACKED_BYTES = 1 << 17 };
+
+/* Only C++ is translated again. */
+cj_status cj_translate(cj_arena *arena, const cj_request *request, cj_stand_in stand_in,
+                       cj_unit *unit) {
+    (void)arena, (void)request, (void)stand_in, (void)unit;
+    abort();
+}
+
+static unsigned roll(uint64_t *dice, unsigned sides) {
+    *dice = *dice * 6364136223846793005U + 1442695040888963407U;
+    return (unsigned)(*dice >> 33) % sides;
+}
+
+/* Binds the first constants, in homes and at lengths that the text's hash chooses. */
+static void choose_launch(cj_arena *arena, const cj_ptx *ptx, uint64_t dice, cj_value *values,
+                          cj_request *request) {
+    static const uint32_t lengths[] = {0, 4, 12, 100, 9000, 40000};
+    request->any_length = roll(&dice, 4) == 0;
+    request->bank_only = roll(&dice, 8) == 0;
+    for (uint32_t i = 0; i < ptx->symbol_count; i++) {
+        const cj_symbol *const symbol = &ptx->symbols[i];
+        if (symbol->kind == CJ_SYMBOL_KERNEL && symbol->function.body && !request->kernel)
+            request->kernel = cj_symbol_label(arena, symbol);
+        if (symbol->kind != CJ_SYMBOL_CONSTANT || request->value_count == MOST_VALUES ||
+            (!symbol->variable.unsized && roll(&dice, 2)))
+            continue;
+        cj_value *const value = &values[request->value_count++];
+        *value =
+            (cj_value){.name = cj_symbol_label(arena, symbol), .unsized = symbol->variable.unsized};
+        value->bytes = value->unsized ? lengths[roll(&dice, 6)] : 0;
+        value->ragged = value->unsized && roll(&dice, 2);
+        value->home = roll(&dice, 4) == 0 ? (cj_home)roll(&dice, 4) : CJ_HOME_AUTO;
+        value->origin = (cj_origin)roll(&dice, 3);
+    }
+}
+
+static void check_readings(cj_arena *arena, const cj_ptx *ptx, uint32_t kernel) {
+    cj_flow flow;
+    cj_reading *readings = NULL;
+    REQUIRE(cj_ptx_flow(arena, ptx, kernel, &flow) == CJ_OK && flow.reached[kernel]);
+    REQUIRE(cj_ptx_divergence(arena, ptx, kernel, &flow, &readings) == CJ_OK);
+    REQUIRE(cj_ptx_same_reach(ptx, flow.reached, ptx));
+    for (uint32_t i = 0; i < ptx->symbol_count; i++) {
+        cj_source_line place = {0};
+        if (!readings[i].worst)
+            continue;
+        REQUIRE(flow.reached[i] && readings[i].reads != CJ_READS_UNIFORM);
+        REQUIRE(cj_ptx_source_line(arena, ptx, readings[i].worst, "prelude", &place) == CJ_OK);
+        REQUIRE(!place.file == !place.line);
+    }
+}
+
+/* The new text must declare just what the image tells a launch to expect. */
+static void check_rewrite(cj_arena *arena, const cj_unit *unit, const cj_layout *layout) {
+    cj_ptx_text text;
+    cj_ptx again;
+    REQUIRE(cj_ptx_write(arena, &unit->ptx, unit->probes.kernel, &layout->flow, layout->placements,
+                         layout->placement_count, &text) == CJ_OK);
+    REQUIRE(cj_ptx_read(arena, text.text, &again) == CJ_OK && again.version == unit->ptx.version);
+    const cj_symbol *const old = &unit->ptx.symbols[unit->probes.kernel];
+    REQUIRE(cj_ptx_find(&again, old->name) != CJ_NONE);
+    const cj_function *const kernel = &again.symbols[cj_ptx_find(&again, old->name)].function;
+    REQUIRE(kernel->body && kernel->instruction_count >= old->function.instruction_count);
+    REQUIRE(kernel->param_bytes == layout->plan.param_bytes);
+    for (const cj_placement *p = layout->placements;
+         p < layout->placements + layout->placement_count; p++) {
+        const uint32_t found = cj_ptx_find(&again, unit->ptx.symbols[p->symbol].name);
+        REQUIRE((found == CJ_NONE) == (p->home == CJ_HOME_PARAMS));
+        if (found == CJ_NONE)
+            continue;
+        REQUIRE(again.symbols[found].kind ==
+                (p->home == CJ_HOME_BANK ? CJ_SYMBOL_CONSTANT : CJ_SYMBOL_GLOBAL));
+        REQUIRE(again.symbols[found].variable.bytes ==
+                (p->is_pointer ? CJ_POINTER_BYTES : p->bytes));
+    }
+}
+
+/* The disk cache must take back whatever a build gives it. */
+static void check_image(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                        const cj_layout *layout) {
+    static const Elf64_Ehdr elf = {.e_ident = ELFMAG};
+    const cj_cubin cubin = {.bytes = (const char *)&elf, .size = sizeof elf, .assembler = "none"};
+    cj_image *image = NULL;
+    REQUIRE(cj_pack_image(arena, request, unit, layout, &cubin, &image) == CJ_OK);
+    REQUIRE(cj_image_is_sound(image, image->bytes, request));
+}
+
+static void check_manifest(cj_arena *arena, const cj_request *request, const cj_unit *unit) {
+    cj_program writer = {0};
+    cj_program reader = {0};
+    cj_text manifest = {.arena = arena};
+    REQUIRE(cj_catalog_learn_names(&writer.catalog, &unit->ptx) == CJ_OK);
+    REQUIRE(cj_catalog_learn_types(&writer.catalog, request, unit, NULL, 0) == CJ_OK);
+    cj_manifest_write(&manifest, &writer);
+    REQUIRE(cj_manifest_read(&reader, manifest.data, manifest.length) == CJ_OK);
+    REQUIRE(reader.manifest_hash != 0 && reader.catalog.alias_count == writer.catalog.alias_count);
+    cj_arena_free(&writer.catalog.arena);
+    cj_arena_free(&reader.catalog.arena);
+    cj_arena_free(&reader.arena);
+}
+
+/* A few bytes of text can initialise a gigabyte, which would only slow the search. */
+static bool is_small(const cj_ptx *ptx) {
+    for (uint32_t i = 0; i < ptx->symbol_count; i++)
+        if (ptx->symbols[i].variable.initialiser &&
+            ptx->symbols[i].variable.bytes > MOST_PACKED_BYTES)
+            return false;
+    return true;
+}
+
+void fuzz(cj_arena *arena, const char *input, size_t size) {
+    static const cj_target target = {"sm_90", 90, 0};
+    cj_unit unit = {0};
+    const cj_status status = cj_ptx_read(arena, input, &unit.ptx);
+    REQUIRE(status == CJ_OK || status == CJ_ERROR_COMPILE);
+    if (status != CJ_OK)
+        return;
+    cj_value values[MOST_VALUES];
+    cj_request request = {.target = &target, .values = values};
+    choose_launch(arena, &unit.ptx, cj_hash(input, size), values, &request);
+    if (!request.kernel || cj_probe_ptx(arena, &request, &unit.ptx, &unit.probes) != CJ_OK)
+        return;
+    check_readings(arena, &unit.ptx, unit.probes.kernel);
+    cj_layout layout;
+    if (cj_lay_out(arena, &request, &unit, &layout) != CJ_OK)
+        return;
+    check_rewrite(arena, &unit, &layout);
+    if (!is_small(&unit.ptx))
+        return;
+    check_image(arena, &request, &unit, &layout);
+    check_manifest(arena, &request, &unit);
+}
