@@ -112,8 +112,7 @@ static cj_status settle_forced(cj_table *table) {
     return CJ_OK;
 }
 
-/* A layout for each pointer would take quadratic time, so an estimate serves while it leaves room.
- */
+/* A layout for each pointer takes quadratic time, so an estimate serves while it leaves room. */
 static bool take_pointer_room(planner *p) {
     if (p->estimated && param_room(p->plan) < VECTOR_BYTES)
         lay_out(p->plan);

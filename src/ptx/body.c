@@ -64,7 +64,7 @@ static cj_status resolve_register(reader *r, cj_token *token) {
 static cj_status resolve(reader *r, cj_token *token) {
     if (token->text[0] == '%')
         return resolve_register(r, token);
-    const uint32_t found = find_local(r, token);
+    const uint32_t found = r->locals ? find_local(r, token) : CJ_NONE;
     if (found != CJ_NONE)
         return r->locals[found].is_register ? resolve_register(r, token) : CJ_OK;
     cj_ptx_resolve_symbol(r->ptx, token);

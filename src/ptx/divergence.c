@@ -86,8 +86,8 @@ static void set(const pass *p, cj_operand range, cj_spread spread) {
 
 /* What is known so far of the function's result. A new context is analysed later. */
 static cj_spread result_of(analysis *a, uint32_t function, uint64_t args) {
-    for (uint32_t i = a->last_context[function]; i > 0 && a->work++ < CJ_MOST_WORK;
-         i = a->contexts[i - 1].previous)
+    for (uint32_t i = a->contexts ? a->last_context[function] : 0;
+         i > 0 && a->work++ < CJ_MOST_WORK; i = a->contexts[i - 1].previous)
         if (a->contexts[i - 1].args == args)
             return a->contexts[i - 1].result;
     context *const grown = cj_arena_grow(a->arena, a->contexts, a->context_count, sizeof *grown);

@@ -341,9 +341,9 @@ static const char *const tangles[][5] = {
 };
 
 START_TEST(tangled_branches_end_with_a_safe_answer) {
-    cj_layout layout;
+    cj_layout layout = {0};
     OK(build(repeat(tangles[_i], 30000), &layout));
-    ck_assert_int_eq(layout.plan.tables[0].reads, CJ_READS_UNKNOWN);
+    ck_assert(layout.plan.count == 1 && layout.plan.tables[0].reads == CJ_READS_UNKNOWN);
 }
 END_TEST
 
