@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "plan/homes.h"
+#include "ptx/lex.h"
 
 /* Moves `*end` past an array, if that starts at or after it. */
 static bool follows(uint64_t *end, uint32_t offset, uint32_t count, size_t size) {
@@ -21,16 +22,20 @@ static bool has_sound_blocks(const cj_image *image) {
            follows(&end, image->constants, image->constant_count, sizeof(cj_image_constant)) &&
            follows(&end, image->variables, image->variable_count, sizeof(cj_image_variable)) &&
            follows(&end, image->sizes, image->size_count, sizeof(cj_image_size)) &&
-           follows(&end, image->cubin, 1, sizeof(Elf64_Ehdr)) && end <= image->bytes &&
+           follows(&end, image->cubin, 1, 1) && end <= image->bytes &&
            *(const char *)cj_image_at(image, image->args - 1) == '\0';
 }
 
-/* The driver is given no size, and finds the cubin's end from its tables. */
+/* The driver is given no size. It finds a cubin's end from its tables, and that of PTX, which a GPU
+ * newer than NVRTC gets, by a NUL. */
 static bool has_sound_cubin(const cj_image *image) {
+    const char *const text = cj_image_at(image, image->cubin);
     const Elf64_Ehdr *const elf = cj_image_at(image, image->cubin);
     const uint64_t size = image->bytes - image->cubin;
-    return memcmp(elf->e_ident, ELFMAG, SELFMAG) == 0 && elf->e_shoff <= size &&
-           elf->e_phoff <= size &&
+    if (text[size - 1] == '\0' && cj_is_ptx(text))
+        return true;
+    return size >= sizeof *elf && memcmp(elf->e_ident, ELFMAG, SELFMAG) == 0 &&
+           elf->e_shoff <= size && elf->e_phoff <= size &&
            (uint64_t)elf->e_shnum * elf->e_shentsize <= size - elf->e_shoff &&
            (uint64_t)elf->e_phnum * elf->e_phentsize <= size - elf->e_phoff;
 }

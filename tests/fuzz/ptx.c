@@ -1,6 +1,4 @@
 /* PTX as a program's source, through all of a build but the assembler. */
-#include <elf.h>
-
 #include "build/pack.h"
 #include "build/ptx_input.h"
 #include "engine/manifest.h"
@@ -63,7 +61,7 @@ static void check_readings(cj_arena *arena, const cj_ptx *ptx, uint32_t kernel) 
 }
 
 /* The new text must declare just what the image tells a launch to expect. */
-static void check_rewrite(cj_arena *arena, const cj_unit *unit, const cj_layout *layout) {
+static const char *check_rewrite(cj_arena *arena, const cj_unit *unit, const cj_layout *layout) {
     cj_ptx_text text;
     cj_ptx again;
     REQUIRE(cj_ptx_write(arena, &unit->ptx, unit->probes.kernel, &layout->flow, layout->placements,
@@ -85,13 +83,13 @@ static void check_rewrite(cj_arena *arena, const cj_unit *unit, const cj_layout 
         REQUIRE(again.symbols[found].variable.bytes ==
                 (p->is_pointer ? CJ_POINTER_BYTES : p->bytes));
     }
+    return text.text;
 }
 
-/* The disk cache must take back whatever a build gives it. */
+/* The disk cache must take back whatever a build gives it. A driver can load the PTX itself. */
 static void check_image(cj_arena *arena, const cj_request *request, const cj_unit *unit,
-                        const cj_layout *layout) {
-    static const Elf64_Ehdr elf = {.e_ident = ELFMAG};
-    const cj_cubin cubin = {.bytes = (const char *)&elf, .size = sizeof elf, .assembler = "none"};
+                        const cj_layout *layout, const char *text) {
+    const cj_cubin cubin = {.bytes = text, .size = strlen(text) + 1, .assembler = "none"};
     cj_image *image = NULL;
     REQUIRE(cj_pack_image(arena, request, unit, layout, &cubin, &image) == CJ_OK);
     REQUIRE(cj_image_is_sound(image, image->bytes, request));
@@ -136,9 +134,9 @@ void fuzz(cj_arena *arena, const char *input, size_t size) {
     cj_layout layout;
     if (cj_lay_out(arena, &request, &unit, &layout) != CJ_OK)
         return;
-    check_rewrite(arena, &unit, &layout);
+    const char *const text = check_rewrite(arena, &unit, &layout);
     if (!is_small(&unit.ptx))
         return;
-    check_image(arena, &request, &unit, &layout);
+    check_image(arena, &request, &unit, &layout, text);
     check_manifest(arena, &request, &unit);
 }

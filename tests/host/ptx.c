@@ -236,17 +236,19 @@ static cj_status build(const char *text, cj_layout *layout) {
                 (cj_value){.name = cj_symbol_label(&arena, s), .bytes = 100};
     CJ_TRY(cj_probe_ptx(&arena, &request, &unit.ptx, &unit.probes));
     CJ_TRY(cj_lay_out(&arena, &request, &unit, layout));
-    CJ_TRY(cj_ptx_write(&arena, &unit.ptx, unit.probes.kernel, &layout->flow, layout->placements,
-                        layout->placement_count, &(cj_ptx_text){0}));
     cj_catalog catalog = {0};
-    cj_status status = cj_catalog_learn_names(&catalog, &unit.ptx);
+    OK(cj_catalog_learn_names(&catalog, &unit.ptx));
     for (size_t i = 0; i < request.value_count; i++)
         (void)cj_catalog_may_know(&catalog, "other");
     cj_arena_free(&catalog.arena);
-    const cj_cubin cubin = {.assembler = "none"};
-    return status == CJ_OK
-               ? cj_pack_image(&arena, &request, &unit, layout, &cubin, &(cj_image *){NULL})
-               : status;
+    cj_ptx_text written;
+    CJ_TRY(cj_ptx_write(&arena, &unit.ptx, unit.probes.kernel, &layout->flow, layout->placements,
+                        layout->placement_count, &written));
+    const cj_cubin cubin = {written.text, strlen(written.text) + 1, "the driver", ""};
+    cj_image *image = NULL;
+    CJ_TRY(cj_pack_image(&arena, &request, &unit, layout, &cubin, &image));
+    ck_assert(cj_image_is_sound(image, image->bytes, &request));
+    return CJ_OK;
 }
 
 START_TEST(an_array_of_no_elements_is_unsized) {
