@@ -49,7 +49,8 @@ libcore_la_SOURCES = \
 	src/program/bindings.c src/program/bindings.h src/program/catalog.c src/program/catalog.h \
 	src/program/headers.c src/program/headers.h src/program/options.c src/program/options.h \
 	src/program/scan.c src/program/scan.h src/program/shared.c src/program/shared.h \
-	src/program/source.c src/program/source.h src/program/stored.c src/program/stored.h \
+	src/program/source.c src/program/source.h src/program/standard.c src/program/standard.h \
+	src/program/stored.c src/program/stored.h \
 	src/gpu/buffer.c src/gpu/buffer.h src/gpu/capture.c src/gpu/capture.h src/gpu/context.c \
 	src/gpu/context.h src/gpu/globals.c src/gpu/globals.h src/gpu/lanes.c src/gpu/lanes.h \
 	src/gpu/limits.c src/gpu/limits.h src/gpu/memory.c src/gpu/memory.h src/gpu/module.c \
@@ -59,11 +60,11 @@ libcore_la_SOURCES = \
 	src/build/assemble.c src/build/assemble.h src/build/build.c src/build/build.h \
 	src/build/cache.c src/build/cache.h src/build/cache_folder.c src/build/cache_folder.h \
 	src/build/compile.c src/build/compile.h src/build/details.c src/build/details.h \
-	src/build/generate.c src/build/generate.h src/build/image.h src/build/keys.c \
-	src/build/keys.h src/build/layout.c src/build/layout.h src/build/pack.c src/build/pack.h \
-	src/build/probes.c src/build/probes.h src/build/ptx_input.c src/build/ptx_input.h \
-	src/build/request.h src/build/sizes.c src/build/sizes.h src/build/translate.c \
-	src/build/translate.h src/build/variables.c src/build/variables.h \
+	src/build/generate.c src/build/generate.h src/build/image.c src/build/image.h \
+	src/build/keys.c src/build/keys.h src/build/layout.c src/build/layout.h src/build/pack.c \
+	src/build/pack.h src/build/probes.c src/build/probes.h src/build/ptx_input.c \
+	src/build/ptx_input.h src/build/request.h src/build/sizes.c src/build/sizes.h \
+	src/build/translate.c src/build/translate.h src/build/variables.c src/build/variables.h \
 	src/plan/homes.c src/plan/homes.h src/plan/payload.c src/plan/payload.h src/plan/ragged.c \
 	src/plan/ragged.h src/plan/value.c src/plan/value.h \
 	src/ptx/body.c src/ptx/body.h src/ptx/demangle.c src/ptx/demangle.h src/ptx/divergence.c \
@@ -71,7 +72,7 @@ libcore_la_SOURCES = \
 	src/ptx/joins.c src/ptx/joins.h src/ptx/lex.c src/ptx/lex.h src/ptx/lines.c src/ptx/lines.h \
 	src/ptx/module.c src/ptx/module.h src/ptx/operand.c src/ptx/operand.h src/ptx/reach.c \
 	src/ptx/reach.h src/ptx/steps.c src/ptx/steps.h src/ptx/variable.c src/ptx/variable.h \
-	src/ptx/write.c src/ptx/write.h \
+	src/ptx/worklist.c src/ptx/worklist.h src/ptx/write.c src/ptx/write.h \
 	src/cuda/compile_log.c src/cuda/compile_log.h src/cuda/driver.c src/cuda/driver.h \
 	src/cuda/fingerprint.c src/cuda/fingerprint.h src/cuda/guard.c src/cuda/guard.h \
 	src/cuda/invoke.c src/cuda/invoke.h src/cuda/isolated.c src/cuda/isolated.h \
@@ -132,3 +133,4 @@ EXTRA_DIST = LICENSE README.md quickstart build-aux/embed build-aux/find-cuda \
 
 include bench/bench.am
 include tests/tests.am
+include tests/fuzz/fuzz.am

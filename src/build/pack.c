@@ -14,6 +14,7 @@ typedef struct packer {
     cj_image_constant *constants;
     cj_image_variable *variables;
     cj_image_size *sizes;
+    uint64_t compiled_in;
 } packer;
 
 static uint32_t add_block(cj_text *out, const void *bytes, size_t size) {
@@ -31,7 +32,7 @@ static uint32_t add_string(cj_text *out, const char *string) {
 
 /* Returns 0 if the symbol starts out as zeros. */
 static uint32_t add_initial(cj_text *out, const cj_symbol *symbol, uint64_t *hash) {
-    if (!symbol->variable.initialiser)
+    if (!symbol->variable.initialiser || symbol->variable.unsized)
         return 0;
     const uint32_t offset = add_block(out, NULL, symbol->variable.bytes);
     if (!out->failed) {
@@ -99,13 +100,6 @@ static void add_internal(packer *p, const cj_table *table, uint32_t index) {
     constant->internal = true;
 }
 
-/* A value falls short of a fixed constant, or of the byte that stands for an empty array. */
-static bool is_staged(const packer *p, const cj_image_constant *constant) {
-    return constant->home == CJ_HOME_PARAMS &&
-           (constant->type.capacity > 0 || constant->bytes == 1 ||
-            p->request->values[constant->value].ragged);
-}
-
 static void add_slots(packer *p, cj_home home, uint32_t *count) {
     const cj_plan *const plan = &p->layout->plan;
     uint32_t next_table = 0;
@@ -120,7 +114,8 @@ static void add_slots(packer *p, cj_home home, uint32_t *count) {
             add_internal(p, table, pointer);
         else if (is_size(p, table))
             add_internal(p, table, add_size(p, table));
-        else if (is_staged(p, add_table(p, table)))
+        else if (cj_is_staged(add_table(p, table),
+                              &p->request->values[p->layout->value_of[table->tag]]))
             p->header.staged_bytes += (uint32_t)table->bytes;
         if (home == CJ_HOME_BANK)
             p->header.upload_bytes = (uint32_t)(table->offset + cj_table_slot_bytes(table));
@@ -148,22 +143,23 @@ static void add_constants(packer *p) {
 }
 
 /* Of the lengths and scalars that the code could see. */
-static uint64_t hash_compiled_in(const packer *p) {
+static cj_status hash_compiled_in(packer *p) {
     const cj_ptx *const ptx = &p->unit->ptx;
-    const cj_value *const values = p->request->values;
-    uint64_t hash = 0;
-    for (const cj_value *value = values; value < values + p->request->value_count; value++) {
-        bool seen = value->scalar;
-        for (const cj_symbol *trace = ptx->symbols;
-             !p->request->any_length && trace < ptx->symbols + ptx->symbol_count; trace++)
-            seen |= p->unit->probes.constants[value - values].type.capacity == 0 &&
-                    cj_is_length_trace(trace) &&
-                    cj_ptx_pointee(trace) == p->unit->probes.constants[value - values].symbol;
+    bool *const traced = cj_arena_alloc(p->out.arena, ptx->symbol_count, sizeof *traced);
+    if (!traced)
+        return cj_fail_memory();
+    for (uint32_t i = 0; !p->request->any_length && i < ptx->symbol_count; i++)
+        if (cj_is_length_trace(&ptx->symbols[i]) && cj_ptx_pointee(&ptx->symbols[i]) != CJ_NONE)
+            traced[cj_ptx_pointee(&ptx->symbols[i])] = true;
+    for (size_t i = 0; i < p->request->value_count; i++) {
+        const cj_value *const value = &p->request->values[i];
+        const cj_probed_constant *const constant = &p->unit->probes.constants[i];
         const uint64_t words[] = {cj_hash(value->name, strlen(value->name)), value->bytes,
                                   value->detail};
-        hash += seen ? cj_hash(words, sizeof words) : 0;
+        if (value->scalar || (constant->type.capacity == 0 && traced[constant->symbol]))
+            p->compiled_in += cj_hash(words, sizeof words);
     }
-    return hash;
+    return CJ_OK;
 }
 
 static cj_status add_variable(packer *p, uint32_t index, const char *obstacle) {
@@ -189,7 +185,7 @@ static cj_status add_variable(packer *p, uint32_t index, const char *obstacle) {
     /* The compiler shrinks a static that is only ever given one value to a flag that stands for it.
      */
     if (cj_is_function_static(symbol->name) && variable->bytes == 1)
-        variable->meaning += hash_compiled_in(p);
+        variable->meaning += p->compiled_in;
     return CJ_OK;
 }
 
@@ -210,9 +206,26 @@ static cj_status add_variables(packer *p) {
     return CJ_OK;
 }
 
+static cj_status check_size(uint64_t bytes) {
+    return bytes > UINT32_MAX
+               ? cj_fail(CJ_ERROR_LIMIT,
+                         "the compiled kernel and its initial values are larger than 4 GiB")
+               : CJ_OK;
+}
+
+/* A few bytes of PTX can initialise a gigabyte, so these are added up before any is written. */
+static uint64_t initial_bytes(const cj_ptx *ptx, const cj_plan *plan) {
+    uint64_t bytes = 0;
+    for (const cj_table *table = plan->tables; table < plan->tables + plan->count; table++)
+        if (table->bound && ptx->symbols[table->tag].variable.initialiser)
+            bytes += ptx->symbols[table->tag].variable.bytes;
+    return bytes;
+}
+
 cj_status cj_pack_image(cj_arena *arena, const cj_request *request, const cj_unit *unit,
                         const cj_layout *layout, const cj_cubin *cubin, cj_image **image) {
     const cj_plan *const plan = &layout->plan;
+    CJ_TRY(check_size(initial_bytes(&unit->ptx, plan)));
     packer p = {
         {.arena = arena},
         request,
@@ -224,12 +237,14 @@ cj_status cj_pack_image(cj_arena *arena, const cj_request *request, const cj_uni
          .value_count = (uint32_t)request->value_count},
         cj_arena_alloc(arena, 2 * plan->count + request->value_count, sizeof(cj_image_constant)),
         cj_arena_alloc(arena, unit->ptx.symbol_count, sizeof(cj_image_variable)),
-        cj_arena_alloc(arena, plan->count, sizeof(cj_image_size))};
+        cj_arena_alloc(arena, plan->count, sizeof(cj_image_size)),
+        0};
     if (!p.constants || !p.variables || !p.sizes)
         return cj_fail_memory();
     cj_image *const header = &p.header;
     (void)add_block(&p.out, NULL, sizeof *header);
     add_constants(&p);
+    CJ_TRY(hash_compiled_in(&p));
     CJ_TRY(add_variables(&p));
     header->entry = add_string(&p.out, unit->ptx.symbols[unit->probes.kernel].name);
     header->assembler = add_string(&p.out, cubin->assembler);
@@ -244,8 +259,7 @@ cj_status cj_pack_image(cj_arena *arena, const cj_request *request, const cj_uni
     header->bytes = (uint32_t)p.out.length;
     if (p.out.failed)
         return cj_fail_memory();
-    if (p.out.length > UINT32_MAX)
-        return cj_fail(CJ_ERROR_LIMIT, "the compiled kernel is larger than 4 GiB");
+    CJ_TRY(check_size(p.out.length));
     *image = memcpy(p.out.data, header, sizeof *header);
     return CJ_OK;
 }
