@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "build/cache_folder.h"
 #include "cuda/fingerprint.h"
 #include "cuda/rtc.h"
@@ -116,20 +117,14 @@ bool cj_cache_is_usable(const cj_cache *cache, const void *entry, size_t size, c
            head->checksum == checksum_of(head, head + 1);
 }
 
-static header *read_whole(const cj_cache *cache, int file, cj_arena *arena, size_t *size) {
+static header *read_entry(const cj_cache *cache, int file, cj_arena *arena, size_t *size) {
     struct stat status;
     if (fstat(file, &status) != 0 || status.st_size < (off_t)sizeof(header) ||
         status.st_size > UINT32_MAX || (!cache->trusted && cj_is_other_user(status.st_uid)))
         return NULL;
     *size = (size_t)status.st_size;
     void *const bytes = cj_arena_alloc(arena, *size, 1);
-    for (size_t done = 0; bytes && done < *size;) {
-        const ssize_t length = read(file, (char *)bytes + done, *size - done);
-        if (length <= 0)
-            return NULL;
-        done += (size_t)length;
-    }
-    return bytes;
+    return bytes && cj_read_whole(file, bytes, *size) ? bytes : NULL;
 }
 
 void *cj_cache_read(const cj_cache *cache, cj_arena *arena, cj_digest key, size_t *size) {
@@ -140,7 +135,7 @@ void *cj_cache_read(const cj_cache *cache, cj_arena *arena, cj_digest key, size_
     const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)
         return NULL;
-    header *const head = read_whole(cache, file, arena, size);
+    header *const head = read_entry(cache, file, arena, size);
     const bool usable = head && cj_cache_is_usable(cache, head, *size, key);
     /* Eviction goes by this time. */
     if (usable)
@@ -163,16 +158,6 @@ static void make_room(cj_cache *cache, uint64_t bytes) {
     pthread_mutex_unlock(&cache->lock);
 }
 
-static bool write_whole(int file, const void *bytes, size_t size) {
-    for (size_t done = 0; done < size;) {
-        const ssize_t length = write(file, (const char *)bytes + done, size - done);
-        if (length <= 0)
-            return false;
-        done += (size_t)length;
-    }
-    return true;
-}
-
 /* Returns 0 or an errno. A reader sees the old entry or the new, and after a crash perhaps one that
  * fails its checksum. */
 static int store(cj_cache *cache, const header *head, const void *bytes) {
@@ -191,9 +176,10 @@ static int store(cj_cache *cache, const header *head, const void *bytes) {
         return errno;
     /* The folder keeps it private, and a copy of it can be shipped to another user. */
     (void)fchmod(file, S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH);
-    errno = EIO;
-    int error =
-        write_whole(file, head, sizeof *head) && write_whole(file, bytes, head->bytes) ? 0 : errno;
+
+    int error = cj_write_whole(file, head, sizeof *head) && cj_write_whole(file, bytes, head->bytes)
+                    ? 0
+                    : errno;
     if (close(file) != 0 && error == 0)
         error = errno;
     if (error == 0 && rename(temporary, path) != 0)

@@ -138,7 +138,11 @@ static cj_status check_stand_in(cj_arena *arena, const cj_request *request, cons
     cj_unit large;
     cj_unit odd;
     CJ_TRY(cj_translate(arena, request, (cj_stand_in){2 * CJ_STAND_IN_LENGTH, true}, &large));
-    const bool have_odd = cj_translate(arena, request, (cj_stand_in){3, true}, &odd) == CJ_OK;
+    const cj_status status = cj_translate(arena, request, (cj_stand_in){3, true}, &odd);
+    const bool have_odd = status == CJ_OK;
+    /* These say nothing about the source. */
+    if (status == CJ_ERROR_MEMORY || status == CJ_ERROR_LIMIT || status == CJ_ERROR_UNAVAILABLE)
+        return status;
     if (cj_ptx_same_reach(&unit->ptx, layout->flow.reached, &large.ptx) &&
         (!have_odd || cj_ptx_same_reach(&unit->ptx, layout->flow.reached, &odd.ptx)))
         return CJ_OK;

@@ -86,7 +86,7 @@ static void detach(void) {
 }
 
 int main(void) {
-    static work w;
+    static work w = {.answer.message = ""};
     detach();
     if (cj_read_order(&w.arena, STDIN_FILENO, &w.order) != CJ_OK) {
         (void)fputs("constjit-compiler " PACKAGE_VERSION

@@ -1,4 +1,4 @@
-/* Each is a list of fields that starts with its tag. */
+/* Each is a list of fields that starts and ends with its tag. */
 #include "cuda/wire.h"
 
 #include <errno.h>
@@ -28,7 +28,7 @@ static cj_status write_fields(int file, cj_text *out, const char *tag) {
 }
 
 static cj_status take_tag(cj_fields *in, const char *tag) {
-    return strcmp(cj_take_text(in, ""), tag) == 0
+    return strcmp(cj_take_given_text(in), tag) == 0
                ? CJ_OK
                : cj_fail(CJ_ERROR_NOT_FOUND, "expected a %s", tag);
 }
@@ -41,7 +41,7 @@ static cj_status read_fields(cj_arena *arena, int file, const char *tag, cj_fiel
     if (size < 0 || lseek(file, 0, SEEK_SET) != 0 || !cj_read_whole(file, bytes, (size_t)size))
         return cj_fail(CJ_ERROR_UNAVAILABLE, "cannot read the isolated compiler's file: %s",
                        strerror(errno));
-    *in = (cj_fields){bytes, bytes + size};
+    *in = (cj_fields){bytes, bytes + size, false};
     return take_tag(in, tag);
 }
 
@@ -53,7 +53,7 @@ static void put_texts(cj_text *out, const char *const *texts, size_t count) {
 static const char *const *take_texts(cj_arena *arena, cj_fields *in, size_t count) {
     const char **const texts = cj_arena_alloc(arena, count, sizeof *texts);
     for (size_t i = 0; texts && i < count; i++)
-        texts[i] = cj_take_text(in, "");
+        texts[i] = cj_take_given_text(in);
     return texts;
 }
 
@@ -82,11 +82,11 @@ cj_status cj_read_order(cj_arena *arena, int file, cj_order *order) {
     *order = (cj_order){{.header_count = numbers.header_count,
                          .option_count = numbers.option_count,
                          .to_cubin = numbers.to_cubin},
-                        cj_take_text(&in, ""),
+                        cj_take_given_text(&in),
                         numbers.seconds,
                         numbers.bytes};
-    call->text = cj_take_text(&in, "");
-    call->kernel = cj_take_text(&in, NULL);
+    call->text = cj_take_given_text(&in);
+    call->kernel = cj_take_text(&in);
     call->header_names = take_texts(arena, &in, call->header_count);
     call->header_texts = take_texts(arena, &in, call->header_count);
     call->options = take_texts(arena, &in, call->option_count);
@@ -111,9 +111,9 @@ cj_status cj_read_answer(cj_arena *arena, int file, cj_answer *answer) {
     cj_fields in;
     CJ_TRY(read_fields(arena, file, answer_tag, &in));
     cj_take_into(&in, &answer->status, sizeof answer->status);
-    answer->message = cj_take_text(&in, "");
-    compiled->log = cj_take_text(&in, "");
-    compiled->kernel_symbol = cj_take_text(&in, NULL);
+    answer->message = cj_take_given_text(&in);
+    compiled->log = cj_take_given_text(&in);
+    compiled->kernel_symbol = cj_take_text(&in);
     const char *const code = cj_take_field(&in, &size);
     compiled->code = code ? cj_arena_string(arena, code, size) : NULL;
     compiled->code_bytes = size;

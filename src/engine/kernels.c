@@ -48,8 +48,8 @@ static cj_status find_ignored(cj_arena *arena, cj_kernel *kernel, const cj_unit 
 }
 
 /* `unit` is null for a kernel that no compile has shown. */
-static cj_status add_kernel(cj_arena *arena, cj_program *program, const char *name,
-                            const cj_unit *unit, uint32_t symbol) {
+static cj_status add_kernel(cj_program *program, const char *name, const cj_unit *unit,
+                            uint32_t symbol) {
     if (find_kernel(program, name))
         return CJ_OK;
     cj_kernel *const kernel = cj_arena_alloc(&program->arena, 1, sizeof *kernel);
@@ -58,8 +58,10 @@ static cj_status add_kernel(cj_arena *arena, cj_program *program, const char *na
         return cj_fail_memory();
     kernel->program = program;
     kernel->name = copy;
-    if (unit)
-        CJ_TRY(find_ignored(arena, kernel, unit, symbol));
+    cj_arena scratch = {0};
+    const cj_status status = unit ? find_ignored(&scratch, kernel, unit, symbol) : CJ_OK;
+    cj_arena_free(&scratch);
+    CJ_TRY(status);
     kernel->next = program->kernels;
     program->kernels = kernel;
     return CJ_OK;
@@ -76,7 +78,7 @@ static cj_status add_kernels(cj_arena *arena, cj_program *program, const cj_unit
         const char *name = NULL;
         CJ_TRY(cj_demangle(arena, symbol->name, &name));
         if (name || program->source.is_ptx)
-            CJ_TRY(add_kernel(arena, program, name ? name : symbol->name, unit, i));
+            CJ_TRY(add_kernel(program, name ? name : symbol->name, unit, i));
     }
     program->listed_kernels = program->kernels;
     program->surveyed = true;
@@ -98,8 +100,7 @@ static cj_status survey(cj_program *program, const char *name) {
      * one with no compiler, where the disk cache may have a kernel that its manifest lacks. */
     if (name && (status == CJ_OK || status == CJ_ERROR_UNBOUND ||
                  (status == CJ_ERROR_UNAVAILABLE && program->surveyed)))
-        status =
-            add_kernel(&arena, program, name, status == CJ_OK ? &unit : NULL, unit.probes.kernel);
+        status = add_kernel(program, name, status == CJ_OK ? &unit : NULL, unit.probes.kernel);
     cj_arena_free(&arena);
     if (status == CJ_ERROR_UNAVAILABLE && cj_cache_is_refused(&program->engine->cache))
         cj_error_append("\nAlso, " CJ_CACHE_REFUSAL ".", program->engine->cache.folder);

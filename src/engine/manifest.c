@@ -1,7 +1,6 @@
-/* A manifest is a list of fields, each a 32-bit length and that many bytes. Text keeps its NUL, and
- * no bytes stand for null. */
 #include "engine/manifest.h"
 
+#include "base/fields.h"
 #include "build/keys.h"
 
 typedef struct summary {
@@ -16,16 +15,6 @@ typedef struct entry_facts {
     uint8_t unsized, absent, provisional, unused[5];
 } entry_facts;
 
-static void put(cj_text *out, const void *bytes, size_t size) {
-    const uint32_t length = bytes ? (uint32_t)size : 0;
-    cj_text_add_bytes(out, &length, sizeof length);
-    cj_text_add_bytes(out, bytes, length);
-}
-
-static void put_text(cj_text *out, const char *text) {
-    put(out, text, text ? strlen(text) + 1 : 0);
-}
-
 static uint32_t count_kernels(const cj_kernel *kernel) {
     uint32_t count = 0;
     for (; kernel; kernel = kernel->next)
@@ -37,36 +26,36 @@ void cj_manifest_write(cj_text *out, const cj_program *program) {
     const cj_catalog *const catalog = &program->catalog;
     /* Other scalars may give other kernels. */
     const bool has_kernels = !program->surveyed_late;
-    put(out,
-        &(summary){catalog->count - program->scalar_count, catalog->alias_count,
-                   has_kernels ? count_kernels(program->kernels) : 0,
-                   count_kernels(program->listed_kernels), (uint32_t)program->entry_count,
-                   program->surveyed && has_kernels, program->types_vary,
-                   program->needs_lengths && has_kernels, 0},
-        sizeof(summary));
+    cj_put_field(out,
+                 &(summary){catalog->count - program->scalar_count, catalog->alias_count,
+                            has_kernels ? count_kernels(program->kernels) : 0,
+                            count_kernels(program->listed_kernels), (uint32_t)program->entry_count,
+                            program->surveyed && has_kernels, program->types_vary,
+                            program->needs_lengths && has_kernels, 0},
+                 sizeof(summary));
     for (uint32_t i = program->scalar_count; i < catalog->count; i++) {
         const cj_catalog_entry *const entry = &catalog->entries[i];
-        put_text(out, entry->name);
-        put(out,
-            &(entry_facts){entry->absent_with,
-                           entry->type,
-                           entry->unsized,
-                           entry->absent,
-                           entry->provisional,
-                           {0}},
-            sizeof(entry_facts));
-        put_text(out, entry->type_name);
-        put_text(out, entry->key);
-        put(out, entry->initial, entry->type.capacity);
+        cj_put_text(out, entry->name);
+        cj_put_field(out,
+                     &(entry_facts){entry->absent_with,
+                                    entry->type,
+                                    entry->unsized,
+                                    entry->absent,
+                                    entry->provisional,
+                                    {0}},
+                     sizeof(entry_facts));
+        cj_put_text(out, entry->type_name);
+        cj_put_text(out, entry->key);
+        cj_put_field(out, entry->initial, entry->type.capacity);
     }
     /* An entry may have been renamed, so its first name is here too. */
     for (uint32_t i = 0; i < catalog->alias_count; i++) {
-        put_text(out, catalog->aliases[i].name);
-        put(out, &catalog->aliases[i].id, sizeof(uint32_t));
+        cj_put_text(out, catalog->aliases[i].name);
+        cj_put_field(out, &catalog->aliases[i].id, sizeof(uint32_t));
     }
     for (const cj_kernel *kernel = program->kernels; has_kernels && kernel; kernel = kernel->next) {
-        put_text(out, kernel->name);
-        put(out, kernel->ignores, kernel->ignores_count);
+        cj_put_text(out, kernel->name);
+        cj_put_field(out, kernel->ignores, kernel->ignores_count);
     }
 }
 
@@ -94,47 +83,6 @@ void cj_manifest_update(cj_program *program) {
     pthread_mutex_unlock(&program->check_lock);
 }
 
-typedef struct reader {
-    const char *at, *end;
-    bool broken;
-} reader;
-
-static const void *take(reader *r, uint32_t *size) {
-    const size_t left = (size_t)(r->end - r->at);
-    *size = 0;
-    if (left >= sizeof *size)
-        memcpy(size, r->at, sizeof *size);
-    r->broken |= left < sizeof *size || *size > left - sizeof *size;
-    if (r->broken) {
-        *size = 0;
-        return NULL;
-    }
-    r->at += sizeof *size + *size;
-    return *size > 0 ? r->at - *size : NULL;
-}
-
-static void take_into(reader *r, void *out, size_t wanted) {
-    uint32_t size = 0;
-    const void *const bytes = take(r, &size);
-    r->broken |= size != wanted;
-    memset(out, 0, wanted);
-    if (bytes && !r->broken)
-        memcpy(out, bytes, wanted);
-}
-
-static const char *take_text(reader *r) {
-    uint32_t size = 0;
-    const char *const text = take(r, &size);
-    r->broken |= text && strnlen(text, size) != size - 1;
-    return r->broken ? NULL : text;
-}
-
-static const char *take_name(reader *r) {
-    const char *const name = take_text(r);
-    r->broken |= !name;
-    return name ? name : "";
-}
-
 /* A compile gives all of a type, or none of it. */
 static bool is_sound(const cj_catalog_entry *entry) {
     const cj_constant_type *const type = &entry->type;
@@ -144,14 +92,14 @@ static bool is_sound(const cj_catalog_entry *entry) {
            entry->unsized == (type->capacity == 0) && (!type->variable || entry->key);
 }
 
-static cj_status take_entry(reader *r, cj_catalog *catalog) {
+static cj_status take_entry(cj_fields *r, cj_catalog *catalog) {
     cj_catalog_entry *entry = NULL;
     entry_facts facts;
     uint32_t size = 0;
-    const char *const name = take_name(r);
+    const char *const name = cj_take_given_text(r);
     r->broken |= cj_catalog_find(catalog, name) != NULL;
     CJ_TRY(cj_catalog_intern(catalog, name, &entry));
-    take_into(r, &facts, sizeof facts);
+    cj_take_into(r, &facts, sizeof facts);
     *entry = (cj_catalog_entry){.name = entry->name,
                                 .unsized = facts.unsized,
                                 .absent = facts.absent,
@@ -159,21 +107,21 @@ static cj_status take_entry(reader *r, cj_catalog *catalog) {
                                 .type = facts.type,
                                 .stored_shape = UINT64_MAX,
                                 .provisional = facts.provisional};
-    entry->type_name = take_text(r);
-    entry->key = take_text(r);
-    entry->initial = take(r, &size);
+    entry->type_name = cj_take_text(r);
+    entry->key = cj_take_text(r);
+    entry->initial = cj_take_field(r, &size);
     r->broken |= (entry->initial && size != facts.type.capacity) || !is_sound(entry);
     return CJ_OK;
 }
 
-static void take_ignores(reader *r, cj_kernel *kernel) {
-    const unsigned char *const flags = take(r, &kernel->ignores_count);
+static void take_ignores(cj_fields *r, cj_kernel *kernel) {
+    const unsigned char *const flags = cj_take_field(r, &kernel->ignores_count);
     for (uint32_t i = 0; i < kernel->ignores_count; i++)
         r->broken |= flags[i] > 1;
     kernel->ignores = (const bool *)flags;
 }
 
-static cj_status take_kernels(reader *r, const summary *counts, cj_program *program) {
+static cj_status take_kernels(cj_fields *r, const summary *counts, cj_program *program) {
     r->broken |= counts->kernels > (size_t)(r->end - r->at) / (2 * sizeof(uint32_t));
     if (r->broken)
         return CJ_OK;
@@ -182,7 +130,7 @@ static cj_status take_kernels(reader *r, const summary *counts, cj_program *prog
         return cj_fail_memory();
     for (uint32_t i = 0; i < counts->kernels; i++) {
         kernels[i].program = program;
-        kernels[i].name = take_name(r);
+        kernels[i].name = cj_take_given_text(r);
         take_ignores(r, &kernels[i]);
         kernels[i].next = i + 1 < counts->kernels ? &kernels[i + 1] : NULL;
         if (i + counts->listed_kernels == counts->kernels)
@@ -192,15 +140,15 @@ static cj_status take_kernels(reader *r, const summary *counts, cj_program *prog
     return CJ_OK;
 }
 
-static cj_status take_program(reader *r, cj_program *program) {
+static cj_status take_program(cj_fields *r, cj_program *program) {
     summary counts;
-    take_into(r, &counts, sizeof counts);
+    cj_take_into(r, &counts, sizeof counts);
     for (uint32_t i = 0; i < counts.entries && !r->broken; i++)
         CJ_TRY(take_entry(r, &program->catalog));
     for (uint32_t i = 0; i < counts.aliases && !r->broken; i++) {
-        const char *const name = take_name(r);
+        const char *const name = cj_take_given_text(r);
         uint32_t id = 0;
-        take_into(r, &id, sizeof id);
+        cj_take_into(r, &id, sizeof id);
         r->broken |= id >= program->catalog.count;
         if (!r->broken && !cj_catalog_find(&program->catalog, name))
             CJ_TRY(cj_catalog_add_alias(&program->catalog, name, id));
@@ -213,7 +161,7 @@ static cj_status take_program(reader *r, cj_program *program) {
 }
 
 /* Reads into a program that is then thrown away, as a catalog cannot forget. */
-static cj_status rehearse(reader *r, const cj_catalog *scalars) {
+static cj_status rehearse(cj_fields *r, const cj_catalog *scalars) {
     cj_program draft = {0};
     cj_status status = CJ_OK;
     for (uint32_t i = 0; status == CJ_OK && i < scalars->count; i++)
@@ -227,12 +175,12 @@ static cj_status rehearse(reader *r, const cj_catalog *scalars) {
 }
 
 cj_status cj_manifest_read(cj_program *program, const char *bytes, size_t size) {
-    reader trial = {bytes, bytes + size, false};
+    cj_fields trial = {bytes, bytes + size, false};
     CJ_TRY(rehearse(&trial, &program->catalog));
     if (trial.broken || trial.at != trial.end)
         return CJ_OK;
     program->manifest_hash = cj_hash(bytes, size);
-    return take_program(&(reader){bytes, bytes + size, false}, program);
+    return take_program(&(cj_fields){bytes, bytes + size, false}, program);
 }
 
 cj_status cj_manifest_load(cj_program *program) {

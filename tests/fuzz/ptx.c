@@ -119,7 +119,7 @@ static bool is_small(const cj_ptx *ptx) {
 }
 
 void fuzz(cj_arena *arena, const char *input, size_t size) {
-    static const cj_target target = {"sm_90", 90, 0};
+    static const cj_target target = {.name = "sm_90", .arch = 90};
     cj_unit unit = {0};
     const cj_status status = cj_ptx_read(arena, input, &unit.ptx);
     REQUIRE(status == CJ_OK || status == CJ_ERROR_COMPILE);

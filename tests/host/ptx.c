@@ -222,7 +222,7 @@ START_TEST(an_alignment_that_would_break_a_layout_declares_nothing) {
 }
 END_TEST
 
-static const cj_target target = {"sm_90", 90, 0};
+static const cj_target target = {.name = "sm_90", .arch = 90};
 
 /* All of a build of kernel `k` but the assembler, with every unsized constant bound. */
 static cj_status build(const char *text, cj_layout *layout) {
