@@ -51,7 +51,8 @@ typedef enum cj_status {
     CJ_ERROR_MEMORY = 10,     /* out of host or device memory */
     CJ_ERROR_INTERNAL = 11,   /* a fault in constjit */
     CJ_ERROR_NOT_READY = 12,  /* the engine is frozen, and the launch needs a compile or a load */
-    CJ_ERROR_GPU_LOST = 13    /* a kernel has faulted; destroy the handles, and restart */
+    CJ_ERROR_GPU_LOST = 13,   /* a kernel has faulted; destroy the handles, and restart */
+    CJ_ERROR_STOPPED = 14     /* the isolated compiler met a limit, crashed or was killed */
 } cj_status;
 
 /* These describe this thread's last failure, and mean something only after a call has failed. The

@@ -149,6 +149,10 @@ static void in_parent(void) {
 
 static void in_child(void) {
     workers = forks = 0;
+    for (cj_job *job = TAILQ_FIRST(&running), *next = NULL; job; job = next) {
+        next = TAILQ_NEXT(job, link);
+        free(job);
+    }
     TAILQ_INIT(&running);
     pthread_cond_init(&changed, NULL);
     pthread_mutex_unlock(&lock);

@@ -141,7 +141,7 @@ static cj_status check_stand_in(cj_arena *arena, const cj_request *request, cons
     const cj_status status = cj_translate(arena, request, (cj_stand_in){3, true}, &odd);
     const bool have_odd = status == CJ_OK;
     /* These say nothing about the source. */
-    if (status == CJ_ERROR_MEMORY || status == CJ_ERROR_LIMIT || status == CJ_ERROR_UNAVAILABLE)
+    if (status == CJ_ERROR_MEMORY || status == CJ_ERROR_STOPPED || status == CJ_ERROR_UNAVAILABLE)
         return status;
     if (cj_ptx_same_reach(&unit->ptx, layout->flow.reached, &large.ptx) &&
         (!have_odd || cj_ptx_same_reach(&unit->ptx, layout->flow.reached, &odd.ptx)))

@@ -32,7 +32,7 @@ static bool try_program(cj_isolation *isolation, const char *folder, size_t leng
 static bool try_beside_library(cj_isolation *isolation) {
     static const char anchor = 0;
     Dl_info self;
-    return dladdr(&anchor, &self) && *self.dli_fname == '/' &&
+    return dladdr(&anchor, &self) && strchr(self.dli_fname, '/') &&
            try_program(isolation, self.dli_fname,
                        (size_t)(strrchr(self.dli_fname, '/') - self.dli_fname), UNDER_LIBDIR);
 }
@@ -111,15 +111,15 @@ static cj_status run(child *c, const cj_order *order) {
 }
 
 static cj_status fail_memory_limit(const cj_isolation *isolation) {
-    return cj_fail(CJ_ERROR_LIMIT,
-                   "the compiler needed more than %s MiB; look for a runaway macro, template or "
+    return cj_fail(CJ_ERROR_STOPPED,
+                   "the compiler needed more than %s bytes; look for a runaway macro, template or "
                    "unrolling, or raise the engine's .max_compile_bytes",
-                   cj_digits(isolation->bytes >> 20).text);
+                   cj_digits(isolation->bytes).text);
 }
 
 static cj_status fail_without_answer(const child *c) {
     if (c->seconds >= (double)c->isolation->seconds)
-        return cj_fail(CJ_ERROR_LIMIT,
+        return cj_fail(CJ_ERROR_STOPPED,
                        "the compiler was stopped after %s s; look for a runaway macro, template or "
                        "unrolling, or raise the engine's .max_compile_seconds",
                        cj_digits(c->isolation->seconds).text);
@@ -128,13 +128,15 @@ static cj_status fail_without_answer(const child *c) {
     char printed[1024] = "";
     (void)!pread(c->noise, printed, sizeof printed - 1, 0);
     cj_error_start("the compiler, %s, ended with no result", c->isolation->program);
-    if (c->status != 0)
-        cj_error_append(WIFSIGNALED(c->status) ? " (signal %d)" : " (status %d)",
-                        WIFSIGNALED(c->status) ? WTERMSIG(c->status) : WEXITSTATUS(c->status));
-    cj_error_append("; simplify the source, raise .max_compile_bytes or try another NVRTC%s%s",
-                    *printed ? ". It said:\n" : "", printed);
+    if (WIFSIGNALED(c->status))
+        cj_error_append(
+            ", by signal %d; simplify the source, raise .max_compile_bytes or try another NVRTC",
+            WTERMSIG(c->status));
+    else
+        cj_error_append("; it crashed, or it is not this version's: see CONSTJIT_COMPILER");
+    cj_error_append("%s%s", *printed ? ". It said:\n" : "", printed);
     cj_error_set_compile_log(printed);
-    return CJ_ERROR_COMPILE;
+    return CJ_ERROR_STOPPED;
 }
 
 static cj_status consult(cj_arena *arena, child *c, const cj_order *order, cj_compiled *compiled) {

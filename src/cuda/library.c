@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 const char *cj_environment(const char *name) {
     const char *const value = getenv(name);
@@ -30,8 +31,11 @@ bool cj_library_try(cj_shared_library *library, const char *directory, const cha
         return false;
     }
     const struct link_map *map = NULL;
-    if (dlinfo(library->handle, RTLD_DI_LINKMAP, &map) == 0)
-        (void)snprintf(path, PATH_MAX, "%s", map->l_name);
+    char here[PATH_MAX] = "";
+    /* The isolated compiler opens it again, perhaps from another working directory. */
+    if (dlinfo(library->handle, RTLD_DI_LINKMAP, &map) == 0 &&
+        (*map->l_name == '/' || getcwd(here, sizeof here)))
+        (void)!snprintf(path, PATH_MAX, "%s%s%s", here, *here ? "/" : "", map->l_name);
     return true;
 }
 

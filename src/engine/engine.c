@@ -35,7 +35,7 @@ static cj_status isolate(cj_engine *engine, const cj_engine_desc *desc) {
         return cj_fail(
             CJ_ERROR_INVALID,
             "only an isolated compiler can be limited; set the engine's .isolate_compiler too");
-    if (!desc->isolate_compiler && !(forced && strcmp(forced, "1") == 0))
+    if (!desc->isolate_compiler && (!forced || strcmp(forced, "0") == 0))
         return CJ_OK;
     engine->isolation.seconds =
         desc->max_compile_seconds ? desc->max_compile_seconds : DEFAULT_COMPILE_SECONDS;

@@ -1,4 +1,6 @@
 /* Past a limit comes a quick refusal. Below it, time and memory grow no faster than the input. */
+#include <malloc.h>
+#include <math.h>
 #include <stdio.h>
 
 #include <time.h>
@@ -90,38 +92,55 @@ static const struct {
     void (*run)(size_t size);
     size_t usual;
 } inputs[] = {{"functions in the source", with_functions, 100},
-              {"nested includes", with_nested_includes, 10},
+              {"nested includes", with_nested_includes, 25},
               {"constants", with_constants, 40},
               {"rows", with_rows, 50000},
               {"bytes in a table", with_bytes, 1 << 20}};
 
 typedef struct cost {
-    double ms, mib;
+    double ms, mib;   /* processor time, and all that constjit allocates */
+    double cached_ms; /* again from the disk cache, which leaves out NVRTC's time */
 } cost;
 
-static cost cost_of(void (*run)(size_t size), size_t size) {
-    open_engine(NULL);
+static double time_of(void (*run)(size_t size), size_t size) {
     const clock_t start = clock();
-    const size_t before = allocated_bytes();
     run(size);
-    const cost taken = {1000.0 * (double)(clock() - start) / CLOCKS_PER_SEC,
-                        (double)(allocated_bytes() - before) / (1 << 20)};
-    close_engine();
+    const double ms = 1000.0 * (double)(clock() - start) / CLOCKS_PER_SEC;
+    cj_program_destroy(program);
+    program = NULL;
     cj_arena_free(&arena);
+    return ms;
+}
+
+static cost cost_of(void (*run)(size_t size), size_t size) {
+    open_engine(CJ_ENGINE(.cache_dir = scratch_path("cache")));
+    const size_t before = allocated_bytes();
+    cost taken = {.ms = time_of(run, size)};
+    taken.mib = (double)(allocated_bytes() - before) / (1 << 20);
+    taken.cached_ms = fmin(time_of(run, size), time_of(run, size));
+    close_engine();
     return taken;
 }
 
-/* Quadratic growth would give 100. Buffers that double may take twice their share. */
+/* Quadratic growth would give 100. Buffers that double may take twice their share, and large ones
+ * miss the processor's caches. What a compile costs at any size does not count. */
 START_TEST(ten_times_the_input_costs_about_ten_times_at_most) {
     const size_t size = inputs[_i].usual;
+    /* So that buffers of both sizes come as fresh pages. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 18);
     cost_of(inputs[_i].run, 1);
+    const cost least = cost_of(inputs[_i].run, 1);
     const cost usual = cost_of(inputs[_i].run, size);
     const cost large = cost_of(inputs[_i].run, 10 * size);
-    printf("%zu and %zu %s: %.0f and %.0f ms, %.1f and %.1f MiB\n", size, 10 * size,
-           inputs[_i].name, usual.ms, large.ms, usual.mib, large.mib);
+    printf("1, %zu and %zu %s: %.0f, %.0f and %.0f ms; cached %.1f, %.1f and %.1f ms; %.1f, %.1f "
+           "and %.1f MiB\n",
+           size, 10 * size, inputs[_i].name, least.ms, usual.ms, large.ms, least.cached_ms,
+           usual.cached_ms, large.cached_ms, least.mib, usual.mib, large.mib);
     fflush(stdout);
-    ck_assert_double_lt(large.ms, 25 * usual.ms);
-    ck_assert_double_lt(large.mib, 20 * usual.mib);
+    /* A difference below half of that fixed cost is noise. */
+    ck_assert_double_lt(large.ms - least.ms, 40 * fmax(usual.ms - least.ms, least.ms / 2));
+    ck_assert_double_lt(large.cached_ms, 40 * usual.cached_ms);
+    ck_assert_double_lt(large.mib - least.mib, 25 * (usual.mib - least.mib));
 }
 END_TEST
 

@@ -1,9 +1,11 @@
 /* The isolated compiler: the same results, and a host that outlives whatever it does. */
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -74,7 +76,8 @@ END_TEST
 
 START_TEST(a_runaway_meets_the_memory_limit) {
     OPEN_ISOLATED(.max_compile_bytes = 48 << 20, .max_compile_seconds = 20);
-    FAILS(check_source(runaway), CJ_ERROR_LIMIT, "more than 48 MiB", ".max_compile_bytes");
+    FAILS(check_source(runaway), CJ_ERROR_STOPPED, "more than 50,331,648 bytes",
+          ".max_compile_bytes");
     OK(check_source(source));
 }
 END_TEST
@@ -85,7 +88,7 @@ START_TEST(a_crash_is_an_error) {
     memset(deep + strlen(deep), '(', DEPTH);
     OPEN_ISOLATED(.max_compile_bytes = 64 << 20);
     /* NVRTC's parser runs out of stack. */
-    FAILS(check_source(deep), CJ_ERROR_COMPILE, "ended with no result");
+    FAILS(check_source(deep), CJ_ERROR_STOPPED, "ended with no result");
     OK(check_source(source));
     expect_no_child();
 }
@@ -111,7 +114,7 @@ START_TEST(a_runaway_meets_the_time_limit_while_sigterm_reaches_the_host) {
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = signal_the_group}, NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){tick, tick}, NULL);
     const double start = cj_seconds();
-    FAILS(check_source(runaway), CJ_ERROR_LIMIT, "stopped after 2 s", ".max_compile_seconds");
+    FAILS(check_source(runaway), CJ_ERROR_STOPPED, "stopped after 2 s", ".max_compile_seconds");
     setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
     ck_assert_double_lt(cj_seconds() - start, 10);
     ck_assert_int_ge(terminations, 5);
@@ -153,11 +156,74 @@ START_TEST(a_missing_or_foreign_compiler_is_named) {
     chmod(path, S_IRWXU);
     setenv("CONSTJIT_COMPILER", path, 1);
     OPEN_ISOLATED();
-    FAILS(check_source(source), CJ_ERROR_COMPILE, "/other", "status 3", "I am something else");
+    FAILS(check_source(source), CJ_ERROR_STOPPED, "/other", "CONSTJIT_COMPILER",
+          "I am something else");
+}
+END_TEST
+
+/* Has the compiler killed, as by the kernel when memory is short, in its run of this number. */
+static void kill_run(int number) {
+    char text[PATH_MAX + 128];
+    if (!getenv("REAL_COMPILER"))
+        setenv("REAL_COMPILER", getenv("CONSTJIT_COMPILER"), 1);
+    snprintf(text, sizeof text,
+             "#!/bin/sh\nprintf x >>\"$0.runs\"\n[ $(wc -c <\"$0.runs\") -ne %d ] || kill -KILL "
+             "$$\nexec \"$REAL_COMPILER\"\n",
+             number);
+    const char *const path = scratch_file("killer", text);
+    chmod(path, S_IRWXU);
+    setenv("CONSTJIT_COMPILER", path, 1);
+}
+
+/* Only a compile at an odd stand-in length shows that this kernel needs the real one. */
+START_TEST(a_killed_compile_says_nothing_about_the_source) {
+    cj_status status = CJ_ERROR_STOPPED;
+    int run = 0;
+    while (status == CJ_ERROR_STOPPED) {
+        cj_kernel *kernel = NULL;
+        close_engine();
+        kill_run(++run);
+        OPEN_ISOLATED();
+        make_program("extern __constant__ int w[];\n__global__ void k(int *o) { constexpr int odd "
+                     "= CJ_LEN(w) % 2; *o = odd; }",
+                     CJ_HOME_AUTO);
+        status = cj_program_kernel(program, "k", &kernel);
+        status = status == CJ_OK ? cj_warm(kernel, CJ_WARM()) : status;
+    }
+    FAILS(status, CJ_ERROR_UNBOUND, "depends on the length");
+    ck_assert_int_gt(run, 6);
+}
+END_TEST
+
+START_TEST(a_killed_compile_does_not_end_adaptive_sizing) {
+    close_engine();
+    kill_run(2);
+    OPEN_ISOLATED(.log = keep_log);
+    cj_kernel *const kernel = make_sized_kernel(source, CJ_SIZING_ADAPTIVE);
+    FAILS(cj_warm(kernel, CJ_WARM(CJ_CONSTS(CJ_COUNT("w", 9)))), CJ_ERROR_STOPPED, "signal 9");
+    OK(cj_warm(kernel, CJ_WARM(CJ_CONSTS(CJ_COUNT("w", 9)))));
+    ck_assert_uint_eq(counters().variants, 2);
+    ck_assert_str_eq(logged, "");
+}
+END_TEST
+
+START_TEST(a_limit_on_file_sizes_is_an_error_and_no_signal) {
+    struct rlimit before;
+    OPEN_ISOLATED();
+    make_program(source, CJ_HOME_AUTO);
+    cj_kernel *kernel = NULL;
+    getrlimit(RLIMIT_FSIZE, &before);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){4096, before.rlim_max});
+    const cj_status status = cj_program_kernel(program, "k", &kernel);
+    setrlimit(RLIMIT_FSIZE, &before);
+    FAILS(status, CJ_ERROR_UNAVAILABLE, "File too large");
 }
 END_TEST
 
 const test_entry isolation_tests[] = {
+    {&a_killed_compile_says_nothing_about_the_source, 1},
+    {&a_killed_compile_does_not_end_adaptive_sizing, 1},
+    {&a_limit_on_file_sizes_is_an_error_and_no_signal, 1},
     {&it_builds_the_same_code_for_the_same_cache, COUNT(forced_homes)},
     {&errors_and_logs_come_through, 1},
     {&a_runaway_meets_the_memory_limit, 1},

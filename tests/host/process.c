@@ -59,6 +59,12 @@ START_TEST(exit_during_a_background_compile_is_clean) {
 }
 END_TEST
 
+/* After constjit's own exit hook, and before a leak checker, to which all that the parent's other
+ * threads held looks lost. */
+static void leave_at_once(void) {
+    _exit(EXIT_SUCCESS);
+}
+
 START_TEST(both_sides_of_a_fork_finish_the_background_work) {
     kernel = make_kernel(source, CJ_HOME_AUTO);
     start_compiles(8);
@@ -66,7 +72,7 @@ START_TEST(both_sides_of_a_fork_finish_the_background_work) {
     const pid_t child = fork();
     const bool done = cj_engine_wait(engine) == CJ_OK && counters().compiles == 8;
     if (child == 0)
-        exit(done ? EXIT_SUCCESS : EXIT_FAILURE);
+        exit(done ? atexit(leave_at_once) : EXIT_FAILURE);
     ck_assert(done);
     expect_success(child);
 }
