@@ -13,21 +13,18 @@ coverage) flags='-O0 --coverage -fprofile-update=atomic' ;;
 esac
 
 mkdir -p "instrumented/$kind" && cd "instrumented/$kind"
-[ -f Makefile ] || "$srcdir/configure" -q --disable-static --disable-dependency-tracking \
+[ -f Makefile ] || "$srcdir/configure" -q --disable-static  \
     CFLAGS="$flags" CXXFLAGS="$flags -O0" "$@" >/dev/null
 make -s -j"$(nproc)" test-programs >/dev/null
 find . -name '*.gcda' -delete
 
-# A child of fork() cannot reach the thread-specific data of the threads that it lacks.
-echo leak:pthread_setspecific >leaks.txt
-export LSAN_OPTIONS="suppressions=$PWD/leaks.txt:print_suppressions=0"
 # NVRTC allocates so often that long traces double the time. Its thread-local storage crashes the
 # leak checker's tracer, and the isolated compiler must see an allocation fail.
 export ASAN_OPTIONS=malloc_context_size=3:quarantine_size_mb=32:intercept_tls_get_addr=0:allocator_may_return_null=1:exitcode=86
 export UBSAN_OPTIONS=print_stacktrace=1:exitcode=86
 # The compilers' own locks would hide races, and watching them is slow.
 printf 'called_from_lib:%s\n' libnvrtc.so libnvJitLink.so >races.txt
-export TSAN_OPTIONS=suppressions=$PWD/races.txt:halt_on_error=1:die_after_fork=0:allocator_may_return_null=1:atexit_sleep_ms=0
+export TSAN_OPTIONS=suppressions="$PWD"/races.txt:halt_on_error=1:die_after_fork=0:allocator_may_return_null=1:atexit_sleep_ms=0
 
 # Older sanitizers do not start under the address randomisation of newer kernels.
 run() {
@@ -39,7 +36,9 @@ if [ "$kind" = thread ]; then
     # The groups whose tests run threads side by side.
     for group in host:api host:symbols host:process host:isolation driver:threads driver:adaptive \
         driver:warming driver:model; do
-        CK_RUN_CASE=${group#*:} run "tests/test_${group%:*}" || status=1
+        CK_RUN_CASE=${group#*:} run "tests/test_${group%:*}" >group.log 2>&1 || status=1
+        cat group.log
+        if grep -q ': 0 passed' group.log; then status=1; fi
     done
 else
     for suite in tests/test_host tests/test_driver tests/test_cxx "$srcdir/tests/command.sh"; do

@@ -155,6 +155,7 @@ const test_entry graph_tests[] = {
     {&a_replay_reads_what_was_captured_whatever_came_since, 2 * COUNT(setups)},
     {&graphs_replay_at_once_and_give_their_memory_back, COUNT(setups)},
     {&a_replay_copies_a_device_value_in_stream_order, 2},
-    {&nothing_on_another_thread_breaks_a_capture, 1},
     {0},
 };
+
+const test_entry busy_capture_tests[] = {{&nothing_on_another_thread_breaks_a_capture, 1}, {0}};

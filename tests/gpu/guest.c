@@ -154,7 +154,7 @@ END_TEST
 const test_entry guest_tests[] = {
     {&engines_in_two_contexts_leave_the_current_one_as_found, COUNT(all_homes)},
     {&destroying_after_a_device_reset_spares_new_memory, 2},
-    {&after_a_kernel_faults_calls_say_so_and_destroying_works, 5},
+
     {&an_isolated_compilers_kernels_run, 5},
     {&shared_memory_above_48_kib_needs_no_opt_in, 1},
     {&a_cooperative_launch_fills_the_gpu_as_occupancy_suggests, 3},
@@ -162,3 +162,6 @@ const test_entry guest_tests[] = {
     {&a_gpu_that_nvrtc_does_not_know_runs_ptx, COUNT(all_homes)},
     {0},
 };
+
+const test_entry lost_tests[] = {{&after_a_kernel_faults_calls_say_so_and_destroying_works, 5},
+                                 {0}};

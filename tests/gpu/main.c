@@ -23,17 +23,22 @@ static void setup(void) {
 }
 
 int main(void) {
-    const test_group groups[] = {{"results", result_tests},
-                                 {"addresses", address_tests},
-                                 {"concurrency", concurrency_tests},
-                                 {"constants", constant_tests},
-                                 {"sources", source_tests},
-                                 {"recipes", recipe_tests},
-                                 {"globals", global_tests},
-                                 {"sizing", sizing_tests},
-                                 {"graphs", graph_tests},
-                                 {"guest", guest_tests},
-                                 {"model", model_tests}};
+    const test_group groups[] = {
+        {"results", result_tests},
+        {"addresses", address_tests},
+        {"concurrency", concurrency_tests},
+        {"constants", constant_tests},
+        {"sources", source_tests},
+        {"recipes", recipe_tests},
+        {"globals", global_tests},
+        {"sizing", sizing_tests},
+        {"graphs", graph_tests},
+        {"guest", guest_tests},
+        {"model", model_tests},
+        /* These two come last, as they cannot run under compute-sanitizer. */
+        {"busy_capture", busy_capture_tests},
+        {"lost", lost_tests}};
+    const size_t count = COUNT(groups) - (under_memcheck() ? 2 : 0);
     /* It starts processes of its own, so it must not have used CUDA. */
     const test_group differential = {"differential", differential_tests};
     const char *const required = getenv("CONSTJIT_REQUIRE_GPU");
@@ -41,6 +46,8 @@ int main(void) {
         (void)skip_groups("differential", &differential, 1);
         return skip_groups("gpu", groups, COUNT(groups));
     }
+    if (count < COUNT(groups))
+        (void)skip_groups("gpu", groups + count, COUNT(groups) - count);
     const int status = run_groups("differential", &differential, 1, NULL, NULL);
-    return run_groups("gpu", groups, COUNT(groups), setup, close_engine) | status;
+    return run_groups("gpu", groups, count, setup, close_engine) | status;
 }

@@ -33,7 +33,8 @@ uint32_t pair_word(role which, uint32_t tag);
 const cj_binding *make_pair(pair *tables, uint32_t tag);
 
 /* For a driver that runs no kernels: does the kernel's work on what may be one of its tables.
- * `length` is 0 if only its address is known. */
+ * `length` is 0 if only its address is known. It goes by the table's contents, so only a GPU shows
+ * a table in the wrong place, or a wrong run-time length. */
 void play_model_kernel(result *out, const uint32_t *table, size_t length);
 
 #endif

@@ -120,6 +120,10 @@ void *on_device(const void *host, size_t bytes) {
     return device;
 }
 
+bool under_memcheck(void) {
+    return getenv("CONSTJIT_UNDER_MEMCHECK") != NULL;
+}
+
 void keep_log(void *user, cj_log_level level, const char *message) {
     (void)user;
     const size_t used = strlen(logged);

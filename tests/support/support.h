@@ -47,6 +47,9 @@ cj_counters counters(void);
 /* Device memory that starts as a copy of `host`, or if that is null as bytes of 0xFF. */
 void *on_device(const void *host, size_t bytes);
 
+/* Whether `make check-memcheck` is running the test; docs/testing.md says what that leaves out. */
+bool under_memcheck(void);
+
 /* A log callback that adds each message to `logged`. */
 extern char logged[8192];
 void keep_log(void *user, cj_log_level level, const char *message);
