@@ -1,5 +1,6 @@
 /* Entry points for programs. */
 #include "api/checks.h"
+#include "engine/contents.h"
 #include "engine/kernels.h"
 #include "engine/symbols.h"
 
@@ -33,19 +34,19 @@ cj_status cj_program_kernel(cj_program *program, const char *name, cj_kernel **k
 cj_status cj_program_set(cj_program *program, const cj_binding *bindings, size_t count) {
     CJ_NEED(program);
     const cj_status status = cj_check_binding_list(bindings, count);
-    return cj_blame(program, status == CJ_OK ? cj_symbols_set(program, bindings, count) : status);
+    return cj_blame(program, status == CJ_OK ? cj_contents_set(program, bindings, count) : status);
 }
 
 cj_status cj_program_set_part(cj_program *program, const cj_binding *part, size_t first) {
     CJ_NEED(program);
     CJ_NEED(part);
-    return cj_blame(program, cj_symbols_patch(program, part, first, false));
+    return cj_blame(program, cj_contents_patch(program, part, first, false));
 }
 
 cj_status cj_program_fill(cj_program *program, const cj_binding *pattern) {
     CJ_NEED(program);
     CJ_NEED(pattern);
-    return cj_blame(program, cj_symbols_patch(program, pattern, 0, true));
+    return cj_blame(program, cj_contents_patch(program, pattern, 0, true));
 }
 
 cj_status cj_program_get(cj_program *program, const char *name, void *out, size_t bytes) {
@@ -53,7 +54,7 @@ cj_status cj_program_get(cj_program *program, const char *name, void *out, size_
     CJ_NEED(name);
     if (bytes > 0)
         CJ_NEED(out);
-    return cj_blame(program, cj_symbols_get(program, name, out, bytes));
+    return cj_blame(program, cj_contents_get(program, name, out, bytes));
 }
 
 cj_status cj_program_address(cj_program *program, const char *name, void **address, size_t *bytes) {
@@ -61,7 +62,7 @@ cj_status cj_program_address(cj_program *program, const char *name, void **addre
     CJ_NEED(name);
     CJ_NEED(address);
     CJ_NEED(bytes);
-    return cj_blame(program, cj_symbols_address(program, name, address, bytes));
+    return cj_blame(program, cj_contents_address(program, name, address, bytes));
 }
 
 cj_status cj_program_symbol(cj_program *program, const char *name, cj_symbol_info *info) {

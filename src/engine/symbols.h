@@ -1,16 +1,19 @@
-/* A program's constants and variables by name: their values and their descriptions. */
+/* Finds and describes a program's constants and variables by name. */
 #ifndef CJ_ENGINE_SYMBOLS_H
 #define CJ_ENGINE_SYMBOLS_H
 
 #include "engine/program.h"
 
-cj_status cj_symbols_set(cj_program *program, const cj_binding *bindings, size_t count);
-/* Writes the binding from element `first` on, or if `repeat` over the whole constant. */
-cj_status cj_symbols_patch(cj_program *program, const cj_binding *binding, size_t first,
-                           bool repeat);
-cj_status cj_symbols_get(cj_program *program, const char *name, void *out, size_t bytes);
+typedef struct cj_named {
+    uint32_t id;
+    cj_catalog_entry entry;
+} cj_named;
 
-cj_status cj_symbols_address(cj_program *program, const char *name, void **address, size_t *bytes);
+/* Its type is the one that it has beside these stored values. */
+cj_status cj_find_named(cj_program *program, const cj_stored *stored, const char *name,
+                        cj_named *found);
+/* `kept` is its stored value, or null. Gives 0 if the size is not known yet. */
+size_t cj_named_bytes(const cj_named *c, const cj_value *kept);
 
 cj_status cj_symbols_describe(cj_program *program, const char *name, cj_symbol_info *info);
 cj_status cj_symbols_list(cj_program *program, cj_symbol_info *infos, size_t capacity,

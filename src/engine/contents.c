@@ -1,0 +1,234 @@
+#include "engine/contents.h"
+
+#include <string.h>
+
+#include "engine/lookup.h"
+#include "engine/symbols.h"
+#include "engine/variables.h"
+#include "gpu/memory.h"
+#include "plan/payload.h"
+#include "plan/ragged.h"
+#include "program/bindings.h"
+
+static cj_status find_settled(cj_program *program, const cj_stored *stored, const char *name,
+                              cj_named *found) {
+    CJ_TRY(cj_find_named(program, stored, name, found));
+    if (found->entry.provisional && found->entry.type.variable)
+        return cj_fail(CJ_ERROR_UNSUPPORTED,
+                       "the size or initialiser of __device__ variable \"%s\" depends on the "
+                       "shape; fix it, or store that length first with cj_program_set",
+                       name);
+    if (found->entry.provisional)
+        return cj_fail(CJ_ERROR_UNBOUND,
+                       "the size or initialiser of constant \"%s\" depends on the length of one "
+                       "that is not stored; store that first with cj_program_set",
+                       name);
+    return CJ_OK;
+}
+
+/* Brings a value that is in device memory to the host. */
+static cj_status fetch(cj_arena *arena, cj_program *program, cj_value *value) {
+    if (!value->on_device)
+        return CJ_OK;
+    CJ_TRY(cj_engine_need_gpu(program->engine));
+    const size_t bytes = cj_payload_of(value).bytes;
+    unsigned char *const copy = cj_arena_alloc(arena, bytes, 1);
+    if (!copy)
+        return cj_fail_memory();
+    if (value->rows) {
+        cj_binding offsets = *value->rows;
+        offsets.data = NULL;
+        cj_ragged_pack(&offsets, copy, bytes);
+        value->data = value->bytes > 0 ? cj_ragged_row(value->rows, 0) : NULL;
+    }
+    CJ_TRY(cj_gpu_read_when_idle(&program->engine->gpu, copy, value->data, value->bytes));
+    value->data = copy;
+    value->rows = NULL;
+    value->on_device = false;
+    return CJ_OK;
+}
+
+/* Checks all the variables among the values, then writes them, and leaves the others. */
+static cj_status write_variables(cj_arena *arena, cj_program *program, cj_value *values,
+                                 size_t *count) {
+    cj_named *const found = cj_arena_alloc(arena, *count, sizeof *found);
+    if (!found)
+        return cj_fail_memory();
+    for (size_t i = 0; i < *count; i++) {
+        void *address = NULL;
+        if (!values[i].variable)
+            continue;
+        CJ_TRY(find_settled(program, program->stored, values[i].name, &found[i]));
+        CJ_TRY(cj_check_value(&found[i].entry.type, &values[i]));
+        CJ_TRY(cj_variable_address(program, &found[i].entry, true, &address));
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < *count; i++)
+        if (values[i].variable)
+            CJ_TRY(cj_variable_write(program, &found[i].entry, 0, values[i].data, values[i].bytes));
+        else
+            values[kept++] = values[i];
+    *count = kept;
+    return CJ_OK;
+}
+
+/* The caller holds the set lock. */
+static cj_status set(cj_arena *arena, cj_program *program, cj_value *values, size_t count) {
+    bool has_variables = false;
+    for (size_t i = 0; i < count; i++) {
+        CJ_TRY(fetch(arena, program, &values[i]));
+        has_variables |= values[i].variable;
+    }
+    if (has_variables)
+        CJ_TRY(write_variables(arena, program, values, &count));
+    return count > 0 ? cj_program_store(program, values, count) : CJ_OK;
+}
+
+cj_status cj_contents_set(cj_program *program, const cj_binding *bindings, size_t count) {
+    if (count == 0)
+        return CJ_OK;
+    cj_value values[count];
+    CJ_TRY(cj_read_bindings(bindings, count, CJ_FROM_PROGRAM, false, values));
+    CJ_TRY(cj_lookup_and_check_values(program, values, count));
+    CJ_TRY(cj_sort_values(values, &count));
+    cj_arena arena = {0};
+    pthread_mutex_lock(&program->set_lock);
+    const cj_status status = set(&arena, program, values, count);
+    pthread_mutex_unlock(&program->set_lock);
+    cj_arena_free(&arena);
+    return status;
+}
+
+/* Gives the first `bytes` of what a launch would see. A ragged value's offsets follow its size. */
+static cj_status read_current(const cj_named *c, const cj_value *kept, unsigned char *out,
+                              size_t bytes) {
+    const cj_payload payload = kept ? cj_payload_of(kept) : (cj_payload){0};
+    if (c->entry.unsized && !kept)
+        return cj_fail(
+            CJ_ERROR_UNBOUND,
+            "constant \"%s\" is unsized and has no stored value; call cj_program_set first",
+            c->entry.name);
+    if (payload.bytes < bytes && c->entry.type.whole_only)
+        return cj_fail(CJ_ERROR_UNSUPPORTED,
+                       "constant \"%s\" has addresses in its initialiser, which only a loaded "
+                       "kernel knows; set it whole first",
+                       c->entry.name);
+    cj_payload_write(&payload, c->entry.initial, out, bytes);
+    return CJ_OK;
+}
+
+static cj_status get(cj_program *program, const cj_stored *stored, const char *name, void *out,
+                     size_t bytes) {
+    cj_named c;
+    CJ_TRY(find_settled(program, stored, name, &c));
+    const cj_value *const kept = cj_stored_find(stored, c.id);
+    if (bytes > cj_named_bytes(&c, kept) && (kept || !c.entry.unsized))
+        return cj_fail(CJ_ERROR_MISMATCH, "\"%s\" has %s bytes, but %s were asked for", name,
+                       cj_digits(cj_named_bytes(&c, kept)).text, cj_digits(bytes).text);
+    return c.entry.type.variable ? cj_variable_read(program, &c.entry, out, bytes)
+                                 : read_current(&c, kept, out, bytes);
+}
+
+cj_status cj_contents_get(cj_program *program, const char *name, void *out, size_t bytes) {
+    cj_stored *const stored = cj_program_stored(program);
+    const cj_status status = get(program, stored, name, out, bytes);
+    cj_stored_release(stored);
+    return status;
+}
+
+cj_status cj_contents_address(cj_program *program, const char *name, void **address,
+                              size_t *bytes) {
+    cj_named c;
+    cj_stored *const stored = cj_program_stored(program);
+    const cj_status status = find_settled(program, stored, name, &c);
+    cj_stored_release(stored);
+    CJ_TRY(status);
+    if (!c.entry.type.variable)
+        return cj_fail(CJ_ERROR_UNSUPPORTED,
+                       "\"%s\" is not a __device__ variable, so it has no one address; for a "
+                       "constant's, use cj_prepare",
+                       name);
+    *bytes = c.entry.type.capacity;
+    return cj_variable_address(program, &c.entry, true, address);
+}
+
+static cj_status check_patch(const cj_named *c, const cj_value *patch, size_t size, size_t first,
+                             bool repeat) {
+    if (patch->ragged || patch->scalar || c->entry.scalar)
+        return cj_fail(
+            CJ_ERROR_INVALID,
+            "\"%s\" can be set in part or filled only as a constant, from a plain array or value",
+            patch->name);
+    cj_value whole = *patch;
+    whole.bytes = (uint32_t)size;
+    CJ_TRY(cj_check_value(&c->entry.type, &whole));
+    if (repeat && (patch->bytes == 0 || size % patch->bytes != 0))
+        return cj_fail(CJ_ERROR_MISMATCH,
+                       "a pattern of %s bytes does not fill the %s bytes of constant \"%s\" evenly",
+                       cj_digits(patch->bytes).text, cj_digits(size).text, patch->name);
+    if (!repeat && (first > size || first * patch->element.size + patch->bytes > size))
+        return cj_fail(CJ_ERROR_MISMATCH,
+                       "constant \"%s\" has %s bytes, so %s bytes do not fit from element %s on",
+                       patch->name, cj_digits(size).text, cj_digits(patch->bytes).text,
+                       cj_digits(first).text);
+    return CJ_OK;
+}
+
+static void repeat_over(unsigned char *data, size_t size, const cj_value *patch) {
+    for (size_t at = 0; at < size; at += patch->bytes)
+        memcpy(data + at, patch->data, patch->bytes);
+}
+
+static cj_status patch_variable(cj_arena *arena, cj_program *program, const cj_named *c,
+                                const cj_value *patch, size_t first, bool repeat) {
+    const size_t size = c->entry.type.capacity;
+    CJ_TRY(check_patch(c, patch, size, first, repeat));
+    if (!repeat)
+        return cj_variable_write(program, &c->entry, first * patch->element.size, patch->data,
+                                 patch->bytes);
+    unsigned char *const data = cj_arena_alloc(arena, size, 1);
+    if (!data)
+        return cj_fail_memory();
+    repeat_over(data, size, patch);
+    return cj_variable_write(program, &c->entry, 0, data, size);
+}
+
+/* The caller holds the set lock, so that no other change comes between reading and storing. */
+static cj_status patch_stored(cj_arena *arena, cj_program *program, cj_value *patch, size_t first,
+                              bool repeat) {
+    cj_named c;
+    CJ_TRY(find_settled(program, program->stored, patch->name, &c));
+    CJ_TRY(fetch(arena, program, patch));
+    if (c.entry.type.variable)
+        return patch_variable(arena, program, &c, patch, first, repeat);
+    const cj_value *const kept = cj_stored_find(program->stored, c.id);
+    const size_t size = cj_named_bytes(&c, kept);
+    cj_value value = kept ? *kept
+                          : (cj_value){.name = c.entry.name,
+                                       .id = c.id,
+                                       .element = {1, CJ_KIND_ANY},
+                                       .origin = CJ_FROM_PROGRAM};
+    value.bytes = (uint32_t)size;
+    value.home = patch->home != CJ_HOME_AUTO ? patch->home : value.home;
+    unsigned char *const data = cj_arena_alloc(arena, cj_payload_of(&value).bytes, 1);
+    if (!data)
+        return cj_fail_memory();
+    if (!repeat || c.entry.unsized)
+        CJ_TRY(read_current(&c, kept, data, cj_payload_of(&value).bytes));
+    CJ_TRY(check_patch(&c, patch, size, first, repeat));
+    repeat_over(data + first * patch->element.size, repeat ? size : patch->bytes, patch);
+    value.data = data;
+    return cj_program_store(program, &value, 1);
+}
+
+cj_status cj_contents_patch(cj_program *program, const cj_binding *binding, size_t first,
+                            bool repeat) {
+    cj_value patch;
+    CJ_TRY(cj_read_bindings(binding, 1, CJ_FROM_PROGRAM, false, &patch));
+    cj_arena arena = {0};
+    pthread_mutex_lock(&program->set_lock);
+    const cj_status status = patch_stored(&arena, program, &patch, first, repeat);
+    pthread_mutex_unlock(&program->set_lock);
+    cj_arena_free(&arena);
+    return status;
+}
