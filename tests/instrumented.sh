@@ -6,8 +6,8 @@ kind=$1 && shift
 srcdir=$(cd "$(dirname "$0")/.." && pwd)
 export srcdir
 case $kind in
-address) flags='-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all' ;;
-thread) flags='-O1 -g1 -fsanitize=thread' ;;
+address) flags='-Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all' ;;
+thread) flags='-Og -g1 -fsanitize=thread' ;;
 coverage) flags='-O0 --coverage -fprofile-update=atomic' ;;
 *) exit 2 ;;
 esac
@@ -16,6 +16,7 @@ mkdir -p "instrumented/$kind" && cd "instrumented/$kind"
 [ -f Makefile ] || "$srcdir/configure" -q --disable-static  \
     CFLAGS="$flags" CXXFLAGS="$flags -O0" "$@" >/dev/null
 make -s -j"$(nproc)" test-programs >/dev/null
+[ "$kind" = thread ] || make -s -j"$(nproc)" all-local constjit examples/bonds tests/test_cxx >/dev/null
 find . -name '*.gcda' -delete
 
 # NVRTC allocates so often that long traces double the time. Its thread-local storage crashes the

@@ -82,12 +82,18 @@ static void check_retry(cj_status status, const char *step) {
 static char folder[PATH_MAX];
 static cj_kernel *kernel;
 
+/* A sweep compiles hundreds of times. NVRTC has this option from 12.4 on. */
+static const char *const *quick_options(void) {
+    static const char *const options[] = {"--minimal", NULL};
+    return real.library.major > 12 || real.library.minor >= 4 ? options : NULL;
+}
+
 static void start(cj_home home, cj_sizing sizing) {
     STEP(cj_engine_create(&engine, CJ_ENGINE(.cache_dir = folder)));
     STEP(cj_program_create(&program, engine,
                            CJ_PROGRAM(.source = "#include \"tables.h\"",
-                                      .include_paths = CJ_STRINGS(folder), .home = home,
-                                      .sizing = sizing)));
+                                      .include_paths = CJ_STRINGS(folder),
+                                      .options = quick_options(), .home = home, .sizing = sizing)));
     STEP(cj_program_kernel(program, "k", &kernel));
 }
 

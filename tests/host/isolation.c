@@ -164,8 +164,8 @@ END_TEST
 /* Has the compiler killed, as by the kernel when memory is short, in its run of this number. */
 static void kill_run(int number) {
     char text[PATH_MAX + 128];
-    if (!getenv("REAL_COMPILER"))
-        setenv("REAL_COMPILER", getenv("CONSTJIT_COMPILER"), 1);
+    const char *const real = getenv("CONSTJIT_COMPILER");
+    setenv("REAL_COMPILER", real ? real : "", false);
     snprintf(text, sizeof text,
              "#!/bin/sh\nprintf x >>\"$0.runs\"\n[ $(wc -c <\"$0.runs\") -ne %d ] || kill -KILL "
              "$$\nexec \"$REAL_COMPILER\"\n",
