@@ -5,7 +5,8 @@
 #include "base/workers.h"
 #include "plan/homes.h"
 
-/* Such a launch is mostly overhead, so nothing beats having no copy. */
+/* Such a launch is mostly overhead, so nothing beats having no copy. Events could say otherwise,
+ * as they miss the host's time for one. */
 static const float brief_microseconds = 20;
 
 typedef struct job {
@@ -64,12 +65,11 @@ static cj_status build(job *j, cj_candidate candidate, unsigned *homes, size_t *
     return status;
 }
 
-static bool makes_sense(const job *j, cj_candidate candidate, unsigned homes, size_t bytes) {
+static bool makes_sense(cj_candidate candidate, unsigned homes, size_t bytes) {
     static const size_t rooms[] = {[CJ_CANDIDATE_BANK] = CJ_BANK_BYTES,
                                    [CJ_CANDIDATE_PARAMS] = CJ_BANK_BYTES / 2,
                                    [CJ_CANDIDATE_GLOBAL] = SIZE_MAX};
-    if (j->cost < brief_microseconds && homes == 1U << CJ_HOME_PARAMS)
-        return false;
+
     return (homes & ~(1U << candidate)) != 0 && bytes <= rooms[candidate];
 }
 
@@ -78,10 +78,12 @@ static void run(cj_job *started) {
     unsigned homes = 0;
     size_t bytes = 0;
     const bool built = build(j, CJ_CANDIDATE_AUTO, &homes, &bytes) == CJ_OK;
-    unsigned candidates = 1U << CJ_CANDIDATE_ANY | 1U << CJ_CANDIDATE_AUTO;
+    const bool has_rivals = j->cost >= brief_microseconds || homes != 1U << CJ_HOME_PARAMS;
+    unsigned candidates = (unsigned)has_rivals << CJ_CANDIDATE_ANY | 1U << CJ_CANDIDATE_AUTO;
     for (cj_candidate other = CJ_CANDIDATE_BANK; other < CJ_CANDIDATE_ANY && !j->job.cancelled;
          other++)
-        if (makes_sense(j, other, homes, bytes) && build(j, other, &homes, &bytes) == CJ_OK)
+        if (has_rivals && makes_sense(other, homes, bytes) &&
+            build(j, other, &homes, &bytes) == CJ_OK)
             candidates |= 1U << other;
     j->shape->candidates = candidates;
     j->shape->choice = CJ_CANDIDATE_ANY;

@@ -220,6 +220,24 @@ START_TEST(shapes_that_are_not_hot_are_never_compiled) {
 }
 END_TEST
 
+static float briefer_at_any_length(const fake_bytes *params, size_t count) {
+    return home_of(params, count) == CJ_HOME_PARAMS ? 0.019F : 0.01F;
+}
+
+START_TEST(a_brief_launch_in_params_stays_there_whatever_events_say) {
+    fake->duration = briefer_at_any_length;
+    prepare(CJ_SIZING_ADAPTIVE, two_tables);
+    for (int i = 0; i < 50000 && counters().trials == 0; i++) {
+        OK(launch_tagged(kernel, NULL, i, 4));
+        OK(cj_engine_wait(engine));
+        OK(cj_sync(engine, NULL));
+    }
+    const cj_counters before = counters();
+    OK(launch_tagged(kernel, NULL, 1, 4));
+    ck_assert(before.trials == 1 && before.compiles == 2 && counters().uploads == before.uploads);
+}
+END_TEST
+
 START_TEST(the_budget_limits_how_many_hot_shapes_are_compiled) {
     cj_shapes shapes = {0};
     cj_shapes_init(&shapes);
@@ -275,6 +293,7 @@ const test_entry adaptive_tests[] = {
     {&launches_that_are_never_alike_settle_on_auto, 1},
     {&a_background_failure_is_logged_and_changes_nothing, 1},
     {&shapes_that_are_not_hot_are_never_compiled, 1},
+    {&a_brief_launch_in_params_stays_there_whatever_events_say, 1},
     {&the_budget_limits_how_many_hot_shapes_are_compiled, 1},
     {&under_capture_nothing_is_timed, 1},
     {&threads_share_a_trial, 1},
