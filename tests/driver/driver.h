@@ -7,7 +7,8 @@
 
 extern const test_entry sharing_tests[], value_tests[], thread_tests[], variant_tests[],
     failure_tests[], global_tests[], variable_tests[], adaptive_tests[], warming_tests[],
-    guest_tests[], fault_tests[], released_tests[], model_tests[], limit_tests[];
+    guest_tests[], fault_tests[], released_tests[], model_tests[], limit_tests[],
+    remembered_tests[];
 
 extern fake_state *fake;
 
@@ -44,5 +45,7 @@ bool is_fault_due(fault_kind kind, const char *function);
 /* Calls to malloc and its kin from the library and the tests, but not from the test driver. */
 size_t allocation_count(void);
 size_t allocated_bytes(void);
+/* How often the library has read a list of bindings in full. */
+size_t slow_path_count(void);
 
 #endif

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "driver.h"
+#include "program/bindings.h"
 
 static atomic_size_t count;
 static atomic_size_t bytes;
@@ -70,4 +71,18 @@ int wrapped_close(int file) {
         return result;
     errno = EIO;
     return -1;
+}
+
+static atomic_size_t slow_paths;
+
+size_t slow_path_count(void) {
+    return atomic_load(&slow_paths);
+}
+
+__typeof__(cj_read_bindings) real_read_bindings __asm__("__real_cj_read_bindings");
+__typeof__(cj_read_bindings) wrapped_read_bindings __asm__("__wrap_cj_read_bindings");
+cj_status wrapped_read_bindings(const cj_binding *bindings, size_t binding_count, cj_origin origin,
+                                bool sizes_only, cj_value *values) {
+    slow_paths++;
+    return real_read_bindings(bindings, binding_count, origin, sizes_only, values);
 }
