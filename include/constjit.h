@@ -7,12 +7,20 @@
  * - Handles may be used from many threads at once. Destroy must not race a call on its handle.
  * - The caller may reuse any memory that it passed as soon as the call returns.
  * - In a struct, zero means default. Set `struct_size` to the struct's sizeof, and leave `reserved`
- *   zero. The macros at the end of this file do both for C; other languages fill the structs in. */
+ *   zero. The macros at the end of this file do both for C; other languages fill the structs in.
+ * - A struct with a `struct_size` may gain fields at its end. A shorter one, from an earlier
+ * header, always works: its missing fields count as zero, and nothing is written past its size.
+ * Structs that are array elements never grow. */
 #ifndef CONSTJIT_H
 #define CONSTJIT_H
 
 #include <stddef.h>
 #include <stdint.h>
+
+/* This header's version. cj_version() gives the library's. */
+#define CONSTJIT_VERSION_MAJOR 0
+#define CONSTJIT_VERSION_MINOR 2
+#define CONSTJIT_VERSION_PATCH 0
 
 #ifdef __cplusplus
 extern "C" {

@@ -11,16 +11,17 @@ static cj_status check_folder(const cj_cache *cache) {
 cj_status cj_cache_get_info(const cj_engine *engine, cj_cache_info *info) {
     CJ_NEED(engine);
     CJ_NEED(info);
-    CJ_CHECK_STRUCT(info, cj_cache_info);
+    CJ_CHECK_SIZE(info, cj_cache_info);
     const cj_cache *const cache = &engine->cache;
     CJ_TRY(check_folder(cache));
     const cj_cache_usage usage =
         cache->folder ? cj_cache_trim(cache->folder, UINT64_MAX) : (cj_cache_usage){0};
-    info->dir = cache->folder;
-    info->entries = usage.entries;
-    info->bytes = usage.bytes;
-    info->max_bytes = cache->max_bytes;
-    info->failed_writes = cache->failures + cache->refusals;
+    const cj_cache_info whole = {.dir = cache->folder,
+                                 .entries = usage.entries,
+                                 .bytes = usage.bytes,
+                                 .max_bytes = cache->max_bytes,
+                                 .failed_writes = cache->failures + cache->refusals};
+    cj_narrow(info, &whole, sizeof whole);
     return CJ_OK;
 }
 

@@ -11,14 +11,26 @@
             return cj_fail(CJ_ERROR_INVALID, "%s: %s is null", __func__, #pointer); \
     } while (0)
 
-/* Checks the `struct_size` of a struct that the caller gave, and that it has no fields set which
- * this version does not know. */
-#define CJ_CHECK_STRUCT(pointer, type)            \
-    CJ_TRY((pointer)->struct_size == sizeof(type) \
-               ? CJ_OK                            \
-               : cj_check_struct(pointer, (pointer)->struct_size, sizeof(type), #type))
-cj_status cj_check_struct(const void *given, size_t given_size, size_t known_size,
-                          const char *type);
+/* The caller's header may be earlier or later than the library, and its structs shorter or longer.
+ * The rest of the library sees only whole ones. */
+
+/* For a struct that the caller filled. If its size differs, `pointer` then leads to a whole copy.
+ */
+#define CJ_WIDEN(pointer, type)                                          \
+    type pointer##_copy;                                                 \
+    if ((pointer)->struct_size != sizeof(type)) {                        \
+        CJ_TRY(cj_widen(pointer, &pointer##_copy, sizeof(type), #type)); \
+        (pointer) = &pointer##_copy;                                     \
+    }                                                                    \
+    (void)0
+cj_status cj_widen(const void *given, void *whole, size_t known_size, const char *type)
+    __attribute__((cold));
+
+/* For a struct that the library fills: check it first, and then copy as much of a whole one as it
+ * has room for. */
+#define CJ_CHECK_SIZE(pointer, type) CJ_TRY(cj_check_size(pointer, sizeof(type), #type))
+cj_status cj_check_size(const void *given, size_t known_size, const char *type);
+void cj_narrow(void *given, const void *whole, size_t known_size);
 
 static inline cj_status cj_check_binding_list(const cj_binding *bindings, size_t count) {
     if (count > CJ_MAX_CONSTANTS)

@@ -9,7 +9,7 @@ cj_status cj_engine_create(cj_engine **engine, const cj_engine_desc *desc) {
     CJ_NEED(engine);
     *engine = NULL;
     desc = desc ? desc : &defaults;
-    CJ_CHECK_STRUCT(desc, cj_engine_desc);
+    CJ_WIDEN(desc, cj_engine_desc);
     if (desc->reserved)
         return cj_fail(CJ_ERROR_INVALID, "the engine's .reserved must be zero");
     return cj_engine_new(desc, engine);
@@ -23,22 +23,24 @@ void cj_engine_destroy(cj_engine *engine) {
 cj_status cj_engine_get_info(const cj_engine *engine, cj_engine_info *info) {
     CJ_NEED(engine);
     CJ_NEED(info);
-    CJ_CHECK_STRUCT(info, cj_engine_info);
-    info->arch = engine->target.name;
-    info->device_name = engine->has_gpu ? engine->gpu.name : NULL;
+    CJ_CHECK_SIZE(info, cj_engine_info);
+    const cj_engine_info whole = {.arch = engine->target.name,
+                                  .device_name = engine->has_gpu ? engine->gpu.name : NULL};
+    cj_narrow(info, &whole, sizeof whole);
     return CJ_OK;
 }
 
 cj_status cj_engine_get_counters(cj_engine *engine, cj_counters *counters) {
     CJ_NEED(engine);
     CJ_NEED(counters);
-    CJ_CHECK_STRUCT(counters, cj_counters);
-    cj_table_count(&engine->table, counters);
-    counters->trials = atomic_load(&engine->shapes.trials);
-    counters->checks = atomic_load(&engine->checks);
-    counters->uploads = atomic_load(&engine->gpu.uploads);
-    counters->upload_bytes = atomic_load(&engine->gpu.upload_bytes);
-    counters->buffer_bytes = atomic_load(&engine->gpu.buffer_bytes);
+    CJ_CHECK_SIZE(counters, cj_counters);
+    cj_counters whole = {.trials = engine->shapes.trials,
+                         .checks = engine->checks,
+                         .uploads = engine->gpu.uploads,
+                         .upload_bytes = engine->gpu.upload_bytes,
+                         .buffer_bytes = engine->gpu.buffer_bytes};
+    cj_table_count(&engine->table, &whole);
+    cj_narrow(counters, &whole, sizeof whole);
     return CJ_OK;
 }
 

@@ -80,12 +80,12 @@ static cj_status open_library(cj_library which, const cj_shared_library **librar
 
 cj_status cj_library_get_info(cj_library library, cj_library_info *info) {
     CJ_NEED(info);
-    CJ_CHECK_STRUCT(info, cj_library_info);
+    CJ_CHECK_SIZE(info, cj_library_info);
     const cj_shared_library *opened = NULL;
     CJ_TRY(open_library(library, &opened));
-    info->path = opened->path;
-    info->major = opened->major;
-    info->minor = opened->minor;
+    const cj_library_info whole = {
+        .path = opened->path, .major = opened->major, .minor = opened->minor};
+    cj_narrow(info, &whole, sizeof whole);
     return CJ_OK;
 }
 

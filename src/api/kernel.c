@@ -35,7 +35,7 @@ __attribute__((cold)) static cj_status check_options(const cj_launch_desc *desc)
 }
 
 static cj_status launch(cj_kernel *kernel, const cj_launch_desc *desc) {
-    CJ_CHECK_STRUCT(desc, cj_launch_desc);
+    CJ_WIDEN(desc, cj_launch_desc);
     CJ_TRY(check_dim("grid", desc->grid, 0, max_grid));
     CJ_TRY(check_dim("block", desc->block, 1, max_block));
     if (desc->cluster.x | desc->cluster.y | desc->cluster.z | (unsigned)desc->reserved)
@@ -55,12 +55,15 @@ __attribute__((hot)) cj_status cj_launch(cj_kernel *kernel, const cj_launch_desc
 
 static cj_status find_occupancy(cj_kernel *kernel, const cj_launch_desc *desc,
                                 cj_occupancy *occupancy) {
-    CJ_CHECK_STRUCT(desc, cj_launch_desc);
-    CJ_CHECK_STRUCT(occupancy, cj_occupancy);
+    CJ_WIDEN(desc, cj_launch_desc);
+    CJ_CHECK_SIZE(occupancy, cj_occupancy);
     if (desc->block.x > 0)
         CJ_TRY(check_dim("block", desc->block, 1, max_block));
     CJ_TRY(cj_check_binding_list(desc->consts, desc->const_count));
-    return cj_find_occupancy(kernel, desc, occupancy);
+    cj_occupancy whole = {0};
+    CJ_TRY(cj_find_occupancy(kernel, desc, &whole));
+    cj_narrow(occupancy, &whole, sizeof whole);
+    return CJ_OK;
 }
 
 cj_status cj_kernel_occupancy(cj_kernel *kernel, const cj_launch_desc *desc,
@@ -72,7 +75,7 @@ cj_status cj_kernel_occupancy(cj_kernel *kernel, const cj_launch_desc *desc,
 }
 
 static cj_status warm(cj_kernel *kernel, const cj_warm_desc *desc) {
-    CJ_CHECK_STRUCT(desc, cj_warm_desc);
+    CJ_WIDEN(desc, cj_warm_desc);
     if (desc->reserved)
         return cj_fail(CJ_ERROR_INVALID, "the warm-up's .reserved must be zero");
     CJ_TRY(cj_check_binding_list(desc->consts, desc->const_count));

@@ -9,7 +9,7 @@ cj_status cj_program_create(cj_program **program, cj_engine *engine, const cj_pr
     *program = NULL;
     CJ_NEED(engine);
     CJ_NEED(desc);
-    CJ_CHECK_STRUCT(desc, cj_program_desc);
+    CJ_WIDEN(desc, cj_program_desc);
     if ((unsigned)desc->sizing > CJ_SIZING_ADAPTIVE || (unsigned)desc->home > CJ_HOME_GLOBAL)
         return cj_fail(CJ_ERROR_INVALID,
                        "the program has a .sizing (%d) or .home (%d) that constjit " PACKAGE_VERSION

@@ -151,9 +151,12 @@ START_TEST(a_failed_capture_leaks_nothing) {
 }
 END_TEST
 
-/* The test driver has no occupancy functions. */
 START_TEST(a_missing_entry_point_turns_one_feature_off) {
+    static cj_driver older;
     open_engine(NULL);
+    older = *engine->gpu.cu;
+    older.cuOccupancyMaxPotentialBlockSize = NULL;
+    engine->gpu.cu = &older;
     cj_kernel *const kernel = make_kernel(two_tables, CJ_HOME_AUTO);
     cj_occupancy occupancy = {.struct_size = sizeof occupancy};
     FAILS(cj_kernel_occupancy(kernel, CJ_LAUNCH(CJ_CONSTS(CJ_COUNT("a", 3), CJ_COUNT("b", 3))),
@@ -176,9 +179,9 @@ START_TEST(occupancy_finds_a_name_that_only_a_scalar_reveals) {
     cj_values *set = NULL;
     OK(cj_values_create(&set, BINDINGS(CJ_VALUE("w", 1))));
     cj_occupancy occupancy = {.struct_size = sizeof occupancy};
-    FAILS(cj_kernel_occupancy(kernel, CJ_LAUNCH(.values = set, CJ_CONSTS(CJ_SCALAR("N", 1))),
-                              &occupancy),
-          CJ_ERROR_UNSUPPORTED, "occupancy functions");
+    OK(cj_kernel_occupancy(kernel, CJ_LAUNCH(.values = set, CJ_CONSTS(CJ_SCALAR("N", 1))),
+                           &occupancy));
+    ck_assert(occupancy.block == FAKE_BEST_BLOCK && occupancy.resident_blocks == 40);
     cj_values_destroy(set);
 }
 END_TEST

@@ -10,6 +10,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* The block size that it suggests for any kernel. */
+enum { FAKE_BEST_BLOCK = 512 };
+
 typedef struct fake_bytes {
     char *name; /* a constant's; null for a parameter */
     unsigned char *data;

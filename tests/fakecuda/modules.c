@@ -149,3 +149,20 @@ CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int v
         hfunc->shared_limit = value;
     return CUDA_SUCCESS;
 }
+
+CUresult cuOccupancyMaxPotentialBlockSize(int *minGridSize, int *blockSize, CUfunction func,
+                                          CUoccupancyB2DSize blockSizeToDynamicSMemSize,
+                                          size_t dynamicSMemSize, int blockSizeLimit) {
+    ENTER(true);
+    (void)blockSizeToDynamicSMemSize, (void)blockSizeLimit;
+    *minGridSize = 1;
+    *blockSize = FAKE_BEST_BLOCK;
+    return dynamicSMemSize <= (size_t)func->shared_limit ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, CUfunction func, int blockSize,
+                                                     size_t dynamicSMemSize) {
+    ENTER(true);
+    *numBlocks = 2048 / blockSize;
+    return dynamicSMemSize <= (size_t)func->shared_limit ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
