@@ -47,59 +47,41 @@ libcore_la_SOURCES = \
 	src/engine/sizing.c src/engine/sizing.h src/engine/symbols.c src/engine/symbols.h \
 	src/engine/table.c src/engine/table.h src/engine/trial.c src/engine/trial.h \
 	src/engine/variables.c src/engine/variables.h src/engine/warm.c src/engine/warm.h \
-	src/program/bindings.c src/program/bindings.h src/program/catalog.c src/program/catalog.h \
-	src/program/headers.c src/program/headers.h src/program/options.c src/program/options.h \
-	src/program/scan.c src/program/scan.h src/program/shared.c src/program/shared.h \
-	src/program/source.c src/program/source.h src/program/standard.c src/program/standard.h \
+	src/program/catalog.c src/program/catalog.h src/program/shared.c src/program/shared.h \
 	src/program/stored.c src/program/stored.h \
-	src/gpu/buffer.c src/gpu/buffer.h src/gpu/capture.c src/gpu/capture.h src/gpu/context.c \
-	src/gpu/context.h src/gpu/globals.c src/gpu/globals.h src/gpu/lanes.c src/gpu/lanes.h \
-	src/gpu/limits.c src/gpu/limits.h src/gpu/memory.c src/gpu/memory.h src/gpu/module.c \
-	src/gpu/module.h src/gpu/pool.c src/gpu/pool.h src/gpu/residents.c src/gpu/residents.h \
-	src/gpu/runnable.c src/gpu/runnable.h src/gpu/state.c src/gpu/state.h src/gpu/submit.c \
-	src/gpu/submit.h src/gpu/timer.c src/gpu/timer.h src/gpu/upload.c src/gpu/upload.h \
-	src/build/assemble.c src/build/assemble.h src/build/build.c src/build/build.h \
-	src/build/cache.c src/build/cache.h src/build/cache_folder.c src/build/cache_folder.h \
-	src/build/compile.c src/build/compile.h src/build/details.c src/build/details.h \
-	src/build/generate.c src/build/generate.h src/build/image.c src/build/image.h \
-	src/build/keys.c src/build/keys.h src/build/layout.c src/build/layout.h src/build/pack.c \
-	src/build/pack.h src/build/probes.c src/build/probes.h src/build/ptx_input.c \
-	src/build/ptx_input.h src/build/request.h src/build/sizes.c src/build/sizes.h \
-	src/build/translate.c src/build/translate.h src/build/variables.c src/build/variables.h \
-	src/plan/homes.c src/plan/homes.h src/plan/payload.c src/plan/payload.h src/plan/ragged.c \
-	src/plan/ragged.h src/plan/value.c src/plan/value.h \
-	src/ptx/body.c src/ptx/body.h src/ptx/demangle.c src/ptx/demangle.h src/ptx/divergence.c \
-	src/ptx/divergence.h src/ptx/flow.c src/ptx/flow.h src/ptx/graph.c src/ptx/graph.h \
-	src/ptx/joins.c src/ptx/joins.h src/ptx/lex.c src/ptx/lex.h src/ptx/lines.c src/ptx/lines.h \
-	src/ptx/module.c src/ptx/module.h src/ptx/operand.c src/ptx/operand.h src/ptx/reach.c \
-	src/ptx/reach.h src/ptx/steps.c src/ptx/steps.h src/ptx/variable.c src/ptx/variable.h \
-	src/ptx/worklist.c src/ptx/worklist.h src/ptx/write.c src/ptx/write.h \
-	src/cuda/compile_log.c src/cuda/compile_log.h src/cuda/driver.c src/cuda/driver.h \
-	src/cuda/fingerprint.c src/cuda/fingerprint.h src/cuda/guard.c src/cuda/guard.h \
-	src/cuda/invoke.c src/cuda/invoke.h src/cuda/isolated.c src/cuda/isolated.h \
-	src/cuda/jitlink.c src/cuda/jitlink.h src/cuda/library.c src/cuda/library.h src/cuda/rtc.c \
-	src/cuda/rtc.h src/cuda/toolkit.c src/cuda/toolkit.h src/cuda/wire.c src/cuda/wire.h \
-	src/base/arena.c src/base/arena.h src/base/blob.c src/base/blob.h src/base/clock.h \
-	src/base/encoding.c src/base/encoding.h src/base/error.c src/base/error.h src/base/fields.c \
-	src/base/fields.h src/base/file.c src/base/file.h src/base/hash.c src/base/hash.h \
-	src/base/log.c src/base/log.h src/base/map.c src/base/map.h src/base/names.c \
-	src/base/names.h src/base/text.c src/base/text.h src/base/workers.c src/base/workers.h
+	src/gpu/capture.c src/gpu/context.c src/gpu/globals.c src/gpu/gpu.h src/gpu/internal.h \
+	src/gpu/lanes.c src/gpu/memory.c src/gpu/module.c src/gpu/residents.c src/gpu/submit.c \
+	src/gpu/variables.c \
+	src/cache/cache.c src/cache/cache.h src/cache/folder.c src/cache/internal.h src/cache/keys.c \
+	src/compile/assemble.c src/compile/compile.c src/compile/compile.h src/compile/front_end.c \
+	src/compile/homes.c src/compile/internal.h src/compile/nvrtc.c src/compile/pack.c \
+	src/compile/place.c src/compile/probes.c src/compile/report.c \
+	src/source/headers.c src/source/internal.h src/source/scan.c src/source/source.c \
+	src/source/source.h \
+	src/ptx/body.c src/ptx/demangle.c src/ptx/divergence.c src/ptx/flow.c src/ptx/graph.c \
+	src/ptx/internal.h src/ptx/lex.c src/ptx/module.c src/ptx/ptx.h src/ptx/variable.c \
+	src/ptx/write.c \
+	src/core/binding.c src/core/core.h src/core/image.c src/core/value.c \
+	src/cuda/cuda.h src/cuda/driver.c src/cuda/fingerprint.c src/cuda/guard.c \
+	src/cuda/internal.h src/cuda/isolated.c src/cuda/jitlink.c src/cuda/library.c \
+	src/cuda/nvrtc.c \
+	src/base/base.h src/base/error.c src/base/files.c src/base/hash.c src/base/log.c \
+	src/base/memory.c src/base/names.c src/base/text.c src/base/workers.c
 
 LDADD = libconstjit.la -lm
 
 # The library looks for it in this folder beside itself, in the build tree too.
 compilerexecdir = $(libdir)/constjit-$(VERSION)
 compilerexec_PROGRAMS = constjit-compiler
-constjit_compiler_SOURCES = src/compiler/main.c
+constjit_compiler_SOURCES = src/isolated/main.c
 constjit_compiler_LDADD = libcore.la
 all-local: libconstjit.la
 	@$(MKDIR_P) .libs/constjit-$(VERSION) && ln -sf ../../constjit-compiler .libs/constjit-$(VERSION)/
 
 bin_PROGRAMS = constjit
 constjit_SOURCES = \
-	src/cli/cache.c src/cli/commands.h src/cli/compile.c src/cli/doctor.c src/cli/explain.c \
-	src/cli/main.c src/cli/options.c src/cli/options.h src/cli/report.c src/cli/report.h \
-	src/cli/target.c src/cli/target.h
+	src/cli/cache.c src/cli/cli.h src/cli/commands.h src/cli/compile.c src/cli/doctor.c \
+	src/cli/explain.c src/cli/main.c src/cli/messages.c src/cli/options.c
 
 noinst_PROGRAMS = examples/fir examples/bonds
 

@@ -1,6 +1,6 @@
 /* Entry points for the disk cache. */
+#include "cache/cache.h"
 #include "api/checks.h"
-#include "build/cache_folder.h"
 
 static cj_status check_folder(const cj_cache *cache) {
     return cj_cache_is_refused(cache)

@@ -1,8 +1,8 @@
 /* Entry points for engines and device memory. */
 #include "api/checks.h"
-#include "base/workers.h"
+#include "base/base.h"
 #include "engine/warm.h"
-#include "gpu/memory.h"
+#include "gpu/gpu.h"
 
 cj_status cj_engine_create(cj_engine **engine, const cj_engine_desc *desc) {
     static const cj_engine_desc defaults = {.struct_size = sizeof defaults};

@@ -1,7 +1,6 @@
 /* Entry points that need no handle. */
 #include "api/checks.h"
-#include "cuda/jitlink.h"
-#include "cuda/rtc.h"
+#include "cuda/cuda.h"
 
 const char *cj_last_error(void) {
     return cj_error_message();
@@ -56,7 +55,7 @@ const char *cj_version(void) {
     return PACKAGE_VERSION;
 }
 
-static cj_status open_library(cj_library which, const cj_shared_library **library) {
+static cj_status open_library(cj_library which, const cj_opened_library **library) {
     const cj_driver *driver = NULL;
     const cj_nvrtc *nvrtc = NULL;
     const cj_jitlink *jitlink = NULL;
@@ -81,7 +80,7 @@ static cj_status open_library(cj_library which, const cj_shared_library **librar
 cj_status cj_library_get_info(cj_library library, cj_library_info *info) {
     CJ_NEED(info);
     CJ_CHECK_SIZE(info, cj_library_info);
-    const cj_shared_library *opened = NULL;
+    const cj_opened_library *opened = NULL;
     CJ_TRY(open_library(library, &opened));
     const cj_library_info whole = {
         .path = opened->path, .major = opened->major, .minor = opened->minor};

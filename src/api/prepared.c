@@ -14,7 +14,7 @@ cj_status cj_prepare(cj_kernel *kernel, const cj_binding *bindings, size_t count
 }
 
 struct CUfunc_st *cj_prepared_function(const cj_prepared *prepared) {
-    return prepared ? prepared->module->function : NULL;
+    return prepared ? cj_module_function(prepared->module) : NULL;
 }
 
 cj_status cj_prepared_symbol(const cj_prepared *prepared, const char *name, void **address,

@@ -1,5 +1,4 @@
-#include "base/error.h"
-
+/* The calling thread's last failure. */
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdarg.h>
@@ -7,6 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/base.h"
 
 enum { MESSAGE_BYTES = 4096 };
 

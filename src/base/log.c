@@ -1,9 +1,10 @@
-#include "base/log.h"
-
+/* Delivers messages to the callback and to standard error. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/base.h"
 
 typedef struct held {
     struct held *next;

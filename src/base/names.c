@@ -1,6 +1,7 @@
-#include "base/names.h"
-
+/* Which names are safe to put in source, and which one a misspelling meant. */
 #include <string.h>
+
+#include "base/base.h"
 
 enum { MAX_NAME = 1024, COMPARED = 64 };
 

@@ -1,11 +1,10 @@
-#include "base/workers.h"
-
+/* The process's background threads, and what they do at exit() and fork(). */
 #include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/log.h"
+#include "base/base.h"
 
 enum {
     MOST_WORKERS = 4, /* NVRTC's front end is serial, so more gain little */
@@ -123,8 +122,8 @@ static void *work(void *unused) {
     return NULL;
 }
 
-/* Says whether there is a worker. */
-static bool hire(void) {
+/* Starts another if there is room. Says whether there is any. */
+static bool ensure_worker(void) {
     pthread_t thread;
     if (workers < MOST_WORKERS && workers < sysconf(_SC_NPROCESSORS_ONLN) &&
         cj_start_thread(&thread, work, NULL) == 0) {
@@ -182,7 +181,7 @@ cj_status cj_workers_submit(cj_job *job) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, hook_fork);
     pthread_mutex_lock(&lock);
-    const bool accepted = !exiting && hire();
+    const bool accepted = !exiting && ensure_worker();
     if (accepted) {
         if (exit_hooks == 0)
             hook_exit();
@@ -206,7 +205,8 @@ void cj_workers_cancel(const void *owner) {
 void cj_workers_wait(const void *group) {
     pthread_mutex_lock(&lock);
     /* A child of fork() has the queue, and no workers yet. */
-    while (has_job(&running, group) || (has_job(&queued, group) && (workers > 0 || hire())))
+    while (has_job(&running, group) ||
+           (has_job(&queued, group) && (workers > 0 || ensure_worker())))
         pthread_cond_wait(&changed, &lock);
     pthread_mutex_unlock(&lock);
 }

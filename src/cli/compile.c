@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/cli.h"
 #include "cli/commands.h"
-#include "cli/target.h"
 
 enum { BATCH = 8, MOST_SHAPES = 100000 };
 

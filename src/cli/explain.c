@@ -1,8 +1,96 @@
+/* Prints a report, for people or as JSON. */
 #include <stdio.h>
 
+#include "cli/cli.h"
 #include "cli/commands.h"
-#include "cli/report.h"
-#include "cli/target.h"
+
+static const char *home_of(const cj_constant_report *constant) {
+    return constant->home == CJ_HOME_AUTO ? "none" : cj_home_name(constant->home);
+}
+
+static void print_reads(const cj_constant_report *constant) {
+    printf("  reads: %s", cj_reads_name(constant->reads));
+    if (constant->file)
+        printf(" at %s:%zu", constant->file, constant->line);
+    if (constant->constant_loads)
+        puts(", by constant loads");
+    else
+        puts(constant->home == CJ_HOME_GLOBAL
+                 ? ", by global loads"
+                 : ", by generic loads, which miss the constant cache");
+}
+
+static void print_report(const cj_report *report) {
+    printf("kernel %s, for %s, assembled by %s\n", report->kernel, report->arch, report->assembler);
+    printf("%zu bytes of bank, %zu bytes of parameters\n", report->bank_bytes, report->param_bytes);
+    printf("%zu registers, %zu bytes of stack, %zu of spill stores, %zu of spill loads\n",
+           report->registers, report->stack_bytes, report->spill_store_bytes,
+           report->spill_load_bytes);
+    if (report->any_length)
+        puts("This is the any-length variant.");
+    if (report->stays_exact)
+        printf("It stays exact under adaptive sizing: %s.\n", report->stays_exact);
+    if (report->constant_count == 0)
+        puts("\nIt uses no constants.");
+    for (size_t i = 0; i < report->constant_count; i++) {
+        const cj_constant_report *const constant = &report->constants[i];
+        printf("\n%s: %zu x %zu = %zu bytes\n", constant->name, constant->count,
+               constant->element_bytes, constant->bytes);
+        if (constant->rows > 0)
+            printf("  rows: %zu\n", constant->rows);
+        printf("  home: %s, because %s\n", home_of(constant), constant->reason);
+        if (constant->reads != CJ_READS_UNUSED)
+            print_reads(constant);
+        if (*constant->declaration)
+            printf("  declaration: %s\n", constant->declaration);
+    }
+}
+
+static void print_field(const char *key, const char *value, const char *after) {
+    printf("\"%s\": \"", key);
+    for (; *value; value++)
+        if (*value == '"' || *value == '\\' || (unsigned char)*value < ' ')
+            printf("\\u%04x", (unsigned)*value);
+        else
+            putchar(*value);
+    printf("\"%s", after);
+}
+
+static void print_number(const char *key, size_t value, const char *after) {
+    printf("\"%s\": %zu%s", key, value, after);
+}
+
+static void print_report_json(const cj_report *report) {
+    fputs("{\n  ", stdout);
+    print_field("kernel", report->kernel, ",\n  ");
+    print_field("arch", report->arch, ",\n  ");
+    print_field("assembler", report->assembler, ",\n  ");
+    print_number("bank_bytes", report->bank_bytes, ",\n  ");
+    print_number("param_bytes", report->param_bytes, ",\n  ");
+    print_number("registers", report->registers, ",\n  ");
+    print_number("stack_bytes", report->stack_bytes, ",\n  ");
+    print_number("spill_store_bytes", report->spill_store_bytes, ",\n  ");
+    print_number("spill_load_bytes", report->spill_load_bytes, ",\n  ");
+    printf("\"any_length\": %s,\n  ", report->any_length ? "true" : "false");
+    print_field("stays_exact", report->stays_exact ? report->stays_exact : "", ",\n  ");
+    fputs("\"constants\": [", stdout);
+    for (size_t i = 0; i < report->constant_count; i++) {
+        const cj_constant_report *const constant = &report->constants[i];
+        printf("%s\n    {", i > 0 ? "," : "");
+        print_field("name", constant->name, ", ");
+        printf("\"count\": %zu, \"element_bytes\": %zu, \"bytes\": %zu, ", constant->count,
+               constant->element_bytes, constant->bytes);
+        print_field("home", home_of(constant), ", ");
+        print_field("reads", cj_reads_name(constant->reads), ", ");
+        printf("\"constant_loads\": %s, ", constant->constant_loads ? "true" : "false");
+        print_field("file", constant->file ? constant->file : "", ", ");
+        print_number("line", constant->line, ", ");
+        printf("\"rows\": %zu, ", constant->rows);
+        print_field("reason", constant->reason, ", ");
+        print_field("declaration", constant->declaration, "}");
+    }
+    puts("\n  ]\n}");
+}
 
 static void print_output(const cj_report *report, output chosen) {
     if (chosen == OUTPUT_TEXT)

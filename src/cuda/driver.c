@@ -1,14 +1,15 @@
-#include "cuda/driver.h"
-
+/* Opens the driver, and turns its results into errors. */
 #include <dlfcn.h>
 
+#include "cuda/internal.h"
+
 static cj_once once = {PTHREAD_MUTEX_INITIALIZER, false};
-static cj_driver table;
+static cj_driver opened;
 
 static cj_status fail_stub(void) {
     cj_error_start("%s is the CUDA toolkit's link stub, not a driver; take its folder off "
                    "LD_LIBRARY_PATH or CONSTJIT_LIBCUDA, and install NVIDIA's driver",
-                   table.library.path);
+                   opened.library.path);
     cj_error_set_cuda(CUDA_ERROR_STUB_LIBRARY);
     return CJ_ERROR_UNAVAILABLE;
 }
@@ -16,7 +17,7 @@ static cj_status fail_stub(void) {
 static cj_status find(void) {
     const char *const chosen = cj_environment("CONSTJIT_LIBCUDA");
     cj_error_start("no NVIDIA driver%s. Looked for:", chosen ? " at CONSTJIT_LIBCUDA" : "");
-    if (cj_library_try(&table.library, NULL, chosen ? chosen : "libcuda.so.1"))
+    if (cj_library_try(&opened.library, NULL, chosen ? chosen : "libcuda.so.1"))
         return CJ_OK;
     cj_error_append(
         "\nInstall NVIDIA's driver, 525 or later, or set CONSTJIT_LIBCUDA to its libcuda.so.1. "
@@ -27,52 +28,53 @@ static cj_status find(void) {
 static cj_status bind(void) {
     const char *missing = NULL;
 #define BIND(name) \
-    missing = cj_library_bind(&table.library, CJ_SYMBOL_NAME(name), &table.name) ? missing : #name;
+    missing =      \
+        cj_library_bind(&opened.library, CJ_SYMBOL_NAME(name), &opened.name) ? missing : #name;
     CJ_DRIVER_FUNCTIONS(BIND)
 #undef BIND
-#define BIND(name) (void)cj_library_bind(&table.library, CJ_SYMBOL_NAME(name), &table.name);
+#define BIND(name) (void)cj_library_bind(&opened.library, CJ_SYMBOL_NAME(name), &opened.name);
     CJ_OPTIONAL_DRIVER_FUNCTIONS(BIND)
 #undef BIND
     if (missing)
         return cj_fail(CJ_ERROR_UNAVAILABLE, "%s has no %s; install NVIDIA's driver, 525 or later",
-                       table.library.path, missing);
+                       opened.library.path, missing);
     int version = 0;
-    if (table.cuDriverGetVersion(&version) == CUDA_ERROR_STUB_LIBRARY)
+    if (opened.cuDriverGetVersion(&version) == CUDA_ERROR_STUB_LIBRARY)
         return fail_stub();
-    table.library.major = version / 1000;
-    table.library.minor = version % 1000 / 10;
+    opened.library.major = version / 1000;
+    opened.library.minor = version % 1000 / 10;
     return CJ_OK;
 }
 
-static cj_status open_table(void) {
+static cj_status open_library(void) {
     CJ_TRY(find());
     const cj_status status = bind();
     if (status != CJ_OK)
-        dlclose(table.library.handle);
+        dlclose(opened.library.handle);
     return status;
 }
 
 cj_status cj_driver_open(const cj_driver **driver) {
-    *driver = &table;
-    return cj_open_once(&once, open_table);
+    *driver = &opened;
+    return cj_open_once(&once, open_library);
 }
 
 cj_status cj_driver_start(const cj_driver **driver, int *device_count) {
     CJ_TRY(cj_driver_open(driver));
-    CUresult result = table.cuInit(0);
+    CUresult result = opened.cuInit(0);
     if (result == CUDA_ERROR_STUB_LIBRARY)
         return fail_stub();
     if (result == CUDA_SUCCESS)
-        result = table.cuDeviceGetCount(device_count);
+        result = opened.cuDeviceGetCount(device_count);
     if (result == CUDA_SUCCESS && *device_count > 0)
         return CJ_OK;
-    if (cj_driver_fail(&table, result ? result : CUDA_ERROR_NO_DEVICE, "find a GPU") ==
+    if (cj_driver_fail(&opened, result ? result : CUDA_ERROR_NO_DEVICE, "find a GPU") ==
         CJ_ERROR_GPU_LOST)
         return CJ_ERROR_GPU_LOST;
     cj_error_append(
         "; the driver is %s. See that nvidia-smi lists a GPU, that CUDA_VISIBLE_DEVICES does "
         "not hide it, and that this process was not forked after using CUDA",
-        table.library.path);
+        opened.library.path);
     return CJ_ERROR_UNAVAILABLE;
 }
 

@@ -1,5 +1,4 @@
-#include "cuda/fingerprint.h"
-
+/* Tells which NVRTC this machine has, without loading it. */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
@@ -10,8 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/hash.h"
-#include "cuda/rtc.h"
+#include "cuda/internal.h"
 
 typedef struct search {
     const char *file;

@@ -1,11 +1,10 @@
-#include "cuda/guard.h"
-
+/* Calls into NVIDIA's compilers, which need a large stack and disturb signal handlers. */
 #include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/workers.h"
+#include "cuda/internal.h"
 
 /* A runaway template takes NVRTC 1.5 MiB. */
 enum { ENOUGH_STACK = 4 << 20 };

@@ -1,7 +1,4 @@
-/* The child enforces its own limits, and its answer is a file. So the parent never signals a
- * process id, and it does no harm if the application reaps the child or ignores SIGCHLD. */
-#include "cuda/isolated.h"
-
+/* Runs NVRTC in a process of its own. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <signal.h>
@@ -14,8 +11,128 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "cuda/wire.h"
+#include "cuda/internal.h"
+
+/* ---- Orders and answers ---- */
+
+/* Each is a list of fields that starts and ends with its tag. */
+
+static const char order_tag[] = "constjit " PACKAGE_VERSION " order";
+static const char answer_tag[] = "constjit " PACKAGE_VERSION " answer";
+
+typedef struct order_numbers {
+    uint64_t seconds, bytes, header_count, option_count, to_cubin;
+} order_numbers;
+
+static cj_status write_fields(int file, cj_text *out, const char *tag) {
+    const char *bytes = NULL;
+    /* Again, to show that all is there. */
+    cj_put_text(out, tag);
+    CJ_TRY(cj_text_finish(out, &bytes));
+    if (ftruncate(file, 0) != 0 || lseek(file, 0, SEEK_SET) != 0 ||
+        !cj_write_whole(file, bytes, out->length))
+        return cj_fail(CJ_ERROR_UNAVAILABLE, "cannot write to the isolated compiler's file: %s",
+                       strerror(errno));
+    return CJ_OK;
+}
+
+static cj_status take_tag(cj_fields *in, const char *tag) {
+    return strcmp(cj_take_given_text(in), tag) == 0
+               ? CJ_OK
+               : cj_fail(CJ_ERROR_NOT_FOUND, "expected a %s", tag);
+}
+
+static cj_status read_fields(cj_arena *arena, int file, const char *tag, cj_fields *in) {
+    const off_t size = lseek(file, 0, SEEK_END);
+    char *const bytes = cj_arena_alloc(arena, size > 0 ? (size_t)size : 0, 1);
+    if (!bytes)
+        return cj_fail_memory();
+    if (size < 0 || lseek(file, 0, SEEK_SET) != 0 || !cj_read_whole(file, bytes, (size_t)size))
+        return cj_fail(CJ_ERROR_UNAVAILABLE, "cannot read the isolated compiler's file: %s",
+                       strerror(errno));
+    *in = (cj_fields){bytes, bytes + size, false};
+    return take_tag(in, tag);
+}
+
+static void put_texts(cj_text *out, const char *const *texts, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        cj_put_text(out, texts[i]);
+}
+
+static const char *const *take_texts(cj_arena *arena, cj_fields *in, size_t count) {
+    const char **const texts = cj_arena_alloc(arena, count, sizeof *texts);
+    for (size_t i = 0; texts && i < count; i++)
+        texts[i] = cj_take_given_text(in);
+    return texts;
+}
+
+static cj_status write_order(cj_arena *arena, int file, const cj_order *order) {
+    const cj_invocation *const call = &order->call;
+    const order_numbers numbers = {order->seconds, order->bytes, call->header_count,
+                                   call->option_count, call->to_cubin};
+    cj_text out = {.arena = arena};
+    cj_put_text(&out, order_tag);
+    cj_put_field(&out, &numbers, sizeof numbers);
+    cj_put_text(&out, order->nvrtc_path);
+    cj_put_text(&out, call->text);
+    cj_put_text(&out, call->kernel);
+    put_texts(&out, call->header_names, call->header_count);
+    put_texts(&out, call->header_texts, call->header_count);
+    put_texts(&out, call->options, call->option_count);
+    return write_fields(file, &out, order_tag);
+}
+
+cj_status cj_read_order(cj_arena *arena, int file, cj_order *order) {
+    cj_invocation *const call = &order->call;
+    order_numbers numbers;
+    cj_fields in;
+    CJ_TRY(read_fields(arena, file, order_tag, &in));
+    cj_take_into(&in, &numbers, sizeof numbers);
+    *order = (cj_order){{.header_count = numbers.header_count,
+                         .option_count = numbers.option_count,
+                         .to_cubin = numbers.to_cubin},
+                        cj_take_given_text(&in),
+                        numbers.seconds,
+                        numbers.bytes};
+    call->text = cj_take_given_text(&in);
+    call->kernel = cj_take_text(&in);
+    call->header_names = take_texts(arena, &in, call->header_count);
+    call->header_texts = take_texts(arena, &in, call->header_count);
+    call->options = take_texts(arena, &in, call->option_count);
+    return call->header_names && call->header_texts && call->options ? take_tag(&in, order_tag)
+                                                                     : cj_fail_memory();
+}
+
+cj_status cj_write_answer(cj_arena *arena, int file, const cj_answer *answer) {
+    cj_text out = {.arena = arena};
+    cj_put_text(&out, answer_tag);
+    cj_put_field(&out, &answer->status, sizeof answer->status);
+    cj_put_text(&out, answer->message);
+    cj_put_text(&out, answer->compiled.log);
+    cj_put_text(&out, answer->compiled.kernel_symbol);
+    cj_put_field(&out, answer->compiled.code, answer->compiled.code_bytes);
+    return write_fields(file, &out, answer_tag);
+}
+
+static cj_status read_answer(cj_arena *arena, int file, cj_answer *answer) {
+    cj_compiled *const compiled = &answer->compiled;
+    uint32_t size = 0;
+    cj_fields in;
+    CJ_TRY(read_fields(arena, file, answer_tag, &in));
+    cj_take_into(&in, &answer->status, sizeof answer->status);
+    answer->message = cj_take_given_text(&in);
+    compiled->log = cj_take_given_text(&in);
+    compiled->kernel_symbol = cj_take_text(&in);
+    const char *const code = cj_take_field(&in, &size);
+    compiled->code = code ? cj_arena_string(arena, code, size) : NULL;
+    compiled->code_bytes = size;
+    return code && !compiled->code ? cj_fail_memory() : take_tag(&in, answer_tag);
+}
+
+/* ---- The child process ---- */
+
+/* The child enforces its own limits, and its answer is a file. So the parent never signals a
+ * process id, and it does no harm if the application reaps the child or ignores SIGCHLD. */
 
 #define UNDER_LIBDIR "/constjit-" PACKAGE_VERSION "/constjit-compiler"
 
@@ -96,7 +213,7 @@ static cj_status fail_start(const child *c, int error) {
 
 static cj_status run(child *c, const cj_order *order) {
     cj_arena scratch = {0};
-    const cj_status status = cj_write_order(&scratch, c->channel, order);
+    const cj_status status = write_order(&scratch, c->channel, order);
     cj_arena_free(&scratch);
     CJ_TRY(status);
     const double start = cj_seconds();
@@ -142,7 +259,7 @@ static cj_status fail_without_answer(const child *c) {
 static cj_status consult(cj_arena *arena, child *c, const cj_order *order, cj_compiled *compiled) {
     cj_answer answer;
     CJ_TRY(run(c, order));
-    const cj_status status = cj_read_answer(arena, c->channel, &answer);
+    const cj_status status = read_answer(arena, c->channel, &answer);
     CJ_TRY(status == CJ_ERROR_NOT_FOUND ? fail_without_answer(c) : status);
     if (answer.status == CJ_ERROR_MEMORY)
         return fail_memory_limit(c->isolation);

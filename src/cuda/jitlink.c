@@ -1,21 +1,20 @@
-#include "cuda/jitlink.h"
-
+/* Opens nvJitLink. */
 #include <dlfcn.h>
 #include <stdio.h>
 
-#include "cuda/rtc.h"
+#include "cuda/internal.h"
 
 static cj_once once = {PTHREAD_MUTEX_INITIALIZER, false};
-static cj_jitlink table;
+static cj_jitlink opened;
 
 static cj_status find(const cj_nvrtc *nvrtc) {
     char file[32];
     (void)snprintf(file, sizeof file, "libnvJitLink.so.%d", nvrtc->library.major);
     const char *const chosen = cj_environment("CONSTJIT_LIBNVJITLINK");
     cj_error_start("no nvJitLink%s. Looked for:", chosen ? " at CONSTJIT_LIBNVJITLINK" : "");
-    if (chosen ? cj_library_try(&table.library, NULL, chosen)
-               : cj_library_try_beside(&table.library, &nvrtc->library, file) ||
-                     cj_library_search(&table.library, file))
+    if (chosen ? cj_library_try(&opened.library, NULL, chosen)
+               : cj_library_try_beside(&opened.library, &nvrtc->library, file) ||
+                     cj_library_search(&opened.library, file))
         return CJ_OK;
     cj_error_append(
         "\nconstjit works without it, but new shapes take longer to compile. Put it beside NVRTC, "
@@ -26,9 +25,9 @@ static cj_status find(const cj_nvrtc *nvrtc) {
 /* Early releases export only versioned names, and every release has those of its major's first. */
 static bool bind(const char *name, void *pointer) {
     char versioned[64];
-    (void)snprintf(versioned, sizeof versioned, "__%s_%d_0", name, table.library.major);
-    return cj_library_bind(&table.library, name, pointer) ||
-           cj_library_bind(&table.library, versioned, pointer);
+    (void)snprintf(versioned, sizeof versioned, "__%s_%d_0", name, opened.library.major);
+    return cj_library_bind(&opened.library, name, pointer) ||
+           cj_library_bind(&opened.library, versioned, pointer);
 }
 
 static void read_version(void) {
@@ -36,22 +35,22 @@ static void read_version(void) {
     unsigned major = 0;
     unsigned minor = 0;
     if (bind("nvJitLinkVersion", &version) && version(&major, &minor) == 0) {
-        table.library.major = (int)major;
-        table.library.minor = (int)minor;
+        opened.library.major = (int)major;
+        opened.library.minor = (int)minor;
     }
 }
 
-static cj_status open_table(void) {
+static cj_status open_library(void) {
     const cj_nvrtc *nvrtc = NULL;
     CJ_TRY(cj_nvrtc_open(&nvrtc));
     CJ_TRY(find(nvrtc));
-    table.library.major = nvrtc->library.major;
-#define BIND(name) bind("nvJitLink" #name, &table.name)
+    opened.library.major = nvrtc->library.major;
+#define BIND(name) bind("nvJitLink" #name, &opened.name)
     if (!(BIND(Create) && BIND(Destroy) && BIND(AddData) && BIND(Complete) &&
           BIND(GetLinkedCubinSize) && BIND(GetLinkedCubin) && BIND(GetErrorLogSize) &&
           BIND(GetErrorLog) && BIND(GetInfoLogSize) && BIND(GetInfoLog))) {
-        dlclose(table.library.handle);
-        return cj_fail(CJ_ERROR_UNAVAILABLE, "%s is not nvJitLink %d", table.library.path,
+        dlclose(opened.library.handle);
+        return cj_fail(CJ_ERROR_UNAVAILABLE, "%s is not nvJitLink %d", opened.library.path,
                        nvrtc->library.major);
     }
 #undef BIND
@@ -60,6 +59,6 @@ static cj_status open_table(void) {
 }
 
 cj_status cj_jitlink_open(const cj_jitlink **jitlink) {
-    *jitlink = &table;
-    return cj_open_once(&once, open_table);
+    *jitlink = &opened;
+    return cj_open_once(&once, open_library);
 }

@@ -1,11 +1,13 @@
-#include "cuda/library.h"
-
+/* Finds NVIDIA's libraries and the toolkit's headers. */
 #include <dlfcn.h>
+#include <libgen.h>
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "cuda/internal.h"
 
 const char *cj_environment(const char *name) {
     const char *const value = getenv(name);
@@ -20,7 +22,7 @@ cj_status cj_open_once(cj_once *once, cj_status (*open)(void)) {
     return status;
 }
 
-bool cj_library_try(cj_shared_library *library, const char *directory, const char *file) {
+bool cj_library_try(cj_opened_library *library, const char *directory, const char *file) {
     char *const path = library->path;
     if (snprintf(path, PATH_MAX, "%s%s%s", directory ? directory : "", directory ? "/" : "",
                  file) >= PATH_MAX)
@@ -58,7 +60,7 @@ bool cj_each_toolkit_folder(cj_folder_fn visit, void *user) {
 }
 
 typedef struct search {
-    cj_shared_library *library;
+    cj_opened_library *library;
     const char *file;
 } search;
 
@@ -67,12 +69,12 @@ static bool try_folder(void *user, const char *folder) {
     return cj_library_try(s->library, folder, s->file);
 }
 
-bool cj_library_search(cj_shared_library *library, const char *file) {
+bool cj_library_search(cj_opened_library *library, const char *file) {
     return cj_library_try(library, NULL, file) ||
            cj_each_toolkit_folder(try_folder, &(search){library, file});
 }
 
-bool cj_library_try_beside(cj_shared_library *library, const cj_shared_library *neighbour,
+bool cj_library_try_beside(cj_opened_library *library, const cj_opened_library *neighbour,
                            const char *file) {
     const char *const slash = strrchr(neighbour->path, '/');
     if (!slash)
@@ -83,9 +85,64 @@ bool cj_library_try_beside(cj_shared_library *library, const cj_shared_library *
     return cj_library_try(library, directory, file);
 }
 
-bool cj_library_bind(const cj_shared_library *library, const char *symbol, void *pointer) {
+bool cj_library_bind(const cj_opened_library *library, const char *symbol, void *pointer) {
     void *const address = dlsym(library->handle, symbol);
     /* ISO C has no cast from an object pointer to a function pointer. */
     memcpy(pointer, &address, sizeof address);
     return address != NULL;
+}
+
+/* ---- Headers ---- */
+
+bool cj_folder_holds(const char *folder, const char *file) {
+    char path[PATH_MAX];
+    return snprintf(path, sizeof path, "%s/%s", folder, file) < PATH_MAX && access(path, R_OK) == 0;
+}
+
+bool cj_is_toolkit_include(const char *folder) {
+    return cj_folder_holds(folder, "cuda_fp16.h") || cj_folder_holds(folder, "cuda/std/version");
+}
+
+void cj_find_toolkit_include(const cj_opened_library *nvrtc, char folder[PATH_MAX]) {
+    char real[PATH_MAX];
+    const char *const beside = realpath(nvrtc->path, real) ? dirname(real) : NULL;
+    const char *const places[][2] = {{beside, "../include"},
+                                     {beside, "../../cuda_runtime/include"}, /* CUDA 12's wheels */
+                                     {cj_environment("CUDA_HOME"), "include"},
+                                     {cj_environment("CUDA_PATH"), "include"},
+                                     {CJ_CUDA_LIBDIR[0] ? CJ_CUDA_LIBDIR : NULL, "../include"},
+                                     {"/usr/local/cuda", "include"},
+                                     {"/usr", "include"}};
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++)
+        if (places[i][0] &&
+            snprintf(folder, PATH_MAX, "%s/%s", places[i][0], places[i][1]) < PATH_MAX &&
+            cj_is_toolkit_include(folder))
+            return;
+    *folder = '\0';
+}
+
+bool cj_is_toolkit_header(const char *name) {
+    static const char *const starts[] = {"cuda/",
+                                         "cuda_fp",
+                                         "cuda_bf",
+                                         "cuda_runtime",
+                                         "cuda_pipeline",
+                                         "cuda_awbarrier",
+                                         "cub/",
+                                         "thrust/",
+                                         "nv/",
+                                         "crt/",
+                                         "cooperative_groups",
+                                         "curand",
+                                         "cuComplex.h",
+                                         "mma.h",
+                                         "math_constants.h",
+                                         "vector_types.h",
+                                         "vector_functions.h",
+                                         "device_launch_parameters.h",
+                                         "builtin_types.h"};
+    for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
+        if (strncmp(name, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return false;
 }

@@ -6,8 +6,7 @@
 
 #include <string.h>
 
-#include "build/image.h"
-#include "program/bindings.h"
+#include "core/core.h"
 #include "program/stored.h"
 
 typedef struct cj_call {

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "base/workers.h"
-#include "plan/homes.h"
+#include "base/base.h"
+#include "compile/compile.h"
 
 /* Such a launch is mostly overhead, so nothing beats having no copy. Events could say otherwise,
  * as they miss the host's time for one. */

@@ -2,13 +2,11 @@
 
 #include <string.h>
 
+#include "core/core.h"
 #include "engine/lookup.h"
 #include "engine/symbols.h"
 #include "engine/variables.h"
-#include "gpu/memory.h"
-#include "plan/payload.h"
-#include "plan/ragged.h"
-#include "program/bindings.h"
+#include "gpu/gpu.h"
 
 static cj_status find_settled(cj_program *program, const cj_stored *stored, const char *name,
                               cj_named *found) {

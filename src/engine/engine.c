@@ -22,7 +22,7 @@ static cj_status parse_arch(const char *arch, cj_target *target) {
 static cj_status open_gpu(cj_engine *engine, const cj_engine_desc *desc) {
     CJ_TRY(cj_gpu_open(&engine->gpu, desc->device, desc->context));
     engine->has_gpu = true;
-    const cj_shared_library *const driver = &engine->gpu.cu->library;
+    const cj_opened_library *const driver = &engine->gpu.cu->library;
     engine->target.arch = engine->gpu.arch;
     engine->target.driver_version = 1000 * driver->major + 10 * driver->minor;
     (void)snprintf(engine->target.name, sizeof engine->target.name, "sm_%d", engine->gpu.arch);
@@ -59,7 +59,6 @@ cj_status cj_engine_new(const cj_engine_desc *desc, cj_engine **engine) {
         return status;
     }
     atomic_init(&made->references, 1);
-    cj_globals_init(&made->globals);
     cj_shapes_init(&made->shapes);
     made->logger = cj_logger_make(desc->log, desc->log_user);
     status = isolate(made, desc);
@@ -82,7 +81,6 @@ cj_engine *cj_engine_retain(cj_engine *engine) {
 void cj_engine_release(cj_engine *engine) {
     if (atomic_fetch_sub(&engine->references, 1) != 1)
         return;
-    cj_globals_destroy(&engine->gpu, &engine->globals);
     if (engine->has_gpu)
         cj_gpu_close(&engine->gpu);
     cj_table_destroy(&engine->table);

@@ -2,9 +2,9 @@
 #ifndef CJ_ENGINE_ENGINE_H
 #define CJ_ENGINE_ENGINE_H
 
-#include "build/cache.h"
-#include "build/request.h"
-#include "cuda/isolated.h"
+#include "cache/cache.h"
+#include "compile/compile.h"
+#include "cuda/cuda.h"
 #include "engine/shapes.h"
 #include "engine/table.h"
 
@@ -20,7 +20,6 @@ struct cj_engine {
     cj_isolation isolation;
     bool has_gpu;
     cj_gpu gpu;
-    cj_globals globals;
     cj_variant_table table;
     _Atomic uint64_t checks;
     cj_shapes shapes;

@@ -2,9 +2,8 @@
 
 #include <stdlib.h>
 
-#include "base/text.h"
-#include "build/details.h"
-#include "build/layout.h"
+#include "base/base.h"
+#include "compile/compile.h"
 #include "engine/lookup.h"
 #include "engine/sizing.h"
 #include "engine/variables.h"

@@ -1,7 +1,7 @@
 #include "engine/first.h"
 
 #include "engine/lookup.h"
-#include "program/scan.h"
+#include "source/source.h"
 
 enum { MOST_GUESSES = 64 };
 

@@ -1,13 +1,12 @@
 #include "engine/kernels.h"
 
-#include "base/names.h"
-#include "build/sizes.h"
-#include "cuda/rtc.h"
+#include "base/base.h"
+#include "compile/compile.h"
+#include "cuda/cuda.h"
 #include "engine/first.h"
 #include "engine/lookup.h"
 #include "engine/manifest.h"
-#include "ptx/demangle.h"
-#include "ptx/reach.h"
+#include "ptx/ptx.h"
 
 static cj_kernel *find_kernel(const cj_program *program, const char *name) {
     cj_kernel *kernel = program->kernels;

@@ -1,6 +1,6 @@
 #include "engine/lookup.h"
 
-#include "base/names.h"
+#include "base/base.h"
 #include "engine/manifest.h"
 
 /* The values, followed by the stored ones of other names: real lengths beat stand-ins. */

@@ -1,7 +1,7 @@
 #include "engine/manifest.h"
 
-#include "base/fields.h"
-#include "build/keys.h"
+#include "base/base.h"
+#include "cache/cache.h"
 
 typedef struct summary {
     uint32_t entries, aliases, kernels;

@@ -3,7 +3,7 @@
 #ifndef CJ_ENGINE_MANIFEST_H
 #define CJ_ENGINE_MANIFEST_H
 
-#include "base/text.h"
+#include "base/base.h"
 #include "engine/program.h"
 
 /* The caller holds the program's lock. */

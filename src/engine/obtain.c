@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "base/names.h"
-#include "build/build.h"
-#include "build/keys.h"
+#include "base/base.h"
+#include "cache/cache.h"
+#include "compile/compile.h"
 #include "engine/first.h"
 #include "engine/manifest.h"
 
@@ -68,7 +68,10 @@ static cj_image *read_image(cj_arena *arena, const cj_program *program, const cj
         program->source.cacheable
             ? cj_cache_read(&program->engine->cache, arena, cj_image_key(request), &size)
             : NULL;
-    return image && cj_image_is_sound(image, size, request) ? image : NULL;
+    return image && cj_image_is_sound(image, size, request->values, request->value_count,
+                                      request->any_length)
+               ? image
+               : NULL;
 }
 
 static void describe_miss(const char *folder, const cj_request *request) {

@@ -1,7 +1,7 @@
 #include "engine/occupancy.h"
 
 #include "engine/sizing.h"
-#include "gpu/limits.h"
+#include "gpu/gpu.h"
 #include "program/shared.h"
 
 /* Under adaptive sizing it is the any-length one, which runs whatever an exact one cannot. */
@@ -20,22 +20,17 @@ static cj_status find_variant(cj_kernel *kernel, const cj_call *call, cj_variant
 cj_status cj_find_occupancy(cj_kernel *kernel, const cj_launch_desc *desc,
                             cj_occupancy *occupancy) {
     cj_engine *const engine = kernel->program->engine;
-    unsigned long long stream_id = 0;
     CJ_TRY(cj_engine_need_gpu(engine));
-    CJ_TRY(cj_stream_id(&engine->gpu, desc->stream, &stream_id));
     cj_stored *const stored = cj_program_stored(kernel->program);
     const cj_call call = {.bindings = desc->consts,
                           .binding_count = desc->const_count,
                           .set = desc->values ? desc->values->set : NULL,
                           .stored = stored};
     cj_variant *variant = NULL;
-    cj_module *module = NULL;
     cj_status status = find_variant(kernel, &call, &variant);
     cj_stored_release(stored);
     if (status == CJ_OK)
-        status = cj_preload(&engine->gpu, &variant->run, stream_id, &module);
-    if (status == CJ_OK)
-        status = cj_module_occupancy(&engine->gpu, module, desc, occupancy);
+        status = cj_measure_occupancy(&engine->gpu, &variant->run, desc, occupancy);
     if (variant)
         cj_table_release(&engine->table, variant);
     return status;

@@ -5,25 +5,10 @@
 #include "engine/resolve.h"
 
 static cj_status load(cj_prepared *prepared, const cj_resolved *resolved) {
-    cj_gpu *const gpu = &prepared->engine->gpu;
-    const cj_image *const image = prepared->variant->run.image;
     cj_payload payloads[resolved->count + 1];
     cj_list_payloads(resolved, payloads);
-    cj_payload all[resolved->count + image->pointer_count + 1];
-    CUdeviceptr addresses[image->pointer_count + 1];
-    cj_variable_addresses(&prepared->variant->run, addresses);
-    cj_add_extras(image, payloads, addresses, all);
-    bool pushed = false;
-    CJ_TRY(cj_gpu_enter(gpu, &pushed));
-    cj_status status = cj_module_load(gpu, image, false, &prepared->module);
-    if (status == CJ_OK)
-        status = cj_module_upload(gpu, prepared->module, image, all,
-                                  (cj_streams){CU_STREAM_PER_THREAD, CU_STREAM_PER_THREAD});
-    if (status == CJ_OK)
-        status = cj_driver_check(gpu->cu, cj_gpu_wait(gpu, CU_STREAM_PER_THREAD),
-                                 "copy constants to the GPU");
-    cj_gpu_leave(gpu, pushed);
-    return status;
+    return cj_module_prepare(&prepared->engine->gpu, &prepared->variant->run, payloads,
+                             &prepared->module);
 }
 
 static cj_status prepare(cj_kernel *kernel, const cj_call *call, cj_prepared *prepared) {
@@ -74,7 +59,7 @@ void cj_prepared_free(cj_prepared *prepared) {
 }
 
 static bool is_listed(const cj_prepared *prepared, const cj_image_constant *constants, uint32_t i) {
-    return prepared->module->slots[i].address && !constants[i].internal;
+    return cj_module_address(prepared->module, i) && !constants[i].internal;
 }
 
 cj_status cj_prepared_find(const cj_prepared *prepared, const char *name, void **address,
@@ -85,7 +70,7 @@ cj_status cj_prepared_find(const cj_prepared *prepared, const char *name, void *
         if (!is_listed(prepared, constants, i) ||
             strcmp(cj_image_at(image, constants[i].name), name) != 0)
             continue;
-        memcpy(address, &prepared->module->slots[i].address, sizeof *address);
+        memcpy(address, &(CUdeviceptr){cj_module_address(prepared->module, i)}, sizeof *address);
         *bytes = constants[i].bytes;
         return CJ_OK;
     }

@@ -2,11 +2,10 @@
 
 #include <stdlib.h>
 
-#include "base/names.h"
-#include "base/workers.h"
+#include "base/base.h"
+#include "core/core.h"
 #include "engine/manifest.h"
-#include "program/bindings.h"
-#include "program/source.h"
+#include "source/source.h"
 
 /* Scalars are stored from the start, so every compile has a value for each. */
 static cj_status declare_scalars(cj_program *program, const cj_binding *bindings, size_t count) {
@@ -49,7 +48,7 @@ cj_status cj_program_new(cj_engine *engine, const cj_program_desc *desc, cj_prog
     pthread_mutex_init(&made->check_lock, NULL);
     pthread_mutex_init(&made->set_lock, NULL);
     pthread_mutex_init(&made->lock, NULL);
-    made->state = cj_state_new(&engine->gpu);
+    made->state = cj_variable_store_new(&engine->gpu);
     cj_status status =
         made->state ? cj_source_copy(&made->arena, desc, &made->source) : cj_fail_memory();
     if (status == CJ_OK)
@@ -71,10 +70,10 @@ void cj_program_free(cj_program *program) {
     if (program->sizing == CJ_SIZING_ADAPTIVE)
         cj_shapes_forget(&engine->shapes, &engine->gpu, program);
     cj_table_remove_program(&engine->table, program);
-    cj_state_release(program->state);
+    cj_variable_store_release(program->state);
     cj_stored_release(program->stored);
-    cj_globals_trim(&engine->gpu, &engine->globals);
-    cj_gpu_drain(&engine->gpu);
+    if (engine->has_gpu)
+        cj_gpu_trim(&engine->gpu);
     cj_arena_free(&program->catalog.arena);
     cj_arena_free(&program->first.arena);
     cj_arena_free(&program->arena);

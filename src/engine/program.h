@@ -35,7 +35,7 @@ struct cj_program {
     cj_home home;
     cj_sizing sizing;
     uint32_t scalar_count;
-    cj_state *state;
+    cj_variable_store *state;
 
     /* Held across compiles that look up names. No warm launch takes it. */
     pthread_mutex_t check_lock;

@@ -6,7 +6,7 @@
 
 #include <pthread.h>
 
-#include "base/clock.h"
+#include "base/base.h"
 #include "engine/trial.h"
 
 typedef enum cj_stage {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/hash.h"
+#include "base/base.h"
 
 enum { MAX_BUCKETS = 1 << 16 };
 
@@ -52,7 +52,7 @@ static cj_variant *insert(cj_variant_table *table, uint64_t hash, const uint64_t
     variant->form =
         (cj_call_form){.slot_count = count / 2, .slots = (cj_call_slot *)(variant->words + count)};
     atomic_init(&variant->references, 1);
-    cj_pool_init(&variant->run.pool);
+    cj_runnable_init(&variant->run);
     variant->hash = hash;
     variant->word_count = count;
     memcpy(variant->words, words, count * sizeof *words);

@@ -5,7 +5,7 @@
 #include <sys/queue.h>
 
 #include "engine/call.h"
-#include "gpu/submit.h"
+#include "gpu/gpu.h"
 
 typedef struct cj_variant_key {
     const cj_program *program;

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/hash.h"
-#include "plan/value.h"
+#include "base/base.h"
+#include "core/core.h"
 
 enum {
     /* The first is not counted: it loads modules and uploads stored values. */

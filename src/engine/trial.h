@@ -2,7 +2,7 @@
 #ifndef CJ_ENGINE_TRIAL_H
 #define CJ_ENGINE_TRIAL_H
 
-#include "gpu/timer.h"
+#include "gpu/gpu.h"
 
 /* An exact variant with its tables in one home, or the any-length variant. */
 typedef enum cj_candidate {

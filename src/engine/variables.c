@@ -1,11 +1,11 @@
 #include "engine/variables.h"
 
-#include "base/hash.h"
-#include "build/variables.h"
+#include "base/base.h"
+#include "compile/compile.h"
 #include "engine/lookup.h"
-#include "gpu/memory.h"
-#include "program/scan.h"
-#include "ptx/demangle.h"
+#include "gpu/gpu.h"
+#include "ptx/ptx.h"
+#include "source/source.h"
 
 /* No probe can name a function's static, so the text must tell. In doubt, it is not const. */
 static bool is_const_static(const cj_source *source, const char *symbol) {
@@ -82,11 +82,11 @@ static cj_status attach(cj_program *program, const cj_image *image,
                                    variable->initial ? cj_image_at(image, variable->initial) : NULL,
                                .meaning = variable->meaning,
                                .writable = variable->writable};
-    cj_status status = cj_state_use(program->state, &declared, storage);
+    cj_status status = cj_variable_store_use(program->state, &declared, storage);
     if (status != CJ_ERROR_UNSUPPORTED)
         return status;
     declared.constant = is_const(program, declared.name);
-    status = cj_state_use(program->state, &declared, storage);
+    status = cj_variable_store_use(program->state, &declared, storage);
     return status == CJ_ERROR_UNSUPPORTED && cj_is_function_static(declared.key)
                ? fail_static(declared.key)
                : status;
@@ -120,7 +120,7 @@ cj_status cj_variable_address(cj_program *program, const cj_catalog_entry *entry
                                      .constant = entry->type.read_only};
     /* The host stays a user for good. */
     cj_variable_storage *storage = NULL;
-    CJ_TRY(cj_state_use(program->state, &declared, &storage));
+    CJ_TRY(cj_variable_store_use(program->state, &declared, &storage));
     memcpy(address, &storage->address, sizeof *address);
     return CJ_OK;
 }

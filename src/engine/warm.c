@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/workers.h"
+#include "base/base.h"
 #include "engine/adaptive.h"
 #include "program/shared.h"
 
@@ -18,10 +18,9 @@ typedef struct job {
 static cj_status ready(job *j, bool any_length, cj_variant **variant) {
     cj_engine *const engine = j->kernel->program->engine;
     const cj_resolved resolved = {.values = j->values, .count = j->count, .any_length = any_length};
-    cj_module *module = NULL;
     CJ_TRY(cj_resolve_variant(j->kernel, &resolved, variant));
     const cj_status status =
-        engine->has_gpu ? cj_preload(&engine->gpu, &(*variant)->run, j->stream_id, &module) : CJ_OK;
+        engine->has_gpu ? cj_preload(&engine->gpu, &(*variant)->run, j->stream_id) : CJ_OK;
     if (status != CJ_OK) {
         cj_table_release(&engine->table, *variant);
         *variant = NULL;

@@ -1,10 +1,8 @@
-#include "gpu/capture.h"
-
+/* What a captured launch reads: storage of its own, written once, and held for as long as any graph
+ * has the launch. */
 #include <stdlib.h>
 
-#include "base/arena.h"
-#include "gpu/upload.h"
-#include "plan/payload.h"
+#include "gpu/internal.h"
 
 typedef struct cj_kept {
     LIST_ENTRY(cj_kept) link;
@@ -13,12 +11,12 @@ typedef struct cj_kept {
     cj_buffer *buffer;
 } cj_kept;
 
-typedef enum hold_state { HELD, RELEASED, ABANDONED } hold_state;
+typedef enum hold_status { HELD, RELEASED, ABANDONED } hold_status;
 
 /* One captured launch's. Whichever of the graph and the engine lets go last frees it. */
 typedef struct cj_hold {
     LIST_ENTRY(cj_hold) link;
-    _Atomic hold_state state;
+    _Atomic hold_status status;
     cj_module *module;
     cj_variable_set *variables;
     size_t kept_count;
@@ -36,7 +34,7 @@ void cj_captures_init(cj_captures *captures) {
 /* Runs on a thread of the driver's once no graph can launch it, and must not call CUDA or block. */
 static void CUDA_CB on_release(void *user) {
     cj_hold *const hold = user;
-    if (atomic_exchange(&hold->state, RELEASED) == ABANDONED)
+    if (atomic_exchange(&hold->status, RELEASED) == ABANDONED)
         free(hold);
     releases++;
 }
@@ -71,7 +69,7 @@ static void collect(cj_gpu *gpu, cj_captures *captures) {
     captures->releases_seen = now;
     for (cj_hold *hold = LIST_FIRST(&captures->holds), *next = NULL; hold; hold = next) {
         next = LIST_NEXT(hold, link);
-        if (hold->state == RELEASED) {
+        if (hold->status == RELEASED) {
             empty(gpu, hold, false);
             free(hold);
         }
@@ -89,7 +87,7 @@ void cj_captures_destroy(cj_gpu *gpu, cj_captures *captures) {
     for (cj_hold *hold = LIST_FIRST(&captures->holds), *next = NULL; hold; hold = next) {
         next = LIST_NEXT(hold, link);
         empty(gpu, hold, true);
-        if (atomic_exchange(&hold->state, ABANDONED) == RELEASED)
+        if (atomic_exchange(&hold->status, ABANDONED) == RELEASED)
             free(hold);
     }
     pthread_mutex_destroy(&captures->lock);
@@ -108,7 +106,7 @@ static cj_status attach(const cj_driver *cu, cj_hold *hold, CUstream stream) {
         result =
             cu->cuUserObjectCreate(&object, hold, on_release, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
     if (result != CUDA_SUCCESS) {
-        hold->state = RELEASED;
+        hold->status = RELEASED;
         releases++;
     } else if ((result = cu->cuGraphRetainUserObject(graph, object, 1,
                                                      CU_GRAPH_USER_OBJECT_MOVE)) != CUDA_SUCCESS) {

@@ -1,4 +1,5 @@
-#include "gpu/context.h"
+/* One GPU's context, the queue through which all that lives in it is retired, and timers. */
+#include "gpu/internal.h"
 
 static cj_status describe(cj_gpu *gpu) {
     const cj_driver *const cu = gpu->cu;
@@ -47,13 +48,15 @@ cj_status cj_gpu_open(cj_gpu *gpu, int ordinal, CUcontext context) {
     int count = 0;
     CJ_TRY(cj_driver_start(&gpu->cu, &count));
     CJ_TRY(context ? borrow(gpu, context) : retain_primary(gpu, ordinal, count));
-    const cj_status status = describe(gpu);
+    gpu->globals = cj_globals_new();
+    const cj_status status = gpu->globals ? describe(gpu) : cj_fail_memory();
     if (status != CJ_OK)
         cj_gpu_close(gpu);
     return status;
 }
 
-bool cj_gpu_is_alive(const cj_gpu *gpu) {
+/* False after a device reset. The old handles and addresses may then be someone else's. */
+static bool is_alive(const cj_gpu *gpu) {
     unsigned long long id = 0;
     return gpu->cu->cuCtxGetId(gpu->context, &id) == CUDA_SUCCESS && id == gpu->context_id;
 }
@@ -74,7 +77,7 @@ cj_status cj_gpu_aside(const cj_gpu *gpu, cj_status (*work)(void *user, CUstream
 
 void cj_gpu_destroy_event(const cj_gpu *gpu, CUevent event) {
     bool pushed = false;
-    if (event && cj_gpu_is_alive(gpu) && cj_gpu_enter(gpu, &pushed) == CJ_OK)
+    if (event && is_alive(gpu) && cj_gpu_enter(gpu, &pushed) == CJ_OK)
         (void)gpu->cu->cuEventDestroy(event);
     cj_gpu_leave(gpu, pushed);
 }
@@ -89,6 +92,8 @@ cj_status cj_stream_id(const cj_gpu *gpu, CUstream stream, unsigned long long *i
 
 void cj_gpu_close(cj_gpu *gpu) {
     gpu->frozen = false;
+    if (gpu->globals)
+        cj_globals_free(gpu);
     cj_gpu_drain(gpu);
     if (!gpu->borrowed)
         (void)gpu->cu->cuDevicePrimaryCtxRelease(gpu->device);
@@ -123,7 +128,7 @@ void cj_gpu_drain(cj_gpu *gpu) {
     /* Unloading and freeing wait for running work themselves. A wait for the context would too, but
      * it would end every capture that is under way. */
     bool pushed = false;
-    const bool alive = cj_gpu_is_alive(gpu) && cj_gpu_enter(gpu, &pushed) == CJ_OK;
+    const bool alive = is_alive(gpu) && cj_gpu_enter(gpu, &pushed) == CJ_OK;
     const CUstreamCaptureMode mode = cj_gpu_relax(gpu);
     while (retiree) {
         cj_retiree *const next = retiree->next;
@@ -132,4 +137,57 @@ void cj_gpu_drain(cj_gpu *gpu) {
     }
     cj_gpu_unrelax(gpu, mode);
     cj_gpu_leave(gpu, pushed);
+}
+
+void cj_gpu_trim(cj_gpu *gpu) {
+    cj_globals_trim(gpu);
+    cj_gpu_drain(gpu);
+}
+
+/* ---- Timers ---- */
+
+static bool have_event(const cj_driver *cu, CUevent *event) {
+    CUevent made = NULL;
+    if (!*event && cu->cuEventCreate(&made, CU_EVENT_DEFAULT) == CUDA_SUCCESS)
+        *event = made;
+    return *event != NULL;
+}
+
+bool cj_timer_start(const cj_gpu *gpu, cj_timer *timer, CUstream stream) {
+    const cj_driver *const cu = gpu->cu;
+    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+    bool pushed = false;
+    const bool started = cj_gpu_enter(gpu, &pushed) == CJ_OK &&
+                         cu->cuStreamIsCapturing(stream, &capture) == CUDA_SUCCESS &&
+                         capture == CU_STREAM_CAPTURE_STATUS_NONE &&
+                         have_event(cu, &timer->start) && have_event(cu, &timer->end) &&
+                         cu->cuEventRecord(timer->start, stream) == CUDA_SUCCESS;
+    cj_gpu_leave(gpu, pushed);
+    return started;
+}
+
+bool cj_timer_stop(const cj_gpu *gpu, const cj_timer *timer, CUstream stream) {
+    bool pushed = false;
+    const bool stopped = cj_gpu_enter(gpu, &pushed) == CJ_OK &&
+                         gpu->cu->cuEventRecord(timer->end, stream) == CUDA_SUCCESS;
+    cj_gpu_leave(gpu, pushed);
+    return stopped;
+}
+
+bool cj_timer_read(const cj_gpu *gpu, const cj_timer *timer, float *microseconds) {
+    bool pushed = false;
+    float ms = 0;
+    const CUstreamCaptureMode mode = cj_gpu_relax(gpu);
+    const bool done = cj_gpu_enter(gpu, &pushed) == CJ_OK &&
+                      gpu->cu->cuEventElapsedTime(&ms, timer->start, timer->end) == CUDA_SUCCESS;
+    cj_gpu_leave(gpu, pushed);
+    cj_gpu_unrelax(gpu, mode);
+    *microseconds = 1000 * ms;
+    return done;
+}
+
+void cj_timer_destroy(const cj_gpu *gpu, cj_timer *timer) {
+    cj_gpu_destroy_event(gpu, timer->start);
+    cj_gpu_destroy_event(gpu, timer->end);
+    *timer = (cj_timer){0};
 }

@@ -1,25 +1,29 @@
-#include "gpu/globals.h"
+/* The global home: puts a launch's tables in device memory, and gives their addresses. */
+#include <stdlib.h>
 
-#include "base/arena.h"
-#include "gpu/upload.h"
-#include "plan/payload.h"
+#include "gpu/internal.h"
 
-void cj_globals_init(cj_globals *globals) {
+cj_globals *cj_globals_new(void) {
+    cj_globals *const globals = calloc(1, sizeof *globals);
+    if (!globals)
+        return NULL;
     cj_lanes_init(&globals->lanes);
     cj_captures_init(&globals->captures);
     cj_residents_init(&globals->residents);
+    return globals;
 }
 
-void cj_globals_destroy(cj_gpu *gpu, cj_globals *globals) {
-    cj_captures_destroy(gpu, &globals->captures);
-    cj_residents_destroy(gpu, &globals->residents);
-    cj_lanes_destroy(gpu, &globals->lanes);
+void cj_globals_free(cj_gpu *gpu) {
+    cj_captures_destroy(gpu, &gpu->globals->captures);
+    cj_residents_destroy(gpu, &gpu->globals->residents);
+    cj_lanes_destroy(gpu, &gpu->globals->lanes);
+    free(gpu->globals);
 }
 
-void cj_globals_trim(cj_gpu *gpu, cj_globals *globals) {
-    cj_captures_collect(gpu, &globals->captures);
-    cj_residents_trim(gpu, &globals->residents);
-    cj_lanes_trim(gpu, &globals->lanes);
+void cj_globals_trim(cj_gpu *gpu) {
+    cj_captures_collect(gpu, &gpu->globals->captures);
+    cj_residents_trim(gpu, &gpu->globals->residents);
+    cj_lanes_trim(gpu, &gpu->globals->lanes);
 }
 
 typedef struct sending {
@@ -68,7 +72,8 @@ static cj_status send_own(const sending *s) {
     return cj_upload_bytes(s->gpu, base, s->lane->staging, staged, s->stream);
 }
 
-static cj_status send_all(const sending *s, cj_globals *globals, bool *watched) {
+static cj_status send_all(const sending *s, bool *watched) {
+    cj_globals *const globals = s->gpu->globals;
     const cj_visitor visitor = {s->gpu, &globals->lanes, s->lane, s->stream};
     for (uint32_t i = 0; i < s->image->global_count; i++) {
         const cj_payload *const value = &s->values[s->tables[i].value];
@@ -81,16 +86,14 @@ static cj_status send_all(const sending *s, cj_globals *globals, bool *watched) 
     return send_own(s);
 }
 
-cj_status cj_globals_send(cj_gpu *gpu, cj_globals *globals, cj_lane *lane, CUstream stream,
-                          const cj_image *image, const cj_payload *values, CUdeviceptr *addresses,
-                          bool *watched) {
-
+cj_status cj_globals_send(cj_gpu *gpu, cj_lane *lane, CUstream stream, const cj_image *image,
+                          const cj_payload *values, CUdeviceptr *addresses, bool *watched) {
     sending s = {gpu, lane, stream, image, cj_image_globals(image), values, NULL};
     s.addresses = addresses;
-    const cj_status status = send_all(&s, globals, watched);
+    const cj_status status = send_all(&s, watched);
     if (status != CJ_ERROR_MEMORY)
         return status;
     /* Spares and idle lanes may hold what is missing. */
-    cj_globals_trim(gpu, globals);
-    return send_all(&s, globals, watched);
+    cj_globals_trim(gpu);
+    return send_all(&s, watched);
 }

@@ -1,6 +1,10 @@
-#include "gpu/lanes.h"
-
+/* A lane is a line of launches that run in order, so each may reuse the memory of the one before.
+ *
+ * Each of the first streams has a lane to itself, where stream order is enough. Later streams share
+ * further lanes, and order their launches with the lane's event. */
 #include <stdlib.h>
+
+#include "gpu/internal.h"
 
 /* A buffer up to this size is not worth a wait for the GPU. */
 enum { SMALL_BYTES = 1 << 20, CACHE_LINE = 64 };
@@ -9,7 +13,7 @@ void cj_lanes_init(cj_lanes *lanes) {
     for (uint32_t i = 0; i < CJ_LANES; i++) {
         pthread_mutex_init(&lanes->lanes[i].lock, NULL);
         lanes->lanes[i].bit = UINT32_C(1) << i;
-        lanes->lanes[i].shared = i >= CJ_OWN_LANES;
+        lanes->lanes[i].common = i >= CJ_OWN_LANES;
     }
 }
 
@@ -60,7 +64,7 @@ cj_status cj_lane_enter(const cj_gpu *gpu, cj_lanes *lanes, CUstream stream,
         CUevent done = NULL;
         result = gpu->cu->cuEventCreate(&done, CU_EVENT_DISABLE_TIMING);
         found->done = result == CUDA_SUCCESS ? done : NULL;
-    } else if (found->shared) {
+    } else if (found->common) {
         result = gpu->cu->cuStreamWaitEvent(stream, found->done, 0);
     }
     if (result != CUDA_SUCCESS)
@@ -69,7 +73,7 @@ cj_status cj_lane_enter(const cj_gpu *gpu, cj_lanes *lanes, CUstream stream,
 }
 
 void cj_lane_leave(const cj_gpu *gpu, cj_lane *lane, CUstream stream, bool watched) {
-    if (watched || lane->shared)
+    if (watched || lane->common)
         cj_gpu_mark(gpu, lane->done, stream);
     pthread_mutex_unlock(&lane->lock);
 }

@@ -1,11 +1,8 @@
-#include "gpu/module.h"
-
+/* Loads images as modules, and fills their banks. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/arena.h"
-
-#include "plan/payload.h"
+#include "gpu/internal.h"
 
 enum { CACHE_LINE = 64 };
 
@@ -48,7 +45,7 @@ static cj_status find_constants(const cj_driver *cu, const cj_image *image, cj_m
     return CJ_OK;
 }
 
-static cj_status load(const cj_driver *cu, const cj_image *image, bool shared, cj_module *module) {
+static cj_status load(const cj_driver *cu, const cj_image *image, bool common, cj_module *module) {
     CUmodule handle = NULL;
     CJ_TRY(cj_driver_check(cu, cu->cuModuleLoadData(&handle, cj_image_at(image, image->cubin)),
                            "load the kernel"));
@@ -69,21 +66,21 @@ static cj_status load(const cj_driver *cu, const cj_image *image, bool shared, c
         return cj_fail_memory();
     memset(module->staging, 0, staging_bytes);
     CUevent done = NULL;
-    if (shared)
+    if (common)
         CJ_TRY(cj_driver_check(cu, cu->cuEventCreate(&done, CU_EVENT_DISABLE_TIMING),
                                "create an event"));
     module->done = done;
     return CJ_OK;
 }
 
-cj_status cj_module_load(cj_gpu *gpu, const cj_image *image, bool shared, cj_module **module) {
+cj_status cj_module_load(cj_gpu *gpu, const cj_image *image, bool common, cj_module **module) {
     cj_module *const made = calloc(1, sizeof *made + image->constant_count * sizeof *made->slots);
     if (!made)
         return cj_fail_memory();
     made->retiree = (cj_retiree){.is_module = true, .destroy = destroy};
     atomic_init(&made->references, 1);
     pthread_mutex_init(&made->lock, NULL);
-    const cj_status status = load(gpu->cu, image, shared, made);
+    const cj_status status = load(gpu->cu, image, common, made);
     if (status == CJ_OK)
         *module = made;
     else
@@ -162,4 +159,91 @@ void cj_add_extras(const cj_image *image, const cj_payload *values, CUdeviceptr 
     for (uint32_t i = 0; i < image->extra_count; i++)
         all[image->value_count + i] =
             (cj_payload){&extras[i], NULL, extras[i] + 1, sizeof *extras, 0};
+}
+
+void cj_variable_addresses(const cj_runnable *runnable, CUdeviceptr *addresses) {
+    const cj_image *const image = runnable->image;
+    for (uint32_t i = image->global_count; i < image->pointer_count; i++)
+        addresses[i] = runnable->variables->storage[i - image->global_count]->address;
+}
+
+cj_status cj_module_prepare(cj_gpu *gpu, const cj_runnable *runnable, const cj_payload *values,
+                            cj_module **module) {
+    const cj_image *const image = runnable->image;
+    cj_payload all[image->value_count + image->extra_count + 1];
+    CUdeviceptr extras[image->extra_count + 1];
+    cj_variable_addresses(runnable, extras);
+    cj_add_extras(image, values, extras, all);
+    bool pushed = false;
+    CJ_TRY(cj_gpu_enter(gpu, &pushed));
+    cj_status status = cj_module_load(gpu, image, false, module);
+    if (status == CJ_OK)
+        status = cj_module_upload(gpu, *module, image, all,
+                                  (cj_streams){CU_STREAM_PER_THREAD, CU_STREAM_PER_THREAD});
+    if (status == CJ_OK)
+        status = cj_driver_check(gpu->cu, cj_gpu_wait(gpu, CU_STREAM_PER_THREAD),
+                                 "copy constants to the GPU");
+    cj_gpu_leave(gpu, pushed);
+    return status;
+}
+
+CUfunction cj_module_function(const cj_module *module) {
+    return module->function;
+}
+
+CUdeviceptr cj_module_address(const cj_module *module, uint32_t constant) {
+    return module->slots[constant].address;
+}
+
+/* ---- Pools ---- */
+
+/* The modules loaded from one image, and which of them serves which stream.
+ *
+ * A module's bank is shared by all its launches. So each of the first streams gets a module to
+ * itself, where stream order alone keeps uploads and launches apart. Later streams share further
+ * modules, and order their launches with an event. An image with no bound constant in the bank
+ * needs only one module. */
+
+void cj_runnable_init(cj_runnable *runnable) {
+    pthread_mutex_init(&runnable->pool.load_lock, NULL);
+}
+
+void cj_runnable_retire(cj_gpu *gpu, cj_runnable *runnable) {
+    for (size_t i = 0; i < CJ_OWN_MODULES + CJ_COMMON_MODULES; i++)
+        cj_module_release(gpu, atomic_load(&runnable->pool.modules[i]));
+    pthread_mutex_destroy(&runnable->pool.load_lock);
+    cj_variable_set_release(runnable->variables);
+    free(runnable->image);
+}
+
+static cj_status load_for(cj_gpu *gpu, cj_pool *pool, const cj_image *image,
+                          unsigned long long stream, cj_module **module) {
+    size_t slot = 0;
+    *module = cj_pool_find(pool, stream, &slot);
+    if (*module)
+        return CJ_OK;
+    CJ_TRY(cj_module_load(gpu, image, slot >= CJ_OWN_MODULES, module));
+    if (slot < CJ_OWN_MODULES)
+        pool->owners[slot] = stream;
+    atomic_store_explicit(&pool->modules[slot], *module, memory_order_release);
+    return CJ_OK;
+}
+
+cj_status cj_pool_load(cj_gpu *gpu, cj_pool *pool, const cj_image *image, unsigned long long stream,
+                       cj_module **module) {
+    pthread_mutex_lock(&pool->load_lock);
+    const cj_status status = load_for(gpu, pool, image, stream, module);
+    pthread_mutex_unlock(&pool->load_lock);
+    return status;
+}
+
+cj_status cj_preload(cj_gpu *gpu, cj_runnable *runnable, unsigned long long stream_id) {
+    const cj_image *const image = runnable->image;
+    cj_module *module = NULL;
+    bool pushed = false;
+    CJ_TRY(cj_gpu_enter(gpu, &pushed));
+    const cj_status status =
+        cj_pool_load(gpu, &runnable->pool, image, cj_pool_key(image, stream_id), &module);
+    cj_gpu_leave(gpu, pushed);
+    return status;
 }

@@ -1,9 +1,8 @@
-#include "gpu/residents.h"
-
+/* The copies in global memory of stored values. There is one of each, for all kernels and streams.
+ * When a value is gone, its buffer is a spare for the next. */
 #include <stdlib.h>
 
-#include "base/blob.h"
-#include "gpu/upload.h"
+#include "gpu/internal.h"
 
 /* Up to here, a new buffer is better than a spare that other streams may still be reading. */
 enum { FEW_SPARES = 32, FEW_SPARE_BYTES = 32 << 20 };

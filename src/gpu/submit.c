@@ -1,7 +1,128 @@
-#include "gpu/submit.h"
+/* Sends a launch's values to their homes, and queues its kernel. */
+#include "gpu/internal.h"
 
-#include "gpu/limits.h"
-#include "plan/payload.h"
+/* ---- What a loaded kernel can be launched with ---- */
+
+enum { PORTABLE_CLUSTER = 8, FIRST_CLUSTER_ARCH = 90, MOST_ATTRIBUTES = 2 };
+
+static int attribute_of(const cj_gpu *gpu, const cj_module *module,
+                        CUfunction_attribute attribute) {
+    int value = 0;
+    (void)gpu->cu->cuFuncGetAttribute(&value, attribute, module->function);
+    return value;
+}
+
+/* Raised to the most at once, so that threads which race here agree. */
+static cj_status allow_shared(const cj_gpu *gpu, cj_module *module, size_t bytes) {
+    if (bytes <= module->shared_limit)
+        return CJ_OK;
+    const int own = attribute_of(gpu, module, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+    const int most = gpu->most_shared_bytes > own ? gpu->most_shared_bytes - own : 0;
+    if (bytes > (size_t)most)
+        return cj_fail(CJ_ERROR_LIMIT,
+                       "the launch's .shared_bytes is %s, and this GPU has room for %s beside the "
+                       "kernel's own %s",
+                       cj_digits(bytes).text, cj_digits((uint64_t)most).text,
+                       cj_digits((uint64_t)own).text);
+    CJ_TRY(cj_driver_check(
+        gpu->cu,
+        gpu->cu->cuFuncSetAttribute(module->function,
+                                    CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, most),
+        "allow more shared memory"));
+    module->shared_limit = (size_t)most;
+    return CJ_OK;
+}
+
+static cj_status allow_cluster(const cj_gpu *gpu, const cj_module *module, cj_dim cluster) {
+    if (gpu->arch < FIRST_CLUSTER_ARCH)
+        return cj_fail(CJ_ERROR_UNSUPPORTED, "clusters need sm_90 or later, and this GPU is sm_%d",
+                       gpu->arch);
+    if (cluster.x * cluster.y * cluster.z <= PORTABLE_CLUSTER)
+        return CJ_OK;
+    return cj_driver_check(
+        gpu->cu,
+        gpu->cu->cuFuncSetAttribute(module->function,
+                                    CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1),
+        "allow a cluster of more than 8 blocks");
+}
+
+static inline bool has_options(const cj_module *module, const cj_launch_desc *desc) {
+    return desc->shared_bytes > atomic_load_explicit(&module->shared_limit, memory_order_acquire) ||
+           (desc->cluster.x | (size_t)desc->cooperative) != 0;
+}
+
+/* Opts the kernel in to what the launch needs, and adds its attributes to the configuration. */
+__attribute__((noinline)) static cj_status apply_options(const cj_gpu *gpu, cj_module *module,
+                                                         const cj_launch_desc *desc,
+                                                         CUlaunchConfig *config) {
+    CJ_TRY(allow_shared(gpu, module, desc->shared_bytes));
+    if (desc->cooperative)
+        config->attrs[config->numAttrs++] =
+            (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
+    if (desc->cluster.x == 0)
+        return CJ_OK;
+    config->attrs[config->numAttrs++] = (CUlaunchAttribute){
+        .id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+        .value.clusterDim = {(unsigned)desc->cluster.x, (unsigned)desc->cluster.y,
+                             (unsigned)desc->cluster.z}};
+    return allow_cluster(gpu, module, desc->cluster);
+}
+
+static size_t threads_in(cj_dim block) {
+    return block.x * block.y * block.z;
+}
+
+/* Fails with the driver's refusal of a launch, and the limits that may explain it. */
+__attribute__((cold)) static cj_status fail_launch(const cj_gpu *gpu, const cj_module *module,
+                                                   const cj_launch_desc *desc, CUresult result) {
+    const cj_status status = cj_driver_fail(gpu->cu, result, "launch the kernel");
+    if (result == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE)
+        cj_error_append("; cj_kernel_occupancy gives the most blocks that fit");
+    else if (result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES)
+        cj_error_append("; it allows %d threads a block, and the launch asked for %zu",
+                        attribute_of(gpu, module, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+                        threads_in(desc->block));
+    return status;
+}
+
+static cj_status measure(const cj_gpu *gpu, cj_module *module, const cj_launch_desc *desc,
+                         cj_occupancy *occupancy) {
+    const cj_driver *const cu = gpu->cu;
+    int threads = (int)threads_in(desc->block);
+    int blocks = 0;
+    CJ_TRY(allow_shared(gpu, module, desc->shared_bytes));
+    CUresult result =
+        threads > 0 ? CUDA_SUCCESS
+                    : cu->cuOccupancyMaxPotentialBlockSize(&blocks, &threads, module->function,
+                                                           NULL, desc->shared_bytes, 0);
+    if (result == CUDA_SUCCESS)
+        result = cu->cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, module->function, threads,
+                                                                 desc->shared_bytes);
+    CJ_TRY(cj_driver_check(cu, result, "work out the kernel's occupancy"));
+    occupancy->block = (size_t)threads;
+    occupancy->resident_blocks = (size_t)blocks * (size_t)gpu->multiprocessors;
+    return CJ_OK;
+}
+
+cj_status cj_measure_occupancy(cj_gpu *gpu, cj_runnable *runnable, const cj_launch_desc *desc,
+                               cj_occupancy *occupancy) {
+    if (!gpu->cu->cuOccupancyMaxPotentialBlockSize ||
+        !gpu->cu->cuOccupancyMaxActiveBlocksPerMultiprocessor)
+        return cj_driver_lacks(gpu->cu, "the occupancy functions", "suggest a block size");
+    const cj_image *const image = runnable->image;
+    unsigned long long id = 0;
+    cj_module *module = NULL;
+    bool pushed = false;
+    CJ_TRY(cj_stream_id(gpu, desc->stream, &id));
+    CJ_TRY(cj_gpu_enter(gpu, &pushed));
+    cj_status status = cj_pool_load(gpu, &runnable->pool, image, cj_pool_key(image, id), &module);
+    if (status == CJ_OK)
+        status = measure(gpu, module, desc, occupancy);
+    cj_gpu_leave(gpu, pushed);
+    return status;
+}
+
+/* ---- Launching ---- */
 
 typedef struct submission {
     cj_gpu *gpu;
@@ -28,7 +149,7 @@ __attribute__((always_inline)) static inline cj_status launch_from(const submiss
     for (size_t i = 0; i < param_count; i++)
         params[arg_count + i].given =
             staged && staged[i] ? staged[i] : s->values[constants[i].value].data;
-    CUlaunchAttribute attributes[CJ_MOST_ATTRIBUTES];
+    CUlaunchAttribute attributes[MOST_ATTRIBUTES];
     CUlaunchConfig config = {.gridDimX = (unsigned)desc->grid.x,
                              .gridDimY = (unsigned)desc->grid.y,
                              .gridDimZ = (unsigned)desc->grid.z,
@@ -38,11 +159,11 @@ __attribute__((always_inline)) static inline cj_status launch_from(const submiss
                              .sharedMemBytes = (unsigned)desc->shared_bytes,
                              .hStream = desc->stream,
                              .attrs = attributes};
-    if (cj_has_options(s->module, desc))
-        CJ_TRY(cj_apply_options(s->gpu, s->module, desc, &config));
+    if (has_options(s->module, desc))
+        CJ_TRY(apply_options(s->gpu, s->module, desc, &config));
     const CUresult result =
         s->gpu->cu->cuLaunchKernelEx(&config, s->module->function, &params[0].taken, NULL);
-    return result == CUDA_SUCCESS ? CJ_OK : cj_fail_launch(s->gpu, s->module, desc, result);
+    return result == CUDA_SUCCESS ? CJ_OK : fail_launch(s->gpu, s->module, desc, result);
 }
 
 /* Pads short values and packs ragged ones. */
@@ -93,9 +214,8 @@ __attribute__((always_inline)) static inline cj_status launch_in_module(const su
     return status;
 }
 
-__attribute__((noinline)) static cj_status launch_with_extras(submission s, cj_globals *globals,
-                                                              const cj_runnable *runnable,
-                                                              unsigned long long stream_id) {
+__attribute__((noinline)) static cj_status
+launch_with_extras(submission s, const cj_runnable *runnable, unsigned long long stream_id) {
     const cj_image *const image = s.image;
     CUstream stream = s.desc->stream;
     CUdeviceptr addresses[image->extra_count];
@@ -105,9 +225,8 @@ __attribute__((noinline)) static cj_status launch_with_extras(submission s, cj_g
     bool watched = false;
     cj_status status = CJ_OK;
     if (image->global_count > 0) {
-        CJ_TRY(cj_lane_enter(s.gpu, &globals->lanes, stream, stream_id, &lane));
-        status =
-            cj_globals_send(s.gpu, globals, lane, stream, image, s.values, addresses, &watched);
+        CJ_TRY(cj_lane_enter(s.gpu, &s.gpu->globals->lanes, stream, stream_id, &lane));
+        status = cj_globals_send(s.gpu, lane, stream, image, s.values, addresses, &watched);
     }
     if (status == CJ_OK) {
         cj_add_extras(image, s.values, addresses, all);
@@ -135,42 +254,40 @@ static inline cj_status find_module(submission *s, cj_pool *pool, unsigned long 
     return s->module ? CJ_OK : load_module(s, pool, id);
 }
 
-__attribute__((cold, noinline)) static cj_status capture(submission s, cj_globals *globals,
-                                                         cj_runnable *runnable) {
+__attribute__((cold, noinline)) static cj_status capture(submission s, cj_runnable *runnable) {
     const cj_image *const image = s.image;
     CUdeviceptr extras[image->extra_count + 1];
     cj_payload all[image->value_count + image->extra_count + 1];
     cj_variable_addresses(runnable, extras);
     CJ_TRY(image->upload_count == 0 ? find_module(&s, &runnable->pool, 0) : CJ_OK);
     cj_capture captured = {runnable, s.desc->stream, s.values, extras, all, s.module};
-    CJ_TRY(cj_capture_prepare(s.gpu, &globals->captures, &captured));
+    CJ_TRY(cj_capture_prepare(s.gpu, &s.gpu->globals->captures, &captured));
     s.module = captured.module;
     s.values = all;
     return launch(&s);
 }
 
-static cj_status submit(submission *s, cj_globals *globals, cj_runnable *runnable) {
+static cj_status submit(submission *s, cj_runnable *runnable) {
     const cj_driver *const cu = s->gpu->cu;
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     CJ_TRY(
         cj_driver_check(cu, cu->cuStreamIsCapturing(s->desc->stream, &status), "use the stream"));
     if (status != CU_STREAM_CAPTURE_STATUS_NONE)
-        return capture(*s, globals, runnable);
+        return capture(*s, runnable);
     /* Unlike handles, ids are never reused, and each thread's default stream has its own. */
     unsigned long long id = 0;
     if (s->image->upload_count > 0 || s->image->global_count > 0)
         CJ_TRY(cj_driver_check(cu, cu->cuStreamGetId(s->desc->stream, &id), "use the stream"));
-    CJ_TRY(find_module(s, &runnable->pool, s->image->upload_count > 0 ? id : 0));
-    return s->image->extra_count > 0 ? launch_with_extras(*s, globals, runnable, id)
-                                     : launch_in_module(s);
+    CJ_TRY(find_module(s, &runnable->pool, cj_pool_key(s->image, id)));
+    return s->image->extra_count > 0 ? launch_with_extras(*s, runnable, id) : launch_in_module(s);
 }
 
-__attribute__((hot)) cj_status cj_submit(cj_gpu *gpu, cj_globals *globals, cj_runnable *runnable,
+__attribute__((hot)) cj_status cj_submit(cj_gpu *gpu, cj_runnable *runnable,
                                          const cj_launch_desc *desc, const cj_payload *values) {
     bool pushed = false;
     CJ_TRY(cj_gpu_enter(gpu, &pushed));
     const cj_status status =
-        submit(&(submission){gpu, NULL, runnable->image, desc, values}, globals, runnable);
+        submit(&(submission){gpu, NULL, runnable->image, desc, values}, runnable);
     cj_gpu_leave(gpu, pushed);
     return status;
 }

@@ -1,9 +1,7 @@
 #include "program/catalog.h"
 
-#include "build/variables.h"
-#include "ptx/demangle.h"
-#include "ptx/reach.h"
-#include "ptx/variable.h"
+#include "compile/compile.h"
+#include "ptx/ptx.h"
 
 cj_catalog_entry *cj_catalog_find(const cj_catalog *catalog, const char *name) {
     const uint32_t id = cj_map_find(&catalog->names, name, strlen(name));

@@ -3,7 +3,7 @@
 #ifndef CJ_PROGRAM_CATALOG_H
 #define CJ_PROGRAM_CATALOG_H
 
-#include "build/translate.h"
+#include "compile/compile.h"
 
 typedef struct cj_catalog_entry {
     const char *name;

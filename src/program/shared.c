@@ -3,9 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/map.h"
-#include "base/names.h"
-#include "program/bindings.h"
+#include "base/base.h"
+#include "core/core.h"
 
 static cj_status fill(cj_arena *scratch, const cj_binding *bindings, size_t count,
                       cj_values *shared) {

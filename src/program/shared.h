@@ -2,7 +2,7 @@
 #ifndef CJ_PROGRAM_SHARED_H
 #define CJ_PROGRAM_SHARED_H
 
-#include "base/arena.h"
+#include "base/base.h"
 #include "program/stored.h"
 
 struct cj_values {

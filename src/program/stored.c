@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/blob.h"
-#include "plan/payload.h"
+#include "base/base.h"
+#include "core/core.h"
 
 /* Unique in the process, as one bank slot may be filled from a program or from any cj_values. */
 static _Atomic uint64_t last_stamp;

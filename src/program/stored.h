@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-#include "plan/value.h"
+#include "core/core.h"
 
 /* Null is the empty set. */
 typedef struct cj_stored {

@@ -1,6 +1,5 @@
-#include "ptx/body.h"
-
-#include "base/names.h"
+/* The reader's second pass: the instructions of a function, and what each name in them means. */
+#include "ptx/internal.h"
 
 enum { MOST_DIGITS = 20 }; /* of a 64-bit number */
 

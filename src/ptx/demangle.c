@@ -1,10 +1,8 @@
-#include "ptx/demangle.h"
-
+/* The names that the source uses for PTX symbols. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/names.h"
-#include "base/text.h"
+#include "ptx/internal.h"
 
 static bool starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;

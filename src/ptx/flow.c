@@ -1,14 +1,150 @@
-/* Each register gets one origin for its whole function, by iteration to a fixed point. Order and
+/* Follows the addresses of variables through a kernel and the functions that it reaches.
+ *
+ * Each register gets one origin for its whole function, by iteration to a fixed point. Order and
  * branches are ignored, which can only add restrictions.
  *
  * A constant has two kinds of address: a raw one for ld.const, and a generic one from cvta. A
  * generic address works wherever it points, so it may be lost from sight. Once a raw one is, the
  * accesses that it reaches cannot be told apart, and its constant is tied to all others like it. */
-#include "ptx/flow.h"
+#include "ptx/internal.h"
 
-#include "ptx/operand.h"
-#include "ptx/reach.h"
-#include "ptx/worklist.h"
+/* ---- What a kernel reaches ---- */
+
+typedef struct search {
+    bool *reached;
+    uint32_t *pending;
+    size_t pending_count;
+} search;
+
+static void visit(search *s, uint32_t symbol) {
+    if (!s->reached[symbol])
+        s->pending[s->pending_count++] = symbol;
+    s->reached[symbol] = true;
+}
+
+static void visit_range(search *s, const cj_token *token, const cj_token *end) {
+    for (; token < end; token++)
+        if (token->kind == CJ_TOKEN_SYMBOL)
+            visit(s, token->index);
+}
+
+cj_status cj_ptx_reach(cj_arena *arena, const cj_ptx *ptx, uint32_t kernel, bool **reached) {
+    search s = {cj_arena_alloc(arena, ptx->symbol_count, sizeof(bool)),
+                cj_arena_alloc(arena, ptx->symbol_count, sizeof(uint32_t)), 0};
+    if (!s.reached || !s.pending)
+        return cj_fail_memory();
+    visit(&s, kernel);
+    /* What is passed on unread must still find the symbols that it names. */
+    for (size_t i = 0; i < ptx->item_count; i++)
+        if (ptx->items[i].symbol == CJ_NONE)
+            visit_range(&s, ptx->items[i].first, ptx->items[i].end);
+    while (s.pending_count > 0) {
+        const cj_symbol *const symbol = &ptx->symbols[s.pending[--s.pending_count]];
+        visit_range(&s, symbol->first, symbol->end);
+    }
+    *reached = s.reached;
+    return CJ_OK;
+}
+
+bool cj_ptx_same_symbol(const cj_symbol *a, const cj_symbol *b) {
+    if (a->end - a->first != b->end - b->first)
+        return false;
+    for (const cj_token *x = a->first, *y = b->first; x < a->end; x++, y++)
+        if (x->length != y->length || memcmp(x->text, y->text, x->length) != 0)
+            return false;
+    return true;
+}
+
+bool cj_ptx_same_reach(const cj_ptx *a, const bool *reached, const cj_ptx *b) {
+    /* One direction is enough: equal definitions reach the same names. */
+    for (uint32_t i = 0; i < a->symbol_count; i++) {
+        if (!reached[i])
+            continue;
+        const uint32_t twin = cj_ptx_find(b, a->symbols[i].name);
+        if (twin == CJ_NONE || !cj_ptx_same_symbol(&a->symbols[i], &b->symbols[twin]))
+            return false;
+    }
+    return true;
+}
+
+/* ---- The worklist ---- */
+
+/* The instructions that an analysis has yet to visit, or to visit again. */
+
+typedef struct cj_worklist {
+    uint32_t *queue; /* a ring, with room for each instruction once */
+    size_t capacity, first, count;
+    bool *queued;
+    uint32_t *first_use; /* for each register, its place in `uses`, or 0 */
+    struct cj_register_use *uses;
+} cj_worklist;
+
+/* It starts empty. */
+cj_status cj_worklist_init(cj_arena *arena, const cj_function *function, cj_worklist *list);
+
+void cj_worklist_add_all(cj_worklist *list);
+/* Adds those that have the register among their operands. */
+void cj_worklist_add_users(cj_worklist *list, uint32_t register_index);
+
+/* Returns the one that has waited longest, or CJ_NONE. */
+uint32_t cj_worklist_take(cj_worklist *list);
+
+struct cj_register_use {
+    uint32_t instruction;
+    uint32_t next; /* of the same register, or 0 */
+};
+
+cj_status cj_worklist_init(cj_arena *arena, const cj_function *function, cj_worklist *list) {
+    const size_t count = function->instruction_count;
+    size_t operands = 0;
+    for (size_t i = 0; i < count; i++)
+        operands += (size_t)(function->instructions[i].end - function->instructions[i].operands);
+    *list = (cj_worklist){.queue = cj_arena_alloc(arena, count, sizeof(uint32_t)),
+                          .capacity = count,
+                          .queued = cj_arena_alloc(arena, count, sizeof(bool)),
+                          .first_use =
+                              cj_arena_alloc(arena, function->register_count, sizeof(uint32_t)),
+                          .uses = cj_arena_alloc(arena, operands + 1, sizeof *list->uses)};
+    if (!list->queue || !list->queued || !list->first_use || !list->uses)
+        return cj_fail_memory();
+    for (uint32_t i = (uint32_t)count, used = 0; i-- > 0;) {
+        const cj_instruction *const in = &function->instructions[i];
+        for (const cj_token *token = in->operands; token < in->end; token++)
+            if (token->kind == CJ_TOKEN_REGISTER) {
+                list->uses[++used] = (struct cj_register_use){i, list->first_use[token->index]};
+                list->first_use[token->index] = used;
+            }
+    }
+    return CJ_OK;
+}
+
+static void add(cj_worklist *list, uint32_t instruction) {
+    if (!list->queued[instruction])
+        list->queue[(list->first + list->count++) % list->capacity] = instruction;
+    list->queued[instruction] = true;
+}
+
+void cj_worklist_add_all(cj_worklist *list) {
+    for (uint32_t i = 0; i < list->capacity; i++)
+        add(list, i);
+}
+
+void cj_worklist_add_users(cj_worklist *list, uint32_t register_index) {
+    for (uint32_t use = list->first_use[register_index]; use != 0; use = list->uses[use].next)
+        add(list, list->uses[use].instruction);
+}
+
+uint32_t cj_worklist_take(cj_worklist *list) {
+    if (list->count == 0)
+        return CJ_NONE;
+    const uint32_t instruction = list->queue[list->first];
+    list->first = (list->first + 1) % list->capacity;
+    list->count--;
+    list->queued[instruction] = false;
+    return instruction;
+}
+
+/* ---- Origins ---- */
 
 /* Twice a symbol's index for an address within it, plus one if that is generic. Or one of these. */
 typedef uint32_t origin;

@@ -1,8 +1,7 @@
-#include "ptx/graph.h"
-
+/* A function's control flow, and where parted threads come together again. */
 #include <stdlib.h>
 
-#include "ptx/operand.h"
+#include "ptx/internal.h"
 
 /* An edge takes memory, and a list of targets may serve many branches. */
 enum { EDGE_WORK = 32 };
@@ -131,6 +130,42 @@ static cj_status split_blocks(cj_arena *arena, const builder *b) {
     return CJ_OK;
 }
 
+static cj_status start_walk(cj_arena *arena, const cj_graph *graph, cj_walk *walk) {
+    const size_t count = graph->count;
+    uint32_t *const room = cj_arena_alloc(arena, 4 * count, sizeof *room);
+    if (!room)
+        return cj_fail_memory();
+    *walk = (cj_walk){room, 0, room + count, room + 2 * count, room + 3 * count};
+    for (size_t i = 0; i < count; i++)
+        walk->rank[i] = CJ_NONE;
+    return CJ_OK;
+}
+
+/* Searches from `start`, and not onwards from `stop`. With `within`, only through its blocks. */
+static void walk_from(const cj_graph *graph, uint32_t start, cj_direction direction, uint32_t stop,
+                      const cj_walk *within, cj_walk *walk) {
+    while (walk->count > 0)
+        walk->rank[walk->order[--walk->count]] = CJ_NONE;
+    walk->stack[0] = start;
+    walk->rank[start] = walk->cursor[start] = 0;
+    for (uint32_t depth = 1; depth > 0;) {
+        const uint32_t block = walk->stack[depth - 1];
+        const cj_edges *const edges = &graph->blocks[block].edges[direction];
+        if (block == stop || walk->cursor[block] == edges->count) {
+            walk->rank[block] = walk->count;
+            walk->order[walk->count++] = block;
+            (void)cj_graph_spend(graph, 1 + (block == stop ? 0 : edges->count));
+            depth--;
+            continue;
+        }
+        const uint32_t to = edges->to[walk->cursor[block]++];
+        if (walk->rank[to] == CJ_NONE && (!within || within->rank[to] != CJ_NONE)) {
+            walk->rank[to] = walk->cursor[to] = 0;
+            walk->stack[depth++] = to;
+        }
+    }
+}
+
 static uint32_t common_meet(const cj_graph *graph, const cj_walk *walk, uint32_t x, uint32_t y) {
     while (x != y && cj_graph_spend(graph, 1))
         if (walk->rank[x] < walk->rank[y])
@@ -143,7 +178,7 @@ static uint32_t common_meet(const cj_graph *graph, const cj_walk *walk, uint32_t
 /* Cooper, Harvey and Kennedy's dominator algorithm, on the reversed graph. */
 static void find_meets(const cj_graph *graph, cj_walk *walk) {
     const uint32_t exit = graph->count - 1;
-    cj_walk_from(graph, exit, CJ_BACKWARDS, CJ_NONE, NULL, walk);
+    walk_from(graph, exit, CJ_BACKWARDS, CJ_NONE, NULL, walk);
     graph->blocks[exit].meet = exit;
     for (bool changed = true; changed && cj_graph_spend(graph, 4 * (uint64_t)walk->count);) {
         changed = false;
@@ -176,42 +211,86 @@ cj_status cj_graph_build(cj_arena *arena, const cj_function *function, cj_graph 
     if (!cj_graph_spend(graph, 0))
         return CJ_OK;
     cj_walk walk;
-    CJ_TRY(cj_walk_init(arena, graph, &walk));
+    CJ_TRY(start_walk(arena, graph, &walk));
     find_meets(graph, &walk);
     return CJ_OK;
 }
 
-cj_status cj_walk_init(cj_arena *arena, const cj_graph *graph, cj_walk *walk) {
-    const size_t count = graph->count;
-    uint32_t *const room = cj_arena_alloc(arena, 4 * count, sizeof *room);
-    if (!room)
+/* ---- Joins ---- */
+
+/* Each side of the branch marks the blocks that it leads to, up to the one where all paths meet. A
+ * block that gets two marks is a join, and passes on a mark of its own. */
+
+cj_status cj_joins_init(cj_arena *arena, const cj_graph *graph, cj_joins *joins) {
+    *joins = (cj_joins){.graph = graph,
+                        .sides = cj_arena_alloc(arena, graph->count, sizeof(uint32_t)),
+                        .joins = cj_arena_alloc(arena, graph->count, sizeof(bool))};
+    if (!joins->sides || !joins->joins)
         return cj_fail_memory();
-    *walk = (cj_walk){room, 0, room + count, room + 2 * count, room + 3 * count};
-    for (size_t i = 0; i < count; i++)
-        walk->rank[i] = CJ_NONE;
-    return CJ_OK;
+    CJ_TRY(start_walk(arena, graph, &joins->region));
+    return start_walk(arena, graph, &joins->paths);
 }
 
-void cj_walk_from(const cj_graph *graph, uint32_t start, cj_direction direction, uint32_t stop,
-                  const cj_walk *within, cj_walk *walk) {
-    while (walk->count > 0)
-        walk->rank[walk->order[--walk->count]] = CJ_NONE;
-    walk->stack[0] = start;
-    walk->rank[start] = walk->cursor[start] = 0;
-    for (uint32_t depth = 1; depth > 0;) {
-        const uint32_t block = walk->stack[depth - 1];
-        const cj_edges *const edges = &graph->blocks[block].edges[direction];
-        if (block == stop || walk->cursor[block] == edges->count) {
-            walk->rank[block] = walk->count;
-            walk->order[walk->count++] = block;
-            (void)cj_graph_spend(graph, 1 + (block == stop ? 0 : edges->count));
-            depth--;
-            continue;
-        }
-        const uint32_t to = edges->to[walk->cursor[block]++];
-        if (walk->rank[to] == CJ_NONE && (!within || within->rank[to] != CJ_NONE)) {
-            walk->rank[to] = walk->cursor[to] = 0;
-            walk->stack[depth++] = to;
+static uint32_t side_of(const cj_joins *j, uint32_t branch, uint32_t from, uint32_t to) {
+    return from == branch ? to : j->sides[from];
+}
+
+/* The branch's own block is marked by the threads that come round to it again. */
+static void mark(cj_joins *j, uint32_t branch, uint32_t meet) {
+    const cj_walk *const region = &j->region;
+    for (uint32_t i = 0; i < region->count; i++) {
+        j->sides[region->order[i]] = CJ_NONE;
+        j->joins[region->order[i]] = false;
+    }
+    for (uint32_t i = region->count; i-- > 0;) {
+        const uint32_t from = region->order[i];
+        const cj_edges *const next = &j->graph->blocks[from].edges[CJ_FORWARDS];
+        for (const uint32_t *to = next->to; from != meet && to < next->to + next->count; to++) {
+            if (region->rank[*to] >= i && *to != branch)
+                continue;
+            const uint32_t side = side_of(j, branch, from, *to);
+            j->joins[*to] |= j->sides[*to] != CJ_NONE && j->sides[*to] != side;
+            j->sides[*to] = j->joins[*to] ? *to : side;
         }
     }
+}
+
+static void report_cycle(const cj_joins *j, uint32_t join, cj_join_fn report, void *user) {
+    for (uint32_t i = 0; i < j->paths.count && cj_graph_spend(j->graph, 0); i++)
+        report(user, join, j->paths.order[i]);
+}
+
+/* Threads that leave a loop while others go round again arrive from different iterations. */
+static void report_exits(cj_joins *j, uint32_t branch, cj_join_fn report, void *user) {
+    walk_from(j->graph, branch, CJ_BACKWARDS, CJ_NONE, &j->region, &j->paths);
+    if (j->joins[branch])
+        report_cycle(j, branch, report, user);
+    for (uint32_t i = 0; i < j->paths.count; i++) {
+        const uint32_t from = j->paths.order[i];
+        const cj_edges *const next = &j->graph->blocks[from].edges[CJ_FORWARDS];
+        for (const uint32_t *to = next->to; to < next->to + next->count; to++)
+            if (j->paths.rank[*to] == CJ_NONE && side_of(j, branch, from, *to) != j->sides[branch])
+                report_cycle(j, *to, report, user);
+    }
+}
+
+void cj_joins_find(cj_joins *joins, uint32_t branch, cj_join_fn report, void *user) {
+    cj_walk *const region = &joins->region;
+    const uint32_t meet = joins->graph->blocks[branch].meet;
+    walk_from(joins->graph, branch, CJ_FORWARDS, meet, NULL, region);
+    mark(joins, branch, meet);
+    /* Past the meeting point the threads are together, so no path may lead through it. */
+    if (meet != CJ_NONE)
+        region->rank[meet] = CJ_NONE;
+    for (uint32_t i = 0; i + 1 < region->count && cj_graph_spend(joins->graph, 0); i++) {
+        const uint32_t join = region->order[i];
+        if (!joins->joins[join])
+            continue;
+        walk_from(joins->graph, join, CJ_BACKWARDS, branch, region, &joins->paths);
+        for (uint32_t k = 0; k + 1 < joins->paths.count; k++)
+            if (joins->paths.order[k] != branch && region->rank[joins->paths.order[k]] > i)
+                report(user, join, joins->paths.order[k]);
+    }
+    if (joins->sides[branch] != CJ_NONE)
+        report_exits(joins, branch, report, user);
 }

@@ -1,9 +1,8 @@
-#include "ptx/lex.h"
-
+/* Splits PTX into tokens, and instructions into operands. */
 #include <errno.h>
 #include <stdlib.h>
 
-#include "base/names.h"
+#include "ptx/internal.h"
 
 static bool continues_word(char c) {
     return cj_is_letter(c) || cj_is_digit(c) || c == '$';
@@ -97,4 +96,34 @@ bool cj_token_bits(const cj_token *token, uint64_t *bits) {
     errno = 0;
     *bits = is_float ? strtoull(text + 2, &end, 16) : strtoull(text, &end, 0);
     return errno == 0 && end + (*end == 'U') == text + token->length;
+}
+
+size_t cj_ptx_split(const cj_instruction *instruction, cj_operand operands[CJ_MAX_OPERANDS]) {
+    size_t count = 0;
+    int depth = 0;
+    const cj_token *first = instruction->operands;
+    for (size_t i = 0; i < CJ_MAX_OPERANDS; i++)
+        operands[i] = (cj_operand){instruction->end, instruction->end};
+    for (const cj_token *token = first; token <= instruction->end; token++) {
+        if (token == instruction->end || (depth == 0 && cj_token_is(token, ","))) {
+            if (count < CJ_MAX_OPERANDS)
+                operands[count] = (cj_operand){first, token};
+            count++;
+            first = token + 1;
+        } else if (token->kind == CJ_TOKEN_PUNCTUATION) {
+            depth += (strchr("[{(", *token->text) != NULL) - (strchr("]})", *token->text) != NULL);
+        }
+    }
+    return count;
+}
+
+const cj_token *cj_ptx_modifier(const cj_instruction *instruction, const char *text) {
+    for (const cj_token *token = instruction->opcode + 1; token < instruction->operands; token++)
+        if (cj_token_is(token, text))
+            return token;
+    return NULL;
+}
+
+bool cj_token_among(const cj_token *token, const char *words) {
+    return cj_is_among(token->text, token->length, words);
 }

@@ -1,4 +1,5 @@
-#include "ptx/variable.h"
+/* Declarations and initialisers of PTX variables and parameters. */
+#include "ptx/internal.h"
 
 /* Far above any real variable, and far below overflow. */
 #define MAX_BYTES (UINT64_C(1) << 40)

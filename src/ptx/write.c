@@ -1,6 +1,5 @@
-#include "ptx/write.h"
-
-#include "ptx/operand.h"
+/* Writes the PTX of one variant. */
+#include "ptx/internal.h"
 
 /* Holds the address of the symbol with this index. */
 #define BASE_REGISTER "%%cj_base_%u"

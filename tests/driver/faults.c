@@ -3,8 +3,8 @@
 #include <limits.h>
 #include <stdatomic.h>
 
-#include "build/compile.h"
-#include "cuda/rtc.h"
+#include "compile/internal.h"
+#include "cuda/cuda.h"
 #include "driver.h"
 #include "engine/engine.h"
 

@@ -5,9 +5,9 @@
 
 #include <time.h>
 
-#include "base/text.h"
+#include "base/base.h"
+#include "core/core.h"
 #include "driver.h"
-#include "plan/ragged.h"
 
 static cj_arena arena;
 

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "core/core.h"
 #include "driver.h"
-#include "program/bindings.h"
 
 static atomic_size_t count;
 static atomic_size_t bytes;

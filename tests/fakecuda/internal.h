@@ -6,7 +6,7 @@
 
 #include <sys/queue.h>
 
-#include "cuda/driver.h"
+#include "cuda/cuda.h"
 #include "fakecuda.h"
 
 struct CUfunc_st {

@@ -1,11 +1,10 @@
 /* A file of the disk cache. Whatever its header says, the rest is also read as a manifest and as an
  * image, as it would be behind a right checksum. */
-#include "build/cache.h"
-#include "build/image.h"
+#include "cache/internal.h"
+#include "compile/compile.h"
+#include "core/core.h"
 #include "engine/manifest.h"
 #include "fuzz.h"
-#include "plan/homes.h"
-#include "plan/payload.h"
 
 enum {
     HEADER_BYTES = 64,
@@ -139,7 +138,7 @@ static void use_constants(cj_arena *arena, const cj_image *image, const cj_value
 static void check_image(cj_arena *arena, const cj_image *image, size_t size) {
     cj_value values[MOST_VALUES] = {{0}};
     const cj_request request = guess_request(image, size, values);
-    if (!cj_image_is_sound(image, size, &request))
+    if (!cj_image_is_sound(image, size, request.values, request.value_count, request.any_length))
         return;
     use_string(image, image->entry);
     use_string(image, image->assembler);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/text.h"
+#include "base/base.h"
 
 /* Checks one input, which has a NUL after it. The arena is freed afterwards. */
 void fuzz(cj_arena *arena, const char *input, size_t size);

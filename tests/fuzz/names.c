@@ -1,7 +1,7 @@
 /* Names that users give, and symbols that compilers make. */
-#include "base/names.h"
+#include "base/base.h"
 #include "fuzz.h"
-#include "ptx/demangle.h"
+#include "ptx/ptx.h"
 
 #define IDENTIFIER "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789"
 

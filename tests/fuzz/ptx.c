@@ -1,11 +1,8 @@
 /* PTX as a program's source, through all of a build but the assembler. */
-#include "build/pack.h"
-#include "build/ptx_input.h"
+#include "ptx/ptx.h"
+#include "compile/internal.h"
 #include "engine/manifest.h"
 #include "fuzz.h"
-#include "ptx/divergence.h"
-#include "ptx/lines.h"
-#include "ptx/reach.h"
 
 enum { MOST_VALUES = 8, MOST_PACKED_BYTES = 1 << 17 };
 
@@ -92,7 +89,8 @@ static void check_image(cj_arena *arena, const cj_request *request, const cj_uni
     const cj_cubin cubin = {.bytes = text, .size = strlen(text) + 1, .assembler = "none"};
     cj_image *image = NULL;
     REQUIRE(cj_pack_image(arena, request, unit, layout, &cubin, &image) == CJ_OK);
-    REQUIRE(cj_image_is_sound(image, image->bytes, request));
+    REQUIRE(cj_image_is_sound(image, image->bytes, request->values, request->value_count,
+                              request->any_length));
 }
 
 static void check_manifest(cj_arena *arena, const cj_request *request, const cj_unit *unit) {

@@ -1,12 +1,9 @@
 /* A source and its headers, from their bytes to the text that the compiler gets. Form feeds part
  * the files. The same bytes are then read as options, one on each line. */
-#include "base/encoding.h"
-#include "base/names.h"
-#include "cuda/toolkit.h"
+#include "base/base.h"
+#include "cuda/cuda.h"
 #include "fuzz.h"
-#include "program/headers.h"
-#include "program/options.h"
-#include "program/scan.h"
+#include "source/internal.h"
 
 enum { FILES = 4, MOST_OPTIONS = 8 };
 

@@ -9,8 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "build/cache.h"
-#include "build/image.h"
+#include "cache/cache.h"
+#include "core/core.h"
 #include "host.h"
 
 static const char source[] = "extern __constant__ float w[]; __constant__ int g[2] = {1, 2};\n"

@@ -4,9 +4,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/text.h"
+#include "base/base.h"
 #include "host.h"
-#include "program/scan.h"
+#include "source/internal.h"
 
 static cj_status create(const cj_program_desc *desc, cj_kernel **kernel) {
     cj_program_destroy(program);

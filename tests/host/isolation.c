@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
+#include "base/base.h"
 #include "host.h"
 
 #define OPEN_ISOLATED(...) \

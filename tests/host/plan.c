@@ -1,6 +1,6 @@
 /* The choice of homes, apart from any compiler. */
+#include "compile/internal.h"
 #include "host.h"
-#include "plan/homes.h"
 
 #define TABLE(n, size, ...) \
     { .name = (n), .bytes = (size), .alignment = 4, .bound = true, __VA_ARGS__ }

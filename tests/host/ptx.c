@@ -1,13 +1,10 @@
 /* The PTX reader, on text written for each case. */
 #include <time.h>
 
-#include "build/pack.h"
-#include "build/ptx_input.h"
+#include "compile/internal.h"
 #include "host.h"
 #include "program/catalog.h"
-#include "ptx/demangle.h"
-#include "ptx/variable.h"
-#include "ptx/write.h"
+#include "ptx/ptx.h"
 
 static cj_arena arena;
 static cj_ptx ptx;
@@ -247,7 +244,8 @@ static cj_status build(const char *text, cj_layout *layout) {
     const cj_cubin cubin = {written.text, strlen(written.text) + 1, "the driver", ""};
     cj_image *image = NULL;
     CJ_TRY(cj_pack_image(&arena, &request, &unit, layout, &cubin, &image));
-    ck_assert(cj_image_is_sound(image, image->bytes, &request));
+    ck_assert(cj_image_is_sound(image, image->bytes, request.values, request.value_count,
+                                request.any_length));
     return CJ_OK;
 }
 

@@ -1,0 +1,89 @@
+/* Arenas and blobs. */
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/base.h"
+
+/* One block for each allocation lets memory checkers see overruns. */
+struct cj_arena_block {
+    struct cj_arena_block *next;
+    max_align_t data[];
+};
+
+void *cj_arena_alloc(cj_arena *arena, size_t count, size_t size) {
+    if (size != 0 && count > (SIZE_MAX - sizeof(struct cj_arena_block)) / size)
+        return NULL;
+    struct cj_arena_block *const block = calloc(1, sizeof *block + count * size);
+    if (!block)
+        return NULL;
+    block->next = arena->blocks;
+    arena->blocks = block;
+    return block->data;
+}
+
+char *cj_arena_string(cj_arena *arena, const char *text, size_t length) {
+    char *const copy = cj_arena_alloc(arena, length + 1, 1);
+    return copy ? memcpy(copy, text, length) : NULL;
+}
+
+void *cj_arena_grow(cj_arena *arena, void *items, size_t count, size_t size) {
+    enum { FIRST_CAPACITY = 16 };
+    if (count == 0)
+        return items ? items : cj_arena_alloc(arena, FIRST_CAPACITY, size);
+    /* Capacities are powers of two, so the count tells when the array is full. */
+    if (count < FIRST_CAPACITY || (count & (count - 1)) != 0)
+        return items;
+    void *const larger = cj_arena_alloc(arena, 2 * count, size);
+    return larger ? memcpy(larger, items, count * size) : NULL;
+}
+
+void cj_arena_adopt(cj_arena *arena, cj_arena *other) {
+    struct cj_arena_block **end = &arena->blocks;
+    while (*end)
+        end = &(*end)->next;
+    *end = other->blocks;
+    other->blocks = NULL;
+}
+
+void cj_arena_free(cj_arena *arena) {
+    while (arena->blocks) {
+        struct cj_arena_block *const next = arena->blocks->next;
+        free(arena->blocks);
+        arena->blocks = next;
+    }
+}
+
+void *cj_blob_new(size_t bytes) {
+    cj_blob *const blob = malloc(sizeof *blob);
+    cj_blob **const block = blob ? malloc(sizeof(cj_blob *) + bytes) : NULL;
+    if (!block) {
+        free(blob);
+        return NULL;
+    }
+    atomic_init(&blob->owners, 1);
+    atomic_init(&blob->watchers, 1); /* all owners together */
+    blob->block = block;
+    *block = blob;
+    return block + 1;
+}
+
+void cj_blob_retain(cj_blob *blob) {
+    atomic_fetch_add(&blob->owners, 1);
+}
+
+void cj_blob_release(cj_blob *blob) {
+    if (atomic_fetch_sub(&blob->owners, 1) != 1)
+        return;
+    free(blob->block);
+    cj_blob_unwatch(blob);
+}
+
+void cj_blob_watch(cj_blob *blob) {
+    atomic_fetch_add(&blob->watchers, 1);
+}
+
+void cj_blob_unwatch(cj_blob *blob) {
+    if (atomic_fetch_sub(&blob->watchers, 1) == 1)
+        free(blob);
+}

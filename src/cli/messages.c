@@ -1,0 +1,62 @@
+/* The help, and complaints. */
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "cli/cli.h"
+
+void print_usage(void) {
+    puts("usage: constjit explain FILE [OPTION]...\n"
+         "       constjit compile FILE [OPTION]...\n"
+         "       constjit cache info|clear\n"
+         "       constjit doctor\n"
+         "       constjit --help | --version\n"
+         "\n"
+         "explain compiles FILE for one shape, and shows each constant's declaration, size and\n"
+         "home, and why. It needs no GPU.\n"
+         "  --kernel NAME        needed if FILE has several\n"
+         "  --const NAME=COUNT   a constant's length, in elements; one for each unsized constant\n"
+         "  --const NAME=3,5,2   a ragged one's row lengths; a single row is written 3,\n"
+         "  --arch sm_NN         default: the first GPU's, or sm_90 without one\n"
+         "  --home HOME          auto (the default), bank, params or global\n"
+         "  --sizing SIZING      exact (the default), any or adaptive\n"
+         "  --option OPTION      one for NVRTC, such as --use_fast_math\n"
+         "  -I DIR, -D X[=Y]     include paths and macros\n"
+         "  --json               the report as JSON\n"
+         "  --emit source|ptx    what was compiled, or what was assembled\n"
+         "\n"
+         "compile fills the disk cache, with no GPU. It takes the same options but --emit, and:\n"
+         "  --const NAME=1..64   a range of lengths; --const may also repeat a name\n"
+         "  --arch sm_NN         as often as needed\n"
+         "\n"
+         "cache shows the disk cache's folder and size, or empties it. CONSTJIT_CACHE_DIR moves "
+         "it.\n"
+         "\n"
+         "doctor shows which driver, GPUs and compilers constjit finds, tries them, and says\n"
+         "what to do about whatever is missing.\n"
+         "\n"
+         "Exit status: 0 done, 1 the input or the machine is at fault, 2 wrong usage.");
+}
+
+static void complain(const char *format, va_list args) __attribute__((format(printf, 1, 0)));
+static void complain(const char *format, va_list args) {
+    fputs("constjit: ", stderr);
+    vfprintf(stderr, format, args);
+    fputc('\n', stderr);
+}
+
+int wrong_usage(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    complain(format, args);
+    va_end(args);
+    fputs("Try 'constjit --help'.\n", stderr);
+    return EXIT_USAGE;
+}
+
+int fault(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    complain(format, args);
+    va_end(args);
+    return EXIT_FAULT;
+}

@@ -1,0 +1,140 @@
+/* From a variant's PTX to a cubin, with no driver. */
+#include <stdio.h>
+
+#include "compile/internal.h"
+
+static void add_escaped(cj_text *out, const char *text) {
+    while (*text) {
+        const size_t run = strcspn(text, "\n\r\"\\?");
+        cj_text_add_bytes(out, text, run);
+        text += run;
+        if (*text)
+            cj_text_printf(out, "\\%03o", (unsigned)*text++);
+    }
+}
+
+/* NVRTC takes no PTX, but it passes inline assembly through to its assembler. So the module goes
+ * in as the assembly of an empty kernel, between that kernel's end and the start of another. */
+static cj_status with_nvrtc(cj_arena *arena, const cj_request *request, const cj_ptx_text *ptx,
+                            cj_cubin *cubin) {
+    cj_text text = {.arena = arena};
+    cj_text_add(&text, "extern \"C\" __global__ void cj_before() { asm volatile(\"ret; }\\n");
+    add_escaped(&text, ptx->after_header);
+    cj_text_add(&text, "\\n.visible .entry cj_after() {\"); }\n");
+
+    cj_source source = {.options = request->source->assembler_options};
+    CJ_TRY(cj_text_finish(&text, &source.text));
+    cj_compiled compiled;
+    CJ_TRY(
+        cj_compile(arena,
+                   &(cj_compile_job){.target = request->target,
+                                     .source = &source,
+                                     .to_cubin = true,
+                                     .option = request->for_report ? "--ptxas-options=-v" : NULL},
+                   &compiled));
+    if (!compiled.code)
+        return cj_fail_compile("the kernel did not assemble", compiled.log);
+    *cubin = (cj_cubin){compiled.code, compiled.code_bytes, "NVRTC", compiled.log};
+    return CJ_OK;
+}
+
+/* Null if memory runs out. */
+static const char *read_log(cj_arena *arena, cj_link link, int (*get_size)(cj_link, size_t *),
+                            int (*get)(cj_link, char *)) {
+    size_t size = 0;
+    if (get_size(link, &size) != 0 || size == 0)
+        return "";
+    char *const log = cj_arena_alloc(arena, size + 1, 1);
+    return !log || get(link, log) == 0 ? log : "";
+}
+
+static cj_status run_link(cj_arena *arena, const cj_jitlink *jitlink, cj_link link, const char *ptx,
+                          cj_cubin *cubin) {
+    size_t size = 0;
+    if (jitlink->AddData(link, CJ_LINK_INPUT_PTX, ptx, strlen(ptx) + 1, "variant") == 0 &&
+        jitlink->Complete(link) == 0 && jitlink->GetLinkedCubinSize(link, &size) == 0) {
+        char *const output = cj_arena_alloc(arena, size + 1, 1);
+        *cubin = (cj_cubin){output, size, "nvJitLink",
+                            read_log(arena, link, jitlink->GetInfoLogSize, jitlink->GetInfoLog)};
+        if (!output || !cubin->log)
+            return cj_fail_memory();
+        if (jitlink->GetLinkedCubin(link, output) == 0)
+            return CJ_OK;
+    }
+    const char *const log = read_log(arena, link, jitlink->GetErrorLogSize, jitlink->GetErrorLog);
+    return cj_fail_compile("the kernel did not assemble",
+                           log && *log ? log : "nvJitLink gave no reason");
+}
+
+typedef struct linking {
+    cj_arena *arena;
+    const cj_request *request;
+    const char *ptx;
+    cj_cubin *cubin;
+} linking;
+
+static cj_status link_ptx(void *argument) {
+    const linking *const l = argument;
+    const cj_request *const request = l->request;
+    const cj_target *const target = request->target;
+    const cj_jitlink *jitlink = NULL;
+    CJ_TRY(cj_jitlink_open(&jitlink));
+    char arch[32];
+    (void)snprintf(arch, sizeof arch, "-arch=%s", target->name);
+    /* Its cache initialises CUDA. Early versions have none, and refuse the option. */
+    const char *all[] = {"-Xptxas=-v", arch, "-no-cache"};
+    const char **const options = all + !request->for_report;
+    const uint32_t needed = 1U + request->for_report;
+    cj_link link = NULL;
+    for (uint32_t count = needed + 1; jitlink->Create(&link, count, options) != 0; count--) {
+        if (link)
+            (void)jitlink->Destroy(&link);
+        link = NULL;
+        if (count == needed)
+            return cj_fail(CJ_ERROR_COMPILE, "%s cannot assemble for %s", jitlink->library.path,
+                           target->name);
+    }
+    const cj_status status = run_link(l->arena, jitlink, link, l->ptx, l->cubin);
+    (void)jitlink->Destroy(&link);
+    return status;
+}
+
+static cj_status with_jitlink(cj_arena *arena, const cj_request *request, const cj_ptx_text *ptx,
+                              cj_cubin *cubin) {
+    return cj_guarded_call(link_ptx, &(linking){arena, request, ptx->text, cubin});
+}
+
+cj_status cj_assemble(cj_arena *arena, const cj_request *request, const cj_ptx_text *ptx,
+                      bool whole, cj_cubin *cubin) {
+    bool known = false;
+    CJ_TRY(cj_nvrtc_knows(request->target, &known));
+    if (!known) {
+        *cubin = (cj_cubin){ptx->text, strlen(ptx->text) + 1, "the driver", ""};
+        return CJ_OK;
+    }
+    /* nvJitLink has no process of its own. */
+    if (request->source->assembler_options.count > 0 || request->target->isolation)
+        return with_nvrtc(arena, request, ptx, cubin);
+
+    if (!whole) {
+        if (with_jitlink(arena, request, ptx, cubin) == CJ_OK)
+            return CJ_OK;
+        cj_log(request->logger, CJ_LOG_INFO, "%s: assembling with NVRTC: %s", request->source->name,
+               cj_error_message());
+        return with_nvrtc(arena, request, ptx, cubin);
+    }
+    const cj_status status = with_nvrtc(arena, request, ptx, cubin);
+    if (status != CJ_ERROR_COMPILE)
+        return status;
+    const char *const log =
+        cj_arena_string(arena, cj_error_compile_log(), strlen(cj_error_compile_log()));
+    if (!log)
+        return cj_fail_memory();
+    if (with_jitlink(arena, request, ptx, cubin) != CJ_OK)
+        return cj_fail_compile("the kernel did not assemble", log);
+    cj_log(request->logger, CJ_LOG_WARNING,
+           "%s: assembled with nvJitLink, which can make a kernel several times slower, because "
+           "NVRTC could not: %s",
+           request->source->name, log);
+    return CJ_OK;
+}

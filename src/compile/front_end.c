@@ -1,0 +1,216 @@
+/* From a program's source to its PTX. */
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "compile/internal.h"
+
+/* ---- The prelude before the source, and the probes after it ---- */
+
+/* Errors in probes bear this file name. Value i is on line i + 1, and the kernel follows. */
+#define PROBE_FILE "constjit probes"
+
+static const char prelude[] = {
+#include "kernels_src/prelude.inc"
+};
+
+/* As a macro, so that #if sees it too. Floats go by their bits, which no locale or rounding alters.
+ */
+static void define_scalar(cj_text *out, const cj_value *scalar) {
+    const bool wide = scalar->element.size == 8;
+    const uint64_t sign = UINT64_C(1) << (8 * scalar->element.size - 1);
+    cj_text_printf(out, "#define %s ", scalar->name);
+    if (scalar->element.kind == CJ_KIND_FLOAT)
+        cj_text_printf(out, "__builtin_bit_cast(%s, 0x%" PRIx64 "U%s)\n", wide ? "double" : "float",
+                       scalar->detail, wide ? "LL" : "");
+    else if (scalar->element.kind == CJ_KIND_SIGNED && (scalar->detail & sign))
+        cj_text_printf(out, "(-%" PRIu64 "%s - 1)\n", ~scalar->detail & (sign - 1),
+                       wide ? "LL" : "");
+    else
+        cj_text_printf(out, "%" PRIu64 "%s%s\n", scalar->detail,
+                       scalar->element.kind == CJ_KIND_UNSIGNED && scalar->element.size >= 4 ? "U"
+                                                                                             : "",
+                       wide ? "LL" : "");
+}
+
+/* Of two names that differ only in spaces, the first counts. */
+static cj_status list_length(cj_text *out, cj_map *listed, const cj_value *value) {
+    char *const name = cj_arena_alloc(out->arena, strlen(value->name) + 1, 1);
+    size_t length = 0;
+    if (!name)
+        return cj_fail_memory();
+    for (const char *at = value->name; *at; at++)
+        if (*at != ' ')
+            name[length++] = *at;
+    if (cj_map_find(listed, name, length) != CJ_NONE)
+        return CJ_OK;
+    cj_text_printf(out, " CJ_BOUND_AS_(\"%s\", %u, %u, %d)", name, value->bytes, value->bare_count,
+                   value->ragged ? (int)value->detail : -1);
+    return cj_map_add(listed, out->arena, name, length, 0);
+}
+
+static cj_status generate_prelude(cj_arena *arena, const cj_request *request, cj_stand_in stand_in,
+                                  const char **text) {
+    const cj_value *const values = request->values;
+    cj_text out = {.arena = arena};
+    cj_map listed = {0};
+    cj_text_printf(&out, "#define CJ_STAND_IN_ %d\n#define CJ_BOUND_", stand_in.length);
+    for (size_t i = 0; i < request->value_count; i++)
+        if (!values[i].scalar && !values[i].name_only && !request->any_length)
+            CJ_TRY(list_length(&out, &listed, &values[i]));
+    cj_text_printf(&out, "\n#line 1\n%s", prelude);
+    if (stand_in.ignore_asserts)
+        cj_text_add(&out, "#define static_assert(...) static_assert(true, \"\")\n");
+    /* Not options, which would reach NVRTC's own header, where -DT=float breaks every template. */
+    cj_text_add(&out, request->source->defines);
+    for (size_t i = 0; i < request->value_count; i++)
+        if (values[i].scalar)
+            define_scalar(&out, &values[i]);
+    return cj_text_finish(&out, text);
+}
+
+static cj_status generate_probed_source(cj_arena *arena, const cj_request *request,
+                                        const char **text) {
+    cj_text out = {.arena = arena};
+    cj_text_add(&out, request->source->text);
+    /* A qualified name finds these only if the source has not declared it. */
+    for (size_t i = 0; i < request->value_count; i++)
+        if (request->values[i].guessed)
+            cj_text_printf(&out,
+                           "namespace " CJ_GUESS_NAMESPACE
+                           " { __device__ char %s; } using namespace " CJ_GUESS_NAMESPACE ";\n",
+                           request->values[i].name);
+    cj_text_add(&out, "#line 1 \"" PROBE_FILE "\"\n");
+    for (size_t i = 0; i < request->value_count; i++)
+        if (request->values[i].scalar)
+            cj_text_add(&out, "\n");
+        else
+            cj_text_printf(&out, "CJ_PROBE_CONSTANT_(" CJ_CONSTANT_PROBE ", ::%s)\n", i,
+                           request->values[i].name);
+    if (request->kernel)
+        cj_text_printf(&out, "CJ_PROBE_KERNEL_(" CJ_KERNEL_PROBE ", ::%s)\n", request->kernel);
+    return cj_text_finish(&out, text);
+}
+
+/* The value whose probe caused a log's first error. Null means the kernel's probe, if any. */
+static const cj_value *failed_probe(const cj_request *request, const char *log) {
+    /* An error inside one of the prelude's templates names the probe's line further down. */
+    const char *const error = cj_first_error(log);
+    const char *at = strstr(error, PROBE_FILE);
+    if (!at)
+        return NULL;
+    if (at == error)
+        at += strlen(PROBE_FILE "(");
+    else
+        for (at -= strlen(" of "); at > error && at[-1] != ' ';)
+            at--;
+    const unsigned long line = strtoul(at, NULL, 10);
+    return line >= 1 && line <= request->value_count ? &request->values[line - 1] : NULL;
+}
+
+/* ---- Translating, and explaining a failure ---- */
+
+static cj_status compile(cj_arena *arena, const cj_request *request, cj_stand_in stand_in,
+                         cj_unit *unit, cj_compiled *compiled) {
+    CJ_TRY(generate_prelude(arena, request, stand_in, &unit->prelude));
+    cj_source source = *request->source;
+    source.text = unit->source;
+    const cj_compile_job job = {
+        request->target, &source, unit->prelude,
+        request->kernel, false,   request->with_lines && !source.has_lines ? "-lineinfo" : NULL};
+    return cj_compile(arena, &job, compiled);
+}
+
+/* Advice for errors whose cause is in how constjit is used. */
+static const struct {
+    const char *error, *advice;
+} advice[] = {
+    {"incomplete type", "If that is an unsized array, declare it `extern __constant__`, and take "
+                        "its length with CJ_LEN."},
+    {"not allowed in JIT mode",
+     "Keep device code only: move host functions out, or put them under #ifndef __CUDACC_RTC__."},
+    {"cannot open source file", "Add its folder to .include_paths, or for a toolkit header set "
+                                "CUDA_HOME. Host headers cannot be used: keep device code only."},
+};
+
+/* `plain_log` is from the compile with no stand-in. An error may be the stand-in's doing if that
+ * log lacks it, or needs a length on the same line. */
+static bool may_be_stand_ins(const char *error, size_t length, const char *plain_log) {
+    char needs_length[PATH_MAX];
+    const char *const place_end = memmem(error, length, ": error", strlen(": error"));
+    (void)snprintf(needs_length, sizeof needs_length,
+                   "%.*s: error: expression must have a constant value",
+                   (int)(place_end ? place_end - error : 0), error);
+    return strstr(plain_log, "cj_unbound_length") &&
+           (!memmem(plain_log, strlen(plain_log), error, length) ||
+            (place_end && strstr(plain_log, needs_length)));
+}
+
+static cj_status fail_source(const char *log, const char *plain_log) {
+    const char *const error = cj_first_error(log);
+    const size_t length = strcspn(error, "\n");
+    if (may_be_stand_ins(error, length, plain_log)) {
+        (void)cj_fail_compile(
+            "the source needs the length of a constant that has no value; bind each one whose "
+            "CJ_LEN it "
+            "uses as a constant expression. With a stand-in length, compilation failed",
+            log);
+        return CJ_ERROR_UNBOUND;
+    }
+    (void)cj_fail_compile("compilation failed", log);
+    for (size_t i = 0; i < sizeof advice / sizeof *advice; i++)
+        if (memmem(error, length, advice[i].error, strlen(advice[i].error)))
+            cj_error_append("\n%s", advice[i].advice);
+    return CJ_ERROR_COMPILE;
+}
+
+/* The source is at fault if it fails alone too. Otherwise it is a name that was probed. */
+static cj_status diagnose(cj_arena *arena, const cj_request *request, cj_stand_in stand_in,
+                          const cj_compiled *plain, const cj_compiled *stood_in) {
+    cj_request bare = *request;
+    bare.kernel = NULL;
+    cj_unit unit = {.source = request->source->text};
+    cj_compiled alone;
+    CJ_TRY(compile(arena, &bare, stand_in, &unit, &alone));
+    if (!alone.code)
+        return fail_source(alone.log, plain->log);
+    const cj_value *const value = failed_probe(request, stood_in->log);
+    if (!value && !request->kernel)
+        return cj_fail_compile("compilation failed", stood_in->log);
+    CJ_TRY(cj_ptx_read(arena, alone.code, &unit.ptx));
+    const cj_status status =
+        value ? cj_fail_unknown(arena, &unit.ptx, CJ_SYMBOL_CONSTANT, value->name)
+              : cj_fail_unknown(arena, &unit.ptx, CJ_SYMBOL_KERNEL, request->kernel);
+    cj_error_set_compile_log(stood_in->log);
+    return status;
+}
+
+cj_status cj_translate(cj_arena *arena, const cj_request *request, cj_stand_in stand_in,
+                       cj_unit *unit) {
+    *unit = (cj_unit){.prelude = "", .source = request->source->text, .warnings = ""};
+    if (request->source->is_ptx) {
+        CJ_TRY(cj_ptx_read(arena, unit->source, &unit->ptx));
+        return cj_probe_ptx(arena, request, &unit->ptx, &unit->probes);
+    }
+    CJ_TRY(generate_probed_source(arena, request, &unit->source));
+    cj_compiled compiled;
+    CJ_TRY(compile(arena, request, (cj_stand_in){0}, unit, &compiled));
+    if (!compiled.code && stand_in.length == 0)
+        return cj_fail_compile("compilation failed", compiled.log);
+    if (!compiled.code) {
+        const cj_compiled plain = compiled;
+        CJ_TRY(compile(arena, request, stand_in, unit, &compiled));
+        if (!compiled.code)
+            return diagnose(arena, request, stand_in, &plain, &compiled);
+        unit->stood_in = true;
+    }
+    /* The compiler only warns of this, and emits a trap that would end the whole context. */
+    if (strstr(compiled.log, "Cannot store to pointer that points to constant"))
+        return cj_fail_compile("a kernel writes to a __constant__, which only the host may do",
+                               compiled.log);
+    unit->warnings = compiled.log;
+    CJ_TRY(cj_ptx_read(arena, compiled.code, &unit->ptx));
+    return cj_read_probes(arena, request, &unit->ptx, compiled.kernel_symbol, &unit->probes);
+}

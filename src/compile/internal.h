@@ -1,0 +1,137 @@
+/* The steps of a compile. */
+#ifndef CJ_COMPILE_INTERNAL_H
+#define CJ_COMPILE_INTERNAL_H
+
+#include <stdbool.h>
+
+#include "compile/compile.h"
+
+/* ---- Probes, and the symbols of a translation ---- */
+
+#define CJ_KERNEL_PROBE "cj_kernel_probe"
+#define CJ_CONSTANT_PROBE "cj_constant_probe_%zu" /* with the value's index */
+
+#define CJ_GUESS_NAMESPACE "cj_wrong_guess"
+
+cj_status cj_read_probes(cj_arena *arena, const cj_request *request, const cj_ptx *ptx,
+                         const char *kernel_symbol, cj_probes *probes);
+/* Fails with CJ_ERROR_NOT_FOUND, and suggests the nearest name. */
+cj_status cj_fail_unknown(cj_arena *arena, const cj_ptx *ptx, cj_symbol_kind kind,
+                          const char *name);
+
+/* Whether the prelude made this symbol, to record that a kernel macro is applied to its pointee. */
+bool cj_is_length_trace(const cj_symbol *symbol);
+/* The same, for the row macros alone. */
+bool cj_is_row_trace(const cj_symbol *symbol);
+
+/* Why a variable or a constant cannot be given an address at launch, or null. */
+const char *cj_pointer_obstacle(const cj_symbol *symbol, const cj_use *use);
+/* The same for a variable, which must also start with a value that the host can write. */
+const char *cj_variable_obstacle(const cj_symbol *symbol, const cj_use *use);
+
+/* ---- One run of NVRTC ---- */
+
+#define CJ_PRELUDE_NAME "constjit_prelude.cuh"
+
+typedef struct cj_compile_job {
+    const cj_target *target;
+    const cj_source *source;
+    const char *prelude; /* comes before the source, or null */
+    const char *kernel;  /* a name to look up, or null */
+    bool to_cubin;       /* else to PTX */
+    const char *option;  /* one more, or null */
+} cj_compile_job;
+
+/* Errors in the source are no failure here: they leave `code` null. */
+cj_status cj_compile(cj_arena *arena, const cj_compile_job *job, cj_compiled *compiled);
+
+/* A GPU that it does not know gets the PTX of an earlier one. */
+cj_status cj_nvrtc_knows(const cj_target *target, bool *knows);
+
+cj_status cj_probe_ptx(cj_arena *arena, const cj_request *request, const cj_ptx *ptx,
+                       cj_probes *probes);
+
+/* ---- Choosing each table's home, and laying the homes out ---- */
+
+/* A constant or a __device__ variable that the kernel uses. */
+typedef struct cj_table {
+    const char *name;
+    size_t bytes;     /* at least 1, unless it varies */
+    size_t alignment; /* raised by the plan */
+    bool bound;       /* the launch supplies it; if not, it stays as the source declared it */
+    bool stored;      /* its value comes from the program, not the launch */
+    bool on_device;   /* its value lies in device memory */
+    bool varies;      /* its length is the launch's, so it must be in global memory */
+    bool tied;        /* all such tables have one home */
+    bool far;         /* code that cannot see the kernel's parameters needs its address */
+    cj_home wanted;   /* for an unbound one, only the bank is a demand */
+    cj_reads reads;
+    const char *pinned;   /* why it cannot move to params, or null */
+    const char *anchored; /* why it cannot move to global memory, or null */
+    uint32_t tag;         /* the caller's */
+
+    /* Set by the plan. A bound table in global memory has its address in the bank or in params. */
+    cj_home home, slot_home;
+    const char *reason;
+    size_t offset; /* within `slot_home` */
+} cj_table;
+
+static inline bool cj_table_has_pointer(const cj_table *table) {
+    return table->bound && table->home == CJ_HOME_GLOBAL;
+}
+
+/* What it takes in its `slot_home`. */
+static inline size_t cj_table_slot_bytes(const cj_table *table) {
+    return cj_table_has_pointer(table) ? CJ_POINTER_BYTES : table->bytes;
+}
+
+typedef struct cj_plan {
+    cj_table *tables;
+    size_t count;
+    size_t arg_bytes;   /* taken by the kernel's own parameters */
+    size_t param_limit; /* for those and the tables together */
+
+    /* Set by the plan. */
+    size_t bank_bytes, param_bytes;
+} cj_plan;
+
+/* Sorts the tables into the order in which they must be declared. */
+cj_status cj_plan_homes(cj_plan *plan);
+
+/* ---- Placing: what a kernel uses, and where each table goes ---- */
+
+typedef struct cj_layout {
+    cj_flow flow;
+    cj_size_symbol *sizes;
+    uint32_t *value_of;       /* for each symbol, the index of the value bound to it, or CJ_NONE */
+    cj_plan plan;             /* the tags of its tables are symbols */
+    cj_placement *placements; /* for the tables that do not stay as declared */
+    size_t placement_count;
+} cj_layout;
+
+static inline cj_placement cj_placement_of(const cj_table *table) {
+    return (cj_placement){table->tag, table->slot_home, cj_table_has_pointer(table), table->bytes,
+                          table->alignment};
+}
+
+cj_status cj_lay_out(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                     cj_layout *layout);
+
+/* ---- Assembling and packing ---- */
+
+typedef struct cj_cubin {
+    const char *bytes;
+    size_t size;
+    const char *assembler; /* its name */
+    const char *log;
+} cj_cubin;
+
+/* Uses NVRTC if the module is better assembled `whole`, and else nvJitLink, which is quicker. Each
+ * is the other's fallback. */
+cj_status cj_assemble(cj_arena *arena, const cj_request *request, const cj_ptx_text *ptx,
+                      bool whole, cj_cubin *cubin);
+
+cj_status cj_pack_image(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                        const cj_layout *layout, const cj_cubin *cubin, cj_image **image);
+
+#endif

@@ -1,0 +1,261 @@
+/* Writes the results of a compile as an image. */
+#include "compile/internal.h"
+
+typedef struct packer {
+    cj_text out;
+    const cj_request *request;
+    const cj_unit *unit;
+    const cj_layout *layout;
+    cj_image header;
+    cj_image_constant *constants;
+    cj_image_variable *variables;
+    cj_image_size *sizes;
+    uint64_t compiled_in;
+} packer;
+
+static uint32_t add_block(cj_text *out, const void *bytes, size_t size) {
+    cj_text_add_bytes(out, NULL, cj_align_up(out->length, sizeof(max_align_t)) - out->length);
+    const size_t offset = out->length;
+    cj_text_add_bytes(out, bytes, size);
+    return (uint32_t)offset;
+}
+
+static uint32_t add_string(cj_text *out, const char *string) {
+    const size_t offset = out->length;
+    cj_text_add_bytes(out, string, strlen(string) + 1);
+    return (uint32_t)offset;
+}
+
+/* Returns 0 if the symbol starts out as zeros. */
+static uint32_t add_initial(cj_text *out, const cj_symbol *symbol, uint64_t *hash) {
+    if (!symbol->variable.initialiser || symbol->variable.unsized)
+        return 0;
+    const uint32_t offset = add_block(out, NULL, symbol->variable.bytes);
+    if (!out->failed) {
+        (void)cj_ptx_initial_bytes(symbol, out->data + offset, symbol->variable.bytes);
+        *hash = cj_hash(out->data + offset, symbol->variable.bytes);
+    }
+    return offset;
+}
+
+static cj_image_constant *add_constant(packer *p, uint32_t symbol, const char *name,
+                                       const char *reason) {
+    cj_image_constant *const constant = &p->constants[p->header.constant_count++];
+    constant->name = add_string(&p->out, name);
+    constant->symbol = add_string(&p->out, p->unit->ptx.symbols[symbol].name);
+    constant->reason = add_string(&p->out, reason);
+    constant->value = p->layout->value_of[symbol];
+    if (constant->value != CJ_NONE)
+        constant->type = p->unit->probes.constants[constant->value].type;
+    return constant;
+}
+
+static const cj_image_constant *add_table(packer *p, const cj_table *table) {
+    cj_image_constant *const constant = add_constant(p, table->tag, table->name, table->reason);
+    constant->home = table->home;
+    constant->offset = (uint32_t)table->offset;
+    constant->bytes = (uint32_t)table->bytes;
+    constant->alignment = (uint32_t)table->alignment;
+    constant->reads = table->reads;
+    constant->on_device = table->on_device;
+    const cj_use *const use = &p->layout->flow.uses[table->tag];
+    constant->constant_loads = table->home != CJ_HOME_GLOBAL && !use->generic_loads && !use->lost;
+    constant->declaration = (uint32_t)p->out.length;
+    const cj_placement placement = cj_placement_of(table);
+    cj_ptx_write_declaration(&p->out, &p->unit->ptx, &placement);
+    cj_text_add_bytes(&p->out, NULL, 1);
+    if (table->bound)
+        constant->initial =
+            add_initial(&p->out, &p->unit->ptx.symbols[table->tag], &constant->initial_hash);
+    return constant;
+}
+
+static bool is_variable(const packer *p, const cj_table *table) {
+    return p->unit->ptx.symbols[table->tag].kind == CJ_SYMBOL_GLOBAL;
+}
+
+static bool is_size(const packer *p, const cj_table *table) {
+    return p->layout->sizes[table->tag].array != CJ_NONE;
+}
+
+/* Returns its index among the pointers and sizes. */
+static uint32_t add_size(packer *p, const cj_table *table) {
+    const cj_size_symbol size = p->layout->sizes[table->tag];
+    const uint32_t value = p->layout->value_of[size.array];
+    p->sizes[p->header.size_count] =
+        (cj_image_size){value, size.kind, p->unit->probes.constants[value].type.element.size};
+    return p->header.pointer_count + p->header.size_count++;
+}
+
+static void add_internal(packer *p, const cj_table *table, uint32_t index) {
+    cj_image_constant *const constant = add_constant(p, table->tag, table->name, "");
+    constant->value = p->header.value_count + index;
+    constant->home = table->slot_home;
+    constant->offset = (uint32_t)table->offset;
+    constant->bytes = (uint32_t)cj_table_slot_bytes(table);
+    constant->internal = true;
+}
+
+static void add_slots(packer *p, cj_home home, uint32_t *count) {
+    const cj_plan *const plan = &p->layout->plan;
+    uint32_t next_table = 0;
+    uint32_t next_variable = p->header.global_count;
+    for (const cj_table *table = plan->tables; table < plan->tables + plan->count; table++) {
+        const uint32_t pointer = is_variable(p, table) ? next_variable++ : next_table;
+        next_table += cj_table_has_pointer(table) && !is_variable(p, table);
+        if (!table->bound || table->slot_home != home)
+            continue;
+        ++*count;
+        if (cj_table_has_pointer(table))
+            add_internal(p, table, pointer);
+        else if (is_size(p, table))
+            add_internal(p, table, add_size(p, table));
+        else if (cj_is_staged(add_table(p, table),
+                              &p->request->values[p->layout->value_of[table->tag]]))
+            p->header.staged_bytes += (uint32_t)table->bytes;
+        if (home == CJ_HOME_BANK)
+            p->header.upload_bytes = (uint32_t)(table->offset + cj_table_slot_bytes(table));
+    }
+}
+
+static void add_constants(packer *p) {
+    const cj_plan *const plan = &p->layout->plan;
+    for (const cj_table *table = plan->tables; table < plan->tables + plan->count; table++) {
+        p->header.pointer_count += cj_table_has_pointer(table);
+        p->header.global_count += cj_table_has_pointer(table) && !is_variable(p, table);
+    }
+    add_slots(p, CJ_HOME_PARAMS, &p->header.param_count);
+    add_slots(p, CJ_HOME_BANK, &p->header.upload_count);
+    /* Bound tables come first in the plan. */
+    for (const cj_table *table = plan->tables; table < plan->tables + plan->count; table++)
+        if (!is_variable(p, table) && (cj_table_has_pointer(table) || !table->bound))
+            (void)add_table(p, table);
+    for (uint32_t i = 0; i < p->request->value_count; i++) {
+        const uint32_t symbol = p->unit->probes.constants[i].symbol;
+        if (!p->request->values[i].scalar && !p->layout->flow.reached[symbol])
+            add_constant(p, symbol, p->request->values[i].name, "the kernel does not read it")
+                ->declaration = add_string(&p->out, "");
+    }
+}
+
+/* Of the lengths and scalars that the code could see. */
+static cj_status hash_compiled_in(packer *p) {
+    const cj_ptx *const ptx = &p->unit->ptx;
+    bool *const traced = cj_arena_alloc(p->out.arena, ptx->symbol_count, sizeof *traced);
+    if (!traced)
+        return cj_fail_memory();
+    for (uint32_t i = 0; !p->request->any_length && i < ptx->symbol_count; i++)
+        if (cj_is_length_trace(&ptx->symbols[i]) && cj_ptx_pointee(&ptx->symbols[i]) != CJ_NONE)
+            traced[cj_ptx_pointee(&ptx->symbols[i])] = true;
+    for (size_t i = 0; i < p->request->value_count; i++) {
+        const cj_value *const value = &p->request->values[i];
+        const cj_probed_constant *const constant = &p->unit->probes.constants[i];
+        const uint64_t words[] = {cj_hash(value->name, strlen(value->name)), value->bytes,
+                                  value->detail};
+        if (value->scalar || (constant->type.capacity == 0 && traced[constant->symbol]))
+            p->compiled_in += cj_hash(words, sizeof words);
+    }
+    return CJ_OK;
+}
+
+static cj_status add_variable(packer *p, uint32_t index, const char *obstacle) {
+    const cj_symbol *const symbol = &p->unit->ptx.symbols[index];
+    const cj_use *const use = &p->layout->flow.uses[index];
+    const char *const key = cj_stable_name(p->out.arena, symbol->name);
+    if (!key)
+        return cj_fail_memory();
+    cj_image_variable *const variable = &p->variables[p->header.variable_count++];
+    variable->name = add_string(&p->out, cj_symbol_label(p->out.arena, symbol));
+    variable->key = add_string(&p->out, key);
+    variable->writable = use->stored_to || use->lost;
+
+    if (obstacle) {
+        /* An initialiser is an obstacle to all; past any other, another kernel or the host may
+         * write. */
+        variable->writable |= cj_ptx_pointee(symbol) == CJ_NONE;
+        variable->obstacle = add_string(&p->out, obstacle);
+        return CJ_OK;
+    }
+    variable->bytes = (uint32_t)symbol->variable.bytes;
+    variable->initial = add_initial(&p->out, symbol, &variable->meaning);
+    /* The compiler shrinks a static that is only ever given one value to a flag that stands for it.
+     */
+    if (cj_is_function_static(symbol->name) && variable->bytes == 1)
+        variable->meaning += p->compiled_in;
+    return CJ_OK;
+}
+
+static cj_status add_variables(packer *p) {
+    const cj_plan *const plan = &p->layout->plan;
+    const cj_flow *const flow = &p->layout->flow;
+    for (const cj_table *table = plan->tables; table < plan->tables + plan->count; table++)
+        if (is_variable(p, table))
+            CJ_TRY(add_variable(p, table->tag, NULL));
+    for (uint32_t i = 0; i < p->unit->ptx.symbol_count; i++) {
+        const cj_symbol *const symbol = &p->unit->ptx.symbols[i];
+        const char *const obstacle = flow->reached[i] && cj_is_program_variable(symbol)
+                                         ? cj_variable_obstacle(symbol, &flow->uses[i])
+                                         : NULL;
+        if (obstacle)
+            CJ_TRY(add_variable(p, i, obstacle));
+    }
+    return CJ_OK;
+}
+
+static cj_status check_size(uint64_t bytes) {
+    return bytes > UINT32_MAX
+               ? cj_fail(CJ_ERROR_LIMIT,
+                         "the compiled kernel and its initial values are larger than 4 GiB")
+               : CJ_OK;
+}
+
+/* A few bytes of PTX can initialise a gigabyte, so these are added up before any is written. */
+static uint64_t initial_bytes(const cj_ptx *ptx, const cj_plan *plan) {
+    uint64_t bytes = 0;
+    for (const cj_table *table = plan->tables; table < plan->tables + plan->count; table++)
+        if (table->bound && ptx->symbols[table->tag].variable.initialiser)
+            bytes += ptx->symbols[table->tag].variable.bytes;
+    return bytes;
+}
+
+cj_status cj_pack_image(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                        const cj_layout *layout, const cj_cubin *cubin, cj_image **image) {
+    const cj_plan *const plan = &layout->plan;
+    CJ_TRY(check_size(initial_bytes(&unit->ptx, plan)));
+    packer p = {
+        {.arena = arena},
+        request,
+        unit,
+        layout,
+        {.arg_count = (uint32_t)unit->probes.arg_count,
+         .bank_bytes = (uint32_t)plan->bank_bytes,
+         .param_bytes = (uint32_t)plan->param_bytes,
+         .value_count = (uint32_t)request->value_count},
+        cj_arena_alloc(arena, 2 * plan->count + request->value_count, sizeof(cj_image_constant)),
+        cj_arena_alloc(arena, unit->ptx.symbol_count, sizeof(cj_image_variable)),
+        cj_arena_alloc(arena, plan->count, sizeof(cj_image_size)),
+        0};
+    if (!p.constants || !p.variables || !p.sizes)
+        return cj_fail_memory();
+    cj_image *const header = &p.header;
+    (void)add_block(&p.out, NULL, sizeof *header);
+    add_constants(&p);
+    CJ_TRY(hash_compiled_in(&p));
+    CJ_TRY(add_variables(&p));
+    header->entry = add_string(&p.out, unit->ptx.symbols[unit->probes.kernel].name);
+    header->assembler = add_string(&p.out, cubin->assembler);
+    header->args = add_block(&p.out, unit->probes.args, header->arg_count * sizeof(cj_type));
+    header->constants =
+        add_block(&p.out, p.constants, header->constant_count * sizeof *p.constants);
+    header->variables =
+        add_block(&p.out, p.variables, header->variable_count * sizeof *p.variables);
+    header->sizes = add_block(&p.out, p.sizes, header->size_count * sizeof *p.sizes);
+    header->extra_count = header->pointer_count + header->size_count;
+    header->cubin = add_block(&p.out, cubin->bytes, cubin->size);
+    header->bytes = (uint32_t)p.out.length;
+    if (p.out.failed)
+        return cj_fail_memory();
+    CJ_TRY(check_size(p.out.length));
+    *image = memcpy(p.out.data, header, sizeof *header);
+    return CJ_OK;
+}

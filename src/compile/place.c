@@ -1,0 +1,188 @@
+/* Decides what a variant's kernel uses, and where each table goes. */
+#include "compile/internal.h"
+
+static cj_status match_values(const cj_request *request, const cj_unit *unit, uint32_t *value_of) {
+    for (uint32_t i = 0; i < unit->ptx.symbol_count; i++)
+        value_of[i] = CJ_NONE;
+    for (uint32_t i = 0; i < request->value_count; i++) {
+        if (request->values[i].scalar)
+            continue;
+        const cj_probed_constant *const constant = &unit->probes.constants[i];
+        CJ_TRY(cj_check_value(&constant->type, &request->values[i]));
+        if (value_of[constant->symbol] != CJ_NONE)
+            return cj_fail(
+                CJ_ERROR_INVALID, "\"%s\" and \"%s\" are the same constant; bind it by one name",
+                request->values[value_of[constant->symbol]].name, request->values[i].name);
+        value_of[constant->symbol] = i;
+    }
+    return CJ_OK;
+}
+
+static cj_table *new_table(const cj_request *request, const cj_unit *unit, uint32_t index,
+                           cj_layout *layout) {
+    const cj_variable *const variable = &unit->ptx.symbols[index].variable;
+    const cj_use *const use = &layout->flow.uses[index];
+    cj_table *const table = &layout->plan.tables[layout->plan.count++];
+    *table = (cj_table){.bytes = variable->bytes,
+                        .alignment = variable->alignment,
+                        .tied = use->tied,
+                        .far = use->in_function || request->bank_only,
+                        .pinned = cj_pin_reason(use->pin),
+                        .tag = index};
+    return table;
+}
+
+/* To the plan, a variable that is shared is a stored table in global memory. */
+static void add_variable(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                         uint32_t index, cj_layout *layout) {
+    const cj_symbol *const symbol = &unit->ptx.symbols[index];
+    if (!cj_is_program_variable(symbol) || cj_variable_obstacle(symbol, &layout->flow.uses[index]))
+        return;
+    cj_table *const table = new_table(request, unit, index, layout);
+    table->name = cj_symbol_label(arena, symbol);
+    table->bound = table->stored = true;
+    table->wanted = CJ_HOME_GLOBAL;
+}
+
+static cj_status fail_unbound(const cj_request *request, const char *name) {
+    return cj_fail(CJ_ERROR_UNBOUND,
+                   "kernel \"%s\" uses constant \"%s\", which has no value; pass it in CJ_CONSTS, "
+                   "or store it with cj_program_set",
+                   request->kernel, name);
+}
+
+/* An exact variant reaches a size only where the launch has none to give. */
+static cj_status add_size(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                          uint32_t index, cj_layout *layout) {
+    const cj_size_symbol size = layout->sizes[index];
+    const char *const name = cj_symbol_label(arena, &unit->ptx.symbols[size.array]);
+    const uint32_t value = layout->value_of[size.array];
+    if (value == CJ_NONE)
+        return fail_unbound(request, name);
+    if (size.kind != CJ_SIZE_LENGTH && !request->values[value].ragged)
+        return cj_fail(CJ_ERROR_MISMATCH,
+                       "kernel \"%s\" reads constant \"%s\" by rows, but its value is a plain "
+                       "array; bind it with CJ_RAGGED",
+                       request->kernel, name);
+    cj_table *const table = new_table(request, unit, index, layout);
+    table->name = cj_format(arena, "%s (size %d)", name, (int)size.kind);
+    table->bound = true;
+    table->reads = CJ_READS_UNIFORM;
+    table->anchored = "it is a length";
+    return table->name ? CJ_OK : cj_fail_memory();
+}
+
+static cj_status add_constant(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                              uint32_t index, cj_reads reads, cj_layout *layout) {
+    const cj_symbol *const symbol = &unit->ptx.symbols[index];
+    const cj_use *const use = &layout->flow.uses[index];
+    cj_table *const table = new_table(request, unit, index, layout);
+    table->reads = reads;
+    if (layout->value_of[index] == CJ_NONE) {
+        table->wanted = request->bank_only ? CJ_HOME_BANK : request->home;
+        table->anchored = use->unclear ? cj_pin_reason(CJ_PIN_UNCLEAR) : NULL;
+        table->name = cj_symbol_label(arena, symbol);
+        return symbol->variable.unsized ? fail_unbound(request, table->name) : CJ_OK;
+    }
+    const cj_value *const value = &request->values[layout->value_of[index]];
+    table->name = value->name;
+    table->bound = true;
+    table->stored = value->origin != CJ_FROM_LAUNCH;
+    table->wanted = value->home;
+    table->on_device = value->on_device;
+    table->anchored = cj_pointer_obstacle(symbol, use);
+    table->varies = symbol->variable.unsized && request->any_length;
+    /* PTX has no empty arrays. */
+    if (symbol->variable.unsized && !table->varies)
+        table->bytes = cj_payload_of(value).bytes > 0 ? cj_payload_of(value).bytes : 1;
+    return CJ_OK;
+}
+
+/* The array of a trace whose size the launch did not give, or CJ_NONE. */
+static uint32_t unmeasured(const cj_request *request, const cj_unit *unit, const cj_layout *layout,
+                           const cj_symbol *trace) {
+    const uint32_t array = cj_is_length_trace(trace) ? cj_ptx_pointee(trace) : CJ_NONE;
+    if (array == CJ_NONE || !unit->ptx.symbols[array].variable.unsized)
+        return CJ_NONE;
+    const uint32_t value = layout->value_of[array];
+    return value == CJ_NONE || (cj_is_row_trace(trace) && !request->values[value].ragged) ? array
+                                                                                          : CJ_NONE;
+}
+
+static cj_status add_tables(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                            cj_layout *layout) {
+    const cj_ptx *const ptx = &unit->ptx;
+    cj_reading *readings = NULL;
+    CJ_TRY(cj_ptx_divergence(arena, ptx, unit->probes.kernel, &layout->flow, &readings));
+    for (uint32_t i = 0; i < ptx->symbol_count; i++) {
+        if (!layout->flow.reached[i])
+            continue;
+        if (layout->sizes[i].array != CJ_NONE)
+            CJ_TRY(add_size(arena, request, unit, i, layout));
+        else if (ptx->symbols[i].kind == CJ_SYMBOL_CONSTANT)
+            CJ_TRY(add_constant(arena, request, unit, i, readings[i].reads, layout));
+        else
+            add_variable(arena, request, unit, i, layout);
+    }
+    return CJ_OK;
+}
+
+/* A stand-in length leaves no trace in the code that it shaped. So translate with others, and see
+ * that this kernel comes out the same. Not every source compiles at the small odd one. */
+static cj_status check_stand_in(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                                const cj_layout *layout) {
+    cj_unit large;
+    cj_unit odd;
+    CJ_TRY(cj_translate(arena, request, (cj_stand_in){2 * CJ_STAND_IN_LENGTH, true}, &large));
+    const cj_status status = cj_translate(arena, request, (cj_stand_in){3, true}, &odd);
+    const bool have_odd = status == CJ_OK;
+    /* These say nothing about the source. */
+    if (status == CJ_ERROR_MEMORY || status == CJ_ERROR_STOPPED || status == CJ_ERROR_UNAVAILABLE)
+        return status;
+    if (cj_ptx_same_reach(&unit->ptx, layout->flow.reached, &large.ptx) &&
+        (!have_odd || cj_ptx_same_reach(&unit->ptx, layout->flow.reached, &odd.ptx)))
+        return CJ_OK;
+    const char *separator = "";
+    cj_error_start("kernel \"%s\" depends on the length of a constant that has no value: ",
+                   request->kernel);
+    for (const cj_symbol *trace = unit->ptx.symbols;
+         trace < unit->ptx.symbols + unit->ptx.symbol_count; trace++) {
+        const uint32_t array = unmeasured(request, unit, layout, trace);
+        if (array == CJ_NONE)
+            continue;
+        cj_error_append("%s\"%s\"", separator, cj_symbol_label(arena, &unit->ptx.symbols[array]));
+        separator = " or ";
+    }
+    cj_error_append("; pass it in CJ_CONSTS, or store it with cj_program_set");
+    return CJ_ERROR_UNBOUND;
+}
+
+cj_status cj_lay_out(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                     cj_layout *layout) {
+    const cj_ptx *const ptx = &unit->ptx;
+    *layout =
+        (cj_layout){.value_of = cj_arena_alloc(arena, ptx->symbol_count, sizeof(uint32_t)),
+                    .plan = {.tables = cj_arena_alloc(arena, ptx->symbol_count, sizeof(cj_table)),
+                             .arg_bytes = ptx->symbols[unit->probes.kernel].function.param_bytes,
+                             .param_limit = cj_param_limit(request->target->arch, ptx->version,
+                                                           request->target->driver_version)},
+                    .placements = cj_arena_alloc(arena, ptx->symbol_count, sizeof(cj_placement))};
+    if (!layout->value_of || !layout->plan.tables || !layout->placements)
+        return cj_fail_memory();
+    CJ_TRY(match_values(request, unit, layout->value_of));
+    CJ_TRY(cj_ptx_flow(arena, ptx, unit->probes.kernel, &layout->flow));
+    CJ_TRY(cj_find_sizes(arena, ptx, &layout->sizes));
+    if (unit->stood_in && request->any_length)
+        return cj_fail(CJ_ERROR_UNSUPPORTED, "there is no any-length variant, as " CJ_NEEDS_LENGTHS
+                                             "; use exact or adaptive sizing");
+    CJ_TRY(add_tables(arena, request, unit, layout));
+    if (unit->stood_in)
+        CJ_TRY(check_stand_in(arena, request, unit, layout));
+
+    CJ_TRY(cj_plan_homes(&layout->plan));
+    for (const cj_table *table = layout->plan.tables;
+         table < layout->plan.tables + layout->plan.count; table++)
+        if (table->bound || table->home == CJ_HOME_GLOBAL)
+            layout->placements[layout->placement_count++] = cj_placement_of(table);
+    return CJ_OK;
+}

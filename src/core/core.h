@@ -1,0 +1,266 @@
+/* The data that all other folders pass around: values and images. No CUDA, no I/O, no locks. */
+#ifndef CJ_CORE_H
+#define CJ_CORE_H
+
+#include <stdbool.h>
+
+#include "base/base.h"
+
+/* ---- Values, the types that a kernel gives them, and whether the two agree ---- */
+
+enum {
+    CJ_MAX_CONSTANTS = 4096,     /* bound to one launch: as many as the bank has room for */
+    CJ_MAX_VALUE_BYTES = 1 << 30 /* of one constant */
+};
+
+/* An integer or a pointer: PTX does not say which. No caller may give this kind. */
+#define CJ_KIND_WORD ((cj_kind)(CJ_KIND_FLOAT_ROW + 1))
+
+typedef struct cj_type {
+    uint32_t size;
+    cj_kind kind;
+} cj_type;
+
+typedef struct cj_constant_type {
+    cj_type element;    /* {1, CJ_KIND_ANY} if PTX input does not say */
+    cj_type scalar;     /* the same, or for `float m[][4]` the float */
+    uint32_t capacity;  /* in bytes; 0 if unsized */
+    uint8_t read_only;  /* fixed and const, so the compiler may have folded its initialiser */
+    uint8_t whole_only; /* its initialiser holds addresses, so it cannot supply a tail */
+    uint8_t variable;   /* it is __device__, and no constant */
+    uint8_t unused;
+} cj_constant_type;
+
+/* In the order in which a launch looks. */
+typedef enum cj_origin { CJ_FROM_LAUNCH, CJ_FROM_SET, CJ_FROM_PROGRAM } cj_origin;
+
+/* A binding that has been checked, and matched with one of a program's constants or scalars. */
+typedef struct cj_value {
+    const char *name;
+    const void *data;
+    const cj_binding *rows; /* instead of `data`, a ragged binding that is still to be packed */
+    uint64_t generation;    /* changes with a kept value's bytes; 0 for a launch's own */
+    uint64_t detail;        /* a ragged value's row count, or a scalar's bits */
+    uint32_t id;            /* the same for every value of this name in this program */
+    uint32_t position;      /* among those of its origin */
+    uint32_t bytes;         /* of its elements */
+    uint32_t bare_count;    /* instead of `bytes`, elements of a size that is not known yet */
+    cj_type element;
+    cj_home home;
+    cj_origin origin;
+    bool unsized, ragged, scalar, on_device;
+    bool variable;       /* it names a __device__ variable, as far as its type is known */
+    bool may_be_unsized; /* it was fixed in some compile, but a scalar may change that */
+    bool guessed;        /* the source may well have no such name */
+    bool name_only;      /* it asks about a constant, and gives it no length */
+} cj_value;
+
+/* What a value takes in its home. A ragged one's elements are followed by 32-bit row offsets. */
+static inline uint32_t cj_packed_bytes(uint32_t bytes, bool ragged, uint64_t rows) {
+    return ragged ? (bytes + 3) / 4 * 4 + 4 * ((uint32_t)rows + 1) : bytes;
+}
+
+/* All of a value that the GPU needs. */
+typedef struct cj_payload {
+    const void *data;
+    const cj_binding *rows;
+    uint64_t generation;
+    uint32_t bytes; /* packed */
+    uint32_t extra; /* of those, the ones after the elements */
+} cj_payload;
+
+static inline cj_payload cj_payload_of(const cj_value *value) {
+    const uint32_t packed = cj_packed_bytes(value->bytes, value->ragged, value->detail);
+    return (cj_payload){value->data, value->rows, value->generation, packed, packed - value->bytes};
+}
+
+cj_status cj_check_value(const cj_constant_type *type, const cj_value *value);
+
+static inline bool cj_kind_is_integer(cj_kind kind) {
+    return kind == CJ_KIND_SIGNED || kind == CJ_KIND_UNSIGNED;
+}
+
+bool cj_kinds_agree(cj_type wanted, cj_kind given);
+
+static inline bool cj_type_accepts(cj_type wanted, cj_type given) {
+    return wanted.size == given.size &&
+           (wanted.kind == given.kind || cj_kinds_agree(wanted, given.kind));
+}
+
+cj_status cj_fail_arg(const char *kernel, size_t index, cj_type type, const cj_arg *arg)
+    __attribute__((cold));
+
+static inline cj_status cj_check_args(const char *kernel, const cj_type *types, size_t type_count,
+                                      const cj_arg *args, size_t count) {
+    if (count != type_count)
+        return cj_fail(CJ_ERROR_MISMATCH,
+                       "kernel \"%s\" takes %zu argument%s, but the launch passed %zu", kernel,
+                       type_count, type_count == 1 ? "" : "s", count);
+    for (size_t i = 0; i < count; i++)
+        if (!args[i].data || args[i].reserved ||
+            !cj_type_accepts(types[i], (cj_type){args[i].size, args[i].kind}))
+            return cj_fail_arg(kernel, i, types[i], &args[i]);
+    return CJ_OK;
+}
+
+/* In a key, in place of a number of bytes. */
+enum { CJ_ANY_BYTES = INT32_MAX };
+
+static inline uint32_t cj_key_bytes(const cj_value *value, bool any_length) {
+    if (value->unsized && any_length)
+        return CJ_ANY_BYTES;
+    return value->unsized || value->may_be_unsized ? value->bytes : 0;
+}
+
+/* These two are all that a value contributes to the choice of a variant. */
+static inline uint64_t cj_value_key(const cj_value *value, bool any_length) {
+    return (uint64_t)value->id << 36 | (uint64_t)value->ragged << 35 | (uint64_t)value->home << 33 |
+           (uint64_t)(value->origin != CJ_FROM_LAUNCH) << 32 | (uint64_t)value->on_device << 31 |
+           cj_key_bytes(value, any_length);
+}
+
+static inline uint64_t cj_key_detail(const cj_value *value, bool any_length) {
+    return value->unsized && any_length ? 0 : value->detail;
+}
+
+static inline bool cj_key_is_any_length(uint64_t key) {
+    return (key & CJ_ANY_BYTES) == CJ_ANY_BYTES;
+}
+
+/* ---- The caller's bindings ---- */
+
+/* Fills in all but what a program knows. Data may be missing only if `sizes_only`. */
+cj_status cj_read_bindings(const cj_binding *bindings, size_t count, cj_origin origin,
+                           bool sizes_only, cj_value *values);
+
+/* What sets a ragged or scalar binding apart from others with the same fields: its number of
+ * elements, or its bits. False if the binding is not valid. */
+bool cj_measure_binding(const cj_binding *binding, uint64_t *measure);
+
+/* Sorts by id, and of one name keeps the value that came first. Two from one origin are an error.
+ */
+cj_status cj_sort_values(cj_value *values, size_t *count);
+
+enum { CJ_MAX_ROWS = 1 << 24 };
+
+static inline bool cj_is_ragged(const cj_binding *binding) {
+    return binding->form == CJ_FORM_ROWS || binding->form == CJ_FORM_OFFSETS;
+}
+
+const void *cj_ragged_row(const cj_binding *binding, size_t row);
+/* For CJ_FORM_OFFSETS: the number of elements before a row, or before the end. */
+uint32_t cj_ragged_start(const cj_binding *binding, size_t row);
+
+/* Writes the `packed_bytes` of a binding that has been counted. With no data, elements are zero. */
+void cj_ragged_pack(const cj_binding *binding, unsigned char *out, size_t packed_bytes);
+
+/* Writes the first `bytes` that a launch sees for a value: the payload, then the rest of `initial`,
+ * or zeros if that is null. Rows that are still to be packed are written whole. */
+void cj_payload_write(const cj_payload *payload, const void *initial, unsigned char *out,
+                      size_t bytes);
+
+/* ---- Images ---- */
+
+enum { CJ_BANK_BYTES = 65536, CJ_POINTER_BYTES = 8 };
+
+/* The most bytes of parameters that a launch can have. */
+size_t cj_param_limit(int arch, int ptx_version, int driver_version);
+
+/* An image is a variant's cubin and all that a launch needs to know about it, as one block of plain
+ * bytes. Every reference is an offset from its start. The disk cache stores it as it is, so a
+ * change here is a new format.
+ *
+ * A launch has a payload for each of its values, then for the address of each of its tables in
+ * global memory, then for that of each shared variable, and last for each size. */
+typedef struct cj_image_constant {
+    uint32_t name, symbol, declaration, reason; /* strings */
+    uint32_t value;  /* its index among the launch's payloads, or CJ_NONE if unbound */
+    cj_home home;    /* CJ_HOME_AUTO if the kernel does not use it */
+    uint32_t offset; /* within the bank or params */
+    uint32_t bytes;  /* in its home; 0 if it has none, or is of any length */
+    uint32_t alignment;
+    uint32_t initial; /* `bytes` bytes that supply the tail of a shorter value, or 0 for zeros */
+    uint64_t initial_hash;
+    cj_reads reads;
+    uint8_t internal;       /* it is only an address or a size */
+    uint8_t on_device;      /* its value is copied from device memory */
+    uint8_t constant_loads; /* all its reads go through the constant cache */
+    uint8_t unused;
+    cj_constant_type type; /* zero if unbound */
+} cj_image_constant;
+
+/* A __device__ variable, or a function's static one. */
+typedef struct cj_image_variable {
+    uint32_t name;     /* as the source spells it, if that is known */
+    uint32_t key;      /* the same in all of a program's variants */
+    uint32_t obstacle; /* why it cannot be shared, or 0 */
+    uint32_t bytes;
+    uint32_t initial;  /* or 0 for zeros */
+    uint32_t writable; /* the kernel may write it */
+    uint64_t meaning;  /* a hash of what must agree between the variants that share it */
+} cj_image_variable;
+
+typedef enum cj_size_kind { CJ_SIZE_LENGTH, CJ_SIZE_ROWS, CJ_SIZE_OFFSETS } cj_size_kind;
+
+/* A number that an any-length variant needs of a value. */
+typedef struct cj_image_size {
+    uint32_t value;
+    cj_size_kind kind;
+    uint32_t element_bytes;
+} cj_image_size;
+
+typedef struct cj_image {
+    uint32_t bytes;
+    uint32_t entry, assembler; /* strings */
+    uint32_t cubin;
+    uint32_t args, arg_count; /* cj_type */
+    /* cj_image_constant. First come those in params, then those that are uploaded to the bank, each
+     * in layout order; then the bound ones in global memory, the unbound, and last the unused. */
+    uint32_t constants, constant_count, param_count, upload_count, global_count;
+    uint32_t pointer_count; /* those in global memory, and the shared variables */
+    uint32_t staged_bytes;  /* the parameters whose values may need padding or packing, together */
+    uint32_t upload_bytes;  /* the start of the bank, which bound constants take */
+    uint32_t bank_bytes, param_bytes;
+    uint32_t value_count;
+    uint32_t sizes, size_count;         /* cj_image_size */
+    uint32_t extra_count;               /* pointers and sizes */
+    uint32_t variables, variable_count; /* cj_image_variable; the shared ones come first */
+
+} cj_image;
+
+/* Whether a launch of this request can follow every offset, count and index in these bytes. */
+bool cj_image_is_sound(const cj_image *image, size_t size, const cj_value *values,
+                       size_t value_count, bool any_length);
+
+static inline const void *cj_image_at(const cj_image *image, uint32_t offset) {
+    return (const char *)image + offset;
+}
+
+/* A value falls short of a fixed constant, or of the byte that stands for an empty array. */
+static inline bool cj_is_staged(const cj_image_constant *constant, const cj_value *value) {
+    return constant->home == CJ_HOME_PARAMS &&
+           (constant->type.capacity > 0 || constant->bytes == 1 || value->ragged);
+}
+
+/* What a value takes in global memory. */
+static inline uint32_t cj_global_bytes(const cj_image_constant *constant, const cj_payload *value) {
+    return constant->bytes > 0 ? constant->bytes : value->bytes + (value->bytes == 0);
+}
+
+/* Tells apart the tails that programs give to one short value. */
+static inline uint64_t cj_tail_hash(const cj_image_constant *constant, const cj_payload *value) {
+    return value->bytes < constant->bytes ? constant->initial_hash : 0;
+}
+
+static inline const cj_image_constant *cj_image_globals(const cj_image *image) {
+    const cj_image_constant *const constants = cj_image_at(image, image->constants);
+    return constants + image->param_count + image->upload_count;
+}
+
+/* What a value shorter than the constant is followed by, or null for zeros. */
+static inline const void *cj_image_initial(const cj_image *image,
+                                           const cj_image_constant *constant) {
+    return constant->initial ? cj_image_at(image, constant->initial) : NULL;
+}
+
+#endif

@@ -1,0 +1,215 @@
+/* NVIDIA's libraries, each opened on first need as a struct of function pointers. */
+#ifndef CJ_CUDA_H
+#define CJ_CUDA_H
+
+#include <cuda.h>
+#include <limits.h>
+#include <nvrtc.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/base.h"
+
+/* ---- Finding and opening them ---- */
+
+/* A library that stays open for the life of the process. */
+typedef struct cj_opened_library {
+    void *handle;
+    char path[PATH_MAX];
+    int major, minor;
+} cj_opened_library;
+
+/* For macro lists of functions. The name passes through the vendor's macros in both, so a pointer
+ * has the type of the very symbol that fills it (cuMemAlloc becomes cuMemAlloc_v2). */
+#define CJ_FUNCTION_POINTER(name) __typeof__(name) *(name);
+
+/* The variable's value, or null if it is unset or empty. */
+const char *cj_environment(const char *name);
+
+bool cj_is_toolkit_include(const char *folder);
+
+/* Whether the name starts as those of NVIDIA's own headers do. */
+bool cj_is_toolkit_header(const char *name);
+
+bool cj_folder_holds(const char *folder, const char *file);
+
+/* ---- The driver ---- */
+
+/* Recent headers rename this to a version that drivers before CUDA 12.8 lack. */
+#ifdef cuEventElapsedTime
+#undef cuEventElapsedTime
+CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd);
+#endif
+
+/* CUDA 13's header has only a later version, which drivers before 12.3 lack. */
+#if CUDA_VERSION >= 13000
+CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *captureStatus_out,
+                                   cuuint64_t *id_out, CUgraph *graph_out,
+                                   const CUgraphNode **dependencies_out,
+                                   size_t *numDependencies_out);
+#endif
+
+/* clang-format off */
+#define CJ_DRIVER_FUNCTIONS(X) \
+    X(cuInit) X(cuDriverGetVersion) X(cuGetErrorName) X(cuGetErrorString) X(cuDeviceGet) \
+    X(cuDeviceGetCount) X(cuDeviceGetName) X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) \
+    X(cuDevicePrimaryCtxRelease) X(cuCtxGetCurrent) X(cuCtxPushCurrent) X(cuCtxPopCurrent) \
+    X(cuCtxSynchronize) X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) \
+    X(cuModuleGetGlobal) X(cuFuncGetAttribute) X(cuLaunchKernelEx) X(cuMemAlloc) X(cuMemFree) \
+    X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuStreamGetId) X(cuStreamIsCapturing) \
+    X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuEventCreate) X(cuEventDestroy) \
+    X(cuEventRecord) X(cuMemcpyDtoDAsync) X(cuMemsetD8Async) X(cuStreamCreate) \
+    X(cuStreamDestroy) X(cuThreadExchangeStreamCaptureMode) X(cuEventElapsedTime) \
+    X(cuCtxGetDevice) X(cuCtxGetId) X(cuFuncSetAttribute)
+
+/* Each of these serves one feature, and is null if the driver lacks it. */
+#define CJ_OPTIONAL_DRIVER_FUNCTIONS(X) \
+    X(cuStreamGetCaptureInfo_v2) X(cuUserObjectCreate) X(cuUserObjectRelease) \
+    X(cuGraphRetainUserObject) X(cuOccupancyMaxPotentialBlockSize) \
+    X(cuOccupancyMaxActiveBlocksPerMultiprocessor)
+/* clang-format on */
+
+typedef struct cj_driver {
+    CJ_DRIVER_FUNCTIONS(CJ_FUNCTION_POINTER)
+    CJ_OPTIONAL_DRIVER_FUNCTIONS(CJ_FUNCTION_POINTER)
+    cj_opened_library library;
+} cj_driver;
+
+/* Opens the library without initialising CUDA. */
+cj_status cj_driver_open(const cj_driver **driver);
+/* Opens and initialises it, and counts the GPUs; there is at least one. */
+cj_status cj_driver_start(const cj_driver **driver, int *device_count);
+
+cj_status cj_driver_fail(const cj_driver *driver, CUresult result, const char *action)
+    __attribute__((cold));
+
+/* Fails for want of optional functions. `action` completes "cannot ...". */
+cj_status cj_driver_lacks(const cj_driver *driver, const char *what, const char *action);
+
+/* Turns a result into a status. `action` completes "could not ...". */
+static inline cj_status cj_driver_check(const cj_driver *driver, CUresult result,
+                                        const char *action) {
+    return result == CUDA_SUCCESS ? CJ_OK : cj_driver_fail(driver, result, action);
+}
+
+/* ---- NVRTC ---- */
+
+/* clang-format off */
+#define CJ_NVRTC_FUNCTIONS(X) \
+    X(nvrtcVersion) X(nvrtcGetErrorString) X(nvrtcGetNumSupportedArchs) \
+    X(nvrtcGetSupportedArchs) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) \
+    X(nvrtcCompileProgram) X(nvrtcAddNameExpression) X(nvrtcGetLoweredName) \
+    X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetPTXSize) X(nvrtcGetPTX) \
+    X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
+/* clang-format on */
+
+typedef struct cj_nvrtc {
+    CJ_NVRTC_FUNCTIONS(CJ_FUNCTION_POINTER)
+    cj_opened_library library;
+    char toolkit_include[PATH_MAX]; /* empty if no headers were found */
+} cj_nvrtc;
+
+cj_status cj_nvrtc_open(const cj_nvrtc **nvrtc);
+
+/* Null if nothing has needed it yet. */
+const cj_nvrtc *cj_nvrtc_if_open(void);
+
+cj_status cj_nvrtc_check(const cj_nvrtc *nvrtc, nvrtcResult result);
+
+/* Tells which NVRTC this machine has, without loading it. From the size and first bytes of the file
+ * that would be loaded, or 0 if none is found. Copies of one release give the same.
+ * `driver_version` is 0 with no driver. */
+uint64_t cj_nvrtc_fingerprint(int driver_version);
+
+typedef struct cj_invocation {
+    const char *text;
+    const char *kernel; /* a name to look up, or null */
+    const char *const *header_names, *const *header_texts, *const *options;
+    size_t header_count, option_count;
+    bool to_cubin; /* else to PTX */
+} cj_invocation;
+
+typedef struct cj_compiled {
+    const char *log;
+    const char *code; /* null if the source has errors */
+    size_t code_bytes;
+    const char *kernel_symbol;
+} cj_compiled;
+
+/* One run of NVRTC, in this process. */
+cj_status cj_invoke(cj_arena *arena, const cj_nvrtc *nvrtc, const cj_invocation *call,
+                    cj_compiled *compiled);
+
+/* The line of `log` on which its first error starts, or all of it. */
+const char *cj_first_error(const char *log);
+
+/* Fails with CJ_ERROR_COMPILE, and quotes the log. */
+cj_status cj_fail_compile(const char *what, const char *log);
+
+/* NVIDIA's compilers need a large stack, and disturb signal handlers. This runs `call`, on another
+ * thread if this one's stack is small, and then mends the handlers. Its failure becomes this
+ * thread's. */
+cj_status cj_guarded_call(cj_status (*call)(void *argument), void *argument);
+
+/* ---- nvJitLink ---- */
+
+typedef struct nvJitLink *cj_link;
+
+enum { CJ_LINK_INPUT_PTX = 2 };
+
+/* Typed here because nvJitLink.h declares only inline wrappers, tied to its own minor version.
+ * Each returns 0 on success. */
+typedef struct cj_jitlink {
+    int (*Create)(cj_link *link, uint32_t option_count, const char **options);
+    int (*Destroy)(cj_link *link);
+    int (*AddData)(cj_link link, int input_type, const void *data, size_t size, const char *name);
+    int (*Complete)(cj_link link);
+    int (*GetLinkedCubinSize)(cj_link link, size_t *size);
+    int (*GetLinkedCubin)(cj_link link, void *cubin);
+    int (*GetErrorLogSize)(cj_link link, size_t *size);
+    int (*GetErrorLog)(cj_link link, char *log);
+    int (*GetInfoLogSize)(cj_link link, size_t *size);
+    int (*GetInfoLog)(cj_link link, char *log);
+    cj_opened_library library;
+} cj_jitlink;
+
+/* Opens the one of NVRTC's major version. */
+cj_status cj_jitlink_open(const cj_jitlink **jitlink);
+
+/* ---- NVRTC in a process of its own ---- */
+
+typedef struct cj_isolation {
+    char program[PATH_MAX];
+    uint64_t seconds, bytes;
+} cj_isolation;
+
+/* Sets `program`, or says where it looked. */
+cj_status cj_find_isolated_compiler(cj_isolation *isolation);
+
+cj_status cj_invoke_isolated(cj_arena *arena, const cj_isolation *isolation, const cj_nvrtc *nvrtc,
+                             const cj_invocation *call, cj_compiled *compiled);
+
+/* How the compiler exits if memory runs out, and it cannot answer. */
+enum { CJ_EXIT_NO_MEMORY = 71 };
+
+/* The library and the child talk through one file: first an order, and then in its place the
+ * answer. */
+typedef struct cj_order {
+    cj_invocation call;
+    const char *nvrtc_path;
+    uint64_t seconds, bytes; /* its limits */
+} cj_order;
+
+typedef struct cj_answer {
+    cj_status status;
+    const char *message;
+    cj_compiled compiled; /* after a failure, only its log */
+} cj_answer;
+
+cj_status cj_write_answer(cj_arena *arena, int file, const cj_answer *answer);
+
+/* Fails with CJ_ERROR_NOT_FOUND unless the file holds a whole one, from this version. */
+cj_status cj_read_order(cj_arena *arena, int file, cj_order *order);
+
+#endif

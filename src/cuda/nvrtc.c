@@ -1,0 +1,186 @@
+/* Opens and runs NVRTC. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cuda/internal.h"
+
+static cj_once once = {PTHREAD_MUTEX_INITIALIZER, false};
+static cj_nvrtc opened;
+static cj_opened_library builtins;
+
+/* A driver cannot load the code of a later major version. */
+const char *cj_nvrtc_file(int driver_major, int attempt) {
+    return (driver_major == 12) == (attempt == 0) ? "libnvrtc.so.12" : "libnvrtc.so.13";
+}
+
+static bool search(int driver_major) {
+    return cj_library_search(&opened.library, cj_nvrtc_file(driver_major, 0)) ||
+           cj_library_search(&opened.library, cj_nvrtc_file(driver_major, 1));
+}
+
+static cj_status find(void) {
+    const char *const chosen = cj_environment("CONSTJIT_LIBNVRTC");
+    const cj_driver *driver = NULL;
+    const int driver_major =
+        !chosen && cj_driver_open(&driver) == CJ_OK ? driver->library.major : 0;
+
+    cj_error_start("no NVRTC%s. Looked for:", chosen ? " at CONSTJIT_LIBNVRTC" : "");
+    if (chosen ? cj_library_try(&opened.library, NULL, chosen) : search(driver_major))
+        return CJ_OK;
+    cj_error_append(
+        "\nInstall the CUDA toolkit, 12 or 13, or set CONSTJIT_LIBNVRTC to its libnvrtc.so.");
+    return CJ_ERROR_UNAVAILABLE;
+}
+
+/* NVRTC opens its builtins by bare name, which fails off the loader's path unless they are open. */
+static cj_status preload_builtins(void) {
+    char file[64];
+    (void)snprintf(file, sizeof file, "libnvrtc-builtins.so.%d.%d", opened.library.major,
+                   opened.library.minor);
+    cj_error_start("%s needs %s. Looked for:", opened.library.path, file);
+    if (cj_library_try_beside(&builtins, &opened.library, file) ||
+        cj_library_search(&builtins, file))
+        return CJ_OK;
+    cj_error_append("\nIt comes with NVRTC; put the two in one folder.");
+    return CJ_ERROR_UNAVAILABLE;
+}
+
+static cj_status bind(void) {
+    const char *missing = NULL;
+#define BIND(name) \
+    missing =      \
+        cj_library_bind(&opened.library, CJ_SYMBOL_NAME(name), &opened.name) ? missing : #name;
+    CJ_NVRTC_FUNCTIONS(BIND)
+#undef BIND
+    if (missing ||
+        opened.nvrtcVersion(&opened.library.major, &opened.library.minor) != NVRTC_SUCCESS ||
+        opened.library.major < 12)
+        return cj_fail(CJ_ERROR_UNAVAILABLE,
+                       "%s is not NVRTC 12 or later; set CONSTJIT_LIBNVRTC to one that is",
+                       opened.library.path);
+    cj_find_toolkit_include(&opened.library, opened.toolkit_include);
+    return preload_builtins();
+}
+
+static cj_status open_library(void) {
+    CJ_TRY(find());
+    const cj_status status = bind();
+    if (status != CJ_OK)
+        dlclose(opened.library.handle);
+    return status;
+}
+
+cj_status cj_nvrtc_open(const cj_nvrtc **nvrtc) {
+    *nvrtc = &opened;
+    return cj_open_once(&once, open_library);
+}
+
+const cj_nvrtc *cj_nvrtc_if_open(void) {
+    return once.done ? &opened : NULL;
+}
+
+cj_status cj_nvrtc_check(const cj_nvrtc *nvrtc, nvrtcResult result) {
+    if (result == NVRTC_SUCCESS)
+        return CJ_OK;
+    return cj_fail(result == NVRTC_ERROR_OUT_OF_MEMORY ? CJ_ERROR_MEMORY : CJ_ERROR_COMPILE,
+                   "NVRTC (%s) failed: %s", nvrtc->library.path,
+                   nvrtc->nvrtcGetErrorString(result));
+}
+
+/* ---- A compiler's log as an error message ---- */
+
+const char *cj_first_error(const char *log) {
+    for (const char *line = log; *line;) {
+        const size_t length = strcspn(line, "\n");
+        /* Indented lines quote the source. */
+        if (*line != ' ' && (memmem(line, length, ": error", 7) ||
+                             memmem(line, length, ": catastrophic error", 20)))
+            return line;
+        line += length + (line[length] == '\n');
+    }
+    return log;
+}
+
+cj_status cj_fail_compile(const char *what, const char *log) {
+    enum { QUOTED_BYTES = 2048 };
+    const char *const quoted = cj_first_error(log);
+    size_t length = strnlen(quoted, QUOTED_BYTES);
+    const bool cut = quoted[length] != '\0';
+    while (length > 0 && quoted[length - 1] == '\n')
+        length--;
+    cj_error_start("%s:\n%.*s%s", what, (int)length, quoted,
+                   cut ? "...\n(cj_last_compile_log() has the rest)" : "");
+    cj_error_set_compile_log(log);
+    return CJ_ERROR_COMPILE;
+}
+
+/* ---- One run ---- */
+
+/* NVRTC looks for headers beside its input, ahead of the include path. Nothing can be beside this.
+ */
+#define INPUT_NAME "/dev/null/constjit.cu"
+
+static cj_status fetch(cj_arena *arena, const cj_nvrtc *nvrtc, nvrtcProgram program,
+                       nvrtcResult (*get_size)(nvrtcProgram, size_t *),
+                       nvrtcResult (*get)(nvrtcProgram, char *), const char **bytes, size_t *size) {
+    CJ_TRY(cj_nvrtc_check(nvrtc, get_size(program, size)));
+    char *const buffer = cj_arena_alloc(arena, *size + 1, 1);
+    if (!buffer)
+        return cj_fail_memory();
+    *bytes = buffer;
+    return cj_nvrtc_check(nvrtc, get(program, buffer));
+}
+
+static cj_status collect(cj_arena *arena, const cj_nvrtc *nvrtc, nvrtcProgram program,
+                         const cj_invocation *call, cj_compiled *compiled) {
+    if (call->kernel) {
+        const char *symbol = NULL;
+        CJ_TRY(cj_nvrtc_check(nvrtc, nvrtc->nvrtcGetLoweredName(program, call->kernel, &symbol)));
+        compiled->kernel_symbol = cj_arena_string(arena, symbol, strlen(symbol));
+        if (!compiled->kernel_symbol)
+            return cj_fail_memory();
+    }
+    return fetch(arena, nvrtc, program,
+                 call->to_cubin ? nvrtc->nvrtcGetCUBINSize : nvrtc->nvrtcGetPTXSize,
+                 call->to_cubin ? nvrtc->nvrtcGetCUBIN : nvrtc->nvrtcGetPTX, &compiled->code,
+                 &compiled->code_bytes);
+}
+
+static cj_status run(cj_arena *arena, const cj_nvrtc *nvrtc, nvrtcProgram program,
+                     const cj_invocation *call, cj_compiled *compiled) {
+    if (call->kernel)
+        CJ_TRY(cj_nvrtc_check(nvrtc, nvrtc->nvrtcAddNameExpression(program, call->kernel)));
+    errno = 0;
+    const nvrtcResult result =
+        nvrtc->nvrtcCompileProgram(program, (int)call->option_count, call->options);
+    /* NVRTC reports this as an error in the source, at times with an empty log. */
+    if (result != NVRTC_SUCCESS && errno == ENOMEM)
+        return cj_nvrtc_check(nvrtc, NVRTC_ERROR_OUT_OF_MEMORY);
+    size_t log_bytes = 0;
+    CJ_TRY(fetch(arena, nvrtc, program, nvrtc->nvrtcGetProgramLogSize, nvrtc->nvrtcGetProgramLog,
+                 &compiled->log, &log_bytes));
+    static const char noise[] = " in the compilation of \"" INPUT_NAME "\"";
+    char *const found = strstr(compiled->log, noise);
+    if (found)
+        memmove(found, found + strlen(noise), strlen(found + strlen(noise)) + 1);
+    if (result == NVRTC_ERROR_COMPILATION)
+        return CJ_OK;
+    if (result != NVRTC_SUCCESS && result != NVRTC_ERROR_OUT_OF_MEMORY && *compiled->log)
+        return cj_fail_compile(nvrtc->nvrtcGetErrorString(result), compiled->log);
+    CJ_TRY(cj_nvrtc_check(nvrtc, result));
+    return collect(arena, nvrtc, program, call, compiled);
+}
+
+cj_status cj_invoke(cj_arena *arena, const cj_nvrtc *nvrtc, const cj_invocation *call,
+                    cj_compiled *compiled) {
+    nvrtcProgram program = NULL;
+    CJ_TRY(cj_nvrtc_check(
+        nvrtc, nvrtc->nvrtcCreateProgram(&program, call->text, INPUT_NAME, (int)call->header_count,
+                                         call->header_texts, call->header_names)));
+    const cj_status status = run(arena, nvrtc, program, call, compiled);
+    (void)nvrtc->nvrtcDestroyProgram(&program);
+    return status;
+}

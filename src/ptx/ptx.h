@@ -1,0 +1,237 @@
+/* Reads, analyses and rewrites PTX. No CUDA, no I/O, no locks. A range of tokens excludes its end.
+ */
+#ifndef CJ_PTX_H
+#define CJ_PTX_H
+
+#include <stdbool.h>
+#include <string.h>
+
+#include "base/base.h"
+
+/* ---- Tokens ---- */
+
+typedef enum cj_token_kind {
+    CJ_TOKEN_END,
+    CJ_TOKEN_WORD,      /* an opcode, a label, or a name that is none of the next two */
+    CJ_TOKEN_REGISTER,  /* a word that the reader resolved; see `index` */
+    CJ_TOKEN_SYMBOL,    /* likewise */
+    CJ_TOKEN_DIRECTIVE, /* .const; also each modifier of an opcode */
+    CJ_TOKEN_NUMBER,
+    CJ_TOKEN_STRING,
+    CJ_TOKEN_PUNCTUATION
+} cj_token_kind;
+
+typedef struct cj_token {
+    const char *text; /* points into the PTX, and is not terminated */
+    uint32_t length;
+    uint32_t line;
+    cj_token_kind kind;
+    uint32_t index; /* among the function's registers or the module's symbols */
+} cj_token;
+
+/* Whether the text starts as PTX must, with .version. */
+bool cj_is_ptx(const char *text);
+
+static inline bool cj_token_is(const cj_token *token, const char *text) {
+    return token->length == strlen(text) && memcmp(token->text, text, token->length) == 0;
+}
+
+/* Each of `words` stands between spaces. */
+bool cj_token_among(const cj_token *token, const char *words);
+
+/* ---- Modules ---- */
+
+typedef enum cj_symbol_kind {
+    CJ_SYMBOL_KERNEL,
+    CJ_SYMBOL_FUNCTION,
+    CJ_SYMBOL_CONSTANT,
+    CJ_SYMBOL_GLOBAL,
+    CJ_SYMBOL_SHARED
+} cj_symbol_kind;
+
+typedef struct cj_instruction {
+    const cj_token *guard;  /* its predicate, or null */
+    const cj_token *opcode; /* its modifiers follow, up to `operands` */
+    const cj_token *operands, *end;
+} cj_instruction;
+
+typedef struct cj_label {
+    const cj_token *name;
+    uint32_t instruction; /* the one that follows */
+} cj_label;
+
+/* A variable's declaration, apart from its name. */
+typedef struct cj_variable {
+    size_t scalar_bytes, bytes, alignment;
+    char scalar_class; /* 'b', 's', 'u' or 'f' */
+    bool is_array, unsized;
+    const cj_token *initialiser; /* after the `=`, or null */
+} cj_variable;
+
+typedef struct cj_function {
+    const cj_token *results, *results_end;
+    const cj_token *params, *params_end; /* between the parentheses */
+    const cj_token *header_end;          /* after them, or after the name if there are none */
+    size_t param_bytes;
+    const cj_token *body; /* its opening brace, or null */
+    cj_instruction *instructions;
+    size_t instruction_count;
+    cj_label *labels;
+    uint32_t label_count;
+    /* Parameter variables count as registers. First come the function's own, then its results. */
+    uint32_t param_count, formal_count, register_count;
+} cj_function;
+
+/* A name at module scope. */
+typedef struct cj_symbol {
+    const char *name;
+    cj_symbol_kind kind;
+    const cj_token *first, *end; /* its definition, or failing that its declaration */
+    cj_variable variable;
+    cj_function function;
+} cj_symbol;
+
+/* A statement at module scope. A function that has a prototype has two. */
+typedef struct cj_item {
+    const cj_token *first, *end;
+    uint32_t symbol; /* CJ_NONE for .file, .section and whatever else is only passed on */
+} cj_item;
+
+typedef struct cj_ptx {
+    int version; /* 84 for PTX 8.4 */
+    const cj_token *tokens;
+    const cj_token *header_end; /* after .version, .target and .address_size */
+    cj_item *items;
+    size_t item_count;
+    cj_symbol *symbols;
+    uint32_t symbol_count;
+    cj_map names;
+    cj_map files; /* by the number in a .file, its item */
+} cj_ptx;
+
+/* The module points into `text`. Each name in an initialiser or a body is resolved by its scope. */
+cj_status cj_ptx_read(cj_arena *arena, const char *text, cj_ptx *ptx);
+
+/* Returns CJ_NONE if there is no such symbol. */
+static inline uint32_t cj_ptx_find(const cj_ptx *ptx, const char *name) {
+    return cj_map_find(&ptx->names, name, strlen(name));
+}
+
+/* Reads one declaration, such as `.param .align 8 .b8 p[24]`, and moves `*cursor` past it. Returns
+ * its name, or null if it has none or cannot be sized. */
+const cj_token *cj_ptx_read_variable(const cj_token **cursor, const cj_token *end,
+                                     cj_variable *variable);
+
+/* Writes the first `size` bytes that the variable starts out with. Returns false if its initialiser
+ * holds anything but numbers, such as an address; each such element is written as zero. */
+bool cj_ptx_initial_bytes(const cj_symbol *symbol, void *bytes, size_t size);
+
+/* The first symbol whose address is in the variable's initialiser, or CJ_NONE. */
+uint32_t cj_ptx_pointee(const cj_symbol *symbol);
+
+typedef struct cj_source_line {
+    const char *file; /* null if it is not known */
+    uint64_t line;
+} cj_source_line;
+
+/* Code inlined from a file whose name ends with `hidden` counts as its caller's. */
+cj_status cj_ptx_source_line(cj_arena *arena, const cj_ptx *ptx, const cj_instruction *instruction,
+                             const char *hidden, cj_source_line *place);
+
+/* ---- The names that the source uses for symbols ---- */
+
+/* Gives `geo::w` for _ZN3geo1wE, and `fir` for _Z3firPfi. Gives null for a symbol that no qualified
+ * name stands for: a template's instance, a function's static, or one that the compiler made. */
+cj_status cj_demangle(cj_arena *arena, const char *symbol, const char **name);
+
+/* The last name in a mangled symbol, such as a function's static's own; else all of it. */
+const char *cj_last_name(const char *symbol, size_t *length);
+
+/* The symbol, less the parts that differ between compiles of one source. Null if memory runs out.
+ */
+const char *cj_stable_name(cj_arena *arena, const char *symbol);
+
+/* ---- The part of a module that one kernel needs ---- */
+
+/* Gives one flag for each symbol: whether the kernel can reach it, through code or initialisers. */
+cj_status cj_ptx_reach(cj_arena *arena, const cj_ptx *ptx, uint32_t kernel, bool **reached);
+
+bool cj_ptx_same_symbol(const cj_symbol *a, const cj_symbol *b);
+
+/* Whether `b` has, token for token, all that is reached in `a`. */
+bool cj_ptx_same_reach(const cj_ptx *a, const bool *reached, const cj_ptx *b);
+
+/* ---- Addresses: which constant does each access touch, and where else could each live? ---- */
+
+/* What keeps a constant from moving. */
+typedef enum cj_pin {
+    CJ_PIN_NONE,
+    CJ_PIN_INITIALISER, /* its address is in another variable's initialiser */
+    CJ_PIN_FUNCTION,    /* a function other than the kernel names it */
+    CJ_PIN_ESCAPE,      /* its address is converted, stored, passed on or used as a number */
+    CJ_PIN_AMBIGUOUS,   /* a register holds its address at one time and something else at another */
+    CJ_PIN_UNCLEAR      /* some code may depend on its being in the constant state space */
+} cj_pin;
+
+/* How the reached code uses a constant or a global variable. */
+typedef struct cj_use {
+    cj_pin pin;   /* keeps it from params */
+    bool unclear; /* CJ_PIN_UNCLEAR keeps it from global memory */
+    bool tied;    /* accesses to CJ_TIED may touch it, so all such constants move together */
+    bool in_initialiser, in_function;
+    bool lost;          /* it may be accessed in ways that `targets` does not show */
+    bool generic_loads; /* some of its loads are not ld.const */
+    bool stored_to;
+} cj_use;
+
+/* The target of an access that may touch any tied constant. */
+#define CJ_TIED (CJ_NONE - 1)
+
+typedef struct cj_flow {
+    const bool *reached; /* for each symbol */
+    cj_use *uses;        /* for each symbol */
+    /* For each reached function, and each of its instructions: the constant that it loads from or
+     * whose address it converts, or CJ_TIED, or CJ_NONE. */
+    uint32_t **targets;
+} cj_flow;
+
+cj_status cj_ptx_flow(cj_arena *arena, const cj_ptx *ptx, uint32_t kernel, cj_flow *flow);
+
+/* Completes "it cannot move because ...". */
+const char *cj_pin_reason(cj_pin pin);
+
+/* ---- Do the threads of a warp read a constant at one address? ---- */
+
+typedef struct cj_reading {
+    cj_reads reads;
+    const cj_instruction *worst; /* a load that is not uniform, or null */
+} cj_reading;
+
+/* Gives a reading for each symbol. Only those of reached constants mean anything. The answer
+ * chooses a home, so a wrong one costs time and never a value. */
+cj_status cj_ptx_divergence(cj_arena *arena, const cj_ptx *ptx, uint32_t kernel,
+                            const cj_flow *flow, cj_reading **readings);
+
+/* ---- Writing one variant's PTX: a kernel, what it reaches, and its variables placed ---- */
+
+/* A new declaration for a variable, which its use must allow. In the bank and in params its
+ * initialiser is dropped. In CJ_HOME_GLOBAL it stays the module's own, with its initialiser. */
+typedef struct cj_placement {
+    uint32_t symbol;
+    cj_home home;
+    bool is_pointer; /* what is declared is its address in global memory */
+    size_t bytes, alignment;
+} cj_placement;
+
+typedef struct cj_ptx_text {
+    const char *text;
+    const char *after_header; /* within `text`, past .version, .target and .address_size */
+} cj_ptx_text;
+
+void cj_ptx_write_declaration(cj_text *out, const cj_ptx *ptx, const cj_placement *placement);
+
+/* Placed variables come in the order given: first in the bank, or after the kernel's parameters. */
+cj_status cj_ptx_write(cj_arena *arena, const cj_ptx *ptx, uint32_t kernel, const cj_flow *flow,
+                       const cj_placement *placements, size_t count, cj_ptx_text *result);
+
+#endif
