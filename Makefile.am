@@ -36,19 +36,16 @@ libcore_la_SOURCES = \
 	src/api/cache.c src/api/checks.c src/api/checks.h src/api/engine.c src/api/info.c \
 	src/api/kernel.c src/api/prepared.c src/api/program.c src/api/values.c \
 	src/engine/adaptive.c src/engine/adaptive.h src/engine/call.c src/engine/call.h \
-	src/engine/candidates.c src/engine/candidates.h src/engine/contents.c src/engine/contents.h \
-	src/engine/engine.c src/engine/engine.h src/engine/explain.c src/engine/explain.h \
-	src/engine/first.c src/engine/first.h src/engine/kernels.c src/engine/kernels.h \
-	src/engine/launch.c src/engine/launch.h src/engine/lookup.c src/engine/lookup.h \
-	src/engine/manifest.c src/engine/manifest.h src/engine/obtain.c src/engine/obtain.h \
-	src/engine/occupancy.c src/engine/occupancy.h src/engine/prepared.c src/engine/prepared.h \
-	src/engine/program.c src/engine/program.h src/engine/resolve.c src/engine/resolve.h \
+	src/engine/candidates.c src/engine/candidates.h src/engine/engine.c src/engine/engine.h \
+	src/engine/explain.c src/engine/explain.h src/engine/launch.c src/engine/launch.h \
+	src/engine/obtain.c src/engine/obtain.h src/engine/occupancy.c src/engine/occupancy.h \
+	src/engine/prepared.c src/engine/prepared.h src/engine/resolve.c src/engine/resolve.h \
 	src/engine/run.c src/engine/run.h src/engine/shapes.c src/engine/shapes.h \
-	src/engine/sizing.c src/engine/sizing.h src/engine/symbols.c src/engine/symbols.h \
-	src/engine/table.c src/engine/table.h src/engine/trial.c src/engine/trial.h \
-	src/engine/variables.c src/engine/variables.h src/engine/warm.c src/engine/warm.h \
-	src/program/catalog.c src/program/catalog.h src/program/shared.c src/program/shared.h \
-	src/program/stored.c src/program/stored.h \
+	src/engine/sizing.c src/engine/sizing.h src/engine/table.c src/engine/table.h \
+	src/engine/trial.c src/engine/trial.h src/engine/warm.c src/engine/warm.h \
+	src/program/backend.c src/program/catalog.c src/program/contents.c src/program/internal.h \
+	src/program/kernels.c src/program/lookup.c src/program/manifest.c src/program/program.c \
+	src/program/program.h src/program/symbols.c src/program/values.c src/program/variables.c \
 	src/gpu/capture.c src/gpu/context.c src/gpu/globals.c src/gpu/gpu.h src/gpu/internal.h \
 	src/gpu/lanes.c src/gpu/memory.c src/gpu/module.c src/gpu/residents.c src/gpu/submit.c \
 	src/gpu/variables.c \

@@ -25,7 +25,7 @@ static CUresult launch_on_host(const CUlaunchConfig *config, CUfunction function
 }
 
 static CUresult say_current(CUcontext *context) {
-    *context = engine->gpu.context;
+    *context = engine->backend.gpu.context;
     return CUDA_SUCCESS;
 }
 
@@ -40,14 +40,14 @@ static double ns_since(double start) {
 }
 
 static double time_steps(cj_kernel *kernel, const cj_driver *driver) {
-    const cj_driver *const real = engine->gpu.cu;
+    const cj_driver *const real = engine->backend.gpu.cu;
     memset(results, 0, sizeof results);
-    engine->gpu.cu = driver;
+    engine->backend.gpu.cu = driver;
     const double start = now_us();
     for (unsigned step = 0; step < STEPS; step++)
         small_step(kernel, stream, arrays, results, step);
     const double each = ns_since(start);
-    engine->gpu.cu = real;
+    engine->backend.gpu.cu = real;
     for (unsigned step = 0; step < STEPS; step++)
         verify(results[step] == step_result(step), "a step passed the wrong values");
     return each;
@@ -57,8 +57,8 @@ static double time_context_query(void) {
     CUcontext context = NULL;
     const double start = now_us();
     for (unsigned step = 0; step < STEPS; step++)
-        (void)engine->gpu.cu->cuCtxGetCurrent(&context);
-    verify(context == engine->gpu.context, "asking for the context");
+        (void)engine->backend.gpu.cu->cuCtxGetCurrent(&context);
+    verify(context == engine->backend.gpu.context, "asking for the context");
     return ns_since(start);
 }
 
@@ -66,7 +66,7 @@ static double time_capture_query(void) {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
     const double start = now_us();
     for (unsigned step = 0; step < STEPS; step++)
-        (void)engine->gpu.cu->cuStreamIsCapturing(stream, &status);
+        (void)engine->backend.gpu.cu->cuStreamIsCapturing(stream, &status);
     verify(status == CU_STREAM_CAPTURE_STATUS_NONE, "asking about a capture");
     return ns_since(start);
 }
@@ -105,7 +105,7 @@ void bench_overhead(void) {
     cj_program *programs[SIZINGS];
     cj_kernel *const kernels[SIZINGS] = {warm_kernel(CJ_SIZING_EXACT, &programs[EXACT]),
                                          warm_kernel(CJ_SIZING_ADAPTIVE, &programs[ADAPTIVE])};
-    cj_driver drivers[DRIVERS] = {*engine->gpu.cu};
+    cj_driver drivers[DRIVERS] = {*engine->backend.gpu.cu};
     drivers[REAL_QUERIES].cuLaunchKernelEx = launch_on_host;
     drivers[NO_QUERIES] = drivers[REAL_QUERIES];
     drivers[NO_QUERIES].cuCtxGetCurrent = say_current;

@@ -12,7 +12,7 @@ cj_status cj_cache_get_info(const cj_engine *engine, cj_cache_info *info) {
     CJ_NEED(engine);
     CJ_NEED(info);
     CJ_CHECK_SIZE(info, cj_cache_info);
-    const cj_cache *const cache = &engine->cache;
+    const cj_cache *const cache = &engine->backend.cache;
     CJ_TRY(check_folder(cache));
     const cj_cache_usage usage =
         cache->folder ? cj_cache_trim(cache->folder, UINT64_MAX) : (cj_cache_usage){0};
@@ -27,8 +27,8 @@ cj_status cj_cache_get_info(const cj_engine *engine, cj_cache_info *info) {
 
 cj_status cj_cache_clear(cj_engine *engine) {
     CJ_NEED(engine);
-    CJ_TRY(check_folder(&engine->cache));
-    const char *const folder = engine->cache.folder;
+    CJ_TRY(check_folder(&engine->backend.cache));
+    const char *const folder = engine->backend.cache.folder;
     const uint64_t left = folder ? cj_cache_trim(folder, 0).entries : 0;
     if (left > 0)
         return cj_fail(CJ_ERROR_UNAVAILABLE,

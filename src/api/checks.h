@@ -2,7 +2,7 @@
 #ifndef CJ_API_CHECKS_H
 #define CJ_API_CHECKS_H
 
-#include "engine/program.h"
+#include "engine/engine.h"
 
 /* Returns from the calling entry point if `pointer` is null. */
 #define CJ_NEED(pointer)                                                            \

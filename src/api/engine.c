@@ -24,8 +24,9 @@ cj_status cj_engine_get_info(const cj_engine *engine, cj_engine_info *info) {
     CJ_NEED(engine);
     CJ_NEED(info);
     CJ_CHECK_SIZE(info, cj_engine_info);
-    const cj_engine_info whole = {.arch = engine->target.name,
-                                  .device_name = engine->has_gpu ? engine->gpu.name : NULL};
+    const cj_engine_info whole = {.arch = engine->backend.target.name,
+                                  .device_name =
+                                      engine->backend.has_gpu ? engine->backend.gpu.name : NULL};
     cj_narrow(info, &whole, sizeof whole);
     return CJ_OK;
 }
@@ -35,10 +36,10 @@ cj_status cj_engine_get_counters(cj_engine *engine, cj_counters *counters) {
     CJ_NEED(counters);
     CJ_CHECK_SIZE(counters, cj_counters);
     cj_counters whole = {.trials = engine->shapes.trials,
-                         .checks = engine->checks,
-                         .uploads = engine->gpu.uploads,
-                         .upload_bytes = engine->gpu.upload_bytes,
-                         .buffer_bytes = engine->gpu.buffer_bytes};
+                         .checks = engine->backend.checks,
+                         .uploads = engine->backend.gpu.uploads,
+                         .upload_bytes = engine->backend.gpu.upload_bytes,
+                         .buffer_bytes = engine->backend.gpu.buffer_bytes};
     cj_table_count(&engine->table, &whole);
     cj_narrow(counters, &whole, sizeof whole);
     return CJ_OK;
@@ -51,7 +52,7 @@ cj_status cj_engine_wait(cj_engine *engine) {
 
 cj_status cj_engine_freeze(cj_engine *engine, int frozen) {
     CJ_NEED(engine);
-    engine->gpu.frozen = frozen != 0;
+    engine->backend.gpu.frozen = frozen != 0;
     /* A build that ended later might evict a variant. */
     if (frozen)
         cj_workers_wait(engine);
@@ -62,16 +63,16 @@ cj_status cj_alloc(cj_engine *engine, size_t bytes, void **pointer) {
     CJ_NEED(pointer);
     *pointer = NULL;
     CJ_NEED(engine);
-    CJ_TRY(cj_engine_need_gpu(engine));
-    return bytes > 0 ? cj_gpu_alloc(&engine->gpu, bytes, pointer) : CJ_OK;
+    CJ_TRY(cj_need_gpu(&engine->backend));
+    return bytes > 0 ? cj_gpu_alloc(&engine->backend.gpu, bytes, pointer) : CJ_OK;
 }
 
 cj_status cj_free(cj_engine *engine, void *pointer) {
     if (!pointer)
         return CJ_OK;
     CJ_NEED(engine);
-    CJ_TRY(cj_engine_need_gpu(engine));
-    return cj_gpu_free(&engine->gpu, pointer);
+    CJ_TRY(cj_need_gpu(&engine->backend));
+    return cj_gpu_free(&engine->backend.gpu, pointer);
 }
 
 cj_status cj_upload(cj_engine *engine, void *device, const void *host, size_t bytes,
@@ -81,8 +82,8 @@ cj_status cj_upload(cj_engine *engine, void *device, const void *host, size_t by
     CJ_NEED(engine);
     CJ_NEED(device);
     CJ_NEED(host);
-    CJ_TRY(cj_engine_need_gpu(engine));
-    return cj_gpu_upload(&engine->gpu, device, host, bytes, stream);
+    CJ_TRY(cj_need_gpu(&engine->backend));
+    return cj_gpu_upload(&engine->backend.gpu, device, host, bytes, stream);
 }
 
 cj_status cj_download(cj_engine *engine, void *host, const void *device, size_t bytes,
@@ -92,12 +93,12 @@ cj_status cj_download(cj_engine *engine, void *host, const void *device, size_t 
     CJ_NEED(engine);
     CJ_NEED(host);
     CJ_NEED(device);
-    CJ_TRY(cj_engine_need_gpu(engine));
-    return cj_gpu_download(&engine->gpu, host, device, bytes, stream);
+    CJ_TRY(cj_need_gpu(&engine->backend));
+    return cj_gpu_download(&engine->backend.gpu, host, device, bytes, stream);
 }
 
 cj_status cj_sync(cj_engine *engine, cj_stream stream) {
     CJ_NEED(engine);
-    CJ_TRY(cj_engine_need_gpu(engine));
-    return cj_gpu_sync(&engine->gpu, stream);
+    CJ_TRY(cj_need_gpu(&engine->backend));
+    return cj_gpu_sync(&engine->backend.gpu, stream);
 }

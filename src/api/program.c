@@ -1,8 +1,8 @@
 /* Entry points for programs. */
+#include <stdlib.h>
+
 #include "api/checks.h"
-#include "engine/contents.h"
-#include "engine/kernels.h"
-#include "engine/symbols.h"
+#include "program/program.h"
 
 cj_status cj_program_create(cj_program **program, cj_engine *engine, const cj_program_desc *desc) {
     CJ_NEED(program);
@@ -16,12 +16,31 @@ cj_status cj_program_create(cj_program **program, cj_engine *engine, const cj_pr
                        " does not know",
                        (int)desc->sizing, (int)desc->home);
     CJ_TRY(cj_check_binding_list(desc->scalars, desc->scalar_count));
-    return cj_program_new(engine, desc, program);
+    cj_program *const made = calloc(1, sizeof *made);
+    if (!made)
+        return cj_fail_memory();
+    made->engine = cj_engine_retain(engine);
+    cj_status status = cj_program_open(made, &engine->backend, desc);
+    if (status == CJ_OK && desc->sizing == CJ_SIZING_ADAPTIVE)
+        status = cj_shapes_reserve(&engine->shapes);
+    if (status == CJ_OK)
+        *program = made;
+    else
+        cj_program_destroy(made);
+    return status;
 }
 
 void cj_program_destroy(cj_program *program) {
-    if (program)
-        cj_program_free(program);
+    if (!program)
+        return;
+    cj_engine *const engine = program->engine;
+    cj_workers_cancel(program);
+    if (program->sizing == CJ_SIZING_ADAPTIVE)
+        cj_shapes_forget(&engine->shapes, &engine->backend.gpu, program);
+    cj_table_remove_program(&engine->table, program);
+    cj_program_close(program);
+    free(program);
+    cj_engine_release(engine);
 }
 
 cj_status cj_program_kernel(cj_program *program, const char *name, cj_kernel **kernel) {

@@ -63,18 +63,19 @@ static cj_status run_candidate(visit *v, cj_candidate candidate, bool remember) 
 /* Sets `*timed` if the timer has the launch's time. */
 static cj_status run_timed(visit *v, cj_candidate candidate, cj_timer *timer, bool *timed) {
     CUstream stream = v->run->desc->stream;
-    const bool started = timer && cj_timer_start(&v->engine->gpu, timer, stream);
+    const bool started = timer && cj_timer_start(&v->engine->backend.gpu, timer, stream);
     const cj_status status = run_candidate(v, started ? candidate : CJ_CANDIDATE_AUTO, false);
-    *timed = started && status == CJ_OK && cj_timer_stop(&v->engine->gpu, timer, stream);
+    *timed = started && status == CJ_OK && cj_timer_stop(&v->engine->backend.gpu, timer, stream);
     return status;
 }
 
 static cj_status sample(const visit *v) {
     cj_shape *const shape = v->shape;
     CUstream stream = v->run->desc->stream;
-    const bool started = cj_timer_start(&v->engine->gpu, &shape->sample, stream);
+    const bool started = cj_timer_start(&v->engine->backend.gpu, &shape->sample, stream);
     const cj_status status = cj_run_variant(v->run, v->any);
-    if (started && status == CJ_OK && cj_timer_stop(&v->engine->gpu, &shape->sample, stream)) {
+    if (started && status == CJ_OK &&
+        cj_timer_stop(&v->engine->backend.gpu, &shape->sample, stream)) {
         shape->counted_since = cj_seconds();
         shape->stage = CJ_STAGE_SAMPLED;
     }
@@ -94,9 +95,9 @@ static void specialise(const visit *v) {
 static void count(visit *v) {
     cj_shape *const shape = v->shape;
     if (shape->stage == CJ_STAGE_SAMPLED) {
-        if (!cj_timer_read(&v->engine->gpu, &shape->sample, &shape->cost))
+        if (!cj_timer_read(&v->engine->backend.gpu, &shape->sample, &shape->cost))
             return;
-        cj_timer_destroy(&v->engine->gpu, &shape->sample);
+        cj_timer_destroy(&v->engine->backend.gpu, &shape->sample);
         shape->stage = CJ_STAGE_COUNTED;
     }
     const double busy = v->launches * (double)shape->cost * 1e-6;
@@ -114,11 +115,11 @@ static void settle(const visit *v, cj_candidate winner, const float times[CJ_CAN
     const cj_kernel *const kernel = v->run->kernel;
     v->shape->choice = winner;
     v->shape->stage = CJ_STAGE_SETTLED;
-    cj_trial_free(&v->engine->gpu, v->shape->trial);
+    cj_trial_free(&v->engine->backend.gpu, v->shape->trial);
     v->shape->trial = NULL;
     atomic_fetch_add(&v->engine->shapes.trials, 1);
     cj_log(
-        &v->engine->logger, CJ_LOG_INFO,
+        &v->engine->backend.logger, CJ_LOG_INFO,
         "%s: a shape of \"%s\" stays on %s; microseconds, where timed: any length %.1f, auto %.1f, "
         "bank %.1f, params %.1f, global %.1f",
         kernel->program->source.name, kernel->name,
@@ -134,7 +135,7 @@ static cj_status try_next(visit *v) {
         return cj_run_variant(v->run, v->any);
     cj_candidate candidate = CJ_CANDIDATE_AUTO;
     float times[CJ_CANDIDATES];
-    if (cj_trial_result(&v->engine->gpu, shape->trial, &candidate, times)) {
+    if (cj_trial_result(&v->engine->backend.gpu, shape->trial, &candidate, times)) {
         settle(v, candidate, times);
         return run_candidate(v, candidate, true);
     }
@@ -155,7 +156,7 @@ static cj_status attend(visit *v) {
     const cj_stage stage = v->shape->stage;
     if (stage == CJ_STAGE_SETTLED)
         return run_candidate(v, v->shape->choice, true);
-    if (v->engine->gpu.frozen || v->engine->table.limit < FEWEST_VARIANTS)
+    if (v->engine->backend.gpu.frozen || v->engine->table.limit < FEWEST_VARIANTS)
         return cj_run_variant(v->run, v->any);
     if (stage == CJ_STAGE_NEW)
         return sample(v);
@@ -170,9 +171,10 @@ static cj_status attend(visit *v) {
 /* The launch itself is sound, so the candidate is at fault: it may need more registers, say. */
 static void recover(visit *v, cj_status failure) {
     cj_shape *const shape = v->shape;
-    if (v->engine->gpu.frozen || (failure != CJ_ERROR_NOT_READY && shape->stage != CJ_STAGE_TRIAL))
+    if (v->engine->backend.gpu.frozen ||
+        (failure != CJ_ERROR_NOT_READY && shape->stage != CJ_STAGE_TRIAL))
         return;
-    cj_trial_free(&v->engine->gpu, shape->trial);
+    cj_trial_free(&v->engine->backend.gpu, shape->trial);
     shape->trial = NULL;
     if (failure == CJ_ERROR_NOT_READY) {
         /* It was evicted, so the shape must earn another. */
@@ -180,7 +182,7 @@ static void recover(visit *v, cj_status failure) {
         v->restart = true;
         return;
     }
-    cj_log(&v->engine->logger, CJ_LOG_WARNING,
+    cj_log(&v->engine->backend.logger, CJ_LOG_WARNING,
            "%s: a shape of \"%s\" does without its exact variant on %s: %s",
            v->run->kernel->program->source.name, v->run->kernel->name,
            cj_home_name((cj_home)v->tried), cj_error_message());
@@ -194,7 +196,7 @@ static void recover(visit *v, cj_status failure) {
 cj_status cj_adaptive_run(const cj_run *run, cj_variant *any) {
     cj_engine *const engine = run->kernel->program->engine;
     visit v = {run, engine, any, NULL, 0, false, CJ_CANDIDATE_ANY};
-    v.shape = cj_shapes_visit(&engine->shapes, &engine->gpu, run->kernel->program,
+    v.shape = cj_shapes_visit(&engine->shapes, &engine->backend.gpu, run->kernel->program,
                               hash_shape(any, run->payloads), false, &v.launches);
     if (!v.shape)
         return cj_run_variant(run, any);
@@ -214,7 +216,7 @@ void cj_adaptive_prefer_exact(const cj_kernel *kernel, const cj_variant *any,
     memset(payloads, 0, sizeof payloads);
     cj_list_payloads(resolved, payloads);
     uint32_t launches = 0;
-    cj_shape *const shape = cj_shapes_visit(&engine->shapes, &engine->gpu, kernel->program,
+    cj_shape *const shape = cj_shapes_visit(&engine->shapes, &engine->backend.gpu, kernel->program,
                                             hash_shape(any, payloads), true, &launches);
     if (!shape)
         return;

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "core/core.h"
-#include "program/stored.h"
+#include "program/program.h"
 
 typedef struct cj_call {
     const cj_kernel *kernel;

@@ -58,7 +58,7 @@ static cj_status build(job *j, cj_candidate candidate, unsigned *homes, size_t *
         cj_table_release(&j->kernel->program->engine->table, variant);
     /* The other homes are only worth a try, and often cannot be had. */
     if (status != CJ_OK)
-        cj_log(&j->kernel->program->engine->logger,
+        cj_log(&j->kernel->program->backend->logger,
                candidate == CJ_CANDIDATE_AUTO ? CJ_LOG_WARNING : CJ_LOG_INFO,
                "%s: could not specialise \"%s\" on %s: %s", j->kernel->program->source.name,
                j->kernel->name, cj_home_name((cj_home)candidate), cj_error_message());

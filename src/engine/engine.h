@@ -15,23 +15,14 @@ typedef struct cj_failure {
 
 struct cj_engine {
     atomic_size_t references; /* the application's, and one for each program */
-    cj_logger logger;
-    cj_target target;
-    cj_isolation isolation;
-    bool has_gpu;
-    cj_gpu gpu;
+    cj_backend backend;
     cj_variant_table table;
-    _Atomic uint64_t checks;
     cj_shapes shapes;
-    cj_cache cache;
     _Atomic(cj_failure *) failure; /* of a background warm-up, until it is reported */
 };
 
 cj_status cj_engine_new(const cj_engine_desc *desc, cj_engine **engine);
 cj_engine *cj_engine_retain(cj_engine *engine);
 void cj_engine_release(cj_engine *engine);
-
-/* Fails for an engine that only compiles. */
-cj_status cj_engine_need_gpu(const cj_engine *engine);
 
 #endif

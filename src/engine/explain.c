@@ -4,9 +4,8 @@
 
 #include "base/base.h"
 #include "compile/compile.h"
-#include "engine/lookup.h"
 #include "engine/sizing.h"
-#include "engine/variables.h"
+#include "program/program.h"
 
 typedef struct owned_report {
     cj_report report;
@@ -18,10 +17,10 @@ static size_t element_bytes(cj_program *program, const cj_image *image,
                             const cj_image_constant *constant) {
     if (constant->value != CJ_NONE)
         return constant->type.element.size;
-    cj_value probe = {.name = cj_image_at(image, constant->name), .name_only = true};
     cj_catalog_entry entry;
-    return cj_lookup_entries(program, &probe, 1, false, &entry) == CJ_OK ? entry.type.element.size
-                                                                         : 0;
+    return cj_lookup_name(program, cj_image_at(image, constant->name), &entry) == CJ_OK
+               ? entry.type.element.size
+               : 0;
 }
 
 static cj_constant_report describe(cj_program *program, const cj_image *image,
@@ -88,8 +87,9 @@ static cj_status fill_report(owned_report *owned, cj_kernel *kernel, const cj_re
         .bank_bytes = image->bank_bytes,
         .param_bytes = image->param_bytes,
         .any_length = request.any_length,
-        .stays_exact = kernel->program->needs_lengths && !request.any_length ? CJ_NEEDS_LENGTHS
-                                                                             : built.stays_exact};
+        .stays_exact = kernel->program->catalog.needs_lengths && !request.any_length
+                           ? CJ_NEEDS_LENGTHS
+                           : built.stays_exact};
     if (!owned->report.kernel || !owned->report.arch)
         return cj_fail_memory();
     cj_read_resources(&built, &owned->report);

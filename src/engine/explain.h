@@ -2,7 +2,7 @@
 #ifndef CJ_ENGINE_EXPLAIN_H
 #define CJ_ENGINE_EXPLAIN_H
 
-#include "engine/program.h"
+#include "engine/engine.h"
 
 cj_status cj_report_new(cj_kernel *kernel, const cj_binding *bindings, size_t count,
                         cj_report **report);

@@ -3,12 +3,12 @@
 #include "engine/launch.h"
 
 #include "engine/adaptive.h"
-#include "program/shared.h"
+#include "program/program.h"
 
 static bool may_be_any_length(const cj_run *run) {
     cj_kernel *const kernel = run->kernel;
     cj_value values[cj_call_capacity(run->call) + 1];
-    cj_resolved resolved = {.values = values, .ready_only = kernel->program->engine->gpu.frozen};
+    cj_resolved resolved = {.values = values, .ready_only = kernel->program->backend->gpu.frozen};
     /* The exact path reports whatever is wrong with the values. */
     return !cj_stays_exact(kernel) &&
            cj_resolve_values(kernel, run->call, false, &resolved) == CJ_OK &&

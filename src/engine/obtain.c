@@ -5,18 +5,17 @@
 #include "base/base.h"
 #include "cache/cache.h"
 #include "compile/compile.h"
-#include "engine/first.h"
-#include "engine/manifest.h"
+#include "program/program.h"
 
 enum { BUILDS_BEFORE_HINT = 32 };
 
 static void log_build(cj_kernel *kernel, const cj_image *image) {
-    const cj_logger *const logger = &kernel->program->engine->logger;
+    const cj_logger *const logger = &kernel->program->backend->logger;
     const char *const file = kernel->program->source.name;
     cj_log(logger, CJ_LOG_INFO, "%s: built \"%s\" with %s: %s bytes of bank, %s of parameters",
            file, kernel->name, (const char *)cj_image_at(image, image->assembler),
            cj_digits(image->bank_bytes).text, cj_digits(image->param_bytes).text);
-    if (kernel->program->sizing == CJ_SIZING_EXACT && kernel->program->engine->has_gpu &&
+    if (kernel->program->sizing == CJ_SIZING_EXACT && kernel->program->backend->has_gpu &&
         atomic_fetch_add(&kernel->builds, 1) + 1 == BUILDS_BEFORE_HINT)
         cj_log(logger, CJ_LOG_WARNING,
                "%s: \"%s\" has been compiled %d times, as each new shape needs a compile; if "
@@ -32,14 +31,7 @@ static cj_status build(cj_arena *arena, cj_kernel *kernel, const cj_request *req
     cj_unit unit;
     if (!cj_take_first_unit(arena, program, request, &unit))
         CJ_TRY(cj_build_start(arena, request, &unit));
-    /* Some constants show only at some lengths or scalars, and a cj_values may have them. */
-    pthread_mutex_lock(&program->lock);
-
-    const cj_status status = cj_catalog_learn_names(&program->catalog, &unit.ptx);
-
-    pthread_mutex_unlock(&program->lock);
-    CJ_TRY(status);
-
+    CJ_TRY(cj_learn_from_ptx(program, &unit.ptx));
     cj_built built;
     CJ_TRY(cj_build_finish(arena, request, &unit, &built));
     *image = built.image;
@@ -47,26 +39,11 @@ static cj_status build(cj_arena *arena, cj_kernel *kernel, const cj_request *req
     return CJ_OK;
 }
 
-/* The same for an image whose PTX is gone. */
-static cj_status learn_from_image(cj_program *program, const cj_image *image) {
-    const cj_image_constant *const constants = cj_image_at(image, image->constants);
-    cj_status status = CJ_OK;
-    pthread_mutex_lock(&program->lock);
-    for (uint32_t i = 0; status == CJ_OK && i < image->constant_count; i++) {
-        const char *const name = cj_image_at(image, constants[i].name);
-        if (constants[i].value == CJ_NONE && strncmp(name, "_Z", 2) != 0 &&
-            cj_is_qualified_name(name))
-            status = cj_catalog_learn_name(&program->catalog, name, false);
-    }
-    pthread_mutex_unlock(&program->lock);
-    return status;
-}
-
 static cj_image *read_image(cj_arena *arena, const cj_program *program, const cj_request *request) {
     size_t size = 0;
     cj_image *const image =
         program->source.cacheable
-            ? cj_cache_read(&program->engine->cache, arena, cj_image_key(request), &size)
+            ? cj_cache_read(&program->backend->cache, arena, cj_image_key(request), &size)
             : NULL;
     return image && cj_image_is_sound(image, size, request->values, request->value_count,
                                       request->any_length)
@@ -101,14 +78,14 @@ static cj_status obtain(cj_arena *arena, cj_kernel *kernel, const cj_request *re
             values[i].origin = CJ_FROM_LAUNCH;
         *image = read_image(arena, program, request);
         *from_disk = *image != NULL;
-        if (!*image && program->engine->cache.folder)
-            describe_miss(program->engine->cache.folder, request);
+        if (!*image && program->backend->cache.folder)
+            describe_miss(program->backend->cache.folder, request);
     }
     if (*from_disk)
-        return learn_from_image(program, *image);
-    if (status == CJ_OK && cj_cache_takes(&program->engine->cache, &program->source)) {
-        cj_cache_write(&program->engine->cache, cj_image_key(request), *image, (*image)->bytes);
-        cj_manifest_update(program);
+        return cj_learn_from_image(program, *image);
+    if (status == CJ_OK && cj_cache_takes(&program->backend->cache, &program->source)) {
+        cj_cache_write(&program->backend->cache, cj_image_key(request), *image, (*image)->bytes);
+        cj_program_save(program);
     }
     return status;
 }

@@ -2,7 +2,7 @@
 #ifndef CJ_ENGINE_OBTAIN_H
 #define CJ_ENGINE_OBTAIN_H
 
-#include "engine/program.h"
+#include "engine/engine.h"
 
 /* The image lives in the arena, and counts values as the request does. */
 cj_status cj_obtain_image(cj_arena *arena, cj_kernel *kernel, const cj_request *request,

@@ -2,7 +2,7 @@
 
 #include "engine/sizing.h"
 #include "gpu/gpu.h"
-#include "program/shared.h"
+#include "program/program.h"
 
 /* Under adaptive sizing it is the any-length one, which runs whatever an exact one cannot. */
 static cj_status find_variant(cj_kernel *kernel, const cj_call *call, cj_variant **variant) {
@@ -20,7 +20,7 @@ static cj_status find_variant(cj_kernel *kernel, const cj_call *call, cj_variant
 cj_status cj_find_occupancy(cj_kernel *kernel, const cj_launch_desc *desc,
                             cj_occupancy *occupancy) {
     cj_engine *const engine = kernel->program->engine;
-    CJ_TRY(cj_engine_need_gpu(engine));
+    CJ_TRY(cj_need_gpu(&engine->backend));
     cj_stored *const stored = cj_program_stored(kernel->program);
     const cj_call call = {.bindings = desc->consts,
                           .binding_count = desc->const_count,
@@ -30,7 +30,7 @@ cj_status cj_find_occupancy(cj_kernel *kernel, const cj_launch_desc *desc,
     cj_status status = find_variant(kernel, &call, &variant);
     cj_stored_release(stored);
     if (status == CJ_OK)
-        status = cj_measure_occupancy(&engine->gpu, &variant->run, desc, occupancy);
+        status = cj_measure_occupancy(&engine->backend.gpu, &variant->run, desc, occupancy);
     if (variant)
         cj_table_release(&engine->table, variant);
     return status;

@@ -2,7 +2,7 @@
 #ifndef CJ_ENGINE_OCCUPANCY_H
 #define CJ_ENGINE_OCCUPANCY_H
 
-#include "engine/program.h"
+#include "engine/engine.h"
 
 cj_status cj_find_occupancy(cj_kernel *kernel, const cj_launch_desc *desc, cj_occupancy *occupancy);
 

@@ -7,7 +7,7 @@
 static cj_status load(cj_prepared *prepared, const cj_resolved *resolved) {
     cj_payload payloads[resolved->count + 1];
     cj_list_payloads(resolved, payloads);
-    return cj_module_prepare(&prepared->engine->gpu, &prepared->variant->run, payloads,
+    return cj_module_prepare(&prepared->engine->backend.gpu, &prepared->variant->run, payloads,
                              &prepared->module);
 }
 
@@ -32,7 +32,7 @@ static cj_status prepare(cj_kernel *kernel, const cj_call *call, cj_prepared *pr
 
 cj_status cj_prepared_new(cj_kernel *kernel, const cj_binding *bindings, size_t count,
                           cj_prepared **prepared) {
-    CJ_TRY(cj_engine_need_gpu(kernel->program->engine));
+    CJ_TRY(cj_need_gpu(kernel->program->backend));
     cj_prepared *const made = calloc(1, sizeof *made);
     if (!made)
         return cj_fail_memory();
@@ -50,10 +50,10 @@ cj_status cj_prepared_new(cj_kernel *kernel, const cj_binding *bindings, size_t 
 
 void cj_prepared_free(cj_prepared *prepared) {
     cj_engine *const engine = prepared->engine;
-    cj_module_release(&engine->gpu, prepared->module);
+    cj_module_release(&engine->backend.gpu, prepared->module);
     if (prepared->variant)
         cj_table_release(&engine->table, prepared->variant);
-    cj_gpu_drain(&engine->gpu);
+    cj_gpu_drain(&engine->backend.gpu);
     free(prepared);
     cj_engine_release(engine);
 }

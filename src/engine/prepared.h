@@ -2,7 +2,7 @@
 #ifndef CJ_ENGINE_PREPARED_H
 #define CJ_ENGINE_PREPARED_H
 
-#include "engine/program.h"
+#include "engine/engine.h"
 
 struct cj_prepared {
     cj_engine *engine;

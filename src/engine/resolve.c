@@ -2,16 +2,8 @@
 
 #include <stdlib.h>
 
-#include "engine/lookup.h"
 #include "engine/obtain.h"
-#include "engine/variables.h"
-
-static cj_status attach(cj_kernel *kernel, const cj_image *image, cj_runnable *run) {
-    const size_t count = image->pointer_count - image->global_count;
-    if (count > 0 && !(run->variables = cj_variable_set_new(kernel->program->state, count)))
-        return cj_fail_memory();
-    return cj_variables_attach(kernel, image, count > 0 ? run->variables->storage : NULL);
-}
+#include "program/program.h"
 
 static cj_status check_values(const cj_image *image, const cj_value *values) {
     const cj_image_constant *const constants = cj_image_at(image, image->constants);
@@ -38,8 +30,8 @@ static cj_status make(cj_arena *arena, cj_kernel *kernel, const cj_resolved *res
     cj_image *obtained = NULL;
     CJ_TRY(cj_obtain_image(arena, kernel, &request, &obtained, from_disk));
     CJ_TRY(check_values(obtained, resolved->values));
-    CJ_TRY(program->engine->has_gpu ? attach(kernel, obtained, run)
-                                    : cj_variables_check(kernel, obtained));
+    CJ_TRY(program->backend->has_gpu ? cj_variables_attach(kernel, obtained, &run->variables)
+                                     : cj_variables_check(kernel, obtained));
     *image = malloc(obtained->bytes);
     if (!*image)
         return cj_fail_memory();
@@ -89,50 +81,15 @@ void cj_copy_shape(const cj_resolved *resolved, cj_value *values) {
     }
 }
 
-/* Turns bare counts into bytes, by asking the compiler for the types. */
-static cj_status size_values(cj_arena *arena, cj_program *program, cj_value *values, size_t count) {
-    cj_catalog_entry *const entries = cj_arena_alloc(arena, count, sizeof *entries);
-    if (!entries)
-        return cj_fail_memory();
-    const cj_status status =
-        cj_lookup_entries(program, values, count, program->types_vary, entries);
-    /* With no compiler, the types that the disk cache had are the best there is. */
-    for (size_t i = 0; status != CJ_OK && i < count; i++)
-        if (status != CJ_ERROR_UNAVAILABLE || entries[i].type.element.size == 0)
-            return status;
-    for (size_t i = 0; i < count; i++) {
-        const uint64_t bytes =
-            values[i].bytes + (uint64_t)values[i].bare_count * entries[i].type.element.size;
-        if (bytes > CJ_MAX_VALUE_BYTES)
-            return cj_fail(CJ_ERROR_LIMIT,
-                           "constant \"%s\" would take %s bytes, which is more than 1 GiB",
-                           values[i].name, cj_digits(bytes).text);
-        values[i].bytes = (uint32_t)bytes;
-        values[i].bare_count = 0;
-    }
-    return CJ_OK;
-}
-
-static cj_status identify_own(cj_program *program, cj_value *values, size_t count,
-                              bool ready_only) {
-    bool bare = false;
-    for (size_t i = 0; i < count; i++)
-        bare |= values[i].bare_count > 0;
-    cj_arena arena = {0};
-    const cj_status status = bare ? size_values(&arena, program, values, count)
-                                  : cj_lookup_values(program, values, count, ready_only);
-    cj_arena_free(&arena);
-    return status;
-}
-
 cj_status cj_resolve_values(cj_kernel *kernel, const cj_call *call, bool sizes_only,
                             cj_resolved *resolved) {
     cj_program *const program = kernel->program;
     cj_value *const values = resolved->values;
     size_t count = call->binding_count;
     CJ_TRY(cj_read_bindings(call->bindings, count, CJ_FROM_LAUNCH, sizes_only, values));
-    CJ_TRY(identify_own(program, values, count, resolved->ready_only));
-    CJ_TRY(cj_lookup_shared(program, call, resolved->ready_only, values, &resolved->shared_count));
+    CJ_TRY(cj_lookup_values(program, values, count, resolved->ready_only));
+    CJ_TRY(cj_lookup_set(program, call->set, call->stored, resolved->ready_only, values, count,
+                         &resolved->shared_count));
     count += resolved->shared_count;
     for (size_t i = 0; i < cj_stored_count(call->stored); i++)
         values[count++] = call->stored->values[i];

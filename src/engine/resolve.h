@@ -2,7 +2,7 @@
 #ifndef CJ_ENGINE_RESOLVE_H
 #define CJ_ENGINE_RESOLVE_H
 
-#include "engine/program.h"
+#include "engine/engine.h"
 
 /* The most values that a call can have. */
 static inline size_t cj_call_capacity(const cj_call *call) {

@@ -3,10 +3,10 @@
 cj_status cj_run_resolve(const cj_run *run, bool any_length, cj_variant **variant) {
     cj_engine *const engine = run->kernel->program->engine;
     *variant = NULL;
-    CJ_TRY(cj_engine_need_gpu(engine));
+    CJ_TRY(cj_need_gpu(&engine->backend));
     cj_value values[cj_call_capacity(run->call) + 1];
     cj_resolved resolved = {
-        .values = values, .any_length = any_length, .ready_only = engine->gpu.frozen};
+        .values = values, .any_length = any_length, .ready_only = engine->backend.gpu.frozen};
     CJ_TRY(cj_resolve_values(run->kernel, run->call, false, &resolved));
     if (run->desc->grid.x == 0)
         return CJ_OK;

@@ -18,7 +18,7 @@ static inline cj_status cj_run_variant(const cj_run *run, cj_variant *variant) {
     const cj_image *const image = variant->run.image;
     CJ_TRY(cj_check_args(run->kernel->name, cj_image_at(image, image->args), image->arg_count,
                          run->desc->args, run->desc->arg_count));
-    return cj_submit(&engine->gpu, &variant->run, run->desc, run->payloads);
+    return cj_submit(&engine->backend.gpu, &variant->run, run->desc, run->payloads);
 }
 
 /* The long way to the call's exact or any-length variant, which then remembers its form. Gives a

@@ -2,7 +2,7 @@
 
 bool cj_stays_exact(const cj_kernel *kernel) {
     return kernel->program->sizing == CJ_SIZING_ADAPTIVE &&
-           (kernel->program->needs_lengths || kernel->stays_exact);
+           (kernel->program->catalog.needs_lengths || kernel->stays_exact);
 }
 
 bool cj_wants_any_length(const cj_kernel *kernel, const cj_resolved *resolved) {
@@ -31,7 +31,7 @@ bool cj_may_fall_back(const cj_kernel *kernel, cj_status status) {
 
 void cj_note_fall_back(cj_kernel *kernel, cj_status status) {
     if (lasts(status) && !atomic_exchange(&kernel->stays_exact, true))
-        cj_log(&kernel->program->engine->logger, CJ_LOG_WARNING,
+        cj_log(&kernel->program->backend->logger, CJ_LOG_WARNING,
                "%s: \"%s\" has no any-length variant, so each new shape waits for a compile; "
                "constjit explain --sizing any says why",
                kernel->program->source.name, kernel->name);

@@ -4,7 +4,7 @@
 
 #include "base/base.h"
 #include "engine/adaptive.h"
-#include "program/shared.h"
+#include "program/program.h"
 
 typedef struct job {
     cj_job job;
@@ -19,8 +19,9 @@ static cj_status ready(job *j, bool any_length, cj_variant **variant) {
     cj_engine *const engine = j->kernel->program->engine;
     const cj_resolved resolved = {.values = j->values, .count = j->count, .any_length = any_length};
     CJ_TRY(cj_resolve_variant(j->kernel, &resolved, variant));
-    const cj_status status =
-        engine->has_gpu ? cj_preload(&engine->gpu, &(*variant)->run, j->stream_id) : CJ_OK;
+    const cj_status status = engine->backend.has_gpu
+                                 ? cj_preload(&engine->backend.gpu, &(*variant)->run, j->stream_id)
+                                 : CJ_OK;
     if (status != CJ_OK) {
         cj_table_release(&engine->table, *variant);
         *variant = NULL;
@@ -45,8 +46,9 @@ static cj_status warm(job *j) {
     else if (exact)
         cj_note_fall_back(kernel, first);
     if (any && status != CJ_OK && status != CJ_ERROR_GPU_LOST) {
-        cj_log(&engine->logger, CJ_LOG_WARNING, "%s: a shape of \"%s\" stays on any length: %s",
-               kernel->program->source.name, kernel->name, cj_error_message());
+        cj_log(&engine->backend.logger, CJ_LOG_WARNING,
+               "%s: a shape of \"%s\" stays on any length: %s", kernel->program->source.name,
+               kernel->name, cj_error_message());
         status = CJ_OK;
     }
     if (exact)
@@ -63,7 +65,7 @@ static void warm_in_background(cj_job *started) {
     if (status == CJ_OK)
         return;
     cj_error_prefix(j->kernel->program->source.name);
-    cj_log(&engine->logger, CJ_LOG_WARNING, "%s", cj_error_message());
+    cj_log(&engine->backend.logger, CJ_LOG_WARNING, "%s", cj_error_message());
     cj_failure *const failure = malloc(sizeof *failure + strlen(cj_error_message()) + 1);
     cj_failure *none = NULL;
     if (failure) {
@@ -85,8 +87,8 @@ static cj_status start(cj_kernel *kernel, const cj_warm_desc *desc, const cj_cal
     if (resolved.shared_count == *shared_count)
         return CJ_OK;
     *shared_count = resolved.shared_count;
-    if (engine->has_gpu)
-        CJ_TRY(cj_stream_id(&engine->gpu, desc->stream, &stream_id));
+    if (engine->backend.has_gpu)
+        CJ_TRY(cj_stream_id(&engine->backend.gpu, desc->stream, &stream_id));
     job *const j = calloc(1, sizeof *j + resolved.count * sizeof *values);
     if (!j)
         return cj_fail_memory();
@@ -98,7 +100,7 @@ static cj_status start(cj_kernel *kernel, const cj_warm_desc *desc, const cj_cal
     if (background)
         return cj_workers_submit(&j->job);
     /* A load waits for the GPU anyway, so this is the time to unload. */
-    cj_gpu_drain(&engine->gpu);
+    cj_gpu_drain(&engine->backend.gpu);
     const cj_status status = warm(j);
     free(j);
     return status;
@@ -112,7 +114,7 @@ cj_status cj_kernel_warm(cj_kernel *kernel, const cj_warm_desc *desc) {
                           .stored = stored};
     /* Where scalars or lengths shape the source, a build may show that it has more of the set's
      * names. Then it was the wrong one. */
-    const bool may_repeat = call.set && kernel->program->types_vary;
+    const bool may_repeat = call.set && kernel->program->catalog.types_vary;
     size_t known = SIZE_MAX;
     cj_status status = start(kernel, desc, &call, desc->background && !may_repeat, &known);
     for (size_t before = SIZE_MAX; may_repeat && known != before;) {

@@ -2,7 +2,7 @@
 #ifndef CJ_ENGINE_WARM_H
 #define CJ_ENGINE_WARM_H
 
-#include "engine/program.h"
+#include "engine/engine.h"
 
 cj_status cj_kernel_warm(cj_kernel *kernel, const cj_warm_desc *desc);
 

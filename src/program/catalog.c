@@ -1,7 +1,5 @@
-#include "program/catalog.h"
-
-#include "compile/compile.h"
-#include "ptx/ptx.h"
+/* A program's scalars, and what compiles have shown of its other symbols. */
+#include "program/internal.h"
 
 cj_catalog_entry *cj_catalog_find(const cj_catalog *catalog, const char *name) {
     const uint32_t id = cj_map_find(&catalog->names, name, strlen(name));
@@ -43,6 +41,16 @@ cj_status cj_catalog_intern(cj_catalog *catalog, const char *name, cj_catalog_en
     *entry = &entries[catalog->count++];
     **entry = (cj_catalog_entry){.name = copy};
     return CJ_OK;
+}
+
+cj_kernel *cj_catalog_new_kernel(cj_catalog *catalog, const char *name) {
+    static _Atomic uint64_t last_id;
+    cj_kernel *const kernel = cj_arena_alloc(&catalog->arena, 1, sizeof *kernel);
+    if (kernel) {
+        kernel->name = name;
+        kernel->id = ++last_id;
+    }
+    return kernel;
 }
 
 cj_status cj_catalog_learn_name(cj_catalog *catalog, const char *name, bool unsized) {
@@ -203,8 +211,7 @@ cj_status cj_catalog_identify(const cj_catalog *catalog, cj_value *value) {
     value->id = (uint32_t)(entry - catalog->entries);
     value->name = entry->name;
     value->unsized = entry->unsized;
-    /* Scalars come first. */
-    value->may_be_unsized = !entry->scalar && catalog->entries[0].scalar;
+    value->may_be_unsized = !entry->scalar && catalog->scalar_count > 0;
     value->variable = entry->type.variable;
     return CJ_OK;
 }

@@ -121,8 +121,9 @@ static size_t compile_in_isolation(int unused) {
     cj_arena arena = {0};
     cj_compiled compiled;
     STEP(cj_engine_create(&engine, CJ_ENGINE(.isolate_compiler = true)));
-    const cj_compile_job job = {
-        .target = &engine->target, .source = &(cj_source){.text = two_tables}, .kernel = "k"};
+    const cj_compile_job job = {.target = &engine->backend.target,
+                                .source = &(cj_source){.text = two_tables},
+                                .kernel = "k"};
     STEP(cj_compile(&arena, &job, &compiled));
     CONTAINS(compiled.code, compiled.kernel_symbol);
     cj_arena_free(&arena);

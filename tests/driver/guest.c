@@ -154,9 +154,9 @@ END_TEST
 START_TEST(a_missing_entry_point_turns_one_feature_off) {
     static cj_driver older;
     open_engine(NULL);
-    older = *engine->gpu.cu;
+    older = *engine->backend.gpu.cu;
     older.cuOccupancyMaxPotentialBlockSize = NULL;
-    engine->gpu.cu = &older;
+    engine->backend.gpu.cu = &older;
     cj_kernel *const kernel = make_kernel(two_tables, CJ_HOME_AUTO);
     cj_occupancy occupancy = {.struct_size = sizeof occupancy};
     FAILS(cj_kernel_occupancy(kernel, CJ_LAUNCH(CJ_CONSTS(CJ_COUNT("a", 3), CJ_COUNT("b", 3))),
@@ -231,7 +231,7 @@ START_TEST(a_driver_of_an_earlier_minor_version_gets_a_cubin) {
     cj_library_info nvrtc = {.struct_size = sizeof nvrtc};
     OK(cj_library_get_info(CJ_LIBRARY_NVRTC, &nvrtc));
     open_engine(NULL);
-    engine->target.driver_version = 1000 * nvrtc.major;
+    engine->backend.target.driver_version = 1000 * nvrtc.major;
     /* The test driver loads nothing but cubins. */
     OK(launch_tagged(make_kernel(two_tables, CJ_HOME_AUTO), NULL, 1, 3));
     expect_tagged(1);

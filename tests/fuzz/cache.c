@@ -3,8 +3,8 @@
 #include "cache/internal.h"
 #include "compile/compile.h"
 #include "core/core.h"
-#include "engine/manifest.h"
 #include "fuzz.h"
+#include "program/internal.h"
 
 enum {
     HEADER_BYTES = 64,
@@ -53,21 +53,20 @@ static void use_entry(const cj_catalog_entry *entry) {
 
 /* Gives the manifest that a program writes after reading this one, if it took any of it. */
 static bool rewrite_manifest(const char *bytes, size_t size, cj_text *out) {
-    cj_program program = {0};
-    REQUIRE(cj_manifest_read(&program, bytes, size) == CJ_OK);
-    const bool taken = program.manifest_hash != 0;
-    REQUIRE(taken || (program.catalog.count == 0 && !program.kernels && !program.surveyed));
-    for (uint32_t i = 0; i < program.catalog.alias_count; i++) {
-        const char *const name = program.catalog.aliases[i].name;
-        use_entry(cj_catalog_find(&program.catalog, name));
-        (void)cj_catalog_may_know(&program.catalog, name);
+    cj_catalog catalog = {0};
+    bool taken = false;
+    REQUIRE(cj_manifest_read(&catalog, bytes, size, &taken) == CJ_OK);
+    REQUIRE(taken || (catalog.count == 0 && !catalog.kernels && !catalog.surveyed));
+    for (uint32_t i = 0; i < catalog.alias_count; i++) {
+        const char *const name = catalog.aliases[i].name;
+        use_entry(cj_catalog_find(&catalog, name));
+        (void)cj_catalog_may_know(&catalog, name);
     }
-    for (const cj_kernel *kernel = program.kernels; kernel; kernel = kernel->next)
+    for (const cj_kernel *kernel = catalog.kernels; kernel; kernel = kernel->next)
         for (uint32_t i = 0; i < kernel->ignores_count; i++)
             REQUIRE(((const unsigned char *)kernel->ignores)[i] <= 1);
-    cj_manifest_write(out, &program);
-    cj_arena_free(&program.catalog.arena);
-    cj_arena_free(&program.arena);
+    cj_manifest_write(out, &catalog);
+    cj_arena_free(&catalog.arena);
     return taken;
 }
 

@@ -1,8 +1,8 @@
 /* PTX as a program's source, through all of a build but the assembler. */
 #include "ptx/ptx.h"
 #include "compile/internal.h"
-#include "engine/manifest.h"
 #include "fuzz.h"
+#include "program/internal.h"
 
 enum { MOST_VALUES = 8, MOST_PACKED_BYTES = 1 << 17 };
 
@@ -94,16 +94,16 @@ static void check_image(cj_arena *arena, const cj_request *request, const cj_uni
 }
 
 static void check_manifest(cj_arena *arena, const cj_request *request, const cj_unit *unit) {
-    cj_program writer = {0};
-    cj_program reader = {0};
+    cj_catalog writer = {0};
+    cj_catalog reader = {0};
     cj_text manifest = {.arena = arena};
-    REQUIRE(cj_catalog_learn_names(&writer.catalog, &unit->ptx) == CJ_OK);
-    REQUIRE(cj_catalog_learn_types(&writer.catalog, request, unit, NULL, 0) == CJ_OK);
+    bool taken = false;
+    REQUIRE(cj_catalog_learn_names(&writer, &unit->ptx) == CJ_OK);
+    REQUIRE(cj_catalog_learn_types(&writer, request, unit, NULL, 0) == CJ_OK);
     cj_manifest_write(&manifest, &writer);
-    REQUIRE(cj_manifest_read(&reader, manifest.data, manifest.length) == CJ_OK);
-    REQUIRE(reader.manifest_hash != 0 && reader.catalog.alias_count == writer.catalog.alias_count);
-    cj_arena_free(&writer.catalog.arena);
-    cj_arena_free(&reader.catalog.arena);
+    REQUIRE(cj_manifest_read(&reader, manifest.data, manifest.length, &taken) == CJ_OK);
+    REQUIRE(taken && reader.alias_count == writer.alias_count);
+    cj_arena_free(&writer.arena);
     cj_arena_free(&reader.arena);
 }
 

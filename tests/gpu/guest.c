@@ -136,15 +136,16 @@ START_TEST(a_launch_takes_a_cluster_where_the_gpu_has_them) {
     const cj_status status = cj_launch(kernel, CJ_LAUNCH(.grid = CJ_DIM(4, 2), .block = CJ_DIM(32),
                                                          .cluster = CJ_DIM(2, 2), CJ_ARGS(out)));
     OK(cj_download(engine, &size, out, sizeof size, NULL));
-    ck_assert(engine->gpu.arch >= 90 ? status == CJ_OK && size == 4
-                                     : status == CJ_ERROR_UNSUPPORTED);
+    ck_assert(engine->backend.gpu.arch >= 90 ? status == CJ_OK && size == 4
+                                             : status == CJ_ERROR_UNSUPPORTED);
 }
 END_TEST
 
 START_TEST(a_gpu_that_nvrtc_does_not_know_runs_ptx) {
     /* No architecture ends in 4, and the nearest below is one that this GPU runs. */
-    engine->target.arch = engine->gpu.arch / 10 * 10 + 4;
-    snprintf(engine->target.name, sizeof engine->target.name, "sm_%d", engine->target.arch);
+    engine->backend.target.arch = engine->backend.gpu.arch / 10 * 10 + 4;
+    snprintf(engine->backend.target.name, sizeof engine->backend.target.name, "sm_%d",
+             engine->backend.target.arch);
     cj_kernel *const kernel = make_kernel(first_of, all_homes[_i]);
     EXPECT_INTS(kernel, (5), BINDINGS(CJ_VALUE("w", 5)));
     ck_assert_str_eq(explain(kernel, BINDINGS(CJ_COUNT("w", 1)))->assembler, "the driver");

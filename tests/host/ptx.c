@@ -3,7 +3,7 @@
 
 #include "compile/internal.h"
 #include "host.h"
-#include "program/catalog.h"
+#include "program/internal.h"
 #include "ptx/ptx.h"
 
 static cj_arena arena;

@@ -1,12 +1,7 @@
-#include "engine/contents.h"
-
+/* Reads and writes a program's constants and variables by name. */
 #include <string.h>
 
-#include "core/core.h"
-#include "engine/lookup.h"
-#include "engine/symbols.h"
-#include "engine/variables.h"
-#include "gpu/gpu.h"
+#include "program/internal.h"
 
 static cj_status find_settled(cj_program *program, const cj_stored *stored, const char *name,
                               cj_named *found) {
@@ -28,7 +23,7 @@ static cj_status find_settled(cj_program *program, const cj_stored *stored, cons
 static cj_status fetch(cj_arena *arena, cj_program *program, cj_value *value) {
     if (!value->on_device)
         return CJ_OK;
-    CJ_TRY(cj_engine_need_gpu(program->engine));
+    CJ_TRY(cj_need_gpu(program->backend));
     const size_t bytes = cj_payload_of(value).bytes;
     unsigned char *const copy = cj_arena_alloc(arena, bytes, 1);
     if (!copy)
@@ -39,7 +34,7 @@ static cj_status fetch(cj_arena *arena, cj_program *program, cj_value *value) {
         cj_ragged_pack(&offsets, copy, bytes);
         value->data = value->bytes > 0 ? cj_ragged_row(value->rows, 0) : NULL;
     }
-    CJ_TRY(cj_gpu_read_when_idle(&program->engine->gpu, copy, value->data, value->bytes));
+    CJ_TRY(cj_gpu_read_when_idle(&program->backend->gpu, copy, value->data, value->bytes));
     value->data = copy;
     value->rows = NULL;
     value->on_device = false;

@@ -1,11 +1,5 @@
-#include "engine/variables.h"
-
-#include "base/base.h"
-#include "compile/compile.h"
-#include "engine/lookup.h"
-#include "gpu/gpu.h"
-#include "ptx/ptx.h"
-#include "source/source.h"
+/* A program's __device__ variables: one value each, for all its variants and for the host. */
+#include "program/internal.h"
 
 /* No probe can name a function's static, so the text must tell. In doubt, it is not const. */
 static bool is_const_static(const cj_source *source, const char *symbol) {
@@ -23,9 +17,8 @@ static bool is_const_static(const cj_source *source, const char *symbol) {
 static bool is_const(cj_program *program, const char *name) {
     if (cj_is_function_static(name))
         return is_const_static(&program->source, name);
-    cj_value question = {.name = name, .name_only = true};
     cj_catalog_entry entry;
-    return cj_lookup_entries(program, &question, 1, false, &entry) == CJ_OK && entry.type.read_only;
+    return cj_lookup_name(program, name, &entry) == CJ_OK && entry.type.read_only;
 }
 
 static cj_status fail_static(const char *symbol) {
@@ -82,29 +75,31 @@ static cj_status attach(cj_program *program, const cj_image *image,
                                    variable->initial ? cj_image_at(image, variable->initial) : NULL,
                                .meaning = variable->meaning,
                                .writable = variable->writable};
-    cj_status status = cj_variable_store_use(program->state, &declared, storage);
+    cj_status status = cj_variable_store_use(program->variables, &declared, storage);
     if (status != CJ_ERROR_UNSUPPORTED)
         return status;
     declared.constant = is_const(program, declared.name);
-    status = cj_variable_store_use(program->state, &declared, storage);
+    status = cj_variable_store_use(program->variables, &declared, storage);
     return status == CJ_ERROR_UNSUPPORTED && cj_is_function_static(declared.key)
                ? fail_static(declared.key)
                : status;
 }
 
-cj_status cj_variables_attach(cj_kernel *kernel, const cj_image *image,
-                              cj_variable_storage **storage) {
+cj_status cj_variables_attach(cj_kernel *kernel, const cj_image *image, cj_variable_set **set) {
     const cj_image_variable *const variables = cj_image_at(image, image->variables);
+    const uint32_t count = image->pointer_count - image->global_count;
     CJ_TRY(cj_variables_check(kernel, image));
     CJ_TRY(check_statics(kernel, image));
-    for (uint32_t i = 0; i < image->pointer_count - image->global_count; i++)
-        CJ_TRY(attach(kernel->program, image, &variables[i], &storage[i]));
+    if (count > 0 && !(*set = cj_variable_set_new(kernel->program->variables, count)))
+        return cj_fail_memory();
+    for (uint32_t i = 0; i < count; i++)
+        CJ_TRY(attach(kernel->program, image, &variables[i], &(*set)->storage[i]));
     return CJ_OK;
 }
 
 cj_status cj_variable_address(cj_program *program, const cj_catalog_entry *entry, bool writes,
                               void **address) {
-    CJ_TRY(cj_engine_need_gpu(program->engine));
+    CJ_TRY(cj_need_gpu(program->backend));
     if (entry->type.whole_only)
         return cj_fail(CJ_ERROR_UNSUPPORTED,
                        "__device__ variable \"%s\" has an address in its initialiser, so each "
@@ -120,7 +115,7 @@ cj_status cj_variable_address(cj_program *program, const cj_catalog_entry *entry
                                      .constant = entry->type.read_only};
     /* The host stays a user for good. */
     cj_variable_storage *storage = NULL;
-    CJ_TRY(cj_variable_store_use(program->state, &declared, &storage));
+    CJ_TRY(cj_variable_store_use(program->variables, &declared, &storage));
     memcpy(address, &storage->address, sizeof *address);
     return CJ_OK;
 }
@@ -129,12 +124,12 @@ cj_status cj_variable_read(cj_program *program, const cj_catalog_entry *entry, v
                            size_t bytes) {
     void *address = NULL;
     CJ_TRY(cj_variable_address(program, entry, false, &address));
-    return cj_gpu_read_when_idle(&program->engine->gpu, out, address, bytes);
+    return cj_gpu_read_when_idle(&program->backend->gpu, out, address, bytes);
 }
 
 cj_status cj_variable_write(cj_program *program, const cj_catalog_entry *entry, size_t offset,
                             const void *data, size_t bytes) {
     void *address = NULL;
     CJ_TRY(cj_variable_address(program, entry, true, &address));
-    return cj_gpu_write_when_idle(&program->engine->gpu, (char *)address + offset, data, bytes);
+    return cj_gpu_write_when_idle(&program->backend->gpu, (char *)address + offset, data, bytes);
 }

@@ -1,10 +1,8 @@
-#include "program/stored.h"
-
+/* Kept values: a program's stored ones, and value sets. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/base.h"
-#include "core/core.h"
+#include "program/internal.h"
 
 /* Unique in the process, as one bank slot may be filled from a program or from any cj_values. */
 static _Atomic uint64_t last_stamp;
@@ -82,7 +80,8 @@ cj_status cj_stored_update(const cj_stored *old, const cj_value *values, size_t 
         cj_stored_release(set);
         return status;
     }
-    set->shape = old && same_shape(old, set) ? old->shape : atomic_fetch_add(&last_stamp, 1) + 1;
+    set->shape_id =
+        old && same_shape(old, set) ? old->shape_id : atomic_fetch_add(&last_stamp, 1) + 1;
     *updated = set;
     return CJ_OK;
 }
@@ -102,4 +101,56 @@ void cj_stored_free(cj_stored *stored) {
     for (size_t i = 0; i < stored->count; i++)
         cj_blob_release(cj_blob_of(stored->values[i].data));
     free(stored);
+}
+
+/* ---- Value sets ---- */
+
+static cj_status fill(cj_arena *scratch, const cj_binding *bindings, size_t count,
+                      cj_values *made) {
+    cj_value *const values = cj_arena_alloc(scratch, count, sizeof *values);
+    if (!values)
+        return cj_fail_memory();
+    CJ_TRY(cj_read_bindings(bindings, count, CJ_FROM_SET, false, values));
+    cj_map seen = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        CJ_TRY(cj_check_name("constant", values[i].name));
+        if (values[i].on_device)
+            return cj_fail(CJ_ERROR_UNSUPPORTED,
+                           "\"%s\" is in device memory, and a cj_values belongs to no GPU; bind it "
+                           "in the launch, or store it with cj_program_set",
+                           values[i].name);
+        const size_t length = strlen(values[i].name);
+        if (cj_map_find(&seen, values[i].name, length) != CJ_NONE)
+            return cj_fail(CJ_ERROR_INVALID, "constant \"%s\" is bound twice in one call; keep one",
+                           values[i].name);
+        CJ_TRY(cj_map_add(&seen, scratch, values[i].name, length, i));
+        values[i].id = i;
+        values[i].name = cj_arena_string(&made->names, values[i].name, length);
+        if (!values[i].name)
+            return cj_fail_memory();
+    }
+    return cj_stored_update(NULL, values, count, &made->set);
+}
+
+cj_status cj_set_new(const cj_binding *bindings, size_t count, cj_values **values) {
+    cj_values *const made = calloc(1, sizeof *made);
+    if (!made)
+        return cj_fail_memory();
+    atomic_init(&made->references, 1);
+    cj_arena scratch = {0};
+    const cj_status status = fill(&scratch, bindings, count, made);
+    cj_arena_free(&scratch);
+    if (status == CJ_OK)
+        *values = made;
+    else
+        cj_set_release(made);
+    return status;
+}
+
+void cj_set_release(cj_values *values) {
+    if (atomic_fetch_sub(&values->references, 1) != 1)
+        return;
+    cj_stored_release(values->set);
+    cj_arena_free(&values->names);
+    free(values);
 }

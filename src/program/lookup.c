@@ -1,7 +1,5 @@
-#include "engine/lookup.h"
-
-#include "base/base.h"
-#include "engine/manifest.h"
+/* Finds a program's constants by name, compiling it where a name or a type is new. */
+#include "program/internal.h"
 
 /* The values, followed by the stored ones of other names: real lengths beat stand-ins. */
 static cj_status with_stored(cj_arena *arena, const cj_stored *stored, cj_request *request) {
@@ -28,13 +26,13 @@ static cj_status with_stored(cj_arena *arena, const cj_stored *stored, cj_reques
 static cj_status translate_and_learn(cj_arena *arena, cj_program *program,
                                      const cj_request *request, cj_stand_in stand_in,
                                      uint64_t shape, cj_unit *unit) {
-    atomic_fetch_add(&program->engine->checks, 1);
+    atomic_fetch_add(&program->backend->checks, 1);
     CJ_TRY(cj_translate(arena, request, stand_in, unit));
     if (!program->warned && *unit->warnings)
         cj_log(request->logger, CJ_LOG_WARNING, "%s", unit->warnings);
     program->warned = true;
     if (unit->stood_in)
-        program->types_vary = true;
+        program->catalog.types_vary = true;
     bool has_fixed = false;
     for (size_t i = 0; i < request->value_count; i++)
         has_fixed |= unit->probes.constants[i].type.capacity > 0;
@@ -80,7 +78,28 @@ static cj_status check(cj_program *program, const cj_value *values, size_t count
     const cj_status status = cj_check_program(&arena, program, NULL, values, count, &unit);
     cj_arena_free(&arena);
     if (status == CJ_OK)
-        cj_manifest_save(program);
+        cj_save_manifest(program);
+    return status;
+}
+
+cj_status cj_learn_from_ptx(cj_program *program, const cj_ptx *ptx) {
+    pthread_mutex_lock(&program->lock);
+    const cj_status status = cj_catalog_learn_names(&program->catalog, ptx);
+    pthread_mutex_unlock(&program->lock);
+    return status;
+}
+
+cj_status cj_learn_from_image(cj_program *program, const cj_image *image) {
+    const cj_image_constant *const constants = cj_image_at(image, image->constants);
+    cj_status status = CJ_OK;
+    pthread_mutex_lock(&program->lock);
+    for (uint32_t i = 0; status == CJ_OK && i < image->constant_count; i++) {
+        const char *const name = cj_image_at(image, constants[i].name);
+        if (constants[i].value == CJ_NONE && strncmp(name, "_Z", 2) != 0 &&
+            cj_is_qualified_name(name))
+            status = cj_catalog_learn_name(&program->catalog, name, false);
+    }
+    pthread_mutex_unlock(&program->lock);
     return status;
 }
 
@@ -114,7 +133,7 @@ static cj_status ask(cj_program *program, const query *q, bool compiled, bool *a
             *answered &= typed && cj_check_value(&entry->type, &q->values[i]) == CJ_OK;
         if (q->entries) {
             q->entries[i] = *entry;
-            *answered &= typed && (entry->scalar || !program->types_vary ||
+            *answered &= typed && (entry->scalar || !program->catalog.types_vary ||
                                    entry->stored_shape == cj_stored_shape(program->stored));
         }
     }
@@ -143,10 +162,6 @@ static cj_status answer(cj_program *program, const query *q, bool afresh) {
     return status;
 }
 
-cj_status cj_lookup_values(cj_program *program, cj_value *values, size_t count, bool ready_only) {
-    return answer(program, &(query){values, count, false, NULL, ready_only}, false);
-}
-
 cj_status cj_lookup_and_check_values(cj_program *program, cj_value *values, size_t count) {
     return answer(program, &(query){values, count, true, NULL, false}, false);
 }
@@ -156,17 +171,57 @@ cj_status cj_lookup_entries(cj_program *program, cj_value *values, size_t count,
     return answer(program, &(query){values, count, false, entries, false}, afresh);
 }
 
+cj_status cj_lookup_name(cj_program *program, const char *name, cj_catalog_entry *entry) {
+    return cj_lookup_entries(program, &(cj_value){.name = name, .name_only = true}, 1, false,
+                             entry);
+}
+
+/* Turns bare counts into bytes, by asking the compiler for the types. */
+static cj_status size_values(cj_arena *arena, cj_program *program, cj_value *values, size_t count) {
+    cj_catalog_entry *const entries = cj_arena_alloc(arena, count, sizeof *entries);
+    if (!entries)
+        return cj_fail_memory();
+    const cj_status status =
+        cj_lookup_entries(program, values, count, program->catalog.types_vary, entries);
+    /* With no compiler, the types that the disk cache had are the best there is. */
+    for (size_t i = 0; status != CJ_OK && i < count; i++)
+        if (status != CJ_ERROR_UNAVAILABLE || entries[i].type.element.size == 0)
+            return status;
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t bytes =
+            values[i].bytes + (uint64_t)values[i].bare_count * entries[i].type.element.size;
+        if (bytes > CJ_MAX_VALUE_BYTES)
+            return cj_fail(CJ_ERROR_LIMIT,
+                           "constant \"%s\" would take %s bytes, which is more than 1 GiB",
+                           values[i].name, cj_digits(bytes).text);
+        values[i].bytes = (uint32_t)bytes;
+        values[i].bare_count = 0;
+    }
+    return CJ_OK;
+}
+
+cj_status cj_lookup_values(cj_program *program, cj_value *values, size_t count, bool ready_only) {
+    bool bare = false;
+    for (size_t i = 0; i < count; i++)
+        bare |= values[i].bare_count > 0;
+    cj_arena arena = {0};
+    const cj_status status =
+        bare ? size_values(&arena, program, values, count)
+             : answer(program, &(query){values, count, false, NULL, ready_only}, false);
+    cj_arena_free(&arena);
+    return status;
+}
+
 /* Gives the scalars that the call will be compiled with. They have the first ids. */
-static void list_scalars(const cj_program *program, const cj_call *call, const cj_value *own,
-                         cj_value *scalars) {
-    for (uint32_t id = 0; id < program->scalar_count; id++) {
-        scalars[id] = call->stored->values[id];
+static void list_scalars(const cj_program *program, const cj_stored *set, const cj_stored *stored,
+                         const cj_value *own, size_t own_count, cj_value *scalars) {
+    for (uint32_t id = 0; id < program->catalog.scalar_count; id++) {
+        scalars[id] = stored->values[id];
         scalars[id].generation = 0;
-        for (size_t i = 0; i < call->set->count; i++)
-            if (call->set->values[i].scalar &&
-                strcmp(call->set->values[i].name, scalars[id].name) == 0)
-                scalars[id].detail = call->set->values[i].detail;
-        for (size_t i = 0; i < call->binding_count; i++)
+        for (size_t i = 0; i < set->count; i++)
+            if (set->values[i].scalar && strcmp(set->values[i].name, scalars[id].name) == 0)
+                scalars[id].detail = set->values[i].detail;
+        for (size_t i = 0; i < own_count; i++)
             if (own[i].id == id)
                 scalars[id].detail = own[i].detail;
     }
@@ -195,30 +250,29 @@ static cj_status settle(cj_program *program, cj_value *asked, size_t count, bool
         entry->absent_with = scalars;
     }
     pthread_mutex_unlock(&program->lock);
-    cj_manifest_update(program);
+    cj_program_save(program);
     return status;
 }
 
-cj_status cj_lookup_shared(cj_program *program, const cj_call *call, bool ready_only,
-                           cj_value *values, size_t *count) {
-    const cj_stored *const set = call->set;
-    cj_value *const found = values + call->binding_count;
-    *count = 0;
+cj_status cj_lookup_set(cj_program *program, const cj_stored *set, const cj_stored *stored,
+                        bool ready_only, cj_value *values, size_t own_count, size_t *added) {
+    cj_value *const found = values + own_count;
+    *added = 0;
     if (!set)
         return CJ_OK;
-    cj_value asked[1 + program->scalar_count];
-    list_scalars(program, call, values, asked + 1);
+    cj_value asked[1 + program->catalog.scalar_count];
+    list_scalars(program, set, stored, values, own_count, asked + 1);
     for (size_t i = 0; i < set->count; i++) {
         asked[0] = set->values[i];
         if (!asked[0].scalar)
-            CJ_TRY(settle(program, asked, 1 + program->scalar_count, ready_only));
+            CJ_TRY(settle(program, asked, 1 + program->catalog.scalar_count, ready_only));
     }
     cj_status status = CJ_OK;
     pthread_mutex_lock(&program->lock);
     for (size_t i = 0; status == CJ_OK && i < set->count; i++) {
-        found[*count] = set->values[i];
-        status = cj_catalog_identify(&program->catalog, &found[*count]);
-        *count += found[*count].id != CJ_NONE;
+        found[*added] = set->values[i];
+        status = cj_catalog_identify(&program->catalog, &found[*added]);
+        *added += found[*added].id != CJ_NONE;
     }
     pthread_mutex_unlock(&program->lock);
     return status;

@@ -1,7 +1,5 @@
-#include "engine/symbols.h"
-
-#include "engine/kernels.h"
-#include "engine/lookup.h"
+/* Finds and describes a program's constants and variables by name. */
+#include "program/internal.h"
 
 /* A value that only asks about a name. With a stored one in its place, a compile has its length. */
 static cj_value question(cj_program *program, const cj_stored *stored, const char *name) {
@@ -89,7 +87,7 @@ cj_status cj_symbols_list(cj_program *program, cj_symbol_info *infos, size_t cap
                           size_t *count) {
     pthread_mutex_lock(&program->check_lock);
     cj_status status = cj_survey(program);
-    for (const cj_kernel *kernel = program->kernels; kernel; kernel = kernel->next)
+    for (const cj_kernel *kernel = program->catalog.kernels; kernel; kernel = kernel->next)
         add((cj_symbol_info){.name = kernel->name, .type = "", .role = CJ_ROLE_KERNEL}, infos,
             capacity, count);
     pthread_mutex_unlock(&program->check_lock);

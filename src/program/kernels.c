@@ -1,0 +1,223 @@
+/* Finds a program's kernels, by surveying its source once. */
+#include "program/internal.h"
+
+/* ---- The first unit ---- */
+
+enum { MOST_GUESSES = 64 };
+
+static size_t position_of(const cj_first_unit *first, const char *name) {
+    size_t at = 0;
+    while (at < first->count && strcmp(first->names[at].name, name) != 0)
+        at++;
+    return at;
+}
+
+static void guess(cj_first_unit *first, const char *text) {
+    cj_declarations scan = {.at = text};
+    size_t length = 0;
+    for (const char *found = NULL;
+         first->count < MOST_GUESSES && (found = cj_scan_constant(&scan, &length));) {
+        const char *const name = cj_arena_string(&first->arena, found, length);
+        if (name && position_of(first, name) == first->count)
+            first->names[first->count++] =
+                (cj_value){.name = name, .name_only = true, .guessed = true};
+    }
+}
+
+/* Tries that compile, and keeps it. The unit lasts while the caller holds the check lock. */
+static bool make_first_unit(cj_program *program, const char *kernel, cj_unit *unit) {
+    cj_first_unit *const first = &program->first;
+    if (program->sizing == CJ_SIZING_EXACT || program->catalog.scalar_count > 0 ||
+        program->source.is_ptx || program->catalog.surveyed || !kernel)
+        return false;
+    cj_arena_free(&first->arena);
+    *first = (cj_first_unit){0};
+    first->names = cj_arena_alloc(&first->arena, MOST_GUESSES, sizeof *first->names);
+    const char *const name = cj_arena_string(&first->arena, kernel, strlen(kernel));
+    if (!first->names || !name)
+        return false;
+    guess(first, program->source.text);
+    for (size_t i = program->source.standard_count; i < program->source.header_count; i++)
+        guess(first, program->source.headers[i].text);
+    cj_request request = cj_program_request(program, name, first->names, first->count);
+    request.any_length = true;
+    if (cj_check_request(&first->arena, program, &request, (cj_stand_in){0}, &first->unit) != CJ_OK)
+        return false;
+    first->kernel = name;
+    *unit = first->unit;
+    return true;
+}
+
+static bool answers(const cj_first_unit *first, const cj_request *request,
+                    cj_probed_constant *constants) {
+    if (!first->kernel || strcmp(first->kernel, request->kernel) != 0)
+        return false;
+    for (size_t i = 0; i < request->value_count; i++) {
+        const size_t at = position_of(first, request->values[i].name);
+        if (at == first->count || first->unit.probes.constants[at].symbol == CJ_NONE)
+            return false;
+        constants[i] = first->unit.probes.constants[at];
+    }
+    return true;
+}
+
+bool cj_take_first_unit(cj_arena *arena, cj_program *program, const cj_request *request,
+                        cj_unit *unit) {
+    cj_first_unit *const first = &program->first;
+    cj_probed_constant *const constants =
+        request->any_length ? cj_arena_alloc(arena, request->value_count, sizeof *constants) : NULL;
+    if (!constants)
+        return false;
+    pthread_mutex_lock(&program->check_lock);
+    const bool taken = answers(first, request, constants);
+    if (taken) {
+        *unit = first->unit;
+        unit->probes.constants = constants;
+        cj_arena_adopt(arena, &first->arena);
+        first->kernel = NULL;
+    }
+    pthread_mutex_unlock(&program->check_lock);
+    return taken;
+}
+
+/* ---- The survey ---- */
+
+static cj_kernel *find_kernel(const cj_program *program, const char *name) {
+    cj_kernel *kernel = program->catalog.kernels;
+    while (kernel && strcmp(kernel->name, name) != 0)
+        kernel = kernel->next;
+    return kernel;
+}
+
+/* For each symbol, whether the kernel reads it or its length. */
+static cj_status find_used(cj_arena *arena, const cj_ptx *ptx, uint32_t kernel, bool **used) {
+    cj_size_symbol *sizes = NULL;
+    CJ_TRY(cj_ptx_reach(arena, ptx, kernel, used));
+    CJ_TRY(cj_find_sizes(arena, ptx, &sizes));
+    for (uint32_t i = 0; i < ptx->symbol_count; i++)
+        if ((*used)[i] && sizes[i].array != CJ_NONE)
+            (*used)[sizes[i].array] = true;
+    return CJ_OK;
+}
+
+static void note_ignored(cj_arena *arena, cj_catalog *catalog, const cj_ptx *ptx, const bool *used,
+                         cj_kernel *kernel) {
+    bool *const ignores = cj_arena_alloc(&catalog->arena, catalog->count, sizeof *ignores);
+    kernel->ignores = ignores;
+    kernel->ignores_count = ignores ? catalog->count : 0;
+    /* Two symbols may have one name, so those that are used have the last word. */
+    for (int pass = 0; ignores && pass < 2; pass++)
+        for (uint32_t i = 0; i < ptx->symbol_count; i++) {
+            if (ptx->symbols[i].kind != CJ_SYMBOL_CONSTANT || used[i] != pass)
+                continue;
+            const cj_catalog_entry *const entry =
+                cj_catalog_find(catalog, cj_symbol_label(arena, &ptx->symbols[i]));
+            if (entry)
+                ignores[entry - catalog->entries] = !used[i];
+        }
+}
+
+/* `unit` is null for a kernel that no compile has shown. */
+static cj_status add_kernel(cj_program *program, const char *name, const cj_unit *unit,
+                            uint32_t symbol) {
+    cj_catalog *const catalog = &program->catalog;
+    if (find_kernel(program, name))
+        return CJ_OK;
+    /* With no length known and no scalar, the code is that for all lengths, so it shows all uses.
+     */
+    const bool shows_uses = unit && !unit->stood_in && catalog->scalar_count == 0;
+    cj_arena scratch = {0};
+    bool *used = NULL;
+    const cj_status status = shows_uses ? find_used(&scratch, &unit->ptx, symbol, &used) : CJ_OK;
+    pthread_mutex_lock(&program->lock);
+    const char *const copy = cj_arena_string(&catalog->arena, name, strlen(name));
+    cj_kernel *const kernel = copy && status == CJ_OK ? cj_catalog_new_kernel(catalog, copy) : NULL;
+    if (kernel) {
+        if (shows_uses)
+            note_ignored(&scratch, catalog, &unit->ptx, used, kernel);
+        kernel->program = program;
+        kernel->next = catalog->kernels;
+        catalog->kernels = kernel;
+    }
+    pthread_mutex_unlock(&program->lock);
+    cj_arena_free(&scratch);
+    return kernel ? CJ_OK : cj_fail_memory();
+}
+
+/* One compile shows all kernels that have plain names, which saves a compile for each. */
+static cj_status add_kernels(cj_arena *arena, cj_program *program, const cj_unit *unit) {
+    program->catalog.entry_count = 0;
+    for (uint32_t i = 0; i < unit->ptx.symbol_count; i++) {
+        const cj_symbol *const symbol = &unit->ptx.symbols[i];
+        if (symbol->kind != CJ_SYMBOL_KERNEL || !symbol->function.body)
+            continue;
+        program->catalog.entry_count++;
+        const char *name = NULL;
+        CJ_TRY(cj_demangle(arena, symbol->name, &name));
+        if (name || program->source.is_ptx)
+            CJ_TRY(add_kernel(program, name ? name : symbol->name, unit, i));
+    }
+    program->catalog.listed_kernels = program->catalog.kernels;
+    program->catalog.surveyed = true;
+    program->catalog.surveyed_late = program->scalars_changed;
+    return CJ_OK;
+}
+
+static cj_status survey(cj_program *program, const char *name) {
+    cj_arena arena = {0};
+    cj_unit unit;
+    cj_status status = make_first_unit(program, name, &unit)
+                           ? CJ_OK
+                           : cj_check_program(&arena, program, name, NULL, 0, &unit);
+    if (status == CJ_ERROR_UNBOUND || (status == CJ_OK && unit.stood_in))
+        program->catalog.needs_lengths = true;
+    if (status == CJ_OK && !program->catalog.surveyed)
+        status = add_kernels(&arena, program, &unit);
+    /* A source that compiles only at its real lengths is checked by the first launch instead. So is
+     * one with no compiler, where the disk cache may have a kernel that its manifest lacks. */
+    if (name && (status == CJ_OK || status == CJ_ERROR_UNBOUND ||
+                 (status == CJ_ERROR_UNAVAILABLE && program->catalog.surveyed)))
+        status = add_kernel(program, name, status == CJ_OK ? &unit : NULL, unit.probes.kernel);
+    cj_arena_free(&arena);
+    if (status == CJ_ERROR_UNAVAILABLE && cj_cache_is_refused(&program->backend->cache))
+        cj_error_append("\nAlso, " CJ_CACHE_REFUSAL ".", program->backend->cache.folder);
+    if (status == CJ_OK && cj_nvrtc_if_open())
+        cj_save_manifest(program);
+    return status;
+}
+
+cj_status cj_survey(cj_program *program) {
+    return program->catalog.surveyed ? CJ_OK : survey(program, NULL);
+}
+
+static cj_status find_only_kernel(cj_program *program, cj_kernel **kernel) {
+    CJ_TRY(cj_survey(program));
+    if (program->catalog.entry_count == 1 && program->catalog.listed_kernels) {
+        *kernel = program->catalog.listed_kernels;
+        return CJ_OK;
+    }
+    if (!program->catalog.kernels)
+        return cj_fail(
+            CJ_ERROR_NOT_FOUND,
+            "no kernel; define a __global__ function, or name a template with its arguments");
+    cj_error_start("there are several kernels; name one of");
+    for (const cj_kernel *known = program->catalog.kernels; known; known = known->next)
+        cj_error_append(" \"%s\"%s", known->name, known->next ? "," : "");
+    return CJ_ERROR_NOT_FOUND;
+}
+
+static cj_status find_named_kernel(cj_program *program, const char *name, cj_kernel **kernel) {
+    CJ_TRY(cj_check_name("kernel", name));
+    if (!find_kernel(program, name))
+        CJ_TRY(survey(program, name));
+    *kernel = find_kernel(program, name);
+    return CJ_OK;
+}
+
+cj_status cj_lookup_kernel(cj_program *program, const char *name, cj_kernel **kernel) {
+    pthread_mutex_lock(&program->check_lock);
+    const cj_status status =
+        name ? find_named_kernel(program, name, kernel) : find_only_kernel(program, kernel);
+    pthread_mutex_unlock(&program->check_lock);
+    return status;
+}

@@ -1,0 +1,125 @@
+/* A program's lifetime, and its catalogue's on disk. */
+#include "program/internal.h"
+
+/* Scalars are stored from the start, so every compile has a value for each. */
+static cj_status declare_scalars(cj_program *program, const cj_binding *bindings, size_t count) {
+    if (count == 0)
+        return CJ_OK;
+    if (program->source.is_ptx)
+        return cj_fail(CJ_ERROR_UNSUPPORTED, "PTX is compiled already, so it takes no scalars");
+    cj_value values[count];
+    CJ_TRY(cj_read_bindings(bindings, count, CJ_FROM_PROGRAM, false, values));
+    for (size_t i = 0; i < count; i++) {
+        if (!values[i].scalar || !*values[i].name ||
+            values[i].name[cj_identifier_length(values[i].name)])
+            return cj_fail(
+                CJ_ERROR_INVALID,
+                "\"%.200s\" in .scalars must be a CJ_SCALAR, with a plain identifier for its name",
+                values[i].name);
+        cj_catalog_entry *entry = NULL;
+        CJ_TRY(cj_catalog_intern(&program->catalog, values[i].name, &entry));
+        *entry = (cj_catalog_entry){.name = entry->name,
+                                    .scalar = true,
+                                    .type_name = "",
+                                    .type = {.element = values[i].element,
+                                             .scalar = values[i].element,
+                                             .capacity = values[i].bytes}};
+        CJ_TRY(cj_catalog_identify(&program->catalog, &values[i]));
+    }
+    CJ_TRY(cj_sort_values(values, &count));
+    program->catalog.scalar_count = (uint32_t)count;
+    program->catalog.types_vary = true;
+    return cj_program_store(program, values, count);
+}
+
+static cj_status load_manifest(cj_program *program) {
+    const cj_stored *const scalars = program->stored;
+    const cj_request request = cj_program_request(program, NULL, scalars ? scalars->values : NULL,
+                                                  cj_stored_count(scalars));
+    size_t size = 0;
+    bool taken = false;
+    program->manifest_key = cj_manifest_key(&request);
+    const char *const bytes =
+        cj_cache_read(&program->backend->cache, &program->arena, program->manifest_key, &size);
+    CJ_TRY(bytes ? cj_manifest_read(&program->catalog, bytes, size, &taken) : CJ_OK);
+    program->manifest_hash = taken ? cj_hash(bytes, size) : 0;
+    for (cj_kernel *kernel = program->catalog.kernels; kernel; kernel = kernel->next)
+        kernel->program = program;
+    return CJ_OK;
+}
+
+void cj_save_manifest(cj_program *program) {
+    cj_cache *const cache = &program->backend->cache;
+    if (!cache->folder || !cj_cache_takes(cache, &program->source))
+        return;
+    cj_arena arena = {0};
+    cj_text out = {.arena = &arena};
+    pthread_mutex_lock(&program->lock);
+    cj_manifest_write(&out, &program->catalog);
+    pthread_mutex_unlock(&program->lock);
+    const uint64_t hash = out.failed ? 0 : cj_hash(out.data, out.length);
+    /* No image is of use without it, so it must not be the first to go. */
+    if (!out.failed &&
+        (hash != program->manifest_hash || !cj_cache_touch(cache, program->manifest_key)))
+        cj_cache_write(cache, program->manifest_key, out.data, out.length);
+    program->manifest_hash = hash;
+    cj_arena_free(&arena);
+}
+
+void cj_program_save(cj_program *program) {
+    pthread_mutex_lock(&program->check_lock);
+    cj_save_manifest(program);
+    pthread_mutex_unlock(&program->check_lock);
+}
+
+cj_status cj_program_open(cj_program *program, cj_backend *backend, const cj_program_desc *desc) {
+    program->backend = backend;
+    program->home = desc->home;
+    program->sizing = desc->sizing;
+    pthread_mutex_init(&program->check_lock, NULL);
+    pthread_mutex_init(&program->set_lock, NULL);
+    pthread_mutex_init(&program->lock, NULL);
+    program->variables = cj_variable_store_new(&backend->gpu);
+    if (!program->variables)
+        return cj_fail_memory();
+    CJ_TRY(cj_source_copy(&program->arena, desc, &program->source));
+    CJ_TRY(declare_scalars(program, desc->scalars, desc->scalar_count));
+    return program->source.cacheable ? load_manifest(program) : CJ_OK;
+}
+
+void cj_program_close(cj_program *program) {
+    cj_variable_store_release(program->variables);
+    cj_stored_release(program->stored);
+    if (program->backend->has_gpu)
+        cj_gpu_trim(&program->backend->gpu);
+    cj_arena_free(&program->catalog.arena);
+    cj_arena_free(&program->first.arena);
+    cj_arena_free(&program->arena);
+    pthread_mutex_destroy(&program->lock);
+    pthread_mutex_destroy(&program->set_lock);
+    pthread_mutex_destroy(&program->check_lock);
+}
+
+cj_request cj_program_request(const cj_program *program, const char *kernel, const cj_value *values,
+                              size_t count) {
+    return (cj_request){.source = &program->source,
+                        .target = &program->backend->target,
+                        .logger = &program->backend->logger,
+                        .kernel = kernel,
+                        .values = values,
+                        .value_count = count,
+                        .home = program->home};
+}
+
+cj_status cj_program_store(cj_program *program, const cj_value *values, size_t count) {
+    cj_stored *const old = program->stored;
+    cj_stored *updated = NULL;
+    if (old && values[0].scalar)
+        program->scalars_changed = true;
+    CJ_TRY(cj_stored_update(old, values, count, &updated));
+    pthread_mutex_lock(&program->lock);
+    program->stored = updated;
+    pthread_mutex_unlock(&program->lock);
+    cj_stored_release(old);
+    return CJ_OK;
+}

@@ -1,0 +1,230 @@
+/* A program: its source, what compiles have shown of its symbols, and its values. */
+#ifndef CJ_PROGRAM_H
+#define CJ_PROGRAM_H
+
+#include "cache/cache.h"
+#include "gpu/gpu.h"
+
+/* ---- The backend: what all of an engine's programs compile for, and run on ---- */
+
+typedef struct cj_backend {
+    cj_logger logger;
+    cj_target target;
+    cj_isolation isolation;
+    cj_cache cache;
+    bool has_gpu;
+    cj_gpu gpu;
+    _Atomic uint64_t checks;
+} cj_backend;
+
+/* `backend` starts zeroed. Close it even after a failure. */
+cj_status cj_backend_open(cj_backend *backend, const cj_engine_desc *desc);
+void cj_backend_close(cj_backend *backend);
+/* Fails for one that only compiles. */
+cj_status cj_need_gpu(const cj_backend *backend);
+
+/* ---- Kept values: a program's stored ones, and value sets ---- */
+
+/* A list of kept values never changes, so a launch that holds one sees all of one cj_program_set()
+ * call or none of it. A value's data is a cj_blob, which several lists may own. Null is empty. */
+typedef struct cj_stored {
+    atomic_size_t references;
+    uint64_t
+        shape_id; /* equal for two lists only if they differ just in data that is not compiled in */
+    size_t count;
+    cj_value values[]; /* ordered by id */
+} cj_stored;
+
+static inline size_t cj_stored_count(const cj_stored *stored) {
+    return stored ? stored->count : 0;
+}
+
+static inline uint64_t cj_stored_shape(const cj_stored *stored) {
+    return stored ? stored->shape_id : 0;
+}
+
+void cj_stored_free(cj_stored *stored);
+
+static inline void cj_stored_release(cj_stored *stored) {
+    if (stored && atomic_fetch_sub(&stored->references, 1) == 1)
+        cj_stored_free(stored);
+}
+
+/* A value set belongs to no program, so its ids are just positions. */
+struct cj_values {
+    atomic_size_t references;
+    cj_arena names;
+    cj_stored *set;
+};
+
+cj_status cj_set_new(const cj_binding *bindings, size_t count, cj_values **values);
+void cj_set_release(cj_values *values);
+
+/* ---- The catalogue: a program's scalars, and what compiles have shown of its other symbols ----
+ */
+
+struct cj_kernel {
+    cj_program *program;
+    const char *name;
+    uint64_t id; /* unique in the process */
+    /* By id, the constants that it cannot use at any length. Kept values of those do not multiply
+     * its variants. */
+    const bool *ignores;
+    uint32_t ignores_count;
+    atomic_uint builds;
+    atomic_bool stays_exact; /* its any-length variant has failed to build */
+    /* Odd once it has a variant; then a hash of the statics that it writes. */
+    _Atomic uint64_t statics;
+    cj_kernel *next;
+};
+
+typedef struct cj_catalog_entry {
+    const char *name;
+    bool unsized, scalar;
+    bool absent;          /* the source turned out to have no constant by this name */
+    uint64_t absent_with; /* a hash of the scalars in that compile */
+
+    /* Zero until a compile has been asked for them. */
+    cj_constant_type type;
+    const char *type_name;
+    const char *key;       /* a variable's, in the program's state */
+    const void *initial;   /* `type.capacity` bytes, or null for zeros */
+    uint64_t stored_shape; /* of the stored values in that compile */
+    bool provisional;      /* its size or initialiser came from a stand-in length */
+} cj_catalog_entry;
+
+typedef struct cj_alias {
+    const char *name;
+    uint32_t id;
+    uint32_t namesake; /* the alias before it with the same last part, or CJ_NONE */
+} cj_alias;
+
+/* Zero is an empty catalogue. An entry's index is its values' `id`. It may have several names. */
+typedef struct cj_catalog {
+    cj_arena arena;
+    cj_map names;
+    cj_catalog_entry *entries; /* the scalars come first */
+    uint32_t count, scalar_count;
+    cj_alias *aliases; /* every name in the map */
+    uint32_t alias_count;
+    cj_map last_parts; /* for `w`, the latest alias such as `geo::w` */
+
+    /* These are under the program's check lock. */
+    cj_kernel *kernels;
+    cj_kernel *listed_kernels; /* the tail of those, from the survey, without later instances */
+    size_t entry_count;        /* the kernels in the source, once `surveyed` */
+    bool surveyed;
+    bool surveyed_late; /* after a scalar was stored anew */
+
+    atomic_bool needs_lengths; /* the source does not compile without them */
+    atomic_bool types_vary;    /* with scalars, or with lengths that are constant expressions */
+} cj_catalog;
+
+/* ---- Programs ---- */
+
+/* The compile that surveys a new program has no lengths in it, so it can serve as the any-length
+ * variant's too, which halves the wait for the first launch. For that it must have probed the names
+ * that the launch will bind, so those are guessed from the text. A bad guess costs only time. */
+typedef struct cj_first_unit {
+    cj_arena arena;
+    const char *kernel; /* null unless the unit is there to take */
+    cj_value *names;
+    size_t count;
+    cj_unit unit;
+} cj_first_unit;
+
+struct cj_program {
+    cj_engine *engine; /* only for the folders above */
+    cj_backend *backend;
+    cj_source source;
+    cj_home home;
+    cj_sizing sizing;
+    cj_variable_store *variables;
+    atomic_bool scalars_changed;
+
+    /* Held across compiles that look up names. No warm launch takes it. */
+    pthread_mutex_t check_lock;
+    cj_arena arena;
+    bool warned;
+    cj_first_unit first;
+    cj_digest manifest_key;
+    uint64_t manifest_hash; /* of what the disk cache has */
+
+    /* Held while stored values change, perhaps around the check lock. No launch takes it. */
+    pthread_mutex_t set_lock;
+
+    /* Held briefly, perhaps inside one of the others. */
+    pthread_mutex_t lock;
+    cj_catalog catalog;
+    _Atomic(cj_stored *) stored; /* never null again once it is set */
+};
+
+/* `program` starts zeroed. Close it even after a failure. */
+cj_status cj_program_open(cj_program *program, cj_backend *backend, const cj_program_desc *desc);
+void cj_program_close(cj_program *program);
+
+/* A reference to the stored values of this moment. */
+static inline cj_stored *cj_program_stored(cj_program *owner) {
+    if (!owner->stored)
+        return NULL;
+    pthread_mutex_lock(&owner->lock);
+    cj_stored *const stored = owner->stored;
+    atomic_fetch_add_explicit(&stored->references, 1, memory_order_relaxed);
+    pthread_mutex_unlock(&owner->lock);
+    return stored;
+}
+
+cj_request cj_program_request(const cj_program *program, const char *kernel, const cj_value *values,
+                              size_t count);
+
+/* Writes the catalogue to the disk cache, if it has changed or is gone from there. */
+void cj_program_save(cj_program *program);
+
+/* If the kept unit answers the request, moves it to the arena. */
+bool cj_take_first_unit(cj_arena *arena, cj_program *program, const cj_request *request,
+                        cj_unit *unit);
+
+/* These add to the catalogue what a variant shows. Some constants show only at some lengths or
+ * scalars, and a value set may have them. */
+cj_status cj_learn_from_ptx(cj_program *program, const cj_ptx *ptx);
+cj_status cj_learn_from_image(cj_program *program, const cj_image *image);
+
+/* ---- Looking names up, with a compile where a name or a type is new ---- */
+
+/* A null name asks for the only kernel. */
+cj_status cj_lookup_kernel(cj_program *program, const char *name, cj_kernel **kernel);
+
+/* Identifies the values, and turns bare counts into bytes. A name that the program lacks is an
+ * error. With `ready_only`, here and below, so is one that would take a compile. */
+cj_status cj_lookup_values(cj_program *program, cj_value *values, size_t count, bool ready_only);
+/* `values` are a call's own, identified. Adds after them those of the set that the program is known
+ * to have, and counts those. */
+cj_status cj_lookup_set(cj_program *program, const cj_stored *set, const cj_stored *stored,
+                        bool ready_only, cj_value *values, size_t own_count, size_t *added);
+/* Gives a copy of the name's entry, with its type. */
+cj_status cj_lookup_name(cj_program *program, const char *name, cj_catalog_entry *entry);
+
+cj_status cj_symbols_describe(cj_program *program, const char *name, cj_symbol_info *info);
+cj_status cj_symbols_list(cj_program *program, cj_symbol_info *infos, size_t capacity,
+                          size_t *count);
+
+/* ---- Reading and writing constants and variables by name ---- */
+
+cj_status cj_contents_set(cj_program *program, const cj_binding *bindings, size_t count);
+/* Writes the binding from element `first` on, or if `repeat` over the whole constant. */
+cj_status cj_contents_patch(cj_program *program, const cj_binding *binding, size_t first,
+                            bool repeat);
+cj_status cj_contents_get(cj_program *program, const char *name, void *out, size_t bytes);
+
+cj_status cj_contents_address(cj_program *program, const char *name, void **address, size_t *bytes);
+
+/* ---- __device__ variables: one value each, for all of a program's variants and for the host ----
+ */
+
+/* Refuses an image that would have its own copy of something that can be written. */
+cj_status cj_variables_check(cj_kernel *kernel, const cj_image *image);
+/* Checks the image, and gives the storage of its variables. The caller releases the set, even after
+ * a failure. It stays null if there are none. */
+cj_status cj_variables_attach(cj_kernel *kernel, const cj_image *image, cj_variable_set **set);
+
+#endif
