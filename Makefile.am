@@ -33,16 +33,13 @@ libcore_la_CPPFLAGS = $(AM_CPPFLAGS) $(XXHASH_CFLAGS) -DCJ_CUDA_LIBDIR='"$(CUDA_
 	-DCJ_LIBDIR='"$(libdir)"'
 libcore_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fno-plt
 libcore_la_SOURCES = \
-	src/api/cache.c src/api/checks.c src/api/checks.h src/api/engine.c src/api/info.c \
-	src/api/kernel.c src/api/prepared.c src/api/program.c src/api/values.c \
-	src/engine/adaptive.c src/engine/adaptive.h src/engine/call.c src/engine/call.h \
-	src/engine/candidates.c src/engine/candidates.h src/engine/engine.c src/engine/engine.h \
-	src/engine/explain.c src/engine/explain.h src/engine/launch.c src/engine/launch.h \
-	src/engine/obtain.c src/engine/obtain.h src/engine/occupancy.c src/engine/occupancy.h \
-	src/engine/prepared.c src/engine/prepared.h src/engine/resolve.c src/engine/resolve.h \
-	src/engine/run.c src/engine/run.h src/engine/shapes.c src/engine/shapes.h \
-	src/engine/sizing.c src/engine/sizing.h src/engine/table.c src/engine/table.h \
-	src/engine/trial.c src/engine/trial.h src/engine/warm.c src/engine/warm.h \
+	src/api/checks.c src/api/engine.c src/api/info.c src/api/internal.h src/api/kernel.c \
+	src/api/prepared.c src/api/program.c \
+	src/launch/explain.c src/launch/internal.h src/launch/launch.c src/launch/launch.h \
+	src/launch/remembered.c src/launch/steps.c src/launch/warm.c \
+	src/tune/advice.c src/tune/candidates.c src/tune/internal.h src/tune/shapes.c \
+	src/tune/trial.c src/tune/tune.h \
+	src/variant/build.c src/variant/internal.h src/variant/list.c src/variant/variant.h \
 	src/program/backend.c src/program/catalog.c src/program/contents.c src/program/internal.h \
 	src/program/kernels.c src/program/lookup.c src/program/manifest.c src/program/program.c \
 	src/program/program.h src/program/symbols.c src/program/values.c src/program/variables.c \
@@ -51,14 +48,14 @@ libcore_la_SOURCES = \
 	src/gpu/variables.c \
 	src/cache/cache.c src/cache/cache.h src/cache/folder.c src/cache/internal.h src/cache/keys.c \
 	src/compile/assemble.c src/compile/compile.c src/compile/compile.h src/compile/front_end.c \
-	src/compile/homes.c src/compile/internal.h src/compile/nvrtc.c src/compile/pack.c \
+	src/compile/homes.c src/compile/image.c src/compile/internal.h src/compile/nvrtc.c \
 	src/compile/place.c src/compile/probes.c src/compile/report.c \
 	src/source/headers.c src/source/internal.h src/source/scan.c src/source/source.c \
 	src/source/source.h \
 	src/ptx/body.c src/ptx/demangle.c src/ptx/divergence.c src/ptx/flow.c src/ptx/graph.c \
 	src/ptx/internal.h src/ptx/lex.c src/ptx/module.c src/ptx/ptx.h src/ptx/variable.c \
 	src/ptx/write.c \
-	src/core/binding.c src/core/core.h src/core/image.c src/core/value.c \
+	src/core/binding.c src/core/core.h src/core/spec.c src/core/value.c \
 	src/cuda/cuda.h src/cuda/driver.c src/cuda/fingerprint.c src/cuda/guard.c \
 	src/cuda/internal.h src/cuda/isolated.c src/cuda/jitlink.c src/cuda/library.c \
 	src/cuda/nvrtc.c \

@@ -1,7 +1,7 @@
 /* The host time that constjit itself takes in a warm step of 240 bytes. The engine gets a copy of
  * its table of driver functions, in which the launch is a stand-in. All else is the library as
  * installed. Nothing runs on the GPU, so this part works on the test driver too. */
-#include "engine/engine.h"
+#include "launch/launch.h"
 #include "step.h"
 
 enum { STEPS = 10000, ROUNDS = 101 };

@@ -1,6 +1,7 @@
-#include "api/checks.h"
-
+/* Structs that are shorter or longer than the library's. */
 #include <string.h>
+
+#include "api/internal.h"
 
 enum { MAX_STRUCT_BYTES = 4096 };
 

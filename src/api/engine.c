@@ -1,8 +1,9 @@
-/* Entry points for engines and device memory. */
-#include "api/checks.h"
-#include "base/base.h"
-#include "engine/warm.h"
-#include "gpu/gpu.h"
+/* Entry points for engines, their device memory and their disk cache. */
+#include <stdlib.h>
+
+#include "api/internal.h"
+
+enum { DEFAULT_MAX_VARIANTS = 256 };
 
 cj_status cj_engine_create(cj_engine **engine, const cj_engine_desc *desc) {
     static const cj_engine_desc defaults = {.struct_size = sizeof defaults};
@@ -12,12 +13,34 @@ cj_status cj_engine_create(cj_engine **engine, const cj_engine_desc *desc) {
     CJ_WIDEN(desc, cj_engine_desc);
     if (desc->reserved)
         return cj_fail(CJ_ERROR_INVALID, "the engine's .reserved must be zero");
-    return cj_engine_new(desc, engine);
+    cj_engine *const made = calloc(1, sizeof *made);
+    if (!made)
+        return cj_fail_memory();
+    cj_status status =
+        cj_variants_init(&made->variants, &made->backend.gpu,
+                         desc->max_variants ? desc->max_variants : DEFAULT_MAX_VARIANTS);
+    if (status != CJ_OK) {
+        free(made);
+        return status;
+    }
+    atomic_init(&made->references, 1);
+    cj_tuner_init(&made->tuner, &made->variants);
+    status = cj_backend_open(&made->backend, desc);
+    if (status == CJ_OK)
+        *engine = made;
+    else
+        cj_engine_destroy(made);
+    return status;
 }
 
 void cj_engine_destroy(cj_engine *engine) {
-    if (engine)
-        cj_engine_release(engine);
+    if (!engine || atomic_fetch_sub(&engine->references, 1) != 1)
+        return;
+    cj_backend_close(&engine->backend);
+    cj_variants_destroy(&engine->variants);
+    cj_tuner_destroy(&engine->tuner);
+    free(engine->failure);
+    free(engine);
 }
 
 cj_status cj_engine_get_info(const cj_engine *engine, cj_engine_info *info) {
@@ -35,12 +58,12 @@ cj_status cj_engine_get_counters(cj_engine *engine, cj_counters *counters) {
     CJ_NEED(engine);
     CJ_NEED(counters);
     CJ_CHECK_SIZE(counters, cj_counters);
-    cj_counters whole = {.trials = engine->shapes.trials,
+    cj_counters whole = {.trials = engine->tuner.trials,
                          .checks = engine->backend.checks,
                          .uploads = engine->backend.gpu.uploads,
                          .upload_bytes = engine->backend.gpu.upload_bytes,
                          .buffer_bytes = engine->backend.gpu.buffer_bytes};
-    cj_table_count(&engine->table, &whole);
+    cj_variants_count(&engine->variants, &whole);
     cj_narrow(counters, &whole, sizeof whole);
     return CJ_OK;
 }
@@ -58,6 +81,8 @@ cj_status cj_engine_freeze(cj_engine *engine, int frozen) {
         cj_workers_wait(engine);
     return CJ_OK;
 }
+
+/* ---- Device memory ---- */
 
 cj_status cj_alloc(cj_engine *engine, size_t bytes, void **pointer) {
     CJ_NEED(pointer);
@@ -101,4 +126,41 @@ cj_status cj_sync(cj_engine *engine, cj_stream stream) {
     CJ_NEED(engine);
     CJ_TRY(cj_need_gpu(&engine->backend));
     return cj_gpu_sync(&engine->backend.gpu, stream);
+}
+
+/* ---- The disk cache ---- */
+
+static cj_status check_folder(const cj_cache *cache) {
+    return cj_cache_is_refused(cache)
+               ? cj_fail(CJ_ERROR_UNAVAILABLE, CJ_CACHE_REFUSAL, cache->folder)
+               : CJ_OK;
+}
+
+cj_status cj_cache_get_info(const cj_engine *engine, cj_cache_info *info) {
+    CJ_NEED(engine);
+    CJ_NEED(info);
+    CJ_CHECK_SIZE(info, cj_cache_info);
+    const cj_cache *const cache = &engine->backend.cache;
+    CJ_TRY(check_folder(cache));
+    const cj_cache_usage usage =
+        cache->folder ? cj_cache_trim(cache->folder, UINT64_MAX) : (cj_cache_usage){0};
+    const cj_cache_info whole = {.dir = cache->folder,
+                                 .entries = usage.entries,
+                                 .bytes = usage.bytes,
+                                 .max_bytes = cache->max_bytes,
+                                 .failed_writes = cache->failures + cache->refusals};
+    cj_narrow(info, &whole, sizeof whole);
+    return CJ_OK;
+}
+
+cj_status cj_cache_clear(cj_engine *engine) {
+    CJ_NEED(engine);
+    CJ_TRY(check_folder(&engine->backend.cache));
+    const char *const folder = engine->backend.cache.folder;
+    const uint64_t left = folder ? cj_cache_trim(folder, 0).entries : 0;
+    if (left > 0)
+        return cj_fail(CJ_ERROR_UNAVAILABLE,
+                       "%s entries in %s could not be removed; see that it can be written",
+                       cj_digits(left).text, folder);
+    return CJ_OK;
 }

@@ -1,6 +1,5 @@
 /* Entry points that need no handle. */
-#include "api/checks.h"
-#include "cuda/cuda.h"
+#include "api/internal.h"
 
 const char *cj_last_error(void) {
     return cj_error_message();
@@ -36,11 +35,7 @@ const char *cj_status_name(cj_status status) {
 }
 
 const char *cj_home_name(cj_home home) {
-    static const char *const names[] = {[CJ_HOME_AUTO] = "auto",
-                                        [CJ_HOME_BANK] = "bank",
-                                        [CJ_HOME_PARAMS] = "params",
-                                        [CJ_HOME_GLOBAL] = "global"};
-    return (size_t)home < sizeof names / sizeof *names ? names[home] : "unknown";
+    return cj_facts_of(home) ? cj_facts_of(home)->name : "unknown";
 }
 
 const char *cj_reads_name(cj_reads reads) {

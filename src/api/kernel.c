@@ -1,9 +1,5 @@
 /* Entry points for kernels. */
-#include "api/checks.h"
-#include "engine/explain.h"
-#include "engine/launch.h"
-#include "engine/occupancy.h"
-#include "engine/warm.h"
+#include "api/internal.h"
 
 /* The same on every GPU that CUDA 12 and 13 support. */
 static const cj_dim max_grid = {INT32_MAX, 65535, 65535};
@@ -61,7 +57,7 @@ static cj_status find_occupancy(cj_kernel *kernel, const cj_launch_desc *desc,
         CJ_TRY(check_dim("block", desc->block, 1, max_block));
     CJ_TRY(cj_check_binding_list(desc->consts, desc->const_count));
     cj_occupancy whole = {0};
-    CJ_TRY(cj_find_occupancy(kernel, desc, &whole));
+    CJ_TRY(cj_kernel_measure(kernel, desc, &whole));
     cj_narrow(occupancy, &whole, sizeof whole);
     return CJ_OK;
 }

@@ -1,8 +1,7 @@
-/* Entry points for programs. */
+/* Entry points for programs and value sets. */
 #include <stdlib.h>
 
-#include "api/checks.h"
-#include "program/program.h"
+#include "api/internal.h"
 
 cj_status cj_program_create(cj_program **program, cj_engine *engine, const cj_program_desc *desc) {
     CJ_NEED(program);
@@ -10,7 +9,7 @@ cj_status cj_program_create(cj_program **program, cj_engine *engine, const cj_pr
     CJ_NEED(engine);
     CJ_NEED(desc);
     CJ_WIDEN(desc, cj_program_desc);
-    if ((unsigned)desc->sizing > CJ_SIZING_ADAPTIVE || (unsigned)desc->home > CJ_HOME_GLOBAL)
+    if ((unsigned)desc->sizing > CJ_SIZING_ADAPTIVE || !cj_facts_of(desc->home))
         return cj_fail(CJ_ERROR_INVALID,
                        "the program has a .sizing (%d) or .home (%d) that constjit " PACKAGE_VERSION
                        " does not know",
@@ -22,7 +21,7 @@ cj_status cj_program_create(cj_program **program, cj_engine *engine, const cj_pr
     made->engine = cj_engine_retain(engine);
     cj_status status = cj_program_open(made, &engine->backend, desc);
     if (status == CJ_OK && desc->sizing == CJ_SIZING_ADAPTIVE)
-        status = cj_shapes_reserve(&engine->shapes);
+        status = cj_tuner_reserve(&engine->tuner);
     if (status == CJ_OK)
         *program = made;
     else
@@ -36,11 +35,11 @@ void cj_program_destroy(cj_program *program) {
     cj_engine *const engine = program->engine;
     cj_workers_cancel(program);
     if (program->sizing == CJ_SIZING_ADAPTIVE)
-        cj_shapes_forget(&engine->shapes, &engine->backend.gpu, program);
-    cj_table_remove_program(&engine->table, program);
+        cj_tuner_forget(&engine->tuner, program);
+    cj_variants_remove(&engine->variants, program);
     cj_program_close(program);
     free(program);
-    cj_engine_release(engine);
+    cj_engine_destroy(engine);
 }
 
 cj_status cj_program_kernel(cj_program *program, const char *name, cj_kernel **kernel) {
@@ -99,4 +98,24 @@ cj_status cj_program_symbols(cj_program *program, cj_symbol_info *infos, size_t 
     if (capacity > 0)
         CJ_NEED(infos);
     return cj_blame(program, cj_symbols_list(program, infos, capacity, count));
+}
+
+/* ---- Value sets ---- */
+
+cj_status cj_values_create(cj_values **values, const cj_binding *bindings, size_t count) {
+    CJ_NEED(values);
+    *values = NULL;
+    CJ_TRY(cj_check_binding_list(bindings, count));
+    return cj_set_new(bindings, count, values);
+}
+
+cj_values *cj_values_retain(cj_values *values) {
+    if (values)
+        atomic_fetch_add(&values->references, 1);
+    return values;
+}
+
+void cj_values_destroy(cj_values *values) {
+    if (values)
+        cj_set_release(values);
 }

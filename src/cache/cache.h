@@ -49,9 +49,8 @@ bool cj_cache_takes(cj_cache *cache, const cj_source *source);
 
 /* ---- Keys ---- */
 
-/* The request's values are sorted by name. */
 cj_digest cj_image_key(const cj_request *request);
-/* The request's values are the program's scalars, as they were declared. */
+/* The request's tables are the program's scalars, as they were declared. */
 cj_digest cj_manifest_key(const cj_request *request);
 
 /* ---- The folder as a whole. Files that are not the cache's are never touched. ---- */

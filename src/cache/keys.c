@@ -12,28 +12,32 @@ static cj_digest start(const cj_request *request, const char *kind) {
     return key;
 }
 
-static void add_value(cj_digest *key, const cj_value *value, bool any_length) {
-
-    const uint64_t of_scalar[] = {value->element.size, value->element.kind, value->detail};
-    const uint64_t of_constant[] = {
-        value->home,   value->origin != CJ_FROM_LAUNCH, value->on_device,
-        value->ragged, cj_key_bytes(value, any_length), cj_key_detail(value, any_length)};
-    cj_digest_text(key, value->name);
-    if (value->scalar)
+/* A new field goes in only where it is not zero, so that earlier keys stand. */
+static void add_table(cj_digest *key, const char *name, const cj_spec_table *table) {
+    const uint64_t of_scalar[] = {table->bytes, table->kind, table->detail};
+    const uint64_t of_constant[] = {table->home,
+                                    table->kept,
+                                    table->on_device,
+                                    table->ragged,
+                                    table->length == CJ_LENGTH_ANY ? INT32_MAX : table->bytes,
+                                    table->detail};
+    cj_digest_text(key, name);
+    if (table->scalar)
         cj_digest_add(key, of_scalar, sizeof of_scalar);
     else
         cj_digest_add(key, of_constant, sizeof of_constant);
 }
 
 static cj_digest finish(cj_digest key, const cj_request *request) {
-    for (size_t i = 0; i < request->value_count; i++)
-        add_value(&key, &request->values[i], request->any_length);
+    for (uint32_t i = 0; i < request->spec->count; i++)
+        add_table(&key, request->names[i], &request->spec->tables[i]);
     return key;
 }
 
 cj_digest cj_image_key(const cj_request *request) {
     const cj_target *const target = request->target;
-    const uint64_t choices[] = {request->home, request->bank_only, request->any_length,
+    const cj_spec *const spec = request->spec;
+    const uint64_t choices[] = {spec->home, spec->bank_only, cj_spec_is_any_length(spec),
                                 cj_param_limit(target->arch, INT32_MAX, target->driver_version)};
     cj_digest key = start(request, "image");
     cj_digest_text(&key, request->kernel);

@@ -7,6 +7,10 @@
 
 enum { EXIT_DONE = 0, EXIT_FAULT = 1, EXIT_USAGE = 2 };
 
+bool is_home(cj_home home);
+/* All but auto, as in "bank, params or global". */
+const char *forced_home_names(void);
+
 void print_usage(void);
 /* These print to standard error, and return the exit status. */
 int wrong_usage(const char *format, ...) __attribute__((format(printf, 1, 2)));

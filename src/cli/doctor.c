@@ -76,8 +76,9 @@ static bool try_engine(const cj_engine_desc *desc, bool can_compile) {
         print_failure("GPU", "failed");
     if (info.device_name)
         printf("GPU %-6d %s, %s\n", desc->device, info.device_name, info.arch);
-    works = works && can_compile && try_home(engine, &info, CJ_HOME_BANK) &&
-            try_home(engine, &info, CJ_HOME_PARAMS) && try_home(engine, &info, CJ_HOME_GLOBAL);
+    works = works && can_compile;
+    for (cj_home home = CJ_HOME_AUTO + 1; works && is_home(home); home++)
+        works = try_home(engine, &info, home);
     cj_engine_destroy(engine);
     return works;
 }

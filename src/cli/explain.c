@@ -14,10 +14,10 @@ static void print_reads(const cj_constant_report *constant) {
         printf(" at %s:%zu", constant->file, constant->line);
     if (constant->constant_loads)
         puts(", by constant loads");
+    else if (constant->home == CJ_HOME_BANK || constant->home == CJ_HOME_PARAMS)
+        puts(", by generic loads, which miss the constant cache");
     else
-        puts(constant->home == CJ_HOME_GLOBAL
-                 ? ", by global loads"
-                 : ", by generic loads, which miss the constant cache");
+        printf(", by %s loads\n", home_of(constant));
 }
 
 static void print_report(const cj_report *report) {

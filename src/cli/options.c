@@ -37,10 +37,10 @@ static int add_constant(options *parsed, char *text) {
 }
 
 static int set_home(options *parsed, const char *name) {
-    for (parsed->home = CJ_HOME_AUTO; parsed->home <= CJ_HOME_GLOBAL; parsed->home++)
+    for (parsed->home = CJ_HOME_AUTO; is_home(parsed->home); parsed->home++)
         if (strcmp(name, cj_home_name(parsed->home)) == 0)
             return EXIT_DONE;
-    return wrong_usage("--home takes auto, bank, params or global, not \"%s\"", name);
+    return wrong_usage("--home takes auto, %s, not \"%s\"", forced_home_names(), name);
 }
 
 static int set_sizing(options *parsed, const char *name) {

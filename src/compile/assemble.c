@@ -26,12 +26,12 @@ static cj_status with_nvrtc(cj_arena *arena, const cj_request *request, const cj
     CJ_TRY(cj_text_finish(&text, &source.text));
     cj_compiled compiled;
     CJ_TRY(
-        cj_compile(arena,
-                   &(cj_compile_job){.target = request->target,
+        cj_run_nvrtc(arena,
+                     &(cj_nvrtc_job){.target = request->target,
                                      .source = &source,
                                      .to_cubin = true,
                                      .option = request->for_report ? "--ptxas-options=-v" : NULL},
-                   &compiled));
+                     &compiled));
     if (!compiled.code)
         return cj_fail_compile("the kernel did not assemble", compiled.log);
     *cubin = (cj_cubin){compiled.code, compiled.code_bytes, "NVRTC", compiled.log};
@@ -104,8 +104,33 @@ static cj_status with_jitlink(cj_arena *arena, const cj_request *request, const 
     return cj_guarded_call(link_ptx, &(linking){arena, request, ptx->text, cubin});
 }
 
-cj_status cj_assemble(cj_arena *arena, const cj_request *request, const cj_ptx_text *ptx,
-                      bool whole, cj_cubin *cubin) {
+static bool has_table_in_bank(const cj_plan *plan) {
+    for (size_t i = 0; i < plan->count; i++)
+        if (plan->tables[i].home == CJ_HOME_BANK)
+            return true;
+    return false;
+}
+
+/* The assembler has subroutines for exact division and roots. */
+static bool makes_calls(const cj_function *kernel) {
+    for (const cj_instruction *in = kernel->instructions;
+         in < kernel->instructions + kernel->instruction_count; in++) {
+        if (cj_token_is(in->opcode, "call"))
+            return true;
+        if (!cj_token_among(in->opcode, " div rem sqrt rcp rsqrt "))
+            continue;
+        for (const cj_token *modifier = in->opcode + 1; modifier < in->operands; modifier++)
+            if (cj_token_among(modifier, " .rn .rz .rm .rp .f64 .s64 .u64 "))
+                return true;
+    }
+    return false;
+}
+
+/* nvJitLink is the quicker. But a linker makes the bank relocatable, which keeps loops from
+ * unrolling, and it optimises less around calls; NVRTC takes those. Each is the other's fallback.
+ */
+cj_status cj_assemble(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                      const cj_layout *layout, const cj_ptx_text *ptx, cj_cubin *cubin) {
     bool known = false;
     CJ_TRY(cj_nvrtc_knows(request->target, &known));
     if (!known) {
@@ -116,7 +141,8 @@ cj_status cj_assemble(cj_arena *arena, const cj_request *request, const cj_ptx_t
     if (request->source->assembler_options.count > 0 || request->target->isolation)
         return with_nvrtc(arena, request, ptx, cubin);
 
-    if (!whole) {
+    if (!has_table_in_bank(&layout->plan) &&
+        !makes_calls(&unit->ptx.symbols[unit->probes.kernel].function)) {
         if (with_jitlink(arena, request, ptx, cubin) == CJ_OK)
             return CJ_OK;
         cj_log(request->logger, CJ_LOG_INFO, "%s: assembling with NVRTC: %s", request->source->name,

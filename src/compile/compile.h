@@ -19,13 +19,12 @@ typedef struct cj_request {
     const cj_target *target;
     const cj_logger *logger;
     const char *kernel; /* a valid name, or null */
-    const cj_value *values;
-    size_t value_count;
-    cj_home home;    /* for constants that have no value */
-    bool any_length; /* no length is compiled in */
-    bool bank_only;  /* the kernel must take just its own arguments */
-    bool for_report; /* the assembler logs what the kernel uses */
-    bool with_lines; /* the PTX records source lines, whatever the options */
+    const cj_spec *spec;
+    const char *const *names; /* one for each of the spec's tables */
+    const cj_value *values;   /* likewise, to check as soon as their types are known; or null */
+    bool guessed;             /* the source may well have none of these names */
+    bool for_report;          /* the assembler logs what the kernel uses */
+    bool with_lines;          /* the PTX records source lines, whatever the options */
 } cj_request;
 
 /* ---- Probes: what the compiler was asked about a kernel and its constants ---- */
@@ -39,7 +38,7 @@ typedef struct cj_probed_constant {
 } cj_probed_constant;
 
 typedef struct cj_probes {
-    cj_probed_constant *constants; /* one for each of the request's values; zero for a scalar */
+    cj_probed_constant *constants; /* one for each of the spec's tables; zero for a scalar */
     uint32_t kernel;               /* its symbol, if the request names one */
     cj_type *args;
     size_t arg_count;
@@ -75,16 +74,21 @@ typedef struct cj_stand_in {
 
 enum { CJ_STAND_IN_LENGTH = 64 };
 
+/* A source as far as its PTX. */
 typedef struct cj_unit {
     const char *prelude, *source; /* as compiled */
     const char *warnings;
+    const char *text;          /* the front end's PTX */
+    const char *kernel_symbol; /* in that */
     cj_ptx ptx;
     cj_probes probes;
+    bool is_read;  /* those two are filled in */
     bool stood_in; /* the source compiled only with the stand-in */
 } cj_unit;
 
-/* Uses the stand-in only if the source does not compile without it. With none, a failure is not
- * diagnosed. */
+/* The first two steps of a compile, which are all that it takes to look up names. It uses the
+ * stand-in only if the source does not compile without it. With none, a failure is not diagnosed.
+ */
 cj_status cj_translate(cj_arena *arena, const cj_request *request, cj_stand_in stand_in,
                        cj_unit *unit);
 
@@ -94,18 +98,18 @@ cj_status cj_translate(cj_arena *arena, const cj_request *request, cj_stand_in s
 
 /* All of it lives in the arena. */
 typedef struct cj_built {
+    cj_unit unit;
     cj_image *image;
-    const char *prelude, *source, *ptx, *assembler_log;
+    const char *ptx, *assembler_log;
     const char *stays_exact; /* why an exact variant can have no any-length twin, or null */
 } cj_built;
 
-/* Translates the source for a build. The request must name a kernel. */
-static inline cj_status cj_build_start(cj_arena *arena, const cj_request *request, cj_unit *unit) {
-    return cj_translate(arena, request, (cj_stand_in){CJ_STAND_IN_LENGTH, false}, unit);
-}
+/* The request must name a kernel. `built` starts zeroed, or with a unit that answers the request.
+ * If a later step fails, the unit is still there. */
+cj_status cj_compile(cj_arena *arena, const cj_request *request, cj_built *built);
 
-cj_status cj_build_finish(cj_arena *arena, const cj_request *request, const cj_unit *unit,
-                          cj_built *built);
+/* Whether a launch of this spec can follow every offset, count and index in these bytes. */
+bool cj_image_is_sound(const cj_image *image, size_t size, const cj_spec *spec);
 
 /* Fills in registers, stack and spills, from the assembler's log. */
 void cj_read_resources(const cj_built *built, cj_report *report);

@@ -9,7 +9,7 @@
 
 /* ---- The prelude before the source, and the probes after it ---- */
 
-/* Errors in probes bear this file name. Value i is on line i + 1, and the kernel follows. */
+/* Errors in probes bear this file name. Table i is on line i + 1, and the kernel follows. */
 #define PROBE_FILE "constjit probes"
 
 static const char prelude[] = {
@@ -18,56 +18,57 @@ static const char prelude[] = {
 
 /* As a macro, so that #if sees it too. Floats go by their bits, which no locale or rounding alters.
  */
-static void define_scalar(cj_text *out, const cj_value *scalar) {
-    const bool wide = scalar->element.size == 8;
-    const uint64_t sign = UINT64_C(1) << (8 * scalar->element.size - 1);
-    cj_text_printf(out, "#define %s ", scalar->name);
-    if (scalar->element.kind == CJ_KIND_FLOAT)
+static void define_scalar(cj_text *out, const char *name, const cj_spec_table *scalar) {
+    const bool wide = scalar->bytes == 8;
+    const uint64_t sign = UINT64_C(1) << (8 * scalar->bytes - 1);
+    cj_text_printf(out, "#define %s ", name);
+    if (scalar->kind == CJ_KIND_FLOAT)
         cj_text_printf(out, "__builtin_bit_cast(%s, 0x%" PRIx64 "U%s)\n", wide ? "double" : "float",
                        scalar->detail, wide ? "LL" : "");
-    else if (scalar->element.kind == CJ_KIND_SIGNED && (scalar->detail & sign))
+    else if (scalar->kind == CJ_KIND_SIGNED && (scalar->detail & sign))
         cj_text_printf(out, "(-%" PRIu64 "%s - 1)\n", ~scalar->detail & (sign - 1),
                        wide ? "LL" : "");
     else
         cj_text_printf(out, "%" PRIu64 "%s%s\n", scalar->detail,
-                       scalar->element.kind == CJ_KIND_UNSIGNED && scalar->element.size >= 4 ? "U"
-                                                                                             : "",
+                       scalar->kind == CJ_KIND_UNSIGNED && scalar->bytes >= 4 ? "U" : "",
                        wide ? "LL" : "");
 }
 
 /* Of two names that differ only in spaces, the first counts. */
-static cj_status list_length(cj_text *out, cj_map *listed, const cj_value *value) {
-    char *const name = cj_arena_alloc(out->arena, strlen(value->name) + 1, 1);
+static cj_status list_length(cj_text *out, cj_map *listed, const char *given,
+                             const cj_spec_table *table) {
+    char *const name = cj_arena_alloc(out->arena, strlen(given) + 1, 1);
     size_t length = 0;
     if (!name)
         return cj_fail_memory();
-    for (const char *at = value->name; *at; at++)
+    for (const char *at = given; *at; at++)
         if (*at != ' ')
             name[length++] = *at;
     if (cj_map_find(listed, name, length) != CJ_NONE)
         return CJ_OK;
-    cj_text_printf(out, " CJ_BOUND_AS_(\"%s\", %u, %u, %d)", name, value->bytes, value->bare_count,
-                   value->ragged ? (int)value->detail : -1);
+    cj_text_printf(out, " CJ_BOUND_AS_(\"%s\", %u, %u, %d)", name,
+                   table->in_elements ? 0 : table->bytes, table->in_elements ? table->bytes : 0,
+                   table->ragged ? (int)table->detail : -1);
     return cj_map_add(listed, out->arena, name, length, 0);
 }
 
 static cj_status generate_prelude(cj_arena *arena, const cj_request *request, cj_stand_in stand_in,
                                   const char **text) {
-    const cj_value *const values = request->values;
+    const cj_spec_table *const tables = request->spec->tables;
     cj_text out = {.arena = arena};
     cj_map listed = {0};
     cj_text_printf(&out, "#define CJ_STAND_IN_ %d\n#define CJ_BOUND_", stand_in.length);
-    for (size_t i = 0; i < request->value_count; i++)
-        if (!values[i].scalar && !values[i].name_only && !request->any_length)
-            CJ_TRY(list_length(&out, &listed, &values[i]));
+    for (size_t i = 0; i < request->spec->count; i++)
+        if (!tables[i].scalar && tables[i].length == CJ_LENGTH_EXACT)
+            CJ_TRY(list_length(&out, &listed, request->names[i], &tables[i]));
     cj_text_printf(&out, "\n#line 1\n%s", prelude);
     if (stand_in.ignore_asserts)
         cj_text_add(&out, "#define static_assert(...) static_assert(true, \"\")\n");
     /* Not options, which would reach NVRTC's own header, where -DT=float breaks every template. */
     cj_text_add(&out, request->source->defines);
-    for (size_t i = 0; i < request->value_count; i++)
-        if (values[i].scalar)
-            define_scalar(&out, &values[i]);
+    for (size_t i = 0; i < request->spec->count; i++)
+        if (tables[i].scalar)
+            define_scalar(&out, request->names[i], &tables[i]);
     return cj_text_finish(&out, text);
 }
 
@@ -76,26 +77,26 @@ static cj_status generate_probed_source(cj_arena *arena, const cj_request *reque
     cj_text out = {.arena = arena};
     cj_text_add(&out, request->source->text);
     /* A qualified name finds these only if the source has not declared it. */
-    for (size_t i = 0; i < request->value_count; i++)
-        if (request->values[i].guessed)
+    for (size_t i = 0; i < request->spec->count; i++)
+        if (request->guessed)
             cj_text_printf(&out,
                            "namespace " CJ_GUESS_NAMESPACE
                            " { __device__ char %s; } using namespace " CJ_GUESS_NAMESPACE ";\n",
-                           request->values[i].name);
+                           request->names[i]);
     cj_text_add(&out, "#line 1 \"" PROBE_FILE "\"\n");
-    for (size_t i = 0; i < request->value_count; i++)
-        if (request->values[i].scalar)
+    for (size_t i = 0; i < request->spec->count; i++)
+        if (request->spec->tables[i].scalar)
             cj_text_add(&out, "\n");
         else
             cj_text_printf(&out, "CJ_PROBE_CONSTANT_(" CJ_CONSTANT_PROBE ", ::%s)\n", i,
-                           request->values[i].name);
+                           request->names[i]);
     if (request->kernel)
         cj_text_printf(&out, "CJ_PROBE_KERNEL_(" CJ_KERNEL_PROBE ", ::%s)\n", request->kernel);
     return cj_text_finish(&out, text);
 }
 
-/* The value whose probe caused a log's first error. Null means the kernel's probe, if any. */
-static const cj_value *failed_probe(const cj_request *request, const char *log) {
+/* The name whose probe caused a log's first error. Null means the kernel's probe, if any. */
+static const char *failed_probe(const cj_request *request, const char *log) {
     /* An error inside one of the prelude's templates names the probe's line further down. */
     const char *const error = cj_first_error(log);
     const char *at = strstr(error, PROBE_FILE);
@@ -107,7 +108,7 @@ static const cj_value *failed_probe(const cj_request *request, const char *log) 
         for (at -= strlen(" of "); at > error && at[-1] != ' ';)
             at--;
     const unsigned long line = strtoul(at, NULL, 10);
-    return line >= 1 && line <= request->value_count ? &request->values[line - 1] : NULL;
+    return line >= 1 && line <= request->spec->count ? request->names[line - 1] : NULL;
 }
 
 /* ---- Translating, and explaining a failure ---- */
@@ -117,10 +118,10 @@ static cj_status compile(cj_arena *arena, const cj_request *request, cj_stand_in
     CJ_TRY(generate_prelude(arena, request, stand_in, &unit->prelude));
     cj_source source = *request->source;
     source.text = unit->source;
-    const cj_compile_job job = {
+    const cj_nvrtc_job job = {
         request->target, &source, unit->prelude,
         request->kernel, false,   request->with_lines && !source.has_lines ? "-lineinfo" : NULL};
-    return cj_compile(arena, &job, compiled);
+    return cj_run_nvrtc(arena, &job, compiled);
 }
 
 /* Advice for errors whose cause is in how constjit is used. */
@@ -176,23 +177,23 @@ static cj_status diagnose(cj_arena *arena, const cj_request *request, cj_stand_i
     CJ_TRY(compile(arena, &bare, stand_in, &unit, &alone));
     if (!alone.code)
         return fail_source(alone.log, plain->log);
-    const cj_value *const value = failed_probe(request, stood_in->log);
-    if (!value && !request->kernel)
+    const char *const name = failed_probe(request, stood_in->log);
+    if (!name && !request->kernel)
         return cj_fail_compile("compilation failed", stood_in->log);
     CJ_TRY(cj_ptx_read(arena, alone.code, &unit.ptx));
     const cj_status status =
-        value ? cj_fail_unknown(arena, &unit.ptx, CJ_SYMBOL_CONSTANT, value->name)
-              : cj_fail_unknown(arena, &unit.ptx, CJ_SYMBOL_KERNEL, request->kernel);
+        name ? cj_fail_unknown(arena, &unit.ptx, CJ_SYMBOL_CONSTANT, name)
+             : cj_fail_unknown(arena, &unit.ptx, CJ_SYMBOL_KERNEL, request->kernel);
     cj_error_set_compile_log(stood_in->log);
     return status;
 }
 
-cj_status cj_translate(cj_arena *arena, const cj_request *request, cj_stand_in stand_in,
+cj_status cj_front_end(cj_arena *arena, const cj_request *request, cj_stand_in stand_in,
                        cj_unit *unit) {
     *unit = (cj_unit){.prelude = "", .source = request->source->text, .warnings = ""};
     if (request->source->is_ptx) {
-        CJ_TRY(cj_ptx_read(arena, unit->source, &unit->ptx));
-        return cj_probe_ptx(arena, request, &unit->ptx, &unit->probes);
+        unit->text = unit->source;
+        return CJ_OK;
     }
     CJ_TRY(generate_probed_source(arena, request, &unit->source));
     cj_compiled compiled;
@@ -211,6 +212,7 @@ cj_status cj_translate(cj_arena *arena, const cj_request *request, cj_stand_in s
         return cj_fail_compile("a kernel writes to a __constant__, which only the host may do",
                                compiled.log);
     unit->warnings = compiled.log;
-    CJ_TRY(cj_ptx_read(arena, compiled.code, &unit->ptx));
-    return cj_read_probes(arena, request, &unit->ptx, compiled.kernel_symbol, &unit->probes);
+    unit->text = compiled.code;
+    unit->kernel_symbol = compiled.kernel_symbol;
+    return CJ_OK;
 }

@@ -26,6 +26,7 @@ static size_t padded(const cj_table *table) {
 
 static void settle(cj_table *table, cj_home home, const char *reason) {
     table->home = table->slot_home = home;
+    table->has_pointer = table->bound && home == CJ_HOME_GLOBAL;
     table->reason = reason;
 }
 
@@ -42,7 +43,7 @@ static int compare_tables(const void *left, const void *right) {
 }
 
 static size_t slot_alignment(const cj_table *table) {
-    if (cj_table_has_pointer(table))
+    if (table->has_pointer)
         return CJ_POINTER_BYTES;
     return table->home == CJ_HOME_PARAMS ? VECTOR_BYTES : table->alignment;
 }
@@ -79,8 +80,7 @@ static void anchor_tied(cj_plan *plan) {
 static cj_status settle_forced(cj_table *table) {
     if (table->bound && table->alignment < VECTOR_BYTES)
         table->alignment = VECTOR_BYTES;
-    if (table->varies &&
-        (table->anchored || table->wanted == CJ_HOME_BANK || table->wanted == CJ_HOME_PARAMS))
+    if (table->varies && (table->anchored || cj_facts_of(table->wanted)->needs_length))
         return cj_fail(CJ_ERROR_UNSUPPORTED,
                        "there is no any-length variant, as \"%s\" cannot move to global memory: "
                        "%s; use exact or adaptive sizing",

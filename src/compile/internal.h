@@ -13,8 +13,6 @@
 
 #define CJ_GUESS_NAMESPACE "cj_wrong_guess"
 
-cj_status cj_read_probes(cj_arena *arena, const cj_request *request, const cj_ptx *ptx,
-                         const char *kernel_symbol, cj_probes *probes);
 /* Fails with CJ_ERROR_NOT_FOUND, and suggests the nearest name. */
 cj_status cj_fail_unknown(cj_arena *arena, const cj_ptx *ptx, cj_symbol_kind kind,
                           const char *name);
@@ -33,23 +31,20 @@ const char *cj_variable_obstacle(const cj_symbol *symbol, const cj_use *use);
 
 #define CJ_PRELUDE_NAME "constjit_prelude.cuh"
 
-typedef struct cj_compile_job {
+typedef struct cj_nvrtc_job {
     const cj_target *target;
     const cj_source *source;
     const char *prelude; /* comes before the source, or null */
     const char *kernel;  /* a name to look up, or null */
     bool to_cubin;       /* else to PTX */
     const char *option;  /* one more, or null */
-} cj_compile_job;
+} cj_nvrtc_job;
 
 /* Errors in the source are no failure here: they leave `code` null. */
-cj_status cj_compile(cj_arena *arena, const cj_compile_job *job, cj_compiled *compiled);
+cj_status cj_run_nvrtc(cj_arena *arena, const cj_nvrtc_job *job, cj_compiled *compiled);
 
 /* A GPU that it does not know gets the PTX of an earlier one. */
 cj_status cj_nvrtc_knows(const cj_target *target, bool *knows);
-
-cj_status cj_probe_ptx(cj_arena *arena, const cj_request *request, const cj_ptx *ptx,
-                       cj_probes *probes);
 
 /* ---- Choosing each table's home, and laying the homes out ---- */
 
@@ -70,19 +65,17 @@ typedef struct cj_table {
     const char *anchored; /* why it cannot move to global memory, or null */
     uint32_t tag;         /* the caller's */
 
-    /* Set by the plan. A bound table in global memory has its address in the bank or in params. */
+    /* Set by the plan. A bound table has a slot, in the bank or in params, that each launch fills.
+     */
     cj_home home, slot_home;
+    bool has_pointer; /* its slot holds its address */
     const char *reason;
     size_t offset; /* within `slot_home` */
 } cj_table;
 
-static inline bool cj_table_has_pointer(const cj_table *table) {
-    return table->bound && table->home == CJ_HOME_GLOBAL;
-}
-
 /* What it takes in its `slot_home`. */
 static inline size_t cj_table_slot_bytes(const cj_table *table) {
-    return cj_table_has_pointer(table) ? CJ_POINTER_BYTES : table->bytes;
+    return table->has_pointer ? CJ_POINTER_BYTES : table->bytes;
 }
 
 typedef struct cj_plan {
@@ -110,14 +103,11 @@ typedef struct cj_layout {
 } cj_layout;
 
 static inline cj_placement cj_placement_of(const cj_table *table) {
-    return (cj_placement){table->tag, table->slot_home, cj_table_has_pointer(table), table->bytes,
+    return (cj_placement){table->tag, table->slot_home, table->has_pointer, table->bytes,
                           table->alignment};
 }
 
-cj_status cj_lay_out(cj_arena *arena, const cj_request *request, const cj_unit *unit,
-                     cj_layout *layout);
-
-/* ---- Assembling and packing ---- */
+/* ---- The steps ---- */
 
 typedef struct cj_cubin {
     const char *bytes;
@@ -126,11 +116,18 @@ typedef struct cj_cubin {
     const char *log;
 } cj_cubin;
 
-/* Uses NVRTC if the module is better assembled `whole`, and else nvJitLink, which is quicker. Each
- * is the other's fallback. */
-cj_status cj_assemble(cj_arena *arena, const cj_request *request, const cj_ptx_text *ptx,
-                      bool whole, cj_cubin *cubin);
+/* What a compile does where the source needs a length that the spec lacks. */
+#define CJ_COMPILE_STAND_IN ((cj_stand_in){CJ_STAND_IN_LENGTH, false})
 
+/* Gives the unit its text. */
+cj_status cj_front_end(cj_arena *arena, const cj_request *request, cj_stand_in stand_in,
+                       cj_unit *unit);
+/* Reads that, and the probes in it. */
+cj_status cj_read_unit(cj_arena *arena, const cj_request *request, cj_unit *unit);
+cj_status cj_place_tables(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                          cj_layout *layout);
+cj_status cj_assemble(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                      const cj_layout *layout, const cj_ptx_text *ptx, cj_cubin *cubin);
 cj_status cj_pack_image(cj_arena *arena, const cj_request *request, const cj_unit *unit,
                         const cj_layout *layout, const cj_cubin *cubin, cj_image **image);
 

@@ -36,7 +36,7 @@ static cj_status choose_arch(const cj_nvrtc *nvrtc, const cj_target *target, int
     return CJ_ERROR_UNSUPPORTED;
 }
 
-static cj_status list_options(cj_arena *arena, const cj_nvrtc *nvrtc, const cj_compile_job *job,
+static cj_status list_options(cj_arena *arena, const cj_nvrtc *nvrtc, const cj_nvrtc_job *job,
                               cj_strings *list) {
     int arch = 0;
     CJ_TRY(choose_arch(nvrtc, job->target, &arch));
@@ -74,7 +74,7 @@ static cj_status list_options(cj_arena *arena, const cj_nvrtc *nvrtc, const cj_c
     return CJ_OK;
 }
 
-static cj_status describe(cj_arena *arena, const cj_nvrtc *nvrtc, const cj_compile_job *job,
+static cj_status describe(cj_arena *arena, const cj_nvrtc *nvrtc, const cj_nvrtc_job *job,
                           cj_invocation *call) {
     cj_strings options;
     CJ_TRY(list_options(arena, nvrtc, job, &options));
@@ -96,7 +96,7 @@ static cj_status describe(cj_arena *arena, const cj_nvrtc *nvrtc, const cj_compi
 
 typedef struct compilation {
     cj_arena *arena;
-    const cj_compile_job *job;
+    const cj_nvrtc_job *job;
     cj_compiled *compiled;
 } compilation;
 
@@ -111,7 +111,7 @@ static cj_status compile(void *argument) {
                      : cj_invoke(c->arena, nvrtc, &call, c->compiled);
 }
 
-cj_status cj_compile(cj_arena *arena, const cj_compile_job *job, cj_compiled *compiled) {
+cj_status cj_run_nvrtc(cj_arena *arena, const cj_nvrtc_job *job, cj_compiled *compiled) {
     *compiled = (cj_compiled){.log = ""};
     compilation c = {arena, job, compiled};
     return job->target->isolation ? compile(&c) : cj_guarded_call(compile, &c);

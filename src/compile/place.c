@@ -4,15 +4,19 @@
 static cj_status match_values(const cj_request *request, const cj_unit *unit, uint32_t *value_of) {
     for (uint32_t i = 0; i < unit->ptx.symbol_count; i++)
         value_of[i] = CJ_NONE;
-    for (uint32_t i = 0; i < request->value_count; i++) {
-        if (request->values[i].scalar)
+    for (uint32_t i = 0; i < request->spec->count; i++) {
+        if (request->spec->tables[i].scalar)
             continue;
         const cj_probed_constant *const constant = &unit->probes.constants[i];
-        CJ_TRY(cj_check_value(&constant->type, &request->values[i]));
+        CJ_TRY(request->values ? cj_check_value(&constant->type, &request->values[i]) : CJ_OK);
+        if (constant->type.capacity == 0 && request->spec->tables[i].length == CJ_LENGTH_DECLARED)
+            return cj_fail(CJ_ERROR_UNSUPPORTED,
+                           "constant \"%s\" is unsized at some lengths only; declare it one way",
+                           request->names[i]);
         if (value_of[constant->symbol] != CJ_NONE)
-            return cj_fail(
-                CJ_ERROR_INVALID, "\"%s\" and \"%s\" are the same constant; bind it by one name",
-                request->values[value_of[constant->symbol]].name, request->values[i].name);
+            return cj_fail(CJ_ERROR_INVALID,
+                           "\"%s\" and \"%s\" are the same constant; bind it by one name",
+                           request->names[value_of[constant->symbol]], request->names[i]);
         value_of[constant->symbol] = i;
     }
     return CJ_OK;
@@ -26,13 +30,13 @@ static cj_table *new_table(const cj_request *request, const cj_unit *unit, uint3
     *table = (cj_table){.bytes = variable->bytes,
                         .alignment = variable->alignment,
                         .tied = use->tied,
-                        .far = use->in_function || request->bank_only,
+                        .far = use->in_function || request->spec->bank_only,
                         .pinned = cj_pin_reason(use->pin),
                         .tag = index};
     return table;
 }
 
-/* To the plan, a variable that is shared is a stored table in global memory. */
+/* To the plan, a variable that the program keeps is a stored table in global memory. */
 static void add_variable(cj_arena *arena, const cj_request *request, const cj_unit *unit,
                          uint32_t index, cj_layout *layout) {
     const cj_symbol *const symbol = &unit->ptx.symbols[index];
@@ -59,7 +63,7 @@ static cj_status add_size(cj_arena *arena, const cj_request *request, const cj_u
     const uint32_t value = layout->value_of[size.array];
     if (value == CJ_NONE)
         return fail_unbound(request, name);
-    if (size.kind != CJ_SIZE_LENGTH && !request->values[value].ragged)
+    if (size.kind != CJ_SIZE_LENGTH && !request->spec->tables[value].ragged)
         return cj_fail(CJ_ERROR_MISMATCH,
                        "kernel \"%s\" reads constant \"%s\" by rows, but its value is a plain "
                        "array; bind it with CJ_RAGGED",
@@ -79,22 +83,21 @@ static cj_status add_constant(cj_arena *arena, const cj_request *request, const 
     cj_table *const table = new_table(request, unit, index, layout);
     table->reads = reads;
     if (layout->value_of[index] == CJ_NONE) {
-        table->wanted = request->bank_only ? CJ_HOME_BANK : request->home;
+        table->wanted = request->spec->bank_only ? CJ_HOME_BANK : (cj_home)request->spec->home;
         table->anchored = use->unclear ? cj_pin_reason(CJ_PIN_UNCLEAR) : NULL;
         table->name = cj_symbol_label(arena, symbol);
         return symbol->variable.unsized ? fail_unbound(request, table->name) : CJ_OK;
     }
-    const cj_value *const value = &request->values[layout->value_of[index]];
-    table->name = value->name;
+    const cj_spec_table *const given = &request->spec->tables[layout->value_of[index]];
+    table->name = request->names[layout->value_of[index]];
     table->bound = true;
-    table->stored = value->origin != CJ_FROM_LAUNCH;
-    table->wanted = value->home;
-    table->on_device = value->on_device;
+    table->stored = given->kept;
+    table->wanted = (cj_home)given->home;
+    table->on_device = given->on_device;
     table->anchored = cj_pointer_obstacle(symbol, use);
-    table->varies = symbol->variable.unsized && request->any_length;
-    /* PTX has no empty arrays. */
+    table->varies = symbol->variable.unsized && given->length == CJ_LENGTH_ANY;
     if (symbol->variable.unsized && !table->varies)
-        table->bytes = cj_payload_of(value).bytes > 0 ? cj_payload_of(value).bytes : 1;
+        table->bytes = cj_exact_bytes(given);
     return CJ_OK;
 }
 
@@ -105,8 +108,9 @@ static uint32_t unmeasured(const cj_request *request, const cj_unit *unit, const
     if (array == CJ_NONE || !unit->ptx.symbols[array].variable.unsized)
         return CJ_NONE;
     const uint32_t value = layout->value_of[array];
-    return value == CJ_NONE || (cj_is_row_trace(trace) && !request->values[value].ragged) ? array
-                                                                                          : CJ_NONE;
+    return value == CJ_NONE || (cj_is_row_trace(trace) && !request->spec->tables[value].ragged)
+               ? array
+               : CJ_NONE;
 }
 
 static cj_status add_tables(cj_arena *arena, const cj_request *request, const cj_unit *unit,
@@ -157,8 +161,8 @@ static cj_status check_stand_in(cj_arena *arena, const cj_request *request, cons
     return CJ_ERROR_UNBOUND;
 }
 
-cj_status cj_lay_out(cj_arena *arena, const cj_request *request, const cj_unit *unit,
-                     cj_layout *layout) {
+cj_status cj_place_tables(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                          cj_layout *layout) {
     const cj_ptx *const ptx = &unit->ptx;
     *layout =
         (cj_layout){.value_of = cj_arena_alloc(arena, ptx->symbol_count, sizeof(uint32_t)),
@@ -172,7 +176,7 @@ cj_status cj_lay_out(cj_arena *arena, const cj_request *request, const cj_unit *
     CJ_TRY(match_values(request, unit, layout->value_of));
     CJ_TRY(cj_ptx_flow(arena, ptx, unit->probes.kernel, &layout->flow));
     CJ_TRY(cj_find_sizes(arena, ptx, &layout->sizes));
-    if (unit->stood_in && request->any_length)
+    if (unit->stood_in && cj_spec_is_any_length(request->spec))
         return cj_fail(CJ_ERROR_UNSUPPORTED, "there is no any-length variant, as " CJ_NEEDS_LENGTHS
                                              "; use exact or adaptive sizing");
     CJ_TRY(add_tables(arena, request, unit, layout));

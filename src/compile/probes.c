@@ -139,16 +139,16 @@ static cj_status find_probe(const cj_ptx *ptx, const char *name, const cj_symbol
     return CJ_OK;
 }
 
-static cj_status read_constant(cj_arena *arena, const cj_ptx *ptx, const cj_value *value,
-                               size_t index, bool any_length, cj_probed_constant *constant) {
-    const char *const name = value->name;
+static cj_status read_constant(cj_arena *arena, const cj_ptx *ptx, const cj_request *request,
+                               size_t index, cj_probed_constant *constant) {
+    const char *const name = request->names[index];
     char probe_name[48];
     (void)snprintf(probe_name, sizeof probe_name, CJ_CONSTANT_PROBE, index);
     const cj_symbol *probe = NULL;
     CJ_TRY(find_probe(ptx, probe_name, &probe));
     constant->symbol = cj_ptx_pointee(probe);
-    if (value->guessed && (constant->symbol == CJ_NONE ||
-                           ptx->symbols[constant->symbol].kind != CJ_SYMBOL_CONSTANT)) {
+    if (request->guessed && (constant->symbol == CJ_NONE ||
+                             ptx->symbols[constant->symbol].kind != CJ_SYMBOL_CONSTANT)) {
         constant->symbol = CJ_NONE;
         return CJ_OK;
     }
@@ -160,7 +160,8 @@ static cj_status read_constant(cj_arena *arena, const cj_ptx *ptx, const cj_valu
     constant_probe answer;
     (void)cj_ptx_initial_bytes(probe, &answer, sizeof answer);
     const cj_symbol *const symbol = &ptx->symbols[constant->symbol];
-    if (symbol->variable.unsized && !answer.length_found && !value->name_only && !any_length)
+    if (symbol->variable.unsized && !answer.length_found &&
+        request->spec->tables[index].length == CJ_LENGTH_EXACT)
         return cj_fail(CJ_ERROR_NOT_FOUND,
                        "\"%s\" is another name for constant \"%s\"; bind it by its full name", name,
                        cj_symbol_label(arena, symbol));
@@ -223,20 +224,19 @@ static cj_status check_length(cj_arena *arena, const cj_ptx *ptx, const cj_symbo
 /* Makes room for the answers. */
 static cj_status start_probes(cj_arena *arena, const cj_request *request, cj_probes *probes) {
     *probes = (cj_probes){
-        .constants = cj_arena_alloc(arena, request->value_count, sizeof *probes->constants),
+        .constants = cj_arena_alloc(arena, request->spec->count, sizeof *probes->constants),
         .kernel = CJ_NONE};
     return probes->constants ? CJ_OK : cj_fail_memory();
 }
 
-cj_status cj_read_probes(cj_arena *arena, const cj_request *request, const cj_ptx *ptx,
-                         const char *kernel_symbol, cj_probes *probes) {
+static cj_status read_probes(cj_arena *arena, const cj_request *request, const cj_ptx *ptx,
+                             const char *kernel_symbol, cj_probes *probes) {
     for (uint32_t i = 0; i < ptx->symbol_count; i++)
         CJ_TRY(check_length(arena, ptx, &ptx->symbols[i]));
     CJ_TRY(start_probes(arena, request, probes));
-    for (size_t i = 0; i < request->value_count; i++)
-        if (!request->values[i].scalar)
-            CJ_TRY(read_constant(arena, ptx, &request->values[i], i, request->any_length,
-                                 &probes->constants[i]));
+    for (size_t i = 0; i < request->spec->count; i++)
+        if (!request->spec->tables[i].scalar)
+            CJ_TRY(read_constant(arena, ptx, request, i, &probes->constants[i]));
     return request->kernel ? read_kernel(arena, ptx, request->kernel, kernel_symbol, probes)
                            : CJ_OK;
 }
@@ -323,11 +323,20 @@ static cj_status probe_kernel(cj_arena *arena, const cj_ptx *ptx, const char *na
     return CJ_OK;
 }
 
-cj_status cj_probe_ptx(cj_arena *arena, const cj_request *request, const cj_ptx *ptx,
-                       cj_probes *probes) {
+static cj_status probe_ptx(cj_arena *arena, const cj_request *request, const cj_ptx *ptx,
+                           cj_probes *probes) {
     CJ_TRY(start_probes(arena, request, probes));
     finder constants = {.ptx = ptx, .kind = CJ_SYMBOL_CONSTANT};
-    for (size_t i = 0; i < request->value_count; i++)
-        CJ_TRY(probe_constant(arena, &constants, request->values[i].name, &probes->constants[i]));
+    for (size_t i = 0; i < request->spec->count; i++)
+        CJ_TRY(probe_constant(arena, &constants, request->names[i], &probes->constants[i]));
     return request->kernel ? probe_kernel(arena, ptx, request->kernel, probes) : CJ_OK;
+}
+
+cj_status cj_read_unit(cj_arena *arena, const cj_request *request, cj_unit *unit) {
+    CJ_TRY(cj_ptx_read(arena, unit->text, &unit->ptx));
+    CJ_TRY(request->source->is_ptx
+               ? probe_ptx(arena, request, &unit->ptx, &unit->probes)
+               : read_probes(arena, request, &unit->ptx, unit->kernel_symbol, &unit->probes));
+    unit->is_read = true;
+    return CJ_OK;
 }

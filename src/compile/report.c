@@ -53,7 +53,7 @@ cj_status cj_locate_reads(cj_arena *arena, const cj_request *request, const char
         if (!readings) {
             cj_request with_lines = *request;
             with_lines.with_lines = true;
-            CJ_TRY(cj_build_start(arena, &with_lines, &unit));
+            CJ_TRY(cj_translate(arena, &with_lines, CJ_COMPILE_STAND_IN, &unit));
             CJ_TRY(cj_ptx_flow(arena, &unit.ptx, unit.probes.kernel, &flow));
             CJ_TRY(cj_ptx_divergence(arena, &unit.ptx, unit.probes.kernel, &flow, &readings));
         }

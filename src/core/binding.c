@@ -123,9 +123,8 @@ static cj_status check_fields(const cj_binding *binding) {
     uint32_t reserved = 0;
     for (size_t i = 0; i < sizeof binding->reserved / sizeof *binding->reserved; i++)
         reserved |= binding->reserved[i];
-    if (reserved || (unsigned)binding->kind > CJ_KIND_FLOAT_ROW ||
-        (unsigned)binding->home > CJ_HOME_GLOBAL || (unsigned)binding->form > CJ_FORM_SCALAR ||
-        (unsigned)binding->memory > CJ_MEMORY_DEVICE)
+    if (reserved || (unsigned)binding->kind > CJ_KIND_FLOAT_ROW || !cj_facts_of(binding->home) ||
+        (unsigned)binding->form > CJ_FORM_SCALAR || (unsigned)binding->memory > CJ_MEMORY_DEVICE)
         return cj_fail(
             CJ_ERROR_INVALID,
             "the binding of \"%.200s\" has a kind, home, form, memory or reserved field that "
@@ -218,22 +217,27 @@ bool cj_measure_binding(const cj_binding *binding, uint64_t *measure) {
     return valid;
 }
 
-static int compare_values(const void *left, const void *right) {
+static int order(const cj_value *a, const cj_value *b, cj_sort_key key) {
+    return key == CJ_BY_NAME ? strcmp(a->name, b->name) : (a->id > b->id) - (a->id < b->id);
+}
+
+static int compare_values(const void *left, const void *right, void *key) {
     const cj_value *const a = left;
     const cj_value *const b = right;
-    return a->id != b->id ? (a->id > b->id) - (a->id < b->id) : (int)a->origin - (int)b->origin;
+    const int by_key = order(a, b, *(const cj_sort_key *)key);
+    return by_key != 0 ? by_key : (int)a->origin - (int)b->origin;
 }
 
 /* By insertion, as qsort may allocate. Only a list that would make that slow goes to it first. */
-cj_status cj_sort_values(cj_value *values, size_t *count) {
+cj_status cj_sort_values(cj_value *values, size_t *count, cj_sort_key key) {
     enum { SHORT_LIST = 256 };
     if (*count > SHORT_LIST)
-        qsort(values, *count, sizeof *values, compare_values);
+        qsort_r(values, *count, sizeof *values, compare_values, &key);
     size_t kept = 0;
     for (size_t i = 0; i < *count; i++) {
         const cj_value value = values[i];
         size_t at = kept;
-        while (at > 0 && values[at - 1].id > value.id)
+        while (at > 0 && order(&values[at - 1], &value, key) > 0)
             at--;
         if (at > 0 && values[at - 1].id == value.id) {
             if (values[at - 1].origin == value.origin)

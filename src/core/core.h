@@ -1,4 +1,5 @@
-/* The data that all other folders pass around: values and images. No CUDA, no I/O, no locks. */
+/* The data that all other folders pass around: values, specs and images. No CUDA, no I/O, no locks.
+ */
 #ifndef CJ_CORE_H
 #define CJ_CORE_H
 
@@ -51,7 +52,6 @@ typedef struct cj_value {
     bool unsized, ragged, scalar, on_device;
     bool variable;       /* it names a __device__ variable, as far as its type is known */
     bool may_be_unsized; /* it was fixed in some compile, but a scalar may change that */
-    bool guessed;        /* the source may well have no such name */
     bool name_only;      /* it asks about a constant, and gives it no length */
 } cj_value;
 
@@ -72,6 +72,11 @@ typedef struct cj_payload {
 static inline cj_payload cj_payload_of(const cj_value *value) {
     const uint32_t packed = cj_packed_bytes(value->bytes, value->ragged, value->detail);
     return (cj_payload){value->data, value->rows, value->generation, packed, packed - value->bytes};
+}
+
+/* Of a ragged one. */
+static inline uint32_t cj_payload_rows(const cj_payload *payload) {
+    return payload->extra / 4 - 1;
 }
 
 cj_status cj_check_value(const cj_constant_type *type, const cj_value *value);
@@ -103,30 +108,6 @@ static inline cj_status cj_check_args(const char *kernel, const cj_type *types, 
     return CJ_OK;
 }
 
-/* In a key, in place of a number of bytes. */
-enum { CJ_ANY_BYTES = INT32_MAX };
-
-static inline uint32_t cj_key_bytes(const cj_value *value, bool any_length) {
-    if (value->unsized && any_length)
-        return CJ_ANY_BYTES;
-    return value->unsized || value->may_be_unsized ? value->bytes : 0;
-}
-
-/* These two are all that a value contributes to the choice of a variant. */
-static inline uint64_t cj_value_key(const cj_value *value, bool any_length) {
-    return (uint64_t)value->id << 36 | (uint64_t)value->ragged << 35 | (uint64_t)value->home << 33 |
-           (uint64_t)(value->origin != CJ_FROM_LAUNCH) << 32 | (uint64_t)value->on_device << 31 |
-           cj_key_bytes(value, any_length);
-}
-
-static inline uint64_t cj_key_detail(const cj_value *value, bool any_length) {
-    return value->unsized && any_length ? 0 : value->detail;
-}
-
-static inline bool cj_key_is_any_length(uint64_t key) {
-    return (key & CJ_ANY_BYTES) == CJ_ANY_BYTES;
-}
-
 /* ---- The caller's bindings ---- */
 
 /* Fills in all but what a program knows. Data may be missing only if `sizes_only`. */
@@ -137,9 +118,11 @@ cj_status cj_read_bindings(const cj_binding *bindings, size_t count, cj_origin o
  * elements, or its bits. False if the binding is not valid. */
 bool cj_measure_binding(const cj_binding *binding, uint64_t *measure);
 
-/* Sorts by id, and of one name keeps the value that came first. Two from one origin are an error.
- */
-cj_status cj_sort_values(cj_value *values, size_t *count);
+/* Stored values go by id. A spec's go by name, as ids differ between processes. */
+typedef enum cj_sort_key { CJ_BY_ID, CJ_BY_NAME } cj_sort_key;
+
+/* Of one constant's values it keeps the one that came first. Two from one origin are an error. */
+cj_status cj_sort_values(cj_value *values, size_t *count, cj_sort_key key);
 
 enum { CJ_MAX_ROWS = 1 << 24 };
 
@@ -159,12 +142,77 @@ void cj_ragged_pack(const cj_binding *binding, unsigned char *out, size_t packed
 void cj_payload_write(const cj_payload *payload, const void *initial, unsigned char *out,
                       size_t bytes);
 
-/* ---- Images ---- */
+/* ---- Homes ---- */
 
-enum { CJ_BANK_BYTES = 65536, CJ_POINTER_BYTES = 8 };
+enum { CJ_BANK_BYTES = 65536, CJ_POINTER_BYTES = 8, CJ_MOST_HOMES = 8 };
 
 /* The most bytes of parameters that a launch can have. */
 size_t cj_param_limit(int arch, int ptx_version, int driver_version);
+
+typedef struct cj_home_facts {
+    const char *name;
+    bool needs_length;  /* a table that is forced there cannot have any length */
+    size_t trial_bytes; /* the tuner tries it for tables of up to this size in all */
+} cj_home_facts;
+
+/* Null for a number that is no home. Homes are numbered from 0, with no gaps. */
+const cj_home_facts *cj_facts_of(cj_home home);
+
+/* ---- Specs ---- */
+
+/* What the compiler is told of one table's length. */
+typedef enum cj_length {
+    CJ_LENGTH_DECLARED, /* nothing: the source gives its size */
+    CJ_LENGTH_EXACT,    /* it is `bytes` */
+    CJ_LENGTH_ANY       /* nothing: each launch gives its own */
+} cj_length;
+
+/* A table or a scalar. Tables are measured in bytes, so that CJ_ARRAY and CJ_BYTES get one variant,
+ * and so that a spec needs no type that only a compile can show. */
+typedef struct cj_spec_table {
+    uint64_t detail; /* a ragged table's row count, or a scalar's bits */
+    uint32_t id;
+    uint32_t bytes;
+    uint8_t length;   /* a cj_length */
+    uint8_t home;     /* a cj_home */
+    uint8_t kind;     /* a scalar's cj_kind */
+    bool in_elements; /* `bytes` counts elements; only in a compile that asks for their type */
+    bool kept;        /* its value is stored, or from a value set */
+    bool ragged, scalar, on_device;
+} cj_spec_table;
+
+/* All that sets one variant apart from another, as a block with no pointers and no padding. It is
+ * the key in memory, the source of the key on disk, the compiler's input and the tuner's candidate.
+ */
+typedef struct cj_spec {
+    uint64_t kernel; /* its id */
+    uint32_t count;
+    uint8_t home;   /* for constants that have no value */
+    bool bank_only; /* the kernel must take just its own arguments */
+    uint8_t unused[2];
+    cj_spec_table tables[];
+} cj_spec;
+
+static inline size_t cj_spec_bytes(size_t count) {
+    return sizeof(cj_spec) + count * sizeof(cj_spec_table);
+}
+
+/* Room for a spec with up to this many tables, until the calling function returns. */
+#define CJ_SPEC_ON_STACK(count) ((cj_spec *)__builtin_alloca(cj_spec_bytes(count)))
+
+/* Gives the spec a table for each value. The unsized ones get this `length`. */
+void cj_spec_describe(cj_spec *spec, const cj_value *values, size_t count, cj_length length);
+
+/* Whether some table has CJ_LENGTH_ANY. */
+bool cj_spec_is_any_length(const cj_spec *spec);
+
+/* What a table of exact length takes in its home. PTX has no empty arrays. */
+static inline uint32_t cj_exact_bytes(const cj_spec_table *table) {
+    const uint32_t bytes = cj_packed_bytes(table->bytes, table->ragged, table->detail);
+    return bytes > 0 ? bytes : 1;
+}
+
+/* ---- Images ---- */
 
 /* An image is a variant's cubin and all that a launch needs to know about it, as one block of plain
  * bytes. Every reference is an offset from its start. The disk cache stores it as it is, so a
@@ -228,18 +276,8 @@ typedef struct cj_image {
 
 } cj_image;
 
-/* Whether a launch of this request can follow every offset, count and index in these bytes. */
-bool cj_image_is_sound(const cj_image *image, size_t size, const cj_value *values,
-                       size_t value_count, bool any_length);
-
 static inline const void *cj_image_at(const cj_image *image, uint32_t offset) {
     return (const char *)image + offset;
-}
-
-/* A value falls short of a fixed constant, or of the byte that stands for an empty array. */
-static inline bool cj_is_staged(const cj_image_constant *constant, const cj_value *value) {
-    return constant->home == CJ_HOME_PARAMS &&
-           (constant->type.capacity > 0 || constant->bytes == 1 || value->ragged);
 }
 
 /* What a value takes in global memory. */

@@ -103,12 +103,8 @@ typedef struct cj_variable_set {
     cj_variable_storage *storage[]; /* the caller fills these in */
 } cj_variable_set;
 
-/* Null if memory runs out. The other three ignore null. */
+/* Null if memory runs out. It goes to a cj_runnable, which releases it. */
 cj_variable_set *cj_variable_set_new(cj_variable_store *store, size_t count);
-cj_variable_set *cj_variable_set_retain(cj_variable_set *set);
-void cj_variable_set_release(cj_variable_set *set);
-/* A graph may go on using the storage, so it is never freed. */
-void cj_variable_set_abandon(const cj_variable_set *set);
 
 /* Gives the variable's storage, with its initial value there the first time, and counts a user.
  * Declarations of one key may differ only while none is writable; otherwise it fails with

@@ -179,6 +179,12 @@ static inline cj_module *cj_pool_find(cj_pool *pool, unsigned long long stream, 
 cj_status cj_pool_load(cj_gpu *gpu, cj_pool *pool, const cj_image *image, unsigned long long stream,
                        cj_module **module);
 
+/* These three ignore null. */
+cj_variable_set *cj_variable_set_retain(cj_variable_set *set);
+void cj_variable_set_release(cj_variable_set *set);
+/* A graph may go on using the storage, so it is never freed. */
+void cj_variable_set_abandon(const cj_variable_set *set);
+
 /* ---- Lanes: see lanes.c ---- */
 
 enum { CJ_OWN_LANES = 16, CJ_LANES = 24 };

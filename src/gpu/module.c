@@ -145,7 +145,7 @@ static uint32_t measure(const cj_image_size *size, const cj_payload *value) {
     const uint32_t bytes = value->bytes - value->extra;
     if (size->kind == CJ_SIZE_LENGTH)
         return bytes / size->element_bytes;
-    return size->kind == CJ_SIZE_ROWS ? value->extra / 4 - 1 : bytes + value->extra % 4;
+    return size->kind == CJ_SIZE_ROWS ? cj_payload_rows(value) : bytes + value->extra % 4;
 }
 
 void cj_add_extras(const cj_image *image, const cj_payload *values, CUdeviceptr *extras,

@@ -83,7 +83,7 @@ cj_status cj_contents_set(cj_program *program, const cj_binding *bindings, size_
     cj_value values[count];
     CJ_TRY(cj_read_bindings(bindings, count, CJ_FROM_PROGRAM, false, values));
     CJ_TRY(cj_lookup_and_check_values(program, values, count));
-    CJ_TRY(cj_sort_values(values, &count));
+    CJ_TRY(cj_sort_values(values, &count, CJ_BY_ID));
     cj_arena arena = {0};
     pthread_mutex_lock(&program->set_lock);
     const cj_status status = set(&arena, program, values, count);

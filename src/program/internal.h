@@ -15,6 +15,10 @@ cj_status cj_stored_update(const cj_stored *old, const cj_value *values, size_t 
 /* Stores values that are identified, sorted and checked. The caller holds the set lock. */
 cj_status cj_program_store(cj_program *program, const cj_value *values, size_t count);
 
+/* A request that is not for a variant, so its values need no ids. */
+cj_status cj_request_for_values(cj_arena *arena, cj_program *program, const char *kernel,
+                                const cj_value *values, size_t count, cj_request *request);
+
 /* ---- The catalogue. The caller holds the program's lock. ---- */
 
 /* Null if the name is new. The entry moves when another is added. */
@@ -56,10 +60,9 @@ cj_status cj_manifest_read(cj_catalog *catalog, const char *bytes, size_t size, 
  * With any value it uses the stored lengths too. */
 cj_status cj_check_program(cj_arena *arena, cj_program *program, const char *kernel,
                            const cj_value *values, size_t count, cj_unit *unit);
-/* The same for a request that is complete. */
+/* The same for a request that is complete. The types hold for stored values of this `shape_id`. */
 cj_status cj_check_request(cj_arena *arena, cj_program *program, const cj_request *request,
-                           cj_stand_in stand_in, cj_unit *unit);
-
+                           cj_stand_in stand_in, uint64_t shape_id, cj_unit *unit);
 /* Compiles the program, once, to list its kernels and constants. */
 cj_status cj_survey(cj_program *program);
 /* cj_program_save(), under that lock. */

@@ -2,30 +2,33 @@
 #include "program/internal.h"
 
 /* The values, followed by the stored ones of other names: real lengths beat stand-ins. */
-static cj_status with_stored(cj_arena *arena, const cj_stored *stored, cj_request *request) {
-    const size_t given = request->value_count;
-    cj_value *const values = cj_arena_alloc(arena, given + cj_stored_count(stored), sizeof *values);
+static cj_status request_with_stored(cj_arena *arena, cj_program *program, const char *kernel,
+                                     const cj_value *given, size_t given_count,
+                                     const cj_stored *stored, cj_request *request) {
+    cj_value *const values =
+        cj_arena_alloc(arena, given_count + cj_stored_count(stored), sizeof *values);
     if (!values)
         return cj_fail_memory();
-    for (size_t i = 0; i < given; i++) {
-        values[i] = request->values[i];
-        CJ_TRY(cj_check_name("constant", values[i].name));
+    size_t count = 0;
+    for (; count < given_count; count++) {
+        values[count] = given[count];
+        CJ_TRY(cj_check_name("constant", given[count].name));
     }
     for (size_t i = 0; i < cj_stored_count(stored); i++) {
         size_t at = 0;
-        while (at < given && strcmp(values[at].name, stored->values[i].name) != 0)
+        while (at < given_count && strcmp(given[at].name, stored->values[i].name) != 0)
             at++;
-        if (at == given && (given > 0 || stored->values[i].scalar))
-            values[request->value_count++] = stored->values[i];
+        if (at == given_count && (given_count > 0 || stored->values[i].scalar))
+            values[count++] = stored->values[i];
     }
-    request->values = values;
-    return CJ_OK;
+    /* That is for this compile to show. */
+    for (size_t i = 0; i < count; i++)
+        values[i].may_be_unsized = true;
+    return cj_request_for_values(arena, program, kernel, values, count, request);
 }
 
-/* The types hold for stored values of this `shape`. */
-static cj_status translate_and_learn(cj_arena *arena, cj_program *program,
-                                     const cj_request *request, cj_stand_in stand_in,
-                                     uint64_t shape, cj_unit *unit) {
+cj_status cj_check_request(cj_arena *arena, cj_program *program, const cj_request *request,
+                           cj_stand_in stand_in, uint64_t shape_id, cj_unit *unit) {
     atomic_fetch_add(&program->backend->checks, 1);
     CJ_TRY(cj_translate(arena, request, stand_in, unit));
     if (!program->warned && *unit->warnings)
@@ -34,7 +37,7 @@ static cj_status translate_and_learn(cj_arena *arena, cj_program *program,
     if (unit->stood_in)
         program->catalog.types_vary = true;
     bool has_fixed = false;
-    for (size_t i = 0; i < request->value_count; i++)
+    for (size_t i = 0; i < request->spec->count; i++)
         has_fixed |= unit->probes.constants[i].type.capacity > 0;
     cj_unit other;
     const bool compare = unit->stood_in && has_fixed;
@@ -44,14 +47,9 @@ static cj_status translate_and_learn(cj_arena *arena, cj_program *program,
     cj_status status = cj_catalog_learn_names(&program->catalog, &unit->ptx);
     if (status == CJ_OK)
         status = cj_catalog_learn_types(&program->catalog, request, unit, compare ? &other : NULL,
-                                        shape);
+                                        shape_id);
     pthread_mutex_unlock(&program->lock);
     return status;
-}
-
-cj_status cj_check_request(cj_arena *arena, cj_program *program, const cj_request *request,
-                           cj_stand_in stand_in, cj_unit *unit) {
-    return translate_and_learn(arena, program, request, stand_in, UINT64_MAX, unit);
 }
 
 cj_status cj_check_program(cj_arena *arena, cj_program *program, const char *kernel,
@@ -59,15 +57,15 @@ cj_status cj_check_program(cj_arena *arena, cj_program *program, const char *ker
     *unit = (cj_unit){0};
     cj_stored *const stored = cj_program_stored(program);
     /* A type holds for the stored values only if the compile was given no others. */
-    uint64_t shape = cj_stored_shape(stored);
+    uint64_t shape_id = cj_stored_shape(stored);
     for (size_t i = 0; i < count; i++)
         if (!values[i].name_only && values[i].generation == 0)
-            shape = UINT64_MAX;
-    cj_request request = cj_program_request(program, kernel, values, count);
-    cj_status status = with_stored(arena, stored, &request);
+            shape_id = UINT64_MAX;
+    cj_request request;
+    cj_status status = request_with_stored(arena, program, kernel, values, count, stored, &request);
     if (status == CJ_OK)
-        status = translate_and_learn(arena, program, &request,
-                                     (cj_stand_in){CJ_STAND_IN_LENGTH, true}, shape, unit);
+        status = cj_check_request(arena, program, &request, (cj_stand_in){CJ_STAND_IN_LENGTH, true},
+                                  shape_id, unit);
     cj_stored_release(stored);
     return status;
 }

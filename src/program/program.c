@@ -26,7 +26,7 @@ static cj_status declare_scalars(cj_program *program, const cj_binding *bindings
                                              .capacity = values[i].bytes}};
         CJ_TRY(cj_catalog_identify(&program->catalog, &values[i]));
     }
-    CJ_TRY(cj_sort_values(values, &count));
+    CJ_TRY(cj_sort_values(values, &count, CJ_BY_ID));
     program->catalog.scalar_count = (uint32_t)count;
     program->catalog.types_vary = true;
     return cj_program_store(program, values, count);
@@ -34,8 +34,9 @@ static cj_status declare_scalars(cj_program *program, const cj_binding *bindings
 
 static cj_status load_manifest(cj_program *program) {
     const cj_stored *const scalars = program->stored;
-    const cj_request request = cj_program_request(program, NULL, scalars ? scalars->values : NULL,
-                                                  cj_stored_count(scalars));
+    cj_request request;
+    CJ_TRY(cj_request_for_values(&program->arena, program, NULL, scalars ? scalars->values : NULL,
+                                 cj_stored_count(scalars), &request));
     size_t size = 0;
     bool taken = false;
     program->manifest_key = cj_manifest_key(&request);
@@ -100,15 +101,32 @@ void cj_program_close(cj_program *program) {
     pthread_mutex_destroy(&program->check_lock);
 }
 
-cj_request cj_program_request(const cj_program *program, const char *kernel, const cj_value *values,
-                              size_t count) {
-    return (cj_request){.source = &program->source,
-                        .target = &program->backend->target,
-                        .logger = &program->backend->logger,
-                        .kernel = kernel,
-                        .values = values,
-                        .value_count = count,
-                        .home = program->home};
+cj_status cj_program_request(cj_arena *arena, cj_program *program, const char *kernel,
+                             const cj_spec *spec, const cj_value *values, cj_request *request) {
+    const char **const names = cj_arena_alloc(arena, spec->count, sizeof *names);
+    if (!names)
+        return cj_fail_memory();
+    pthread_mutex_lock(&program->lock);
+    for (uint32_t i = 0; i < spec->count; i++)
+        names[i] = values ? values[i].name : program->catalog.entries[spec->tables[i].id].name;
+    pthread_mutex_unlock(&program->lock);
+    *request = (cj_request){.source = &program->source,
+                            .target = &program->backend->target,
+                            .logger = &program->backend->logger,
+                            .kernel = kernel,
+                            .spec = spec,
+                            .names = names,
+                            .values = values};
+    return CJ_OK;
+}
+
+cj_status cj_request_for_values(cj_arena *arena, cj_program *program, const char *kernel,
+                                const cj_value *values, size_t count, cj_request *request) {
+    cj_spec *const spec = cj_arena_alloc(arena, 1, cj_spec_bytes(count));
+    if (!spec)
+        return cj_fail_memory();
+    cj_spec_describe(spec, values, count, CJ_LENGTH_EXACT);
+    return cj_program_request(arena, program, kernel, spec, values, request);
 }
 
 cj_status cj_program_store(cj_program *program, const cj_value *values, size_t count) {

@@ -128,7 +128,7 @@ typedef struct cj_catalog {
 typedef struct cj_first_unit {
     cj_arena arena;
     const char *kernel; /* null unless the unit is there to take */
-    cj_value *names;
+    cj_value *guesses;
     size_t count;
     cj_unit unit;
 } cj_first_unit;
@@ -174,14 +174,15 @@ static inline cj_stored *cj_program_stored(cj_program *owner) {
     return stored;
 }
 
-cj_request cj_program_request(const cj_program *program, const char *kernel, const cj_value *values,
-                              size_t count);
+/* What a compile of this spec starts from. `values` has one for each table, or is null. */
+cj_status cj_program_request(cj_arena *arena, cj_program *program, const char *kernel,
+                             const cj_spec *spec, const cj_value *values, cj_request *request);
 
 /* Writes the catalogue to the disk cache, if it has changed or is gone from there. */
 void cj_program_save(cj_program *program);
 
 /* If the kept unit answers the request, moves it to the arena. */
-bool cj_take_first_unit(cj_arena *arena, cj_program *program, const cj_request *request,
+void cj_take_first_unit(cj_arena *arena, cj_program *program, const cj_request *request,
                         cj_unit *unit);
 
 /* These add to the catalogue what a variant shows. Some constants show only at some lengths or
@@ -223,7 +224,7 @@ cj_status cj_contents_address(cj_program *program, const char *name, void **addr
 
 /* Refuses an image that would have its own copy of something that can be written. */
 cj_status cj_variables_check(cj_kernel *kernel, const cj_image *image);
-/* Checks the image, and gives the storage of its variables. The caller releases the set, even after
+/* Checks the image, and gives the storage of its variables. The set is the caller's, even after
  * a failure. It stays null if there are none. */
 cj_status cj_variables_attach(cj_kernel *kernel, const cj_image *image, cj_variable_set **set);
 

@@ -1,6 +1,6 @@
 /* Any-length variants, and adaptive sizing's choices. */
 #include "driver.h"
-#include "engine/shapes.h"
+#include "tune/internal.h"
 
 static cj_kernel *kernel;
 
@@ -37,7 +37,7 @@ START_TEST(a_thousand_lengths_take_one_compile) {
 }
 END_TEST
 
-START_TEST(a_remembered_form_still_checks_each_length) {
+START_TEST(a_remembered_call_still_checks_each_length) {
     prepare(CJ_SIZING_ANY, two_tables);
     static const int ints[4];
 #define TRY_A(binding) \
@@ -239,13 +239,13 @@ START_TEST(a_brief_launch_in_params_stays_there_whatever_events_say) {
 END_TEST
 
 START_TEST(the_budget_limits_how_many_hot_shapes_are_compiled) {
-    cj_shapes shapes = {0};
-    cj_shapes_init(&shapes);
+    cj_tuner tuner = {0};
+    cj_tuner_init(&tuner, NULL);
     int allowed = 0;
     for (int i = 0; i < 1000; i++)
-        allowed += cj_shapes_may_specialise(&shapes);
+        allowed += cj_may_specialise(&tuner);
     ck_assert(allowed == 16 || allowed == 17);
-    cj_shapes_destroy(&shapes);
+    cj_tuner_destroy(&tuner);
 }
 END_TEST
 
@@ -284,7 +284,7 @@ END_TEST
 
 const test_entry adaptive_tests[] = {
     {&a_thousand_lengths_take_one_compile, 2},
-    {&a_remembered_form_still_checks_each_length, 1},
+    {&a_remembered_call_still_checks_each_length, 1},
     {&a_wrong_guess_of_names_costs_only_a_compile, COUNT(guesses)},
     {&a_source_with_no_any_length_variant_stays_exact, COUNT(exact_only)},
     {&a_hot_shape_keeps_its_fastest_variant_and_no_kernel_runs_twice, 6},

@@ -6,7 +6,7 @@
 #include "compile/internal.h"
 #include "cuda/cuda.h"
 #include "driver.h"
-#include "engine/engine.h"
+#include "launch/launch.h"
 
 static fault_kind swept;
 static atomic_bool armed;
@@ -121,10 +121,10 @@ static size_t compile_in_isolation(int unused) {
     cj_arena arena = {0};
     cj_compiled compiled;
     STEP(cj_engine_create(&engine, CJ_ENGINE(.isolate_compiler = true)));
-    const cj_compile_job job = {.target = &engine->backend.target,
-                                .source = &(cj_source){.text = two_tables},
-                                .kernel = "k"};
-    STEP(cj_compile(&arena, &job, &compiled));
+    const cj_nvrtc_job job = {.target = &engine->backend.target,
+                              .source = &(cj_source){.text = two_tables},
+                              .kernel = "k"};
+    STEP(cj_run_nvrtc(&arena, &job, &compiled));
     CONTAINS(compiled.code, compiled.kernel_symbol);
     cj_arena_free(&arena);
     finish();

@@ -1,6 +1,6 @@
 /* Living in someone else's process: devices, contexts, captures, and unusual machines. */
 #include "driver.h"
-#include "engine/engine.h"
+#include "launch/launch.h"
 
 static void capture(cj_kernel *kernel, int tag) {
     begin_capture();

@@ -80,23 +80,24 @@ static void check_manifest(cj_arena *arena, const char *bytes, size_t size) {
 }
 
 /* The launch that the image seems to be for. */
-static cj_request guess_request(const cj_image *image, size_t size, cj_value *values) {
-    cj_request request = {.values = values};
+static void guess_launch(const cj_image *image, size_t size, cj_value *values, cj_spec *spec) {
     if (size < sizeof *image)
-        return request;
-    request.value_count = image->value_count % MOST_VALUES;
+        return;
+    const size_t count = image->value_count % MOST_VALUES;
+    cj_length length = CJ_LENGTH_EXACT;
     cj_image_constant constant;
     for (size_t i = 0, at = image->constants;
          i < image->constant_count && at + sizeof constant <= size; i++, at += sizeof constant) {
         memcpy(&constant, (const char *)image + at, sizeof constant);
-        if (constant.value >= request.value_count)
+        if (constant.value >= count)
             continue;
         const uint32_t bytes = constant.type.capacity > 0 ? constant.bytes / 2 : constant.bytes;
-        values[constant.value] =
-            (cj_value){.bytes = bytes % MOST_BYTES, .on_device = constant.on_device};
-        request.any_length |= constant.home == CJ_HOME_GLOBAL && constant.bytes == 0;
+        values[constant.value] = (cj_value){.bytes = bytes % MOST_BYTES,
+                                            .unsized = constant.type.capacity == 0,
+                                            .on_device = constant.on_device};
+        length = constant.home == CJ_HOME_GLOBAL && constant.bytes == 0 ? CJ_LENGTH_ANY : length;
     }
-    return request;
+    cj_spec_describe(spec, values, count, length);
 }
 
 static void use_string(const cj_image *image, uint32_t offset) {
@@ -136,8 +137,9 @@ static void use_constants(cj_arena *arena, const cj_image *image, const cj_value
 
 static void check_image(cj_arena *arena, const cj_image *image, size_t size) {
     cj_value values[MOST_VALUES] = {{0}};
-    const cj_request request = guess_request(image, size, values);
-    if (!cj_image_is_sound(image, size, request.values, request.value_count, request.any_length))
+    cj_spec *const spec = cj_arena_alloc(arena, 1, cj_spec_bytes(MOST_VALUES));
+    guess_launch(image, size, values, spec);
+    if (!cj_image_is_sound(image, size, spec))
         return;
     use_string(image, image->entry);
     use_string(image, image->assembler);
@@ -153,7 +155,7 @@ static void check_image(cj_arena *arena, const cj_image *image, size_t size) {
     }
     const cj_image_size *const sizes = cj_image_at(image, image->sizes);
     for (uint32_t i = 0; i < image->size_count; i++)
-        REQUIRE(sizes[i].value < request.value_count && sizes[i].element_bytes > 0 &&
+        REQUIRE(sizes[i].value < spec->count && sizes[i].element_bytes > 0 &&
                 image->pointer_count + i < image->extra_count);
 }
 

@@ -19,26 +19,35 @@ static unsigned roll(uint64_t *dice, unsigned sides) {
 }
 
 /* Binds the first constants, in homes and at lengths that the text's hash chooses. */
-static void choose_launch(cj_arena *arena, const cj_ptx *ptx, uint64_t dice, cj_value *values,
-                          cj_request *request) {
+static void choose_launch(cj_arena *arena, const cj_ptx *ptx, uint64_t dice, cj_request *request) {
     static const uint32_t lengths[] = {0, 4, 12, 100, 9000, 40000};
-    request->any_length = roll(&dice, 4) == 0;
-    request->bank_only = roll(&dice, 8) == 0;
+    cj_spec *const spec = cj_arena_alloc(arena, 1, cj_spec_bytes(MOST_VALUES));
+    const char **const names = cj_arena_alloc(arena, MOST_VALUES, sizeof *names);
+    cj_value *const values = cj_arena_alloc(arena, MOST_VALUES, sizeof *values);
+    REQUIRE(spec && names && values);
+    const cj_length length = roll(&dice, 4) == 0 ? CJ_LENGTH_ANY : CJ_LENGTH_EXACT;
+    spec->bank_only = roll(&dice, 8) == 0;
+    size_t count = 0;
     for (uint32_t i = 0; i < ptx->symbol_count; i++) {
         const cj_symbol *const symbol = &ptx->symbols[i];
         if (symbol->kind == CJ_SYMBOL_KERNEL && symbol->function.body && !request->kernel)
             request->kernel = cj_symbol_label(arena, symbol);
-        if (symbol->kind != CJ_SYMBOL_CONSTANT || request->value_count == MOST_VALUES ||
+        if (symbol->kind != CJ_SYMBOL_CONSTANT || count == MOST_VALUES ||
             (!symbol->variable.unsized && roll(&dice, 2)))
             continue;
-        cj_value *const value = &values[request->value_count++];
+        cj_value *const value = &values[count];
         *value =
             (cj_value){.name = cj_symbol_label(arena, symbol), .unsized = symbol->variable.unsized};
         value->bytes = value->unsized ? lengths[roll(&dice, 6)] : 0;
         value->ragged = value->unsized && roll(&dice, 2);
         value->home = roll(&dice, 4) == 0 ? (cj_home)roll(&dice, 4) : CJ_HOME_AUTO;
         value->origin = (cj_origin)roll(&dice, 3);
+        names[count++] = value->name;
     }
+    cj_spec_describe(spec, values, count, length);
+    request->spec = spec;
+    request->names = names;
+    request->values = values;
 }
 
 static void check_readings(cj_arena *arena, const cj_ptx *ptx, uint32_t kernel) {
@@ -89,8 +98,7 @@ static void check_image(cj_arena *arena, const cj_request *request, const cj_uni
     const cj_cubin cubin = {.bytes = text, .size = strlen(text) + 1, .assembler = "none"};
     cj_image *image = NULL;
     REQUIRE(cj_pack_image(arena, request, unit, layout, &cubin, &image) == CJ_OK);
-    REQUIRE(cj_image_is_sound(image, image->bytes, request->values, request->value_count,
-                              request->any_length));
+    REQUIRE(cj_image_is_sound(image, image->bytes, request->spec));
 }
 
 static void check_manifest(cj_arena *arena, const cj_request *request, const cj_unit *unit) {
@@ -118,19 +126,18 @@ static bool is_small(const cj_ptx *ptx) {
 
 void fuzz(cj_arena *arena, const char *input, size_t size) {
     static const cj_target target = {.name = "sm_90", .arch = 90};
-    cj_unit unit = {0};
+    cj_unit unit = {.text = input};
     const cj_status status = cj_ptx_read(arena, input, &unit.ptx);
     REQUIRE(status == CJ_OK || status == CJ_ERROR_COMPILE);
     if (status != CJ_OK)
         return;
-    cj_value values[MOST_VALUES];
-    cj_request request = {.target = &target, .values = values};
-    choose_launch(arena, &unit.ptx, cj_hash(input, size), values, &request);
-    if (!request.kernel || cj_probe_ptx(arena, &request, &unit.ptx, &unit.probes) != CJ_OK)
+    cj_request request = {.source = &(cj_source){.is_ptx = true}, .target = &target};
+    choose_launch(arena, &unit.ptx, cj_hash(input, size), &request);
+    if (!request.kernel || cj_read_unit(arena, &request, &unit) != CJ_OK)
         return;
     check_readings(arena, &unit.ptx, unit.probes.kernel);
     cj_layout layout;
-    if (cj_lay_out(arena, &request, &unit, &layout) != CJ_OK)
+    if (cj_place_tables(arena, &request, &unit, &layout) != CJ_OK)
         return;
     const char *const text = check_rewrite(arena, &unit, &layout);
     if (!is_small(&unit.ptx))

@@ -1,6 +1,6 @@
 /* Contexts and launch options. */
-#include "engine/engine.h"
 #include "gpu.h"
+#include "launch/launch.h"
 
 static const char first_of[] =
     "extern __constant__ int w[]; __global__ void k(int *o) { *o = w[0]; }";

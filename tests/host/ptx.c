@@ -223,19 +223,25 @@ static const cj_target target = {.name = "sm_90", .arch = 90};
 
 /* All of a build of kernel `k` but the assembler, with every unsized constant bound. */
 static cj_status build(const char *text, cj_layout *layout) {
-    cj_unit unit = {0};
-    OK(cj_ptx_read(&arena, text, &unit.ptx));
-    cj_value *const values = cj_arena_alloc(&arena, unit.ptx.symbol_count, sizeof *values);
-    cj_request request = {.target = &target, .kernel = "k", .values = values};
-    for (const cj_symbol *s = unit.ptx.symbols; s < unit.ptx.symbols + unit.ptx.symbol_count; s++)
-        if (s->variable.unsized)
-            values[request.value_count++] =
-                (cj_value){.name = cj_symbol_label(&arena, s), .bytes = 100};
-    CJ_TRY(cj_probe_ptx(&arena, &request, &unit.ptx, &unit.probes));
-    CJ_TRY(cj_lay_out(&arena, &request, &unit, layout));
+    OK(cj_ptx_read(&arena, text, &ptx));
+    cj_spec *const spec = cj_arena_alloc(&arena, 1, cj_spec_bytes(ptx.symbol_count));
+    const char **const names = cj_arena_alloc(&arena, ptx.symbol_count, sizeof *names);
+    for (const cj_symbol *s = ptx.symbols; s < ptx.symbols + ptx.symbol_count; s++)
+        if (s->variable.unsized) {
+            names[spec->count] = cj_symbol_label(&arena, s);
+            spec->tables[spec->count++] = (cj_spec_table){.bytes = 100, .length = CJ_LENGTH_EXACT};
+        }
+    const cj_request request = {.source = &(cj_source){.is_ptx = true},
+                                .target = &target,
+                                .kernel = "k",
+                                .spec = spec,
+                                .names = names};
+    cj_unit unit = {.text = text};
+    CJ_TRY(cj_read_unit(&arena, &request, &unit));
+    CJ_TRY(cj_place_tables(&arena, &request, &unit, layout));
     cj_catalog catalog = {0};
     OK(cj_catalog_learn_names(&catalog, &unit.ptx));
-    for (size_t i = 0; i < request.value_count; i++)
+    for (size_t i = 0; i < spec->count; i++)
         (void)cj_catalog_may_know(&catalog, "other");
     cj_arena_free(&catalog.arena);
     cj_ptx_text written;
@@ -244,8 +250,7 @@ static cj_status build(const char *text, cj_layout *layout) {
     const cj_cubin cubin = {written.text, strlen(written.text) + 1, "the driver", ""};
     cj_image *image = NULL;
     CJ_TRY(cj_pack_image(&arena, &request, &unit, layout, &cubin, &image));
-    ck_assert(cj_image_is_sound(image, image->bytes, request.values, request.value_count,
-                                request.any_length));
+    ck_assert(cj_image_is_sound(image, image->bytes, spec));
     return CJ_OK;
 }
 

@@ -1,8 +1,8 @@
-/* Checks that the entry points share. */
-#ifndef CJ_API_CHECKS_H
-#define CJ_API_CHECKS_H
+/* What the entry points share. */
+#ifndef CJ_API_INTERNAL_H
+#define CJ_API_INTERNAL_H
 
-#include "engine/engine.h"
+#include "launch/launch.h"
 
 /* Returns from the calling entry point if `pointer` is null. */
 #define CJ_NEED(pointer)                                                            \
@@ -40,6 +40,12 @@ static inline cj_status cj_check_binding_list(const cj_binding *bindings, size_t
         return cj_fail(CJ_ERROR_INVALID, "the count of bindings is %zu, but their pointer is null",
                        count);
     return CJ_OK;
+}
+
+/* Adds a reference, which cj_engine_destroy() drops. */
+static inline cj_engine *cj_engine_retain(cj_engine *engine) {
+    atomic_fetch_add(&engine->references, 1);
+    return engine;
 }
 
 /* Passes `status` on, and starts a failure's message with the program's name. */

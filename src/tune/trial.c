@@ -1,10 +1,8 @@
-#include "engine/trial.h"
-
+/* Times the candidates for one shape in turn, on the caller's own launches, and picks one. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/base.h"
-#include "core/core.h"
+#include "tune/internal.h"
 
 enum {
     /* The first is not counted: it loads modules and uploads stored values. */
@@ -29,7 +27,7 @@ cj_trial *cj_trial_new(unsigned candidates) {
     cj_trial *const trial = calloc(1, sizeof *trial);
     for (unsigned i = 0; trial && i < CJ_CANDIDATES; i++)
         if (candidates >> i & 1)
-            trial->order[trial->count++] = (cj_candidate)i;
+            trial->order[trial->count++] = i;
     return trial;
 }
 

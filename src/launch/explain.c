@@ -1,11 +1,7 @@
-#include "engine/explain.h"
-
+/* Compiles a variant only to report on it. */
 #include <stdlib.h>
 
-#include "base/base.h"
-#include "compile/compile.h"
-#include "engine/sizing.h"
-#include "program/program.h"
+#include "launch/internal.h"
 
 typedef struct owned_report {
     cj_report report;
@@ -65,17 +61,15 @@ static cj_status list_constants(owned_report *owned, cj_program *program, const 
     return cj_locate_reads(&owned->arena, request, symbols, lines, count);
 }
 
-static cj_status fill_report(owned_report *owned, cj_kernel *kernel, const cj_resolved *resolved) {
+static cj_status fill_report(owned_report *owned, cj_kernel *kernel, const cj_bound *bound) {
     cj_arena *const arena = &owned->arena;
-    cj_request request =
-        cj_program_request(kernel->program, kernel->name, resolved->values, resolved->count);
-    request.any_length =
-        kernel->program->sizing == CJ_SIZING_ANY && cj_wants_any_length(kernel, resolved);
+    const bool any_length = cj_spec_is_any_length(bound->spec);
+    cj_request request;
+    cj_built built = {0};
+    CJ_TRY(cj_program_request(arena, kernel->program, kernel->name, bound->spec, bound->values,
+                              &request));
     request.for_report = true;
-    cj_unit unit;
-    cj_built built;
-    CJ_TRY(cj_build_start(arena, &request, &unit));
-    CJ_TRY(cj_build_finish(arena, &request, &unit, &built));
+    CJ_TRY(cj_compile(arena, &request, &built));
     const cj_image *const image = built.image;
     CJ_TRY(cj_variables_check(kernel, image));
     owned->report = (cj_report){
@@ -83,34 +77,29 @@ static cj_status fill_report(owned_report *owned, cj_kernel *kernel, const cj_re
         .arch = cj_arena_string(arena, request.target->name, strlen(request.target->name)),
         .assembler = cj_image_at(image, image->assembler),
         .ptx = built.ptx,
-
         .bank_bytes = image->bank_bytes,
         .param_bytes = image->param_bytes,
-        .any_length = request.any_length,
-        .stays_exact = kernel->program->catalog.needs_lengths && !request.any_length
-                           ? CJ_NEEDS_LENGTHS
-                           : built.stays_exact};
+        .any_length = any_length,
+        .stays_exact = kernel->program->catalog.needs_lengths && !any_length ? CJ_NEEDS_LENGTHS
+                                                                             : built.stays_exact};
     if (!owned->report.kernel || !owned->report.arch)
         return cj_fail_memory();
     cj_read_resources(&built, &owned->report);
     CJ_TRY(list_constants(owned, kernel->program, &request, image));
     cj_text source = {.arena = arena};
-    cj_text_printf(&source, "%s\n%s", built.prelude, built.source);
+    cj_text_printf(&source, "%s\n%s", built.unit.prelude, built.unit.source);
     return cj_text_finish(&source, &owned->report.source);
 }
 
-static cj_status explain(owned_report *owned, cj_kernel *kernel, const cj_binding *bindings,
-                         size_t count) {
-    cj_stored *const stored = cj_program_stored(kernel->program);
-    const cj_call call = {.bindings = bindings, .binding_count = count, .stored = stored};
-    cj_resolved resolved = {
-        .values = cj_arena_alloc(&owned->arena, cj_call_capacity(&call), sizeof(cj_value))};
-    cj_status status =
-        resolved.values ? cj_resolve_values(kernel, &call, true, &resolved) : cj_fail_memory();
-    if (status == CJ_OK)
-        status = fill_report(owned, kernel, &resolved);
-    cj_stored_release(stored);
-    return status;
+/* Under adaptive sizing it is the exact variant, where a hot shape ends up, that is of interest. */
+static cj_status explain(owned_report *owned, const cj_call *call) {
+    cj_bound bound = CJ_BOUND(call, .sizes_only = true);
+    CJ_TRY(cj_bind(call, &bound));
+    if (call->kernel->program->sizing == CJ_SIZING_ADAPTIVE)
+        cj_choose_exact(call->kernel, &bound);
+    else
+        cj_choose(call->kernel, &bound);
+    return fill_report(owned, call->kernel, &bound);
 }
 
 cj_status cj_report_new(cj_kernel *kernel, const cj_binding *bindings, size_t count,
@@ -118,7 +107,9 @@ cj_status cj_report_new(cj_kernel *kernel, const cj_binding *bindings, size_t co
     owned_report *const owned = calloc(1, sizeof *owned);
     if (!owned)
         return cj_fail_memory();
-    const cj_status status = explain(owned, kernel, bindings, count);
+    const cj_call call = cj_call_begin(kernel, bindings, count, NULL);
+    const cj_status status = explain(owned, &call);
+    cj_call_end(&call);
     if (status == CJ_OK)
         *report = &owned->report;
     else

@@ -1,5 +1,18 @@
-/* Writes the results of a compile as an image. */
+/* Writes the results of a compile as an image, and checks an image that was read from disk. */
+#include <elf.h>
+#include <string.h>
+
 #include "compile/internal.h"
+
+/* ---- Packing ---- */
+
+/* Writes the results of a compile as an image. */
+
+/* A value falls short of a fixed constant, or of the byte that stands for an empty array. */
+static bool is_staged(const cj_image_constant *constant, const cj_spec_table *table) {
+    return constant->home == CJ_HOME_PARAMS &&
+           (constant->type.capacity > 0 || constant->bytes == 1 || table->ragged);
+}
 
 typedef struct packer {
     cj_text out;
@@ -102,16 +115,16 @@ static void add_slots(packer *p, cj_home home, uint32_t *count) {
     uint32_t next_variable = p->header.global_count;
     for (const cj_table *table = plan->tables; table < plan->tables + plan->count; table++) {
         const uint32_t pointer = is_variable(p, table) ? next_variable++ : next_table;
-        next_table += cj_table_has_pointer(table) && !is_variable(p, table);
+        next_table += table->has_pointer && !is_variable(p, table);
         if (!table->bound || table->slot_home != home)
             continue;
         ++*count;
-        if (cj_table_has_pointer(table))
+        if (table->has_pointer)
             add_internal(p, table, pointer);
         else if (is_size(p, table))
             add_internal(p, table, add_size(p, table));
-        else if (cj_is_staged(add_table(p, table),
-                              &p->request->values[p->layout->value_of[table->tag]]))
+        else if (is_staged(add_table(p, table),
+                           &p->request->spec->tables[p->layout->value_of[table->tag]]))
             p->header.staged_bytes += (uint32_t)table->bytes;
         if (home == CJ_HOME_BANK)
             p->header.upload_bytes = (uint32_t)(table->offset + cj_table_slot_bytes(table));
@@ -121,19 +134,19 @@ static void add_slots(packer *p, cj_home home, uint32_t *count) {
 static void add_constants(packer *p) {
     const cj_plan *const plan = &p->layout->plan;
     for (const cj_table *table = plan->tables; table < plan->tables + plan->count; table++) {
-        p->header.pointer_count += cj_table_has_pointer(table);
-        p->header.global_count += cj_table_has_pointer(table) && !is_variable(p, table);
+        p->header.pointer_count += table->has_pointer;
+        p->header.global_count += table->has_pointer && !is_variable(p, table);
     }
     add_slots(p, CJ_HOME_PARAMS, &p->header.param_count);
     add_slots(p, CJ_HOME_BANK, &p->header.upload_count);
     /* Bound tables come first in the plan. */
     for (const cj_table *table = plan->tables; table < plan->tables + plan->count; table++)
-        if (!is_variable(p, table) && (cj_table_has_pointer(table) || !table->bound))
+        if (!is_variable(p, table) && (table->has_pointer || !table->bound))
             (void)add_table(p, table);
-    for (uint32_t i = 0; i < p->request->value_count; i++) {
+    for (uint32_t i = 0; i < p->request->spec->count; i++) {
         const uint32_t symbol = p->unit->probes.constants[i].symbol;
-        if (!p->request->values[i].scalar && !p->layout->flow.reached[symbol])
-            add_constant(p, symbol, p->request->values[i].name, "the kernel does not read it")
+        if (!p->request->spec->tables[i].scalar && !p->layout->flow.reached[symbol])
+            add_constant(p, symbol, p->request->names[i], "the kernel does not read it")
                 ->declaration = add_string(&p->out, "");
     }
 }
@@ -144,15 +157,16 @@ static cj_status hash_compiled_in(packer *p) {
     bool *const traced = cj_arena_alloc(p->out.arena, ptx->symbol_count, sizeof *traced);
     if (!traced)
         return cj_fail_memory();
-    for (uint32_t i = 0; !p->request->any_length && i < ptx->symbol_count; i++)
+    for (uint32_t i = 0; i < ptx->symbol_count; i++)
         if (cj_is_length_trace(&ptx->symbols[i]) && cj_ptx_pointee(&ptx->symbols[i]) != CJ_NONE)
             traced[cj_ptx_pointee(&ptx->symbols[i])] = true;
-    for (size_t i = 0; i < p->request->value_count; i++) {
-        const cj_value *const value = &p->request->values[i];
+    for (size_t i = 0; i < p->request->spec->count; i++) {
+        const cj_spec_table *const table = &p->request->spec->tables[i];
+        const char *const name = p->request->names[i];
         const cj_probed_constant *const constant = &p->unit->probes.constants[i];
-        const uint64_t words[] = {cj_hash(value->name, strlen(value->name)), value->bytes,
-                                  value->detail};
-        if (value->scalar || (constant->type.capacity == 0 && traced[constant->symbol]))
+        const uint64_t words[] = {cj_hash(name, strlen(name)), table->bytes, table->detail};
+        if (table->scalar || (table->length == CJ_LENGTH_EXACT && constant->type.capacity == 0 &&
+                              traced[constant->symbol]))
             p->compiled_in += cj_hash(words, sizeof words);
     }
     return CJ_OK;
@@ -230,8 +244,8 @@ cj_status cj_pack_image(cj_arena *arena, const cj_request *request, const cj_uni
         {.arg_count = (uint32_t)unit->probes.arg_count,
          .bank_bytes = (uint32_t)plan->bank_bytes,
          .param_bytes = (uint32_t)plan->param_bytes,
-         .value_count = (uint32_t)request->value_count},
-        cj_arena_alloc(arena, 2 * plan->count + request->value_count, sizeof(cj_image_constant)),
+         .value_count = request->spec->count},
+        cj_arena_alloc(arena, 2 * plan->count + request->spec->count, sizeof(cj_image_constant)),
         cj_arena_alloc(arena, unit->ptx.symbol_count, sizeof(cj_image_variable)),
         cj_arena_alloc(arena, plan->count, sizeof(cj_image_size)),
         0};
@@ -258,4 +272,154 @@ cj_status cj_pack_image(cj_arena *arena, const cj_request *request, const cj_uni
     CJ_TRY(check_size(p.out.length));
     *image = memcpy(p.out.data, header, sizeof *header);
     return CJ_OK;
+}
+
+/* ---- Checking ---- */
+
+/* A checksum shows that an entry is as it was written, but not that it was written well. */
+
+/* Moves `*end` past an array, if that starts at or after it. */
+static bool follows(uint64_t *end, uint32_t offset, uint32_t count, size_t size) {
+    const bool in_order = offset >= *end && offset % sizeof(uint64_t) == 0;
+    *end = offset + (uint64_t)count * size;
+    return in_order;
+}
+
+/* Strings and initial values come first and end with a NUL. Nothing overlaps, so that changing an
+ * index changes nothing else. */
+static bool has_sound_blocks(const cj_image *image) {
+    uint64_t end = sizeof *image + 1;
+    return follows(&end, image->args, image->arg_count, sizeof(cj_type)) &&
+           follows(&end, image->constants, image->constant_count, sizeof(cj_image_constant)) &&
+           follows(&end, image->variables, image->variable_count, sizeof(cj_image_variable)) &&
+           follows(&end, image->sizes, image->size_count, sizeof(cj_image_size)) &&
+           follows(&end, image->cubin, 1, 1) && end <= image->bytes &&
+           *(const char *)cj_image_at(image, image->args - 1) == '\0';
+}
+
+/* The driver is given no size. It finds a cubin's end from its tables, and that of PTX, which a GPU
+ * newer than NVRTC gets, by a NUL. */
+static bool has_sound_cubin(const cj_image *image) {
+    const char *const text = cj_image_at(image, image->cubin);
+    const Elf64_Ehdr *const elf = cj_image_at(image, image->cubin);
+    const uint64_t size = image->bytes - image->cubin;
+    if (text[size - 1] == '\0' && strncmp(text, ".version", strlen(".version")) == 0)
+        return true;
+    return size >= sizeof *elf && memcmp(elf->e_ident, ELFMAG, SELFMAG) == 0 &&
+           elf->e_shoff <= size && elf->e_phoff <= size &&
+           (uint64_t)elf->e_shnum * elf->e_shentsize <= size - elf->e_shoff &&
+           (uint64_t)elf->e_phnum * elf->e_phentsize <= size - elf->e_phoff;
+}
+
+static bool is_string(const cj_image *image, uint32_t offset) {
+    return offset >= sizeof *image && offset < image->args;
+}
+
+static bool is_initial(const cj_image *image, uint32_t offset, uint32_t bytes) {
+    return offset == 0 || (is_string(image, offset) && bytes <= image->args - offset);
+}
+
+/* Launches size arrays on their stacks by these. */
+static bool has_sound_counts(const cj_image *image, size_t value_count) {
+    const uint64_t slots = (uint64_t)image->param_count + image->upload_count;
+    return image->value_count == value_count &&
+           slots + image->global_count <= image->constant_count &&
+           image->global_count <= image->pointer_count &&
+           image->pointer_count - image->global_count <= image->variable_count &&
+           image->extra_count == (uint64_t)image->pointer_count + image->size_count &&
+           image->extra_count <= slots && image->upload_bytes <= image->bank_bytes &&
+           image->bank_bytes <= CJ_BANK_BYTES &&
+           image->param_bytes <= cj_param_limit(INT32_MAX, INT32_MAX, 0);
+}
+
+/* Whether a bound constant that the kernel uses has the room that its value needs. */
+static bool suits(const cj_image_constant *constant, const cj_spec_table *table) {
+    if (constant->on_device != table->on_device ||
+        (table->on_device && constant->home == CJ_HOME_PARAMS) || constant->alignment == 0 ||
+        (constant->alignment & (constant->alignment - 1)) != 0)
+        return false;
+    if (constant->type.capacity > 0)
+        return constant->bytes == constant->type.capacity;
+    /* One that takes any length takes this one. */
+    if (constant->bytes == 0)
+        return constant->home == CJ_HOME_GLOBAL && !constant->initial;
+    return table->length == CJ_LENGTH_EXACT && constant->bytes == cj_exact_bytes(table);
+}
+
+/* `home` is what its place in the list implies; CJ_HOME_AUTO for the unbound and the unused. */
+static bool is_sound_constant(const cj_image *image, const cj_image_constant *constant,
+                              cj_home home, const cj_spec *spec) {
+    if (!is_string(image, constant->name) || !is_string(image, constant->symbol) ||
+        !is_string(image, constant->reason) || !cj_facts_of(constant->home) ||
+        (unsigned)constant->reads > CJ_READS_DIVERGENT ||
+        !is_initial(image, constant->initial, constant->bytes))
+        return false;
+    if (constant->internal)
+        return constant->home == home && (home == CJ_HOME_PARAMS || home == CJ_HOME_BANK) &&
+               constant->value >= image->value_count &&
+               constant->value - image->value_count < image->extra_count && constant->bytes > 0 &&
+               constant->bytes <= CJ_POINTER_BYTES && !constant->on_device;
+    if (!is_string(image, constant->declaration))
+        return false;
+    if (constant->value == CJ_NONE)
+        return home == CJ_HOME_AUTO;
+    if (constant->value >= image->value_count)
+        return false;
+    const cj_spec_table *const table = &spec->tables[constant->value];
+    return !table->scalar && constant->type.element.size > 0 &&
+           constant->type.capacity <= CJ_MAX_VALUE_BYTES &&
+           (constant->type.capacity > 0 || table->length != CJ_LENGTH_DECLARED) &&
+           constant->home == home && (home == CJ_HOME_AUTO || suits(constant, table));
+}
+
+static cj_home home_at(const cj_image *image, uint32_t index) {
+    if (index < image->param_count + image->upload_count)
+        return index < image->param_count ? CJ_HOME_PARAMS : CJ_HOME_BANK;
+    return index - image->param_count - image->upload_count < image->global_count ? CJ_HOME_GLOBAL
+                                                                                  : CJ_HOME_AUTO;
+}
+
+static bool has_sound_constants(const cj_image *image, const cj_spec *spec) {
+    const cj_image_constant *const constants = cj_image_at(image, image->constants);
+    uint64_t param_end = 0;
+    uint64_t bank_end = 0;
+    uint64_t staged = 0;
+    for (uint32_t i = 0; i < image->constant_count; i++) {
+        const cj_image_constant *const constant = &constants[i];
+        const cj_home home = home_at(image, i);
+        if (!is_sound_constant(image, constant, home, spec))
+            return false;
+        if (home != CJ_HOME_PARAMS && home != CJ_HOME_BANK)
+            continue;
+        uint64_t *const end = home == CJ_HOME_PARAMS ? &param_end : &bank_end;
+        if (constant->offset < *end)
+            return false;
+        *end = (uint64_t)constant->offset + constant->bytes;
+        if (!constant->internal && is_staged(constant, &spec->tables[constant->value]))
+            staged += constant->bytes;
+    }
+    return param_end <= image->param_bytes && bank_end == image->upload_bytes &&
+           staged == image->staged_bytes;
+}
+
+static bool has_sound_extras(const cj_image *image) {
+    const cj_image_variable *const variables = cj_image_at(image, image->variables);
+    const cj_image_size *const sizes = cj_image_at(image, image->sizes);
+    for (const cj_image_variable *v = variables; v < variables + image->variable_count; v++)
+        if (!is_string(image, v->name) || !is_string(image, v->key) ||
+            (v->obstacle && !is_string(image, v->obstacle)) || v->bytes > CJ_MAX_VALUE_BYTES ||
+            !is_initial(image, v->initial, v->bytes))
+            return false;
+    for (const cj_image_size *size = sizes; size < sizes + image->size_count; size++)
+        if (size->value >= image->value_count || (unsigned)size->kind > CJ_SIZE_OFFSETS ||
+            size->element_bytes == 0)
+            return false;
+    return true;
+}
+
+bool cj_image_is_sound(const cj_image *image, size_t size, const cj_spec *spec) {
+    return size >= sizeof *image && image->bytes == size && has_sound_blocks(image) &&
+           has_sound_cubin(image) && has_sound_counts(image, spec->count) &&
+           is_string(image, image->entry) && is_string(image, image->assembler) &&
+           has_sound_constants(image, spec) && has_sound_extras(image);
 }

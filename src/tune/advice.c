@@ -1,0 +1,162 @@
+/* Takes a shape through its stages: timed once, counted, built for, tried, and settled. */
+#include <stdio.h>
+
+#include "tune/internal.h"
+
+/* A shape is hot once it has kept the GPU busy for this long, and for this share of the time since
+ * its count began. So at most a hundred are hot at once. */
+static const double hot_seconds = 0.02;
+static const double hot_share = 0.01;
+
+/* A smaller list would lose the any-length variant to one shape's candidates. */
+enum { FEWEST_VARIANTS = 8 };
+
+static bool may_tune(const cj_tuner *tuner) {
+    return !tuner->variants->gpu->frozen && tuner->variants->limit >= FEWEST_VARIANTS;
+}
+
+static void end_trial(const cj_tuner *tuner, cj_shape_record *record) {
+    cj_trial_free(tuner->variants->gpu, record->trial);
+    record->trial = NULL;
+}
+
+static void settle(cj_shape_record *record, cj_candidate choice) {
+    record->choice = choice;
+    record->stage = CJ_STAGE_SETTLED;
+}
+
+static void log_result(const cj_kernel *kernel, cj_candidate winner, const float *times) {
+    char others[32 * CJ_MOST_HOMES] = "";
+    for (cj_home home = CJ_HOME_AUTO; cj_facts_of(home); home++)
+        (void)snprintf(others + strlen(others), sizeof others - strlen(others), ", %s %.1f",
+                       cj_candidate_name(home), (double)times[home]);
+    cj_log(&kernel->program->backend->logger, CJ_LOG_INFO,
+           "%s: a shape of \"%s\" stays on %s; microseconds, where timed: any length %.1f%s",
+           kernel->program->source.name, kernel->name, cj_candidate_name(winner),
+           (double)times[CJ_CANDIDATE_ANY], others);
+}
+
+/* Under capture, for one, no timer starts. */
+static bool start_timer(const cj_tuner *tuner, cj_advice *advice, cj_timer *timer) {
+    if (timer && cj_timer_start(tuner->variants->gpu, timer, advice->desc->stream))
+        advice->timer = timer;
+    return advice->timer != NULL;
+}
+
+static cj_candidate next_in_trial(cj_tuner *tuner, cj_advice *advice) {
+    cj_shape_record *const record = advice->record;
+    if (!record->trial && !(record->trial = cj_trial_new(record->candidates)))
+        return CJ_CANDIDATE_ANY;
+    cj_candidate candidate = CJ_CANDIDATE_AUTO;
+    float times[CJ_CANDIDATES];
+    if (cj_trial_result(tuner->variants->gpu, record->trial, &candidate, times)) {
+        settle(record, candidate);
+        end_trial(tuner, record);
+        tuner->trials++;
+        log_result(advice->any->kernel, candidate, times);
+        return candidate;
+    }
+    cj_timer *timer = NULL;
+    candidate = cj_trial_next(record->trial, advice->desc, &timer);
+    return start_timer(tuner, advice, timer) ? candidate : CJ_CANDIDATE_AUTO;
+}
+
+bool cj_tuner_advise(cj_tuner *tuner, cj_advice *advice) {
+    cj_shape_record *const record =
+        cj_claim_shape(tuner, advice->any, advice->payloads, false, &advice->launches);
+    if (!record)
+        return false;
+    advice->record = record;
+    advice->timer = NULL;
+    advice->candidate = record->stage == CJ_STAGE_SETTLED ? record->choice : CJ_CANDIDATE_ANY;
+    if (record->stage == CJ_STAGE_NEW && may_tune(tuner))
+        (void)start_timer(tuner, advice, &record->sample);
+    else if (record->stage == CJ_STAGE_TRIAL && may_tune(tuner))
+        advice->candidate = next_in_trial(tuner, advice);
+    advice->is_final = record->stage == CJ_STAGE_SETTLED;
+    advice->try_spec = advice->candidate != CJ_CANDIDATE_ANY;
+    if (advice->try_spec)
+        cj_describe_candidate(advice, advice->candidate);
+    return true;
+}
+
+static void note_timed(cj_shape_record *record) {
+    if (record->stage == CJ_STAGE_TRIAL) {
+        cj_trial_timed(record->trial);
+    } else {
+        record->counted_since = cj_seconds();
+        record->stage = CJ_STAGE_SAMPLED;
+    }
+}
+
+/* Has candidates built if the shape is hot. Says whether its count starts again. */
+static bool weigh(cj_tuner *tuner, const cj_advice *advice) {
+    cj_shape_record *const record = advice->record;
+    if (record->stage == CJ_STAGE_SAMPLED) {
+        if (!cj_timer_read(tuner->variants->gpu, &record->sample, &record->cost))
+            return false;
+        cj_timer_destroy(tuner->variants->gpu, &record->sample);
+        record->stage = CJ_STAGE_COUNTED;
+    }
+    const double busy = advice->launches * (double)record->cost * 1e-6;
+    if (busy < hot_seconds)
+        return false;
+    const double now = cj_seconds();
+    const bool hot = busy >= hot_share * (now - record->counted_since);
+    record->counted_since = now;
+    if (hot && cj_may_specialise(tuner)) {
+        record->stage = CJ_STAGE_BUILDING;
+        if (cj_build_candidates(tuner, advice) != CJ_OK)
+            record->stage = CJ_STAGE_COUNTED;
+    }
+    return true;
+}
+
+/* The launch itself is sound, so the candidate is at fault: it may need more registers, say. Says
+ * whether the shape's count starts again. */
+static bool drop_candidate(const cj_tuner *tuner, const cj_advice *advice, cj_status failure) {
+    cj_shape_record *const record = advice->record;
+    const cj_kernel *const kernel = advice->any->kernel;
+    if (tuner->variants->gpu->frozen ||
+        (failure != CJ_ERROR_NOT_READY && record->stage != CJ_STAGE_TRIAL))
+        return false;
+    end_trial(tuner, record);
+    if (failure == CJ_ERROR_NOT_READY) {
+        /* It was evicted, so the shape must earn another. */
+        record->stage = CJ_STAGE_NEW;
+        return true;
+    }
+    cj_log(&kernel->program->backend->logger, CJ_LOG_WARNING,
+           "%s: a shape of \"%s\" does without its exact variant on %s: %s",
+           kernel->program->source.name, kernel->name, cj_candidate_name(advice->candidate),
+           cj_error_message());
+    record->candidates &= ~(1U << advice->candidate);
+    if (advice->candidate == CJ_CANDIDATE_AUTO)
+        settle(record, CJ_CANDIDATE_ANY);
+    return false;
+}
+
+/* Says whether the shape's count starts again. */
+static bool learn(cj_tuner *tuner, const cj_advice *advice, cj_status tried) {
+    const cj_stage stage = advice->record->stage;
+    if (tried != CJ_OK)
+        return drop_candidate(tuner, advice, tried);
+    if (advice->timer && cj_timer_stop(tuner->variants->gpu, advice->timer, advice->desc->stream))
+        note_timed(advice->record);
+    return (stage == CJ_STAGE_SAMPLED || stage == CJ_STAGE_COUNTED) && may_tune(tuner) &&
+           weigh(tuner, advice);
+}
+
+void cj_tuner_report(cj_tuner *tuner, const cj_advice *advice, cj_status tried, cj_status status) {
+    cj_release_shape(tuner, advice->record, status == CJ_OK && learn(tuner, advice, tried));
+}
+
+void cj_tuner_prefer_exact(cj_tuner *tuner, const cj_variant *any, const cj_payload *payloads) {
+    uint32_t launches = 0;
+    cj_shape_record *const record = cj_claim_shape(tuner, any, payloads, true, &launches);
+    if (!record)
+        return;
+    if (record->stage < CJ_STAGE_BUILDING)
+        settle(record, CJ_CANDIDATE_AUTO);
+    cj_release_shape(tuner, record, false);
+}

@@ -1,0 +1,139 @@
+/* What adaptive sizing knows of recent shapes. The list has a fixed size, and a shape that keeps
+ * coming back holds its place against any number that do not. It only steers choices: a variant is
+ * always found by its full spec, so two shapes with one hash get right values too. */
+#include <stdlib.h>
+
+#include "tune/internal.h"
+
+enum {
+    PLACES = 2048,
+    WAYS = 2,
+    /* A shape is timed at this launch, and looked at again at every multiple. */
+    STRIDE = 8,
+    /* The budget: this many shapes at once, and then one more every two seconds. */
+    MOST_ALLOWANCE = 16
+};
+
+static const double allowance_a_second = 0.5;
+static const double idle_seconds = 1;
+
+void cj_tuner_init(cj_tuner *tuner, cj_variants *variants) {
+    tuner->variants = variants;
+    pthread_mutex_init(&tuner->lock, NULL);
+    tuner->allowance = MOST_ALLOWANCE;
+}
+
+cj_status cj_tuner_reserve(cj_tuner *tuner) {
+    pthread_mutex_lock(&tuner->lock);
+    if (!tuner->records)
+        tuner->records = calloc(PLACES, sizeof *tuner->records);
+    const bool have = tuner->records != NULL;
+    pthread_mutex_unlock(&tuner->lock);
+    return have ? CJ_OK : cj_fail_memory();
+}
+
+void cj_tuner_destroy(cj_tuner *tuner) {
+    free(tuner->records);
+    pthread_mutex_destroy(&tuner->lock);
+}
+
+static void clear(const cj_gpu *gpu, cj_shape_record *record) {
+    if (record->stage != CJ_STAGE_NEW || record->sample.start) {
+        cj_timer_destroy(gpu, &record->sample);
+        cj_trial_free(gpu, record->trial);
+        record->trial = NULL;
+        record->stage = CJ_STAGE_NEW;
+    }
+    record->program = NULL;
+    record->hash = record->launches = 0;
+}
+
+void cj_tuner_forget(cj_tuner *tuner, const cj_program *program) {
+    pthread_mutex_lock(&tuner->lock);
+    for (size_t i = 0; tuner->records && i < PLACES; i++)
+        if (tuner->records[i].program == program)
+            clear(tuner->variants->gpu, &tuner->records[i]);
+    pthread_mutex_unlock(&tuner->lock);
+}
+
+/* A newcomer wears a young shape's count down, and waits for an older one to fall idle. */
+static bool may_replace(cj_shape_record *record, bool insist) {
+    if (record->claimed || record->stage == CJ_STAGE_BUILDING)
+        return false;
+    if (record->stage != CJ_STAGE_NEW)
+        return insist || cj_seconds() - record->since > idle_seconds;
+    return insist || record->launches == 0 || --record->launches == 0;
+}
+
+static cj_shape_record *find_or_add(cj_tuner *tuner, const cj_program *program, uint64_t hash,
+                                    bool insist) {
+    cj_shape_record *const ways = &tuner->records[hash % (PLACES / WAYS) * WAYS];
+    if (ways[0].hash == hash || ways[1].hash == hash)
+        return &ways[ways[1].hash == hash];
+    const bool second = ways[0].stage != ways[1].stage ? ways[1].stage < ways[0].stage
+                                                       : ways[1].launches < ways[0].launches;
+    cj_shape_record *const weaker = &ways[second];
+    if (!may_replace(weaker, insist))
+        return NULL;
+    clear(tuner->variants->gpu, weaker);
+    weaker->hash = hash;
+    weaker->program = program;
+    return weaker;
+}
+
+static bool needs_advice(const cj_shape_record *record) {
+    const cj_stage stage = record->stage;
+    if (stage == CJ_STAGE_TRIAL ||
+        (stage == CJ_STAGE_SETTLED && record->choice != CJ_CANDIDATE_ANY))
+        return true;
+    return stage != CJ_STAGE_BUILDING && record->launches % STRIDE == 0;
+}
+
+/* Of the any-length spec and the lengths that it leaves open, so it holds no address. It is never
+ * zero, as a free place's is. */
+static uint64_t hash_shape(const cj_variant *any, const cj_payload *payloads) {
+    static const uint64_t spread = 0x9E3779B97F4A7C15;
+    uint64_t hash = any->hash;
+    for (uint32_t i = 0; i < any->spec->count; i++)
+        if (any->spec->tables[i].length == CJ_LENGTH_ANY) {
+            hash = (hash + ((uint64_t)payloads[i].extra << 32 | payloads[i].bytes)) * spread;
+            hash ^= hash >> 32;
+        }
+    return hash | UINT64_C(1) << 63;
+}
+
+cj_shape_record *cj_claim_shape(cj_tuner *tuner, const cj_variant *any, const cj_payload *payloads,
+                                bool insist, uint32_t *launches) {
+    const uint64_t hash = hash_shape(any, payloads);
+    pthread_mutex_lock(&tuner->lock);
+    cj_shape_record *record = find_or_add(tuner, any->kernel->program, hash, insist);
+    if (record)
+        *launches = ++record->launches;
+    if (record && (record->claimed || !(insist || needs_advice(record))))
+        record = NULL;
+    if (record)
+        record->claimed = true;
+    pthread_mutex_unlock(&tuner->lock);
+    return record;
+}
+
+void cj_release_shape(cj_tuner *tuner, cj_shape_record *record, bool restart) {
+    const double now = cj_seconds();
+    pthread_mutex_lock(&tuner->lock);
+    record->claimed = false;
+    record->since = now;
+    record->launches = restart ? 0 : record->launches;
+    pthread_mutex_unlock(&tuner->lock);
+}
+
+bool cj_may_specialise(cj_tuner *tuner) {
+    const double now = cj_seconds();
+    pthread_mutex_lock(&tuner->lock);
+    tuner->allowance += (now - tuner->allowance_at) * allowance_a_second;
+    tuner->allowance = tuner->allowance < MOST_ALLOWANCE ? tuner->allowance : MOST_ALLOWANCE;
+    tuner->allowance_at = now;
+    const bool may = tuner->allowance >= 1;
+    tuner->allowance -= may;
+    pthread_mutex_unlock(&tuner->lock);
+    return may;
+}

@@ -1,0 +1,51 @@
+/* Adaptive sizing's adviser. It sees the launches of any-length variants, finds the hot shapes, has
+ * candidates built for them, and says which to run. It launches nothing. */
+#ifndef CJ_TUNE_H
+#define CJ_TUNE_H
+
+#include "variant/variant.h"
+
+typedef struct cj_tuner {
+    cj_variants *variants;
+    pthread_mutex_t lock;
+    struct cj_shape_record *records; /* allocated with the first adaptive program */
+    double allowance, allowance_at;  /* shapes that may still be specialised, at that time */
+    _Atomic uint64_t trials;
+} cj_tuner;
+
+/* `tuner` starts zeroed. */
+void cj_tuner_init(cj_tuner *tuner, cj_variants *variants);
+/* All programs must have been forgotten. */
+void cj_tuner_destroy(cj_tuner *tuner);
+/* Call it for each adaptive program, before its first launch. */
+cj_status cj_tuner_reserve(cj_tuner *tuner);
+/* No launch or job of the program may be under way. */
+void cj_tuner_forget(cj_tuner *tuner, const cj_program *program);
+
+typedef struct cj_advice {
+    /* The caller sets these. The arguments have been checked. */
+    const cj_variant *any;
+    const cj_launch_desc *desc;
+    const cj_payload *payloads;
+    cj_spec *spec; /* room for one as large as that of `any` */
+
+    bool try_spec; /* run `spec` instead of `any`, if its variant is at hand */
+    bool is_final; /* the advice for this shape will stay so */
+
+    /* The rest is the tuner's. */
+    struct cj_shape_record *record;
+    uint32_t launches;
+    unsigned candidate;
+    cj_timer *timer;
+} cj_advice;
+
+/* Counts a launch. False says to run `any`, and no more. After true, cj_tuner_report() must follow
+ * as soon as the launch is queued. */
+bool cj_tuner_advise(cj_tuner *tuner, cj_advice *advice);
+/* `tried` is how the advised variant fared, and `status` how the launch did in the end. */
+void cj_tuner_report(cj_tuner *tuner, const cj_advice *advice, cj_status tried, cj_status status);
+
+/* Makes launches with these lengths use their exact variant on auto, with no trial. */
+void cj_tuner_prefer_exact(cj_tuner *tuner, const cj_variant *any, const cj_payload *payloads);
+
+#endif

@@ -1,0 +1,116 @@
+/* Gets a new variant's image: from the disk cache, or else by compiling. */
+#include <stdlib.h>
+
+#include "variant/internal.h"
+
+enum { BUILDS_BEFORE_HINT = 32 };
+
+static void log_build(cj_kernel *kernel, const cj_image *image) {
+    const cj_logger *const logger = &kernel->program->backend->logger;
+    const char *const file = kernel->program->source.name;
+    cj_log(logger, CJ_LOG_INFO, "%s: built \"%s\" with %s: %s bytes of bank, %s of parameters",
+           file, kernel->name, (const char *)cj_image_at(image, image->assembler),
+           cj_digits(image->bank_bytes).text, cj_digits(image->param_bytes).text);
+    if (kernel->program->sizing == CJ_SIZING_EXACT && kernel->program->backend->has_gpu &&
+        atomic_fetch_add(&kernel->builds, 1) + 1 == BUILDS_BEFORE_HINT)
+        cj_log(logger, CJ_LOG_WARNING,
+               "%s: \"%s\" has been compiled %d times, as each new shape needs a compile; if "
+               "lengths keep changing, set .sizing to CJ_SIZING_ADAPTIVE",
+               file, kernel->name, BUILDS_BEFORE_HINT);
+}
+
+static cj_status compile(cj_arena *arena, const cj_variant *variant, const cj_request *request,
+                         cj_image **image) {
+    cj_program *const program = variant->kernel->program;
+    cj_log(request->logger, CJ_LOG_INFO, "%s: compiling \"%s\" for %s", request->source->name,
+           request->kernel, variant->any_length ? "any length" : "a new shape");
+    cj_built built = {0};
+    cj_take_first_unit(arena, program, request, &built.unit);
+    const cj_status status = cj_compile(arena, request, &built);
+    CJ_TRY(built.unit.is_read ? cj_learn_from_ptx(program, &built.unit.ptx) : CJ_OK);
+    CJ_TRY(status);
+    *image = built.image;
+    log_build(variant->kernel, *image);
+    if (cj_cache_takes(&program->backend->cache, &program->source)) {
+        cj_cache_write(&program->backend->cache, cj_image_key(request), *image, (*image)->bytes);
+        cj_program_save(program);
+    }
+    return CJ_OK;
+}
+
+static cj_image *read_image(cj_arena *arena, const cj_cache *cache, const cj_request *request) {
+    size_t size = 0;
+    cj_image *const image = request->source->cacheable
+                                ? cj_cache_read(cache, arena, cj_image_key(request), &size)
+                                : NULL;
+    return image && cj_image_is_sound(image, size, request->spec) ? image : NULL;
+}
+
+static void describe_miss(const char *folder, const cj_request *request) {
+    const cj_spec *const spec = request->spec;
+    cj_error_append("\nThe disk cache in %s does not have this variant either: \"%s\" for %s, with",
+                    folder, request->kernel, request->target->name);
+    for (uint32_t i = 0; i < spec->count; i++) {
+        cj_error_append(" %s", request->names[i]);
+        if (spec->tables[i].length == CJ_LENGTH_ANY)
+            cj_error_append(" (any length)");
+        else if (spec->tables[i].length == CJ_LENGTH_EXACT && !spec->tables[i].scalar)
+            cj_error_append(" (%s bytes)", cj_digits(spec->tables[i].bytes).text);
+    }
+    cj_error_append("%s bound", spec->count > 0 ? "" : " nothing");
+}
+
+/* With no compiler, the homes that were chosen for a launch's own values will do for kept ones. */
+static cj_image *read_substitute(cj_arena *arena, const cj_cache *cache, cj_request request) {
+    cj_spec *const spec = CJ_SPEC_ON_STACK(request.spec->count);
+    request.spec = memcpy(spec, request.spec, cj_spec_bytes(request.spec->count));
+    for (uint32_t i = 0; i < spec->count; i++)
+        spec->tables[i].kept = false;
+    cj_image *const image = read_image(arena, cache, &request);
+    if (!image && cache->folder)
+        describe_miss(cache->folder, &request);
+    return image;
+}
+
+cj_status cj_check_values(const cj_image *image, const cj_value *values) {
+    const cj_image_constant *const constants = cj_image_at(image, image->constants);
+    for (uint32_t i = 0; values && i < image->constant_count; i++)
+        if (constants[i].value != CJ_NONE && !constants[i].internal)
+            CJ_TRY(cj_check_value(&constants[i].type, &values[constants[i].value]));
+    return CJ_OK;
+}
+
+static cj_status read_or_compile(cj_arena *arena, const cj_variant *variant, const cj_value *values,
+                                 cj_image **image, bool *from_disk) {
+    cj_program *const program = variant->kernel->program;
+    const cj_cache *const cache = &program->backend->cache;
+    cj_request request;
+    CJ_TRY(
+        cj_program_request(arena, program, variant->kernel->name, variant->spec, values, &request));
+    if (!(*image = read_image(arena, cache, &request))) {
+        const cj_status status = compile(arena, variant, &request, image);
+        if (status != CJ_ERROR_UNAVAILABLE || !(*image = read_substitute(arena, cache, request)))
+            return status;
+    }
+    *from_disk = true;
+    CJ_TRY(cj_learn_from_image(program, *image));
+    return cj_check_values(*image, values);
+}
+
+cj_status cj_variant_build(cj_variant *variant, const cj_value *values, cj_image **image,
+                           bool *from_disk) {
+    cj_kernel *const kernel = variant->kernel;
+    cj_arena arena = {0};
+    cj_image *found = NULL;
+    cj_status status = read_or_compile(&arena, variant, values, &found, from_disk);
+    if (status == CJ_OK)
+        status = kernel->program->backend->has_gpu
+                     ? cj_variables_attach(kernel, found, &variant->run.variables)
+                     : cj_variables_check(kernel, found);
+    if (status == CJ_OK && !(*image = malloc(found->bytes)))
+        status = cj_fail_memory();
+    if (status == CJ_OK)
+        memcpy(*image, found, found->bytes);
+    cj_arena_free(&arena);
+    return status;
+}

@@ -1,0 +1,157 @@
+/* Finds variants by their specs, and drops the least recently used. */
+#include <stdlib.h>
+
+#include "variant/internal.h"
+
+enum { MAX_BUCKETS = 1 << 16 };
+
+cj_status cj_variants_init(cj_variants *variants, cj_gpu *gpu, size_t limit) {
+    size_t count = 16;
+    while (count < limit && count < MAX_BUCKETS)
+        count *= 2;
+    struct cj_bucket *const buckets = calloc(2 * count, sizeof *buckets);
+    if (!buckets)
+        return cj_fail_memory();
+    *variants = (cj_variants){.gpu = gpu,
+                              .limit = limit,
+                              .by_spec = buckets,
+                              .by_call = buckets + count,
+                              .bucket_mask = count - 1};
+    pthread_mutex_init(&variants->lock, NULL);
+    pthread_cond_init(&variants->built, NULL);
+    TAILQ_INIT(&variants->by_use);
+    return CJ_OK;
+}
+
+void cj_variants_destroy(cj_variants *variants) {
+    pthread_cond_destroy(&variants->built);
+    pthread_mutex_destroy(&variants->lock);
+    free(variants->by_spec);
+}
+
+static cj_variant *find(const cj_variants *variants, const cj_spec *spec, uint64_t hash) {
+    cj_variant *variant = NULL;
+    LIST_FOREACH (variant, &variants->by_spec[hash & variants->bucket_mask], by_spec) {
+        if (variant->hash == hash && variant->spec->count == spec->count &&
+            memcmp(variant->spec, spec, cj_spec_bytes(spec->count)) == 0)
+            break;
+    }
+    return variant;
+}
+
+/* Lists it with no image, and with a reference for the caller. */
+static cj_variant *insert(cj_variants *variants, cj_kernel *kernel, const cj_spec *spec,
+                          uint64_t hash) {
+    cj_variant *const variant = calloc(1, sizeof *variant + cj_spec_bytes(spec->count));
+    if (!variant)
+        return NULL;
+    atomic_init(&variant->references, 2);
+    cj_runnable_init(&variant->run);
+    variant->kernel = kernel;
+    variant->spec = memcpy(variant + 1, spec, cj_spec_bytes(spec->count));
+    variant->hash = hash;
+    variant->any_length = cj_spec_is_any_length(spec);
+    variant->listed = true;
+    LIST_INSERT_HEAD(&variants->by_spec[hash & variants->bucket_mask], variant, by_spec);
+    return variant;
+}
+
+void cj_variant_free(cj_variants *variants, cj_variant *variant) {
+    cj_runnable_retire(variants->gpu, &variant->run);
+    free(variant->call);
+    free(variant);
+}
+
+static void unlist(cj_variants *variants, cj_variant *variant) {
+    variant->listed = false;
+    LIST_REMOVE(variant, by_spec);
+    if (variant->call)
+        LIST_REMOVE(variant, by_call);
+    if (variant->run.image) {
+        TAILQ_REMOVE(&variants->by_use, variant, by_use);
+        variants->count--;
+    }
+    cj_variant_release(variants, variant);
+}
+
+/* Waits if another thread is building it. One that comes with no image is the caller's to build. */
+static cj_variant *find_or_insert(cj_variants *variants, cj_kernel *kernel, const cj_spec *spec,
+                                  bool ready_only) {
+    const uint64_t hash = cj_hash(spec, cj_spec_bytes(spec->count));
+    pthread_mutex_lock(&variants->lock);
+    cj_variant *variant = NULL;
+    while ((variant = find(variants, spec, hash)) && !variant->run.image && !ready_only)
+        pthread_cond_wait(&variants->built, &variants->lock);
+    if (variant && variant->run.image)
+        cj_variant_use(variants, variant);
+    else
+        variant = ready_only ? NULL : insert(variants, kernel, spec, hash);
+    pthread_mutex_unlock(&variants->lock);
+    return variant;
+}
+
+/* A null image says that the build failed. A thread that waited then tries itself. */
+static void publish(cj_variants *variants, cj_variant *variant, cj_image *image, bool from_disk) {
+    pthread_mutex_lock(&variants->lock);
+    if (!image) {
+        unlist(variants, variant);
+    } else {
+        if (variants->count == variants->limit) {
+            unlist(variants, TAILQ_FIRST(&variants->by_use));
+            variants->evictions++;
+        }
+        variant->run.image = image;
+        TAILQ_INSERT_TAIL(&variants->by_use, variant, by_use);
+        variants->count++;
+        ++*(from_disk ? &variants->cached : &variants->compiles);
+    }
+    pthread_cond_broadcast(&variants->built);
+    pthread_mutex_unlock(&variants->lock);
+}
+
+cj_status cj_variant_get(cj_variants *variants, cj_kernel *kernel, const cj_spec *spec,
+                         const cj_value *values, bool ready_only, cj_variant **variant) {
+    cj_variant *const found = find_or_insert(variants, kernel, spec, ready_only);
+    *variant = NULL;
+    if (!found && !ready_only)
+        return cj_fail_memory();
+    if (!found)
+        return cj_fail(CJ_ERROR_NOT_READY,
+                       "the engine is frozen, and \"%s\" has no variant for this launch; call "
+                       "cj_warm with its constants first, and see that .max_variants has room",
+                       kernel->name);
+    cj_status status = CJ_OK;
+    if (found->run.image) {
+        status = cj_check_values(found->run.image, values);
+    } else {
+        cj_image *image = NULL;
+        bool from_disk = false;
+        status = cj_variant_build(found, values, &image, &from_disk);
+        publish(variants, found, image, from_disk);
+    }
+    if (status == CJ_OK)
+        *variant = found;
+    else
+        cj_variant_release(variants, found);
+    return status;
+}
+
+void cj_variants_remove(cj_variants *variants, const cj_program *program) {
+    pthread_mutex_lock(&variants->lock);
+    for (cj_variant *at = TAILQ_FIRST(&variants->by_use), *next = NULL; at; at = next) {
+        next = TAILQ_NEXT(at, by_use);
+        if (at->kernel->program == program)
+            unlist(variants, at);
+    }
+    pthread_mutex_unlock(&variants->lock);
+}
+
+void cj_variants_count(cj_variants *variants, cj_counters *counters) {
+    pthread_mutex_lock(&variants->lock);
+    counters->compiles = variants->compiles;
+    counters->cached = variants->cached;
+    counters->hits = variants->hits;
+    counters->evictions = variants->evictions;
+    counters->variants = variants->count;
+    pthread_mutex_unlock(&variants->lock);
+}
