@@ -1,6 +1,8 @@
 """Refreshes docs/benchmarks.md, its charts and docs/benchmarks.json from a whole run's JSON.
 
 usage: python3 bench/page.py BUILD/bench.json
+
+It needs matplotlib.
 """
 
 import json
@@ -10,7 +12,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from charts import steps_chart, suite_chart, throughput_chart
+from charts import charts
 from figures import Rows, losses
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
@@ -60,9 +62,7 @@ def refreshed_files(source: str) -> dict[str, str]:
     return {
         "benchmarks.json": source,
         "benchmarks.md": MARKED.sub(lambda m: f"{m[1]}\n{blocks[m[2]]}\n{m[3]}", page),
-        "benchmarks-steps.svg": steps_chart(tables),
-        "benchmarks-throughput.svg": throughput_chart(tables),
-        "benchmarks-suite.svg": suite_chart(tables),
+        **charts(tables),
     }
 
 
