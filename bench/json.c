@@ -39,9 +39,11 @@ static void put_table(FILE *file, const result_table *table) {
 static void put_target(FILE *file, const result_target *target) {
     put_text(file, "{\"what\": ", target->what);
     put_number(file, ", \"measured\": ", target->measured);
-    put_text(file, ", \"bound\": ", target->at_most ? "at most" : "at least");
-    put_number(file, ", \"limit\": ", target->limit);
-    put_text(file, ", \"verdict\": ", target->met ? "met" : "MISSED");
+    if (target->bound != NO_BOUND) {
+        put_text(file, ", \"bound\": ", target->bound == AT_MOST ? "at most" : "at least");
+        put_number(file, ", \"limit\": ", target->limit);
+        put_text(file, ", \"verdict\": ", target->missed ? "MISSED" : "met");
+    }
     fputc('}', file);
 }
 

@@ -92,7 +92,8 @@ static void report(double steps[SIZINGS][DRIVERS][ROUNDS], double queries[2][ROU
         add_figure("Without queries", median(steps[sizing][NO_QUERIES], ROUNDS));
         char what[96];
         snprintf(what, sizeof what, "%s, 240 bytes: own host time with driver queries, ns", name);
-        report_at_most(what, in_all, 150);
+        /* It follows the processor's speed, so no limit suits every host. */
+        report_without_target(what, in_all);
     }
     for (size_t query = 0; query < 2; query++) {
         add_row("%s", query ? "cuStreamIsCapturing" : "cuCtxGetCurrent");

@@ -38,10 +38,13 @@ def figure_table(table: dict[str, Any]) -> str:
 
 
 def target_row(target: dict[str, Any]) -> list[str]:
-    measured, verdict = target["measured"], target["verdict"]
+    measured, verdict = target["measured"], target.get("verdict")
+    shown = f"{measured:,.{3 if measured < 10 and measured % 1 else 1 if measured % 1 else 0}f}"
+    if verdict is None:
+        return [target["what"], shown, "none", "-"]
     return [
         target["what"],
-        f"{measured:,.{3 if measured < 10 and measured % 1 else 1 if measured % 1 else 0}f}",
+        shown,
         f"{target['bound']} {target['limit']:,g}",
         verdict if verdict == "met" else f"**{verdict}**",
     ]

@@ -87,22 +87,23 @@ void end_table(void) {
     fflush(stdout);
 }
 
-static void report(const char *what, double figure, double limit, bool at_most) {
+static void report(const char *what, double figure, target_bound bound, double limit, bool met) {
     verify(run.target_count < MAX_TARGETS, "too many targets");
     result_target *const target = &run.targets[run.target_count++];
-    *target = (result_target){.measured = figure,
-                              .limit = limit,
-                              .at_most = at_most,
-                              .met = at_most ? figure <= limit : figure >= limit};
+    *target = (result_target){.measured = figure, .limit = limit, .bound = bound, .missed = !met};
     set(target->what, what);
 }
 
 void report_at_most(const char *what, double figure, double limit) {
-    report(what, figure, limit, true);
+    report(what, figure, AT_MOST, limit, figure <= limit);
 }
 
 void report_at_least(const char *what, double figure, double limit) {
-    report(what, figure, limit, false);
+    report(what, figure, AT_LEAST, limit, figure >= limit);
+}
+
+void report_without_target(const char *what, double figure) {
+    report(what, figure, NO_BOUND, 0, true);
 }
 
 int print_targets(void) {
@@ -110,9 +111,12 @@ int print_targets(void) {
     if (run.target_count > 0)
         printf("\n%-70s %9s %10s  verdict\n", "Target", "measured", "target");
     for (const result_target *row = run.targets; row < run.targets + run.target_count; row++) {
-        printf("%-70s %9.3f %s %7.2f  %s\n", row->what, row->measured,
-               row->at_most ? "<=" : ">=", row->limit, row->met ? "met" : "MISSED");
-        missed += !row->met;
+        printf("%-70s %9.3f", row->what, row->measured);
+        if (row->bound != NO_BOUND)
+            printf(" %s %7.2f  %s", row->bound == AT_MOST ? "<=" : ">=", row->limit,
+                   row->missed ? "MISSED" : "met");
+        putchar('\n');
+        missed += row->missed;
     }
     return missed;
 }

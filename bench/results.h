@@ -16,10 +16,13 @@ typedef struct result_table {
     double figures[MAX_ROWS][MAX_COLUMNS]; /* NAN where there is none */
 } result_table;
 
+typedef enum target_bound { NO_BOUND, AT_MOST, AT_LEAST } target_bound;
+
 typedef struct result_target {
     label what;
     double measured, limit;
-    bool at_most, met;
+    target_bound bound;
+    bool missed;
 } result_target;
 
 typedef struct run_results {
@@ -44,6 +47,8 @@ void end_table(void);
 /* Notes a figure that must be at most, or at least, its limit. */
 void report_at_most(const char *what, double figure, double limit);
 void report_at_least(const char *what, double figure, double limit);
+/* Lists a figure among the targets, with no limit and no verdict. */
+void report_without_target(const char *what, double figure);
 /* Prints them all, and returns how many missed. */
 int print_targets(void);
 

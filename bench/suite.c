@@ -10,6 +10,7 @@ enum {
     MOST_ROWS = 2000,
     BANK_BYTES = 65536,
     POOL_ROWS = 512,
+    SMALLEST_LOOKUP = 16, /* entries */
     ROUNDS = 9,
     SAMPLES = 97
 };
@@ -156,6 +157,16 @@ static double ratio(const trial *t, size_t a, size_t b) {
     return median_ratio(t->versions[a].times, t->versions[b].times, ROUNDS);
 }
 
+/* The smallest lookup has no target: 5x there would take more than the memory's bandwidth. */
+static void report_lookup(const trial *t) {
+    char what[64];
+    snprintf(what, sizeof what, "%s, %zu bytes: fixed size / auto", t->kernel->name, t->bytes);
+    if (t->c.length == SMALLEST_LOOKUP)
+        report_without_target(what, ratio(t, FIXED, AUTO));
+    else
+        report_at_least(what, ratio(t, FIXED, AUTO), 5);
+}
+
 static void report(const trial *t) {
     add_row("%s, %zu", t->kernel->name, t->bytes);
     double behind = 0;
@@ -175,10 +186,8 @@ static void report(const trial *t) {
         worst.bank = fmax(worst.bank, ratio(t, BANK, FIXED));
     if (t->kernel->lookup)
         worst.lookup = fmax(worst.lookup, ratio(t, AUTO, POINTER));
-    char what[64];
-    snprintf(what, sizeof what, "%s, %zu bytes: fixed size / auto", t->kernel->name, t->bytes);
     if (t->kernel->lookup && exists(t, FIXED))
-        report_at_least(what, ratio(t, FIXED, AUTO), 5);
+        report_lookup(t);
 }
 
 /* Outputs halve until a launch takes about a millisecond. */
