@@ -1,6 +1,8 @@
 """Refreshes docs/benchmarks.md, its charts and docs/benchmarks.json from a whole run's JSON.
 
 usage: python3 bench/page.py BUILD/bench.json
+
+It needs matplotlib.
 """
 
 import json
@@ -10,7 +12,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from charts import steps_chart, suite_chart, throughput_chart
+from charts import charts
 from figures import Rows, losses
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
@@ -36,10 +38,13 @@ def figure_table(table: dict[str, Any]) -> str:
 
 
 def target_row(target: dict[str, Any]) -> list[str]:
-    measured, verdict = target["measured"], target["verdict"]
+    measured, verdict = target["measured"], target.get("verdict")
+    shown = f"{measured:,.{3 if measured < 10 and measured % 1 else 1 if measured % 1 else 0}f}"
+    if verdict is None:
+        return [target["what"], shown, "none", "-"]
     return [
         target["what"],
-        f"{measured:,.{3 if measured < 10 and measured % 1 else 1 if measured % 1 else 0}f}",
+        shown,
         f"{target['bound']} {target['limit']:,g}",
         verdict if verdict == "met" else f"**{verdict}**",
     ]
@@ -60,9 +65,7 @@ def refreshed_files(source: str) -> dict[str, str]:
     return {
         "benchmarks.json": source,
         "benchmarks.md": MARKED.sub(lambda m: f"{m[1]}\n{blocks[m[2]]}\n{m[3]}", page),
-        "benchmarks-steps.svg": steps_chart(tables),
-        "benchmarks-throughput.svg": throughput_chart(tables),
-        "benchmarks-suite.svg": suite_chart(tables),
+        **charts(tables),
     }
 
 
