@@ -36,7 +36,7 @@ libcore_la_SOURCES = \
 	src/api/checks.c src/api/engine.c src/api/info.c src/api/internal.h src/api/kernel.c \
 	src/api/prepared.c src/api/program.c \
 	src/launch/explain.c src/launch/internal.h src/launch/launch.c src/launch/launch.h \
-	src/launch/remembered.c src/launch/steps.c src/launch/warm.c \
+	src/launch/loaded.c src/launch/remembered.c src/launch/steps.c src/launch/warm.c \
 	src/tune/advice.c src/tune/candidates.c src/tune/internal.h src/tune/shapes.c \
 	src/tune/trial.c src/tune/tune.h \
 	src/variant/build.c src/variant/internal.h src/variant/list.c src/variant/variant.h \

@@ -1,5 +1,4 @@
 /* Structs that are shorter or longer than the library's. */
-#include <string.h>
 
 #include "api/internal.h"
 

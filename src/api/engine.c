@@ -16,9 +16,9 @@ cj_status cj_engine_create(cj_engine **engine, const cj_engine_desc *desc) {
     cj_engine *const made = calloc(1, sizeof *made);
     if (!made)
         return cj_fail_memory();
-    cj_status status =
-        cj_variants_init(&made->variants, &made->backend.gpu,
-                         desc->max_variants ? desc->max_variants : DEFAULT_MAX_VARIANTS);
+    cj_status status = cj_variants_init(
+        &made->variants, &made->backend.gpu,
+        desc->max_variants ? desc->max_variants : DEFAULT_MAX_VARIANTS, cj_remembered_bytes);
     if (status != CJ_OK) {
         free(made);
         return status;

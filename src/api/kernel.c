@@ -57,7 +57,7 @@ static cj_status find_occupancy(cj_kernel *kernel, const cj_launch_desc *desc,
         CJ_TRY(check_dim("block", desc->block, 1, max_block));
     CJ_TRY(cj_check_binding_list(desc->consts, desc->const_count));
     cj_occupancy whole = {0};
-    CJ_TRY(cj_kernel_measure(kernel, desc, &whole));
+    CJ_TRY(cj_kernel_find_occupancy(kernel, desc, &whole));
     cj_narrow(occupancy, &whole, sizeof whole);
     return CJ_OK;
 }

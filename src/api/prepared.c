@@ -43,7 +43,7 @@ cj_status cj_prepared_symbol(const cj_prepared *prepared, const char *name, void
     CJ_NEED(address);
     CJ_NEED(bytes);
     const cj_image *const image = prepared->variant->run.image;
-    const cj_image_constant *const constants = cj_image_at(image, image->constants);
+    const cj_image_constant *const constants = cj_image_constants(image);
     for (uint32_t i = 0; i < image->constant_count; i++) {
         if (!is_listed(prepared, constants, i) ||
             strcmp(cj_image_at(image, constants[i].name), name) != 0)

@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/queue.h>
 #include <time.h>
 
@@ -46,8 +47,7 @@ typedef struct cj_digits_text {
 } cj_digits_text;
 cj_digits_text cj_digits(uint64_t number);
 
-/* ---- Messages for the application's callback and, if CONSTJIT_LOG asks, for standard error ----
- */
+/* ---- Messages for the callback and, if CONSTJIT_LOG asks, for standard error ---- */
 
 typedef struct cj_logger {
     cj_log_fn callback;

@@ -1,11 +1,8 @@
 /* The calling thread's last failure. */
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/base.h"
 

@@ -1,7 +1,6 @@
 /* Reads and writes files, and decodes text as editors save it. */
 #include <errno.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 

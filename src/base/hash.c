@@ -1,5 +1,4 @@
 /* Hashes, and the map that is built on them. */
-#include <string.h>
 
 #include "base/base.h"
 

@@ -1,7 +1,5 @@
 /* Arenas and blobs. */
-#include <stdint.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/base.h"
 

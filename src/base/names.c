@@ -1,5 +1,4 @@
 /* Which names are safe to put in source, and which one a misspelling meant. */
-#include <string.h>
 
 #include "base/base.h"
 

@@ -1,7 +1,6 @@
 /* Growing buffers, and lists of fields in them. */
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "base/base.h"
 

@@ -1,6 +1,5 @@
 /* The process's background threads, and what they do at exit() and fork(). */
 #include <signal.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <unistd.h>
 

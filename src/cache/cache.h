@@ -2,10 +2,6 @@
 #ifndef CJ_CACHE_H
 #define CJ_CACHE_H
 
-#include <pthread.h>
-#include <stdatomic.h>
-#include <stdbool.h>
-#include <stdint.h>
 #include <sys/types.h>
 
 #include "compile/compile.h"
@@ -49,6 +45,7 @@ bool cj_cache_takes(cj_cache *cache, const cj_source *source);
 
 /* ---- Keys ---- */
 
+/* The request's tables are sorted by name. */
 cj_digest cj_image_key(const cj_request *request);
 /* The request's tables are the program's scalars, as they were declared. */
 cj_digest cj_manifest_key(const cj_request *request);

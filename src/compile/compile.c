@@ -2,7 +2,7 @@
 #include "compile/internal.h"
 
 static const char *why_exact(cj_arena *arena, const cj_unit *unit, const cj_plan *plan) {
-    for (const cj_table *table = plan->tables; table < plan->tables + plan->count; table++) {
+    for (const cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++) {
         const bool forced = cj_facts_of(table->wanted)->needs_length;
         if (unit->ptx.symbols[table->tag].variable.unsized && (forced || table->anchored))
             return cj_format(arena, "\"%s\" cannot move to global memory: %s", table->name,

@@ -1,6 +1,5 @@
 /* Chooses each table's home, and lays the homes out. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "compile/internal.h"
 
@@ -20,11 +19,11 @@ typedef struct planner {
 
 static const char asked_for[] = "this home was asked for";
 
-static size_t padded(const cj_table *table) {
+static size_t padded(const cj_plan_table *table) {
     return cj_align_up(table->bytes, VECTOR_BYTES);
 }
 
-static void settle(cj_table *table, cj_home home, const char *reason) {
+static void assign(cj_plan_table *table, cj_home home, const char *reason) {
     table->home = table->slot_home = home;
     table->has_pointer = table->bound && home == CJ_HOME_GLOBAL;
     table->reason = reason;
@@ -33,16 +32,16 @@ static void settle(cj_table *table, cj_home home, const char *reason) {
 /* The launch's own tables come first and together, so that one copy serves them all. Unbound ones
  * come last, in the order of their tags. */
 static int compare_tables(const void *left, const void *right) {
-    const cj_table *const a = left;
-    const cj_table *const b = right;
+    const cj_plan_table *const a = left;
+    const cj_plan_table *const b = right;
     if (a->bound != b->bound)
         return b->bound - a->bound;
     if (!a->bound)
         return (a->tag > b->tag) - (a->tag < b->tag);
-    return a->stored != b->stored ? a->stored - b->stored : strcmp(a->name, b->name);
+    return a->kept != b->kept ? a->kept - b->kept : strcmp(a->name, b->name);
 }
 
-static size_t slot_alignment(const cj_table *table) {
+static size_t slot_alignment(const cj_plan_table *table) {
     if (table->has_pointer)
         return CJ_POINTER_BYTES;
     return table->home == CJ_HOME_PARAMS ? VECTOR_BYTES : table->alignment;
@@ -51,7 +50,7 @@ static size_t slot_alignment(const cj_table *table) {
 static void lay_out(cj_plan *plan) {
     plan->bank_bytes = 0;
     plan->param_bytes = plan->arg_bytes;
-    for (cj_table *table = plan->tables; table < plan->tables + plan->count; table++) {
+    for (cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++) {
         if (table->slot_home != CJ_HOME_BANK && table->slot_home != CJ_HOME_PARAMS)
             continue;
         size_t *const used =
@@ -70,14 +69,14 @@ static size_t param_room(const cj_plan *plan) {
 /* One that must stay holds back all that are tied to it. */
 static void anchor_tied(cj_plan *plan) {
     bool held = false;
-    for (const cj_table *table = plan->tables; table < plan->tables + plan->count; table++)
+    for (const cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++)
         held |= table->tied && (table->anchored || table->wanted == CJ_HOME_BANK);
-    for (cj_table *table = plan->tables; held && table < plan->tables + plan->count; table++)
+    for (cj_plan_table *table = plan->tables; held && table < plan->tables + plan->count; table++)
         if (table->tied && !table->anchored)
             table->anchored = "a pointer may lead to it or to a table that stays in the bank";
 }
 
-static cj_status settle_forced(cj_table *table) {
+static cj_status assign_forced(cj_plan_table *table) {
     if (table->bound && table->alignment < VECTOR_BYTES)
         table->alignment = VECTOR_BYTES;
     if (table->varies && (table->anchored || cj_facts_of(table->wanted)->needs_length))
@@ -99,9 +98,9 @@ static cj_status settle_forced(cj_table *table) {
             "\"%s\" cannot move to global memory: %s; leave its home on auto, or use bank",
             table->name, table->anchored);
     if (table->wanted == CJ_HOME_BANK || (table->wanted == CJ_HOME_PARAMS && table->bound))
-        settle(table, table->wanted, asked_for);
+        assign(table, table->wanted, asked_for);
     else
-        settle(table, CJ_HOME_AUTO, NULL);
+        assign(table, CJ_HOME_AUTO, NULL);
     return CJ_OK;
 }
 
@@ -115,23 +114,24 @@ static bool take_pointer_room(planner *p) {
     return fits;
 }
 
-static void settle_global(planner *p, cj_table *table, const char *reason) {
-    settle(table, CJ_HOME_GLOBAL, reason);
+static void assign_global(planner *p, cj_plan_table *table, const char *reason) {
+    assign(table, CJ_HOME_GLOBAL, reason);
     if (table->bound)
         table->slot_home = !table->far && take_pointer_room(p) ? CJ_HOME_PARAMS : CJ_HOME_BANK;
 }
 
-static void move_to_global(planner *p, cj_table *table, const char *reason) {
+static void move_to_global(planner *p, cj_plan_table *table, const char *reason) {
     const cj_plan *const plan = p->plan;
-    settle_global(p, table, reason);
-    for (cj_table *other = plan->tables; table->tied && other < plan->tables + plan->count; other++)
+    assign_global(p, table, reason);
+    for (cj_plan_table *other = plan->tables; table->tied && other < plan->tables + plan->count;
+         other++)
         if (other->tied && other->home != CJ_HOME_GLOBAL)
-            settle_global(p, other, "a pointer may lead to it or to a table in global memory");
+            assign_global(p, other, "a pointer may lead to it or to a table in global memory");
 }
 
 /* Constant memory serves a warp one address at a time. Global memory is at worst about half as
  * fast, so it is also the safe home. */
-static const char *reason_for_global(const cj_table *table) {
+static const char *reason_for_global(const cj_plan_table *table) {
     if (table->varies)
         return "each launch gives its length";
     if (table->wanted == CJ_HOME_GLOBAL)
@@ -144,7 +144,7 @@ static const char *reason_for_global(const cj_table *table) {
 }
 
 /* Leaves open only the tables that could go to params. */
-static void place_by_use(planner *p, cj_table *table) {
+static void place_by_use(planner *p, cj_plan_table *table) {
     const char *const reason = reason_for_global(table);
     if (table->home == CJ_HOME_GLOBAL && reason)
         table->reason = reason;
@@ -153,68 +153,68 @@ static void place_by_use(planner *p, cj_table *table) {
     if (reason && !table->anchored)
         move_to_global(p, table, reason);
     else if (reason)
-        settle(table, CJ_HOME_BANK, table->anchored);
+        assign(table, CJ_HOME_BANK, table->anchored);
     else if (!table->bound)
-        settle(table, CJ_HOME_BANK, "nothing is bound, so it keeps its initial value");
+        assign(table, CJ_HOME_BANK, "nothing is bound, so it keeps its initial value");
     else if (table->pinned)
-        settle(table, CJ_HOME_BANK, table->pinned);
+        assign(table, CJ_HOME_BANK, table->pinned);
     else if (table->on_device)
-        settle(table, CJ_HOME_BANK,
+        assign(table, CJ_HOME_BANK,
                "its value is in device memory, so it cannot travel inside the launch");
 }
 
 /* If all the launch's tables can ride in it, it needs no copy. */
 static void place_launch_tables(cj_plan *plan) {
     size_t bytes = 0;
-    for (const cj_table *table = plan->tables; table < plan->tables + plan->count; table++)
-        bytes += table->home == CJ_HOME_AUTO && !table->stored ? padded(table) : 0;
+    for (const cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++)
+        bytes += table->home == CJ_HOME_AUTO && !table->kept ? padded(table) : 0;
     if (bytes > SAVES_COPY_BYTES || bytes > param_room(plan))
         return;
-    for (cj_table *table = plan->tables; table < plan->tables + plan->count; table++)
-        if (table->home == CJ_HOME_AUTO && !table->stored)
-            settle(table, CJ_HOME_PARAMS,
+    for (cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++)
+        if (table->home == CJ_HOME_AUTO && !table->kept)
+            assign(table, CJ_HOME_PARAMS,
                    "the launch's tables are small enough to travel inside it");
     lay_out(plan);
 }
 
 static void place_rest(cj_plan *plan) {
     size_t room = param_room(plan) < FREE_BYTES ? param_room(plan) : FREE_BYTES;
-    for (cj_table *table = plan->tables; table < plan->tables + plan->count; table++) {
+    for (cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++) {
         if (table->home != CJ_HOME_AUTO)
             continue;
         if (padded(table) <= room) {
             room -= padded(table);
-            settle(table, CJ_HOME_PARAMS, "it is small enough to travel inside the launch");
+            assign(table, CJ_HOME_PARAMS, "it is small enough to travel inside the launch");
         } else {
-            settle(table, CJ_HOME_BANK,
-                   table->stored ? "it is stored, so it is copied only when it changes"
-                                 : "the launch's tables are too large to travel inside it");
+            assign(table, CJ_HOME_BANK,
+                   table->kept ? "it is stored, so it is copied only when it changes"
+                               : "the launch's tables are too large to travel inside it");
         }
     }
     lay_out(plan);
 }
 
 static int compare_sizes(const void *left, const void *right) {
-    const cj_table *const a = *(cj_table *const *)left;
-    const cj_table *const b = *(cj_table *const *)right;
+    const cj_plan_table *const a = *(cj_plan_table *const *)left;
+    const cj_plan_table *const b = *(cj_plan_table *const *)right;
     return a->bytes != b->bytes ? (a->bytes < b->bytes) - (a->bytes > b->bytes) : (a > b) - (a < b);
 }
 
 /* Moves the largest tables out until the rest fit. A layout is made only once they might. */
-static void spill_among(cj_plan *plan, cj_table **movable) {
+static void spill_among(cj_plan *plan, cj_plan_table **movable) {
     size_t count = 0;
     size_t widest = CJ_POINTER_BYTES;
-    for (cj_table *table = plan->tables; table < plan->tables + plan->count; table++) {
+    for (cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++) {
         if (table->home == CJ_HOME_BANK && table->wanted != CJ_HOME_BANK && !table->anchored)
             movable[count++] = table;
         if (table->home == CJ_HOME_BANK && table->alignment > widest)
             widest = table->alignment;
     }
-    qsort(movable, count, sizeof(cj_table *), compare_sizes);
+    qsort(movable, count, sizeof(cj_plan_table *), compare_sizes);
     planner p = {plan, false};
     size_t most_freed = 0;
     for (size_t i = 0; i < count && plan->bank_bytes > CJ_BANK_BYTES; i++) {
-        cj_table *const table = movable[i];
+        cj_plan_table *const table = movable[i];
         if (table->home != CJ_HOME_BANK)
             continue;
         move_to_global(&p, table,
@@ -232,7 +232,7 @@ static void spill_among(cj_plan *plan, cj_table **movable) {
 static cj_status spill(cj_plan *plan) {
     if (plan->bank_bytes <= CJ_BANK_BYTES)
         return CJ_OK;
-    cj_table **const movable = calloc(plan->count, sizeof(cj_table *));
+    cj_plan_table **const movable = calloc(plan->count, sizeof(cj_plan_table *));
     if (!movable)
         return cj_fail_memory();
     spill_among(plan, movable);
@@ -245,8 +245,8 @@ static void list_contents(const cj_plan *plan, cj_home home, size_t unlisted) {
     enum { MOST_LISTED = 32 };
     size_t listed = 0;
     size_t others = 0;
-    const cj_table *largest = NULL;
-    for (const cj_table *table = plan->tables; table < plan->tables + plan->count; table++) {
+    const cj_plan_table *largest = NULL;
+    for (const cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++) {
         if (table->slot_home != home)
             continue;
         const size_t bytes = cj_table_slot_bytes(table);
@@ -289,7 +289,7 @@ cj_status cj_plan_homes(cj_plan *plan) {
     qsort(plan->tables, plan->count, sizeof *plan->tables, compare_tables);
     anchor_tied(plan);
     for (size_t i = 0; i < plan->count; i++)
-        CJ_TRY(settle_forced(&plan->tables[i]));
+        CJ_TRY(assign_forced(&plan->tables[i]));
     lay_out(plan);
     planner p = {plan, false};
     for (size_t i = 0; i < plan->count; i++)
@@ -298,7 +298,7 @@ cj_status cj_plan_homes(cj_plan *plan) {
     place_launch_tables(plan);
     place_rest(plan);
     CJ_TRY(spill(plan));
-    for (cj_table *table = plan->tables; table < plan->tables + plan->count; table++)
+    for (cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++)
         if (table->home == CJ_HOME_PARAMS)
             table->alignment = VECTOR_BYTES;
     return check_limits(plan);

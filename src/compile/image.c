@@ -1,12 +1,9 @@
 /* Writes the results of a compile as an image, and checks an image that was read from disk. */
 #include <elf.h>
-#include <string.h>
 
 #include "compile/internal.h"
 
 /* ---- Packing ---- */
-
-/* Writes the results of a compile as an image. */
 
 /* A value falls short of a fixed constant, or of the byte that stands for an empty array. */
 static bool is_staged(const cj_image_constant *constant, const cj_spec_table *table) {
@@ -63,7 +60,7 @@ static cj_image_constant *add_constant(packer *p, uint32_t symbol, const char *n
     return constant;
 }
 
-static const cj_image_constant *add_table(packer *p, const cj_table *table) {
+static const cj_image_constant *add_table(packer *p, const cj_plan_table *table) {
     cj_image_constant *const constant = add_constant(p, table->tag, table->name, table->reason);
     constant->home = table->home;
     constant->offset = (uint32_t)table->offset;
@@ -83,16 +80,16 @@ static const cj_image_constant *add_table(packer *p, const cj_table *table) {
     return constant;
 }
 
-static bool is_variable(const packer *p, const cj_table *table) {
+static bool is_variable(const packer *p, const cj_plan_table *table) {
     return p->unit->ptx.symbols[table->tag].kind == CJ_SYMBOL_GLOBAL;
 }
 
-static bool is_size(const packer *p, const cj_table *table) {
+static bool is_size(const packer *p, const cj_plan_table *table) {
     return p->layout->sizes[table->tag].array != CJ_NONE;
 }
 
 /* Returns its index among the pointers and sizes. */
-static uint32_t add_size(packer *p, const cj_table *table) {
+static uint32_t add_size(packer *p, const cj_plan_table *table) {
     const cj_size_symbol size = p->layout->sizes[table->tag];
     const uint32_t value = p->layout->value_of[size.array];
     p->sizes[p->header.size_count] =
@@ -100,7 +97,7 @@ static uint32_t add_size(packer *p, const cj_table *table) {
     return p->header.pointer_count + p->header.size_count++;
 }
 
-static void add_internal(packer *p, const cj_table *table, uint32_t index) {
+static void add_internal(packer *p, const cj_plan_table *table, uint32_t index) {
     cj_image_constant *const constant = add_constant(p, table->tag, table->name, "");
     constant->value = p->header.value_count + index;
     constant->home = table->slot_home;
@@ -113,7 +110,7 @@ static void add_slots(packer *p, cj_home home, uint32_t *count) {
     const cj_plan *const plan = &p->layout->plan;
     uint32_t next_table = 0;
     uint32_t next_variable = p->header.global_count;
-    for (const cj_table *table = plan->tables; table < plan->tables + plan->count; table++) {
+    for (const cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++) {
         const uint32_t pointer = is_variable(p, table) ? next_variable++ : next_table;
         next_table += table->has_pointer && !is_variable(p, table);
         if (!table->bound || table->slot_home != home)
@@ -133,14 +130,14 @@ static void add_slots(packer *p, cj_home home, uint32_t *count) {
 
 static void add_constants(packer *p) {
     const cj_plan *const plan = &p->layout->plan;
-    for (const cj_table *table = plan->tables; table < plan->tables + plan->count; table++) {
+    for (const cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++) {
         p->header.pointer_count += table->has_pointer;
         p->header.global_count += table->has_pointer && !is_variable(p, table);
     }
     add_slots(p, CJ_HOME_PARAMS, &p->header.param_count);
     add_slots(p, CJ_HOME_BANK, &p->header.upload_count);
     /* Bound tables come first in the plan. */
-    for (const cj_table *table = plan->tables; table < plan->tables + plan->count; table++)
+    for (const cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++)
         if (!is_variable(p, table) && (table->has_pointer || !table->bound))
             (void)add_table(p, table);
     for (uint32_t i = 0; i < p->request->spec->count; i++) {
@@ -202,7 +199,7 @@ static cj_status add_variable(packer *p, uint32_t index, const char *obstacle) {
 static cj_status add_variables(packer *p) {
     const cj_plan *const plan = &p->layout->plan;
     const cj_flow *const flow = &p->layout->flow;
-    for (const cj_table *table = plan->tables; table < plan->tables + plan->count; table++)
+    for (const cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++)
         if (is_variable(p, table))
             CJ_TRY(add_variable(p, table->tag, NULL));
     for (uint32_t i = 0; i < p->unit->ptx.symbol_count; i++) {
@@ -226,7 +223,7 @@ static cj_status check_size(uint64_t bytes) {
 /* A few bytes of PTX can initialise a gigabyte, so these are added up before any is written. */
 static uint64_t initial_bytes(const cj_ptx *ptx, const cj_plan *plan) {
     uint64_t bytes = 0;
-    for (const cj_table *table = plan->tables; table < plan->tables + plan->count; table++)
+    for (const cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++)
         if (table->bound && ptx->symbols[table->tag].variable.initialiser)
             bytes += ptx->symbols[table->tag].variable.bytes;
     return bytes;
@@ -380,7 +377,7 @@ static cj_home home_at(const cj_image *image, uint32_t index) {
 }
 
 static bool has_sound_constants(const cj_image *image, const cj_spec *spec) {
-    const cj_image_constant *const constants = cj_image_at(image, image->constants);
+    const cj_image_constant *const constants = cj_image_constants(image);
     uint64_t param_end = 0;
     uint64_t bank_end = 0;
     uint64_t staged = 0;

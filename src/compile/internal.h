@@ -2,14 +2,12 @@
 #ifndef CJ_COMPILE_INTERNAL_H
 #define CJ_COMPILE_INTERNAL_H
 
-#include <stdbool.h>
-
 #include "compile/compile.h"
 
 /* ---- Probes, and the symbols of a translation ---- */
 
 #define CJ_KERNEL_PROBE "cj_kernel_probe"
-#define CJ_CONSTANT_PROBE "cj_constant_probe_%zu" /* with the value's index */
+#define CJ_CONSTANT_PROBE "cj_constant_probe_%zu" /* with the table's index */
 
 #define CJ_GUESS_NAMESPACE "cj_wrong_guess"
 
@@ -49,12 +47,12 @@ cj_status cj_nvrtc_knows(const cj_target *target, bool *knows);
 /* ---- Choosing each table's home, and laying the homes out ---- */
 
 /* A constant or a __device__ variable that the kernel uses. */
-typedef struct cj_table {
+typedef struct cj_plan_table {
     const char *name;
     size_t bytes;     /* at least 1, unless it varies */
     size_t alignment; /* raised by the plan */
     bool bound;       /* the launch supplies it; if not, it stays as the source declared it */
-    bool stored;      /* its value comes from the program, not the launch */
+    bool kept;        /* its value comes from the program, not the launch */
     bool on_device;   /* its value lies in device memory */
     bool varies;      /* its length is the launch's, so it must be in global memory */
     bool tied;        /* all such tables have one home */
@@ -71,15 +69,15 @@ typedef struct cj_table {
     bool has_pointer; /* its slot holds its address */
     const char *reason;
     size_t offset; /* within `slot_home` */
-} cj_table;
+} cj_plan_table;
 
 /* What it takes in its `slot_home`. */
-static inline size_t cj_table_slot_bytes(const cj_table *table) {
+static inline size_t cj_table_slot_bytes(const cj_plan_table *table) {
     return table->has_pointer ? CJ_POINTER_BYTES : table->bytes;
 }
 
 typedef struct cj_plan {
-    cj_table *tables;
+    cj_plan_table *tables;
     size_t count;
     size_t arg_bytes;   /* taken by the kernel's own parameters */
     size_t param_limit; /* for those and the tables together */
@@ -102,9 +100,9 @@ typedef struct cj_layout {
     size_t placement_count;
 } cj_layout;
 
-static inline cj_placement cj_placement_of(const cj_table *table) {
-    return (cj_placement){table->tag, table->slot_home, table->has_pointer, table->bytes,
-                          table->alignment};
+static inline cj_placement cj_placement_of(const cj_plan_table *table) {
+    return (cj_placement){table->tag,         table->home,  table->slot_home,
+                          table->has_pointer, table->bytes, table->alignment};
 }
 
 /* ---- The steps ---- */

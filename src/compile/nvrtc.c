@@ -1,5 +1,4 @@
 /* One run of NVRTC for a target: its options, its headers, and the process that it runs in. */
-#include <string.h>
 
 #include "compile/internal.h"
 

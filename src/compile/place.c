@@ -22,17 +22,17 @@ static cj_status match_values(const cj_request *request, const cj_unit *unit, ui
     return CJ_OK;
 }
 
-static cj_table *new_table(const cj_request *request, const cj_unit *unit, uint32_t index,
-                           cj_layout *layout) {
+static cj_plan_table *new_table(const cj_request *request, const cj_unit *unit, uint32_t index,
+                                cj_layout *layout) {
     const cj_variable *const variable = &unit->ptx.symbols[index].variable;
     const cj_use *const use = &layout->flow.uses[index];
-    cj_table *const table = &layout->plan.tables[layout->plan.count++];
-    *table = (cj_table){.bytes = variable->bytes,
-                        .alignment = variable->alignment,
-                        .tied = use->tied,
-                        .far = use->in_function || request->spec->bank_only,
-                        .pinned = cj_pin_reason(use->pin),
-                        .tag = index};
+    cj_plan_table *const table = &layout->plan.tables[layout->plan.count++];
+    *table = (cj_plan_table){.bytes = variable->bytes,
+                             .alignment = variable->alignment,
+                             .tied = use->tied,
+                             .far = use->in_function || request->spec->bank_only,
+                             .pinned = cj_pin_reason(use->pin),
+                             .tag = index};
     return table;
 }
 
@@ -42,9 +42,9 @@ static void add_variable(cj_arena *arena, const cj_request *request, const cj_un
     const cj_symbol *const symbol = &unit->ptx.symbols[index];
     if (!cj_is_program_variable(symbol) || cj_variable_obstacle(symbol, &layout->flow.uses[index]))
         return;
-    cj_table *const table = new_table(request, unit, index, layout);
+    cj_plan_table *const table = new_table(request, unit, index, layout);
     table->name = cj_symbol_label(arena, symbol);
-    table->bound = table->stored = true;
+    table->bound = table->kept = true;
     table->wanted = CJ_HOME_GLOBAL;
 }
 
@@ -68,7 +68,7 @@ static cj_status add_size(cj_arena *arena, const cj_request *request, const cj_u
                        "kernel \"%s\" reads constant \"%s\" by rows, but its value is a plain "
                        "array; bind it with CJ_RAGGED",
                        request->kernel, name);
-    cj_table *const table = new_table(request, unit, index, layout);
+    cj_plan_table *const table = new_table(request, unit, index, layout);
     table->name = cj_format(arena, "%s (size %d)", name, (int)size.kind);
     table->bound = true;
     table->reads = CJ_READS_UNIFORM;
@@ -80,7 +80,7 @@ static cj_status add_constant(cj_arena *arena, const cj_request *request, const 
                               uint32_t index, cj_reads reads, cj_layout *layout) {
     const cj_symbol *const symbol = &unit->ptx.symbols[index];
     const cj_use *const use = &layout->flow.uses[index];
-    cj_table *const table = new_table(request, unit, index, layout);
+    cj_plan_table *const table = new_table(request, unit, index, layout);
     table->reads = reads;
     if (layout->value_of[index] == CJ_NONE) {
         table->wanted = request->spec->bank_only ? CJ_HOME_BANK : (cj_home)request->spec->home;
@@ -91,7 +91,7 @@ static cj_status add_constant(cj_arena *arena, const cj_request *request, const 
     const cj_spec_table *const given = &request->spec->tables[layout->value_of[index]];
     table->name = request->names[layout->value_of[index]];
     table->bound = true;
-    table->stored = given->kept;
+    table->kept = given->kept;
     table->wanted = (cj_home)given->home;
     table->on_device = given->on_device;
     table->anchored = cj_pointer_obstacle(symbol, use);
@@ -164,13 +164,13 @@ static cj_status check_stand_in(cj_arena *arena, const cj_request *request, cons
 cj_status cj_place_tables(cj_arena *arena, const cj_request *request, const cj_unit *unit,
                           cj_layout *layout) {
     const cj_ptx *const ptx = &unit->ptx;
-    *layout =
-        (cj_layout){.value_of = cj_arena_alloc(arena, ptx->symbol_count, sizeof(uint32_t)),
-                    .plan = {.tables = cj_arena_alloc(arena, ptx->symbol_count, sizeof(cj_table)),
-                             .arg_bytes = ptx->symbols[unit->probes.kernel].function.param_bytes,
-                             .param_limit = cj_param_limit(request->target->arch, ptx->version,
-                                                           request->target->driver_version)},
-                    .placements = cj_arena_alloc(arena, ptx->symbol_count, sizeof(cj_placement))};
+    *layout = (cj_layout){
+        .value_of = cj_arena_alloc(arena, ptx->symbol_count, sizeof(uint32_t)),
+        .plan = {.tables = cj_arena_alloc(arena, ptx->symbol_count, sizeof(cj_plan_table)),
+                 .arg_bytes = ptx->symbols[unit->probes.kernel].function.param_bytes,
+                 .param_limit = cj_param_limit(request->target->arch, ptx->version,
+                                               request->target->driver_version)},
+        .placements = cj_arena_alloc(arena, ptx->symbol_count, sizeof(cj_placement))};
     if (!layout->value_of || !layout->plan.tables || !layout->placements)
         return cj_fail_memory();
     CJ_TRY(match_values(request, unit, layout->value_of));
@@ -184,7 +184,7 @@ cj_status cj_place_tables(cj_arena *arena, const cj_request *request, const cj_u
         CJ_TRY(check_stand_in(arena, request, unit, layout));
 
     CJ_TRY(cj_plan_homes(&layout->plan));
-    for (const cj_table *table = layout->plan.tables;
+    for (const cj_plan_table *table = layout->plan.tables;
          table < layout->plan.tables + layout->plan.count; table++)
         if (table->bound || table->home == CJ_HOME_GLOBAL)
             layout->placements[layout->placement_count++] = cj_placement_of(table);

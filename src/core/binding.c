@@ -1,10 +1,13 @@
 /* From the caller's bindings to values, and from those to the bytes that a launch sees. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/core.h"
 
 /* ---- Ragged bindings, in either form ---- */
+
+static bool is_ragged(const cj_binding *binding) {
+    return binding->form == CJ_FORM_ROWS || binding->form == CJ_FORM_OFFSETS;
+}
 
 /* A negative one comes out above every limit. */
 static inline uint64_t extent(const cj_binding *binding, size_t index) {
@@ -176,7 +179,7 @@ static cj_status read_binding(const cj_binding *binding, bool sizes_only, cj_val
                         .data = binding->data,
                         .element = {binding->element_size, binding->kind},
                         .home = binding->home,
-                        .ragged = cj_is_ragged(binding),
+                        .ragged = is_ragged(binding),
                         .on_device = binding->memory == CJ_MEMORY_DEVICE,
                         .scalar = binding->form == CJ_FORM_SCALAR};
     size_t count = binding->count;
@@ -212,32 +215,27 @@ bool cj_measure_binding(const cj_binding *binding, uint64_t *measure) {
         return false;
     if (binding->form == CJ_FORM_SCALAR)
         return read_scalar(binding, measure) == CJ_OK;
-    const bool valid = cj_is_ragged(binding) && count_elements(binding, false, &elements) == CJ_OK;
+    const bool valid = is_ragged(binding) && count_elements(binding, false, &elements) == CJ_OK;
     *measure = elements;
     return valid;
 }
 
-static int order(const cj_value *a, const cj_value *b, cj_sort_key key) {
-    return key == CJ_BY_NAME ? strcmp(a->name, b->name) : (a->id > b->id) - (a->id < b->id);
-}
-
-static int compare_values(const void *left, const void *right, void *key) {
+static int compare_values(const void *left, const void *right) {
     const cj_value *const a = left;
     const cj_value *const b = right;
-    const int by_key = order(a, b, *(const cj_sort_key *)key);
-    return by_key != 0 ? by_key : (int)a->origin - (int)b->origin;
+    return a->id != b->id ? (a->id > b->id) - (a->id < b->id) : (int)a->origin - (int)b->origin;
 }
 
 /* By insertion, as qsort may allocate. Only a list that would make that slow goes to it first. */
-cj_status cj_sort_values(cj_value *values, size_t *count, cj_sort_key key) {
+cj_status cj_sort_values(cj_value *values, size_t *count) {
     enum { SHORT_LIST = 256 };
     if (*count > SHORT_LIST)
-        qsort_r(values, *count, sizeof *values, compare_values, &key);
+        qsort(values, *count, sizeof *values, compare_values);
     size_t kept = 0;
     for (size_t i = 0; i < *count; i++) {
         const cj_value value = values[i];
         size_t at = kept;
-        while (at > 0 && order(&values[at - 1], &value, key) > 0)
+        while (at > 0 && values[at - 1].id > value.id)
             at--;
         if (at > 0 && values[at - 1].id == value.id) {
             if (values[at - 1].origin == value.origin)

@@ -3,8 +3,6 @@
 #ifndef CJ_CORE_H
 #define CJ_CORE_H
 
-#include <stdbool.h>
-
 #include "base/base.h"
 
 /* ---- Values, the types that a kernel gives them, and whether the two agree ---- */
@@ -118,17 +116,11 @@ cj_status cj_read_bindings(const cj_binding *bindings, size_t count, cj_origin o
  * elements, or its bits. False if the binding is not valid. */
 bool cj_measure_binding(const cj_binding *binding, uint64_t *measure);
 
-/* Stored values go by id. A spec's go by name, as ids differ between processes. */
-typedef enum cj_sort_key { CJ_BY_ID, CJ_BY_NAME } cj_sort_key;
-
-/* Of one constant's values it keeps the one that came first. Two from one origin are an error. */
-cj_status cj_sort_values(cj_value *values, size_t *count, cj_sort_key key);
+/* Sorts by id, and of one name keeps the value that came first. Two from one origin are an error.
+ */
+cj_status cj_sort_values(cj_value *values, size_t *count);
 
 enum { CJ_MAX_ROWS = 1 << 24 };
-
-static inline bool cj_is_ragged(const cj_binding *binding) {
-    return binding->form == CJ_FORM_ROWS || binding->form == CJ_FORM_OFFSETS;
-}
 
 const void *cj_ragged_row(const cj_binding *binding, size_t row);
 /* For CJ_FORM_OFFSETS: the number of elements before a row, or before the end. */
@@ -219,7 +211,7 @@ static inline uint32_t cj_exact_bytes(const cj_spec_table *table) {
  * change here is a new format.
  *
  * A launch has a payload for each of its values, then for the address of each of its tables in
- * global memory, then for that of each shared variable, and last for each size. */
+ * global memory, then for that of each variable that the program keeps, and last for each size. */
 typedef struct cj_image_constant {
     uint32_t name, symbol, declaration, reason; /* strings */
     uint32_t value;  /* its index among the launch's payloads, or CJ_NONE if unbound */
@@ -241,7 +233,7 @@ typedef struct cj_image_constant {
 typedef struct cj_image_variable {
     uint32_t name;     /* as the source spells it, if that is known */
     uint32_t key;      /* the same in all of a program's variants */
-    uint32_t obstacle; /* why it cannot be shared, or 0 */
+    uint32_t obstacle; /* why the program cannot keep it, or 0 */
     uint32_t bytes;
     uint32_t initial;  /* or 0 for zeros */
     uint32_t writable; /* the kernel may write it */
@@ -265,19 +257,22 @@ typedef struct cj_image {
     /* cj_image_constant. First come those in params, then those that are uploaded to the bank, each
      * in layout order; then the bound ones in global memory, the unbound, and last the unused. */
     uint32_t constants, constant_count, param_count, upload_count, global_count;
-    uint32_t pointer_count; /* those in global memory, and the shared variables */
+    uint32_t pointer_count; /* those in global memory, and the program's variables */
     uint32_t staged_bytes;  /* the parameters whose values may need padding or packing, together */
     uint32_t upload_bytes;  /* the start of the bank, which bound constants take */
     uint32_t bank_bytes, param_bytes;
     uint32_t value_count;
     uint32_t sizes, size_count;         /* cj_image_size */
     uint32_t extra_count;               /* pointers and sizes */
-    uint32_t variables, variable_count; /* cj_image_variable; the shared ones come first */
-
+    uint32_t variables, variable_count; /* cj_image_variable; the program's come first */
 } cj_image;
 
 static inline const void *cj_image_at(const cj_image *image, uint32_t offset) {
     return (const char *)image + offset;
+}
+
+static inline const cj_image_constant *cj_image_constants(const cj_image *image) {
+    return cj_image_at(image, image->constants);
 }
 
 /* What a value takes in global memory. */
@@ -291,7 +286,7 @@ static inline uint64_t cj_tail_hash(const cj_image_constant *constant, const cj_
 }
 
 static inline const cj_image_constant *cj_image_globals(const cj_image *image) {
-    const cj_image_constant *const constants = cj_image_at(image, image->constants);
+    const cj_image_constant *const constants = cj_image_constants(image);
     return constants + image->param_count + image->upload_count;
 }
 

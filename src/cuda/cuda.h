@@ -5,9 +5,6 @@
 #include <cuda.h>
 #include <limits.h>
 #include <nvrtc.h>
-#include <pthread.h>
-#include <stdbool.h>
-#include <stdint.h>
 
 #include "base/base.h"
 

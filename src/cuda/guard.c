@@ -1,8 +1,6 @@
 /* Calls into NVIDIA's compilers, which need a large stack and disturb signal handlers. */
 #include <signal.h>
-#include <stdbool.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "cuda/internal.h"
 

@@ -1,9 +1,7 @@
 /* Opens and runs NVRTC. */
 #include <dlfcn.h>
 #include <errno.h>
-#include <stdbool.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "cuda/internal.h"
 

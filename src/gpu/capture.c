@@ -4,12 +4,12 @@
 
 #include "gpu/internal.h"
 
-typedef struct cj_kept {
-    LIST_ENTRY(cj_kept) link;
+typedef struct cj_held {
+    LIST_ENTRY(cj_held) link;
     size_t users;
     uint64_t generation, tail; /* a generation of 0 is a launch's own, which is not listed */
     cj_buffer *buffer;
-} cj_kept;
+} cj_held;
 
 typedef enum hold_status { HELD, RELEASED, ABANDONED } hold_status;
 
@@ -20,7 +20,7 @@ typedef struct cj_hold {
     cj_module *module;
     cj_variable_set *variables;
     size_t kept_count;
-    cj_kept *kept[];
+    cj_held *kept[];
 } cj_hold;
 
 /* Of all engines, since a graph may outlive its own. While it stands still, there is nothing to
@@ -39,7 +39,7 @@ static void CUDA_CB on_release(void *user) {
     releases++;
 }
 
-static void release_kept(cj_gpu *gpu, cj_kept *kept) {
+static void release_kept(cj_gpu *gpu, cj_held *kept) {
     if (--kept->users > 0)
         return;
     if (kept->generation != 0)
@@ -146,7 +146,7 @@ static cj_status keep_table(const filling *f, const cj_image_constant *table,
     const cj_payload *const value = &f->capture->values[table->value];
     const size_t bytes = cj_global_bytes(table, value);
     const uint64_t tail = cj_tail_hash(table, value);
-    cj_kept *kept = value->generation != 0 ? LIST_FIRST(&f->captures->kept) : NULL;
+    cj_held *kept = value->generation != 0 ? LIST_FIRST(&f->captures->kept) : NULL;
     while (kept && (kept->generation != value->generation || kept->tail != tail ||
                     kept->buffer->bytes != bytes))
         kept = LIST_NEXT(kept, link);
@@ -194,7 +194,7 @@ static cj_status prepare(cj_gpu *gpu, cj_captures *captures, cj_capture *capture
     collect(gpu, captures);
     if (needs_storage)
         cj_gpu_drain(gpu);
-    cj_hold *const hold = calloc(1, sizeof *hold + image->global_count * sizeof(cj_kept *));
+    cj_hold *const hold = calloc(1, sizeof *hold + image->global_count * sizeof(cj_held *));
     if (!hold)
         return cj_fail_memory();
     LIST_INSERT_HEAD(&captures->holds, hold, link);

@@ -2,9 +2,6 @@
 #ifndef CJ_GPU_H
 #define CJ_GPU_H
 
-#include <pthread.h>
-#include <stdatomic.h>
-
 #include "core/core.h"
 #include "cuda/cuda.h"
 
@@ -140,8 +137,8 @@ void cj_runnable_retire(cj_gpu *gpu, cj_runnable *runnable);
 
 /* Loads the module that launches on this stream will use. */
 cj_status cj_preload(cj_gpu *gpu, cj_runnable *runnable, unsigned long long stream_id);
-cj_status cj_measure_occupancy(cj_gpu *gpu, cj_runnable *runnable, const cj_launch_desc *desc,
-                               cj_occupancy *occupancy);
+cj_status cj_query_occupancy(cj_gpu *gpu, cj_runnable *runnable, const cj_launch_desc *desc,
+                             cj_occupancy *occupancy);
 
 /* Sends the values to their homes, and queues the kernel. They and the arguments have been checked
  * against the image. */

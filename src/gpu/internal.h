@@ -2,7 +2,6 @@
 #ifndef CJ_GPU_INTERNAL_H
 #define CJ_GPU_INTERNAL_H
 
-#include <pthread.h>
 #include <sys/queue.h>
 
 #include "gpu/gpu.h"
@@ -141,7 +140,7 @@ static inline bool cj_slot_holds(const cj_bank_slot *slot, const cj_payload *val
 /* Whether the bank holds all these values already. The caller holds the lock. */
 static inline bool cj_module_is_current(const cj_module *module, const cj_image *image,
                                         const cj_payload *values) {
-    const cj_image_constant *const constants = cj_image_at(image, image->constants);
+    const cj_image_constant *const constants = cj_image_constants(image);
     for (uint32_t i = image->param_count; i < image->param_count + image->upload_count; i++)
         if (!cj_slot_holds(&module->slots[i], &values[constants[i].value]))
             return false;
@@ -258,7 +257,7 @@ cj_status cj_resident_address(cj_residents *residents, const cj_visitor *visitor
 typedef struct cj_captures {
     pthread_mutex_t lock; /* for the rest, and held while a capture is prepared */
     LIST_HEAD(, cj_hold) holds;
-    LIST_HEAD(, cj_kept) kept; /* stored values, which captures share */
+    LIST_HEAD(, cj_held) kept; /* stored values, which captures share */
     uint64_t releases_seen;
 } cj_captures;
 

@@ -1,6 +1,5 @@
 /* Device memory, and copies to and from it. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "gpu/internal.h"
 

@@ -1,6 +1,5 @@
 /* Loads images as modules, and fills their banks. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "gpu/internal.h"
 
@@ -18,7 +17,7 @@ static void destroy(cj_gpu *gpu, cj_retiree *retiree, bool on_gpu) {
 }
 
 static cj_status find_constants(const cj_driver *cu, const cj_image *image, cj_module *module) {
-    const cj_image_constant *const constants = cj_image_at(image, image->constants);
+    const cj_image_constant *const constants = cj_image_constants(image);
     CUdeviceptr base = 0;
     module->packed = true;
     for (uint32_t i = 0; i < image->constant_count; i++) {
@@ -109,7 +108,7 @@ static cj_status send(cj_gpu *gpu, cj_module *module, const cj_image_constant *c
 
 static cj_status send_stale(cj_gpu *gpu, cj_module *module, const cj_image *image,
                             const cj_payload *values, cj_streams streams) {
-    const cj_image_constant *const constants = cj_image_at(image, image->constants);
+    const cj_image_constant *const constants = cj_image_constants(image);
     uint32_t first = CJ_NONE;
     uint32_t last = CJ_NONE;
     for (uint32_t i = image->param_count; i < image->param_count + image->upload_count; i++) {
@@ -141,7 +140,7 @@ cj_status cj_module_upload(cj_gpu *gpu, cj_module *module, const cj_image *image
     return status;
 }
 
-static uint32_t measure(const cj_image_size *size, const cj_payload *value) {
+static uint32_t size_from(const cj_image_size *size, const cj_payload *value) {
     const uint32_t bytes = value->bytes - value->extra;
     if (size->kind == CJ_SIZE_LENGTH)
         return bytes / size->element_bytes;
@@ -153,7 +152,7 @@ void cj_add_extras(const cj_image *image, const cj_payload *values, CUdeviceptr 
     const cj_image_size *const sizes = cj_image_at(image, image->sizes);
     memcpy(all, values, image->value_count * sizeof *all);
     for (uint32_t i = 0; i < image->size_count; i++)
-        extras[image->pointer_count + i] = measure(&sizes[i], &values[sizes[i].value]);
+        extras[image->pointer_count + i] = size_from(&sizes[i], &values[sizes[i].value]);
     /* Its value serves as its generation, so each is sent to a bank only when it changes. A size is
      * the low half of its word. */
     for (uint32_t i = 0; i < image->extra_count; i++)
@@ -172,6 +171,7 @@ cj_status cj_module_prepare(cj_gpu *gpu, const cj_runnable *runnable, const cj_p
     const cj_image *const image = runnable->image;
     cj_payload all[image->value_count + image->extra_count + 1];
     CUdeviceptr extras[image->extra_count + 1];
+    memset(extras, 0, sizeof extras);
     cj_variable_addresses(runnable, extras);
     cj_add_extras(image, values, extras, all);
     bool pushed = false;

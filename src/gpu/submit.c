@@ -85,8 +85,8 @@ __attribute__((cold)) static cj_status fail_launch(const cj_gpu *gpu, const cj_m
     return status;
 }
 
-static cj_status measure(const cj_gpu *gpu, cj_module *module, const cj_launch_desc *desc,
-                         cj_occupancy *occupancy) {
+static cj_status query_occupancy(const cj_gpu *gpu, cj_module *module, const cj_launch_desc *desc,
+                                 cj_occupancy *occupancy) {
     const cj_driver *const cu = gpu->cu;
     int threads = (int)threads_in(desc->block);
     int blocks = 0;
@@ -104,8 +104,8 @@ static cj_status measure(const cj_gpu *gpu, cj_module *module, const cj_launch_d
     return CJ_OK;
 }
 
-cj_status cj_measure_occupancy(cj_gpu *gpu, cj_runnable *runnable, const cj_launch_desc *desc,
-                               cj_occupancy *occupancy) {
+cj_status cj_query_occupancy(cj_gpu *gpu, cj_runnable *runnable, const cj_launch_desc *desc,
+                             cj_occupancy *occupancy) {
     if (!gpu->cu->cuOccupancyMaxPotentialBlockSize ||
         !gpu->cu->cuOccupancyMaxActiveBlocksPerMultiprocessor)
         return cj_driver_lacks(gpu->cu, "the occupancy functions", "suggest a block size");
@@ -117,7 +117,7 @@ cj_status cj_measure_occupancy(cj_gpu *gpu, cj_runnable *runnable, const cj_laun
     CJ_TRY(cj_gpu_enter(gpu, &pushed));
     cj_status status = cj_pool_load(gpu, &runnable->pool, image, cj_pool_key(image, id), &module);
     if (status == CJ_OK)
-        status = measure(gpu, module, desc, occupancy);
+        status = query_occupancy(gpu, module, desc, occupancy);
     cj_gpu_leave(gpu, pushed);
     return status;
 }
@@ -139,7 +139,7 @@ __attribute__((always_inline)) static inline cj_status launch_from(const submiss
     const cj_launch_desc *const desc = s->desc;
     const size_t arg_count = s->image->arg_count;
     const size_t param_count = s->image->param_count;
-    const cj_image_constant *const constants = cj_image_at(s->image, s->image->constants);
+    const cj_image_constant *const constants = cj_image_constants(s->image);
     union {
         const void *given;
         void *taken; /* the driver only reads through it */
@@ -168,7 +168,7 @@ __attribute__((always_inline)) static inline cj_status launch_from(const submiss
 
 /* Pads short values and packs ragged ones. */
 __attribute__((noinline)) static cj_status launch_staged(const submission *s) {
-    const cj_image_constant *const constants = cj_image_at(s->image, s->image->constants);
+    const cj_image_constant *const constants = cj_image_constants(s->image);
     unsigned char room[s->image->staged_bytes];
     const void *staged[s->image->param_count];
     for (size_t i = 0, used = 0; i < s->image->param_count; i++) {

@@ -1,7 +1,5 @@
 /* The storage of one program's __device__ variables. All its modules are given these addresses. */
-#include <pthread.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "gpu/internal.h"
 

@@ -8,7 +8,7 @@ typedef struct owned_report {
     cj_arena arena;
 } owned_report;
 
-/* An image has no type for a constant that was not bound. Gives 0 if it has no name to ask by. */
+/* An image has no type for a constant that was not tables. Gives 0 if it has no name to ask by. */
 static size_t element_bytes(cj_program *program, const cj_image *image,
                             const cj_image_constant *constant) {
     if (constant->value != CJ_NONE)
@@ -41,7 +41,7 @@ static cj_constant_report describe(cj_program *program, const cj_image *image,
 
 static cj_status list_constants(owned_report *owned, cj_program *program, const cj_request *request,
                                 const cj_image *image) {
-    const cj_image_constant *const constants = cj_image_at(image, image->constants);
+    const cj_image_constant *const constants = cj_image_constants(image);
     cj_constant_report *const lines =
         cj_arena_alloc(&owned->arena, image->constant_count, sizeof *lines);
     const char **const symbols =
@@ -61,12 +61,12 @@ static cj_status list_constants(owned_report *owned, cj_program *program, const 
     return cj_locate_reads(&owned->arena, request, symbols, lines, count);
 }
 
-static cj_status fill_report(owned_report *owned, cj_kernel *kernel, const cj_bound *bound) {
+static cj_status fill_report(owned_report *owned, cj_kernel *kernel, const cj_tables *tables) {
     cj_arena *const arena = &owned->arena;
-    const bool any_length = cj_spec_is_any_length(bound->spec);
+    const bool any_length = cj_spec_is_any_length(tables->spec);
     cj_request request;
     cj_built built = {0};
-    CJ_TRY(cj_program_request(arena, kernel->program, kernel->name, bound->spec, bound->values,
+    CJ_TRY(cj_program_request(arena, kernel->program, kernel->name, tables->spec, tables->values,
                               &request));
     request.for_report = true;
     CJ_TRY(cj_compile(arena, &request, &built));
@@ -93,13 +93,11 @@ static cj_status fill_report(owned_report *owned, cj_kernel *kernel, const cj_bo
 
 /* Under adaptive sizing it is the exact variant, where a hot shape ends up, that is of interest. */
 static cj_status explain(owned_report *owned, const cj_call *call) {
-    cj_bound bound = CJ_BOUND(call, .sizes_only = true);
-    CJ_TRY(cj_bind(call, &bound));
-    if (call->kernel->program->sizing == CJ_SIZING_ADAPTIVE)
-        cj_choose_exact(call->kernel, &bound);
-    else
-        cj_choose(call->kernel, &bound);
-    return fill_report(owned, call->kernel, &bound);
+    const bool adaptive = call->kernel->program->sizing == CJ_SIZING_ADAPTIVE;
+    cj_tables tables = CJ_TABLES(call, .sizes_only = true, .exact_only = adaptive);
+    CJ_TRY(cj_bind(call, &tables));
+    cj_choose(call->kernel, &tables);
+    return fill_report(owned, call->kernel, &tables);
 }
 
 cj_status cj_report_new(cj_kernel *kernel, const cj_binding *bindings, size_t count,

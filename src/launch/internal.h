@@ -9,8 +9,8 @@ typedef struct cj_call {
     cj_kernel *kernel;
     const cj_binding *bindings;
     size_t binding_count;
-    const cj_stored *set; /* the call's .values */
-    cj_stored *stored;    /* the program's */
+    const cj_kept *set; /* the call's .values */
+    cj_kept *stored;    /* the program's */
 } cj_call;
 
 /* It holds the stored values of this moment, until cj_call_end(). */
@@ -21,47 +21,47 @@ static inline cj_call cj_call_begin(cj_kernel *kernel, const cj_binding *binding
 }
 
 static inline void cj_call_end(const cj_call *call) {
-    cj_stored_release(call->stored);
+    cj_kept_release(call->stored);
 }
 
 /* The most tables that it can have. */
 static inline size_t cj_call_capacity(const cj_call *call) {
-    return call->binding_count + cj_stored_count(call->set) + cj_stored_count(call->stored);
+    return call->binding_count + cj_kept_count(call->set) + cj_kept_count(call->stored);
 }
 
 /* ---- Bind, choose and get ---- */
 
 /* A call's tables, and their spec. */
-typedef struct cj_bound {
-    cj_value *values; /* by name */
+typedef struct cj_tables {
+    cj_value *values; /* by id */
     cj_spec *spec;
     bool sizes_only; /* bindings may lack data, and element sizes too */
     bool ready_only; /* fail with CJ_ERROR_NOT_READY rather than compile or wait */
+    bool exact_only; /* whatever the sizing */
     size_t count;
     size_t from_set; /* the set's names that the program was known to have */
-} cj_bound;
+} cj_tables;
 
 /* An empty one, with room for the call until the calling function returns. Its flags may follow. */
-#define CJ_BOUND(call, ...)                                                            \
-    ((cj_bound){.values = __builtin_alloca(cj_call_capacity(call) * sizeof(cj_value)), \
-                .spec = CJ_SPEC_ON_STACK(cj_call_capacity(call)),                      \
-                __VA_ARGS__})
+#define CJ_TABLES(call, ...)                                                                  \
+    ((cj_tables){.values = __builtin_alloca((cj_call_capacity(call) + 1) * sizeof(cj_value)), \
+                 .spec = CJ_SPEC_ON_STACK(cj_call_capacity(call)),                            \
+                 __VA_ARGS__})
 
 /* Reads, identifies and merges the call's values, and gives each its home. */
-cj_status cj_bind(const cj_call *call, cj_bound *bound);
+cj_status cj_bind(const cj_call *call, cj_tables *tables);
 
-static inline void cj_list_payloads(const cj_bound *bound, cj_payload *payloads) {
-    for (size_t i = 0; i < bound->count; i++)
-        payloads[i] = cj_payload_of(&bound->values[i]);
+static inline void cj_list_payloads(const cj_tables *tables, cj_payload *payloads) {
+    for (size_t i = 0; i < tables->count; i++)
+        payloads[i] = cj_payload_of(&tables->values[i]);
 }
 
 /* Writes the spec that the program's sizing asks for first. */
-void cj_choose(const cj_kernel *kernel, cj_bound *bound);
-void cj_choose_exact(const cj_kernel *kernel, cj_bound *bound);
+void cj_choose(const cj_kernel *kernel, cj_tables *tables);
 
 /* Gives a reference to the spec's variant, or null on failure. It binds and chooses again if the
  * build shows more of the set's names, or that adaptive sizing must do with an exact variant. */
-cj_status cj_get(const cj_call *call, cj_bound *bound, cj_variant **variant);
+cj_status cj_get(const cj_call *call, cj_tables *tables, cj_variant **variant);
 
 /* ---- Remembered calls ---- */
 
@@ -74,10 +74,10 @@ typedef struct cj_call_key {
 
 /* Fills in the rest of the key. `measures` has room for each binding. False if a binding is not
  * valid. */
-static inline bool cj_measure_call(cj_call_key *key, uint64_t *measures) {
+static inline bool cj_hash_call(cj_call_key *key, uint64_t *measures) {
     static const uint64_t spread = 0x9E3779B97F4A7C15; /* 2^64 over the golden ratio */
     const cj_call *const call = &key->call;
-    uint64_t hash = call->kernel->id + cj_stored_shape(call->set) + cj_stored_shape(call->stored);
+    uint64_t hash = call->kernel->id + cj_kept_shape(call->set) + cj_kept_shape(call->stored);
     for (size_t i = 0; i < call->binding_count; i++) {
         hash = hash * spread + call->bindings[i].count;
         if (call->bindings[i].form == CJ_FORM_ARRAY)
@@ -93,7 +93,7 @@ static inline bool cj_measure_call(cj_call_key *key, uint64_t *measures) {
 
 /* Notes that the call, bound so, passed the checks of a variant that the caller holds. */
 void cj_remember(cj_variants *variants, cj_variant *variant, const cj_call_key *key,
-                 const cj_bound *bound);
+                 const cj_tables *tables);
 
 /* These give a reference to the variant that remembers such a call, and its payloads; or null. */
 cj_variant *cj_recall_exact(cj_variants *variants, const cj_call_key *key, cj_payload *payloads);

@@ -5,9 +5,9 @@
 /* The call binds as it did for the any-length variant, unless the program has learnt a name since.
  */
 static void remember_winner(cj_engine *engine, const cj_call_key *key, cj_variant *winner) {
-    cj_bound bound = CJ_BOUND(&key->call, .ready_only = true);
-    if (cj_bind(&key->call, &bound) == CJ_OK && bound.count == winner->spec->count)
-        cj_remember(&engine->variants, winner, key, &bound);
+    cj_tables tables = CJ_TABLES(&key->call, .ready_only = true);
+    if (cj_bind(&key->call, &tables) == CJ_OK && tables.count == winner->spec->count)
+        cj_remember(&engine->variants, winner, key, &tables);
 }
 
 static cj_status submit_candidate(cj_engine *engine, const cj_call_key *key,
@@ -62,7 +62,7 @@ __attribute__((hot)) cj_status cj_kernel_launch(cj_kernel *kernel, const cj_laun
     key.call = cj_call_begin(kernel, desc->consts, desc->const_count, desc->values);
     uint64_t measures[desc->const_count + 1];
     cj_payload payloads[cj_call_capacity(&key.call) + 1];
-    const bool may_recall = desc->grid.x > 0 && cj_measure_call(&key, measures);
+    const bool may_recall = desc->grid.x > 0 && cj_hash_call(&key, measures);
     cj_status status = CJ_OK;
 
     cj_variant *variant = may_recall ? cj_recall_exact(&engine->variants, &key, payloads) : NULL;
@@ -77,15 +77,15 @@ __attribute__((hot)) cj_status cj_kernel_launch(cj_kernel *kernel, const cj_laun
                   ? cj_recall_any(&engine->variants, &key, payloads)
                   : NULL;
     if (!variant) {
-        cj_bound bound = CJ_BOUND(&key.call, .ready_only = engine->backend.gpu.frozen);
+        cj_tables tables = CJ_TABLES(&key.call, .ready_only = engine->backend.gpu.frozen);
         if ((status = cj_need_gpu(&engine->backend)) != CJ_OK ||
-            (status = cj_bind(&key.call, &bound)) != CJ_OK || desc->grid.x == 0)
+            (status = cj_bind(&key.call, &tables)) != CJ_OK || desc->grid.x == 0)
             goto out;
-        cj_choose(kernel, &bound);
-        if ((status = cj_get(&key.call, &bound, &variant)) != CJ_OK)
+        cj_choose(kernel, &tables);
+        if ((status = cj_get(&key.call, &tables, &variant)) != CJ_OK)
             goto out;
-        cj_remember(&engine->variants, variant, &key, &bound);
-        cj_list_payloads(&bound, payloads);
+        cj_remember(&engine->variants, variant, &key, &tables);
+        cj_list_payloads(&tables, payloads);
     }
     const bool advised = variant->any_length && sizing == CJ_SIZING_ADAPTIVE;
     status = run(engine, variant, desc, payloads, advised ? &key : NULL);

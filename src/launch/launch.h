@@ -1,5 +1,5 @@
-/* What can be done with a kernel: launch, warm, measure, prepare and explain it. The descriptions'
- * own fields have been checked, but not their arguments or bindings. */
+/* What can be done with a kernel: launch, warm, prepare and explain it, and find its occupancy. The
+ * descriptions' own fields have been checked, but not their arguments or bindings. */
 #ifndef CJ_LAUNCH_H
 #define CJ_LAUNCH_H
 
@@ -14,13 +14,16 @@ struct cj_engine {
     _Atomic(struct cj_failure *) failure;
 };
 
+size_t cj_remembered_bytes(size_t tables);
+
 cj_status cj_kernel_launch(cj_kernel *kernel, const cj_launch_desc *desc);
 
 cj_status cj_kernel_warm(cj_kernel *kernel, const cj_warm_desc *desc);
 /* Waits for the engine's background work, and reports the first warm-up that failed there. */
 cj_status cj_engine_finish(cj_engine *engine);
 
-cj_status cj_kernel_measure(cj_kernel *kernel, const cj_launch_desc *desc, cj_occupancy *occupancy);
+cj_status cj_kernel_find_occupancy(cj_kernel *kernel, const cj_launch_desc *desc,
+                                   cj_occupancy *occupancy);
 
 /* Gives a variant, and a module of it that is the caller's own. The caller releases both, even
  * after a failure. */

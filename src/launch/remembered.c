@@ -1,7 +1,5 @@
 /* Each variant remembers the latest call that passed its checks. A call that matches it needs the
  * same variant and no check, so it skips bind, choose and get, which would double its cost. */
-#include <stdlib.h>
-
 #include "launch/internal.h"
 
 /* Where a table's value comes from, and what a later call must repeat of it. */
@@ -32,7 +30,7 @@ typedef struct cj_remembered {
 /* Leaves out the lengths. */
 static uint64_t hash_any(const cj_call_key *key) {
     const cj_call *const call = &key->call;
-    uint64_t hash = call->kernel->id + cj_stored_shape(call->set) + cj_stored_shape(call->stored);
+    uint64_t hash = call->kernel->id + cj_kept_shape(call->set) + cj_kept_shape(call->stored);
     for (size_t i = 0; i < call->binding_count; i++)
         hash = 31 * hash + (call->bindings[i].form == CJ_FORM_SCALAR ? key->measures[i] : 1);
     return hash ^ hash >> 32;
@@ -51,18 +49,18 @@ static slot slot_for(const cj_call_key *key, const cj_value *value) {
     return made;
 }
 
-static void record(const cj_variant *variant, const cj_call_key *key, const cj_bound *bound) {
+static void record(const cj_variant *variant, const cj_call_key *key, const cj_tables *tables) {
     const cj_call *const call = &key->call;
     slot *const slots = variant->call->slots;
-    *variant->call = (cj_remembered){call->kernel, call->binding_count, cj_stored_shape(call->set),
-                                     cj_stored_shape(call->stored), bound->count};
-    for (size_t i = 0; i < bound->count; i++)
-        slots[i] = slot_for(key, &bound->values[i]);
+    *variant->call = (cj_remembered){call->kernel, call->binding_count, cj_kept_shape(call->set),
+                                     cj_kept_shape(call->stored), tables->count};
+    for (size_t i = 0; i < tables->count; i++)
+        slots[i] = slot_for(key, &tables->values[i]);
     const cj_image *const image = variant->run.image;
-    const cj_image_constant *const constants = cj_image_at(image, image->constants);
+    const cj_image_constant *const constants = cj_image_constants(image);
     for (uint32_t i = 0; i < image->constant_count; i++) {
         const uint32_t at = constants[i].value;
-        if (at < bound->count && slots[at].rule == SAME_BINDING &&
+        if (at < tables->count && slots[at].rule == SAME_BINDING &&
             variant->spec->tables[at].length == CJ_LENGTH_ANY && constants[i].type.capacity == 0) {
             slots[at].rule = ANY_LENGTH;
             slots[at].element_bytes = constants[i].type.element.size;
@@ -70,17 +68,19 @@ static void record(const cj_variant *variant, const cj_call_key *key, const cj_b
     }
 }
 
-/* Without memory it remembers nothing, and later calls take the long way too. */
+size_t cj_remembered_bytes(size_t tables) {
+    return sizeof(cj_remembered) + tables * sizeof(slot);
+}
+
 void cj_remember(cj_variants *variants, cj_variant *variant, const cj_call_key *key,
-                 const cj_bound *bound) {
+                 const cj_tables *tables) {
     const uint64_t hash = variant->any_length ? hash_any(key) : key->hash;
     pthread_mutex_lock(&variants->lock);
-    if (variant->listed && variant->call)
-        LIST_REMOVE(variant, by_call);
-    else if (variant->listed)
-        variant->call = malloc(sizeof(cj_remembered) + bound->count * sizeof(slot));
-    if (variant->listed && variant->call) {
-        record(variant, key, bound);
+    if (variant->listed) {
+        if (variant->has_call)
+            LIST_REMOVE(variant, by_call);
+        variant->has_call = true;
+        record(variant, key, tables);
         LIST_INSERT_HEAD(&variants->by_call[hash & variants->bucket_mask], variant, by_call);
     }
     pthread_mutex_unlock(&variants->lock);
@@ -145,8 +145,8 @@ match(const cj_variant *variant, const cj_call_key *key, bool any_length, cj_pay
     const cj_call *const call = &key->call;
     if (variant->any_length != any_length || known->kernel != call->kernel ||
         known->binding_count != call->binding_count ||
-        known->set_shape != cj_stored_shape(call->set) ||
-        known->stored_shape != cj_stored_shape(call->stored))
+        known->set_shape != cj_kept_shape(call->set) ||
+        known->stored_shape != cj_kept_shape(call->stored))
         return false;
     for (const slot *s = known->slots, *end = s + known->slot_count; s < end; s++, payload++)
         if (!match_slot(s, key, any_length, payload))

@@ -1,16 +1,14 @@
-/* Gets variants ready ahead of their launches: to warm, to measure, or to hand over. */
+/* Gets variants ready ahead of their launches. */
 #include <stdlib.h>
 
 #include "launch/internal.h"
-
-/* ---- Warming ---- */
 
 /* Its values, which have no data, and then its spec follow in its own block. */
 typedef struct job {
     cj_job job;
     cj_kernel *kernel;
     unsigned long long stream_id;
-    cj_bound bound;
+    cj_tables tables;
     cj_value values[];
 } job;
 
@@ -20,25 +18,26 @@ typedef struct cj_failure {
 } cj_failure;
 
 /* The caller releases the variant, even after a failure. */
-static cj_status get_and_load(const cj_call *call, cj_bound *bound, unsigned long long stream_id,
+static cj_status get_and_load(const cj_call *call, cj_tables *tables, unsigned long long stream_id,
                               cj_variant **variant) {
     cj_backend *const backend = call->kernel->program->backend;
-    CJ_TRY(cj_get(call, bound, variant));
+    cj_choose(call->kernel, tables);
+    CJ_TRY(cj_get(call, tables, variant));
     return backend->has_gpu ? cj_preload(&backend->gpu, &(*variant)->run, stream_id) : CJ_OK;
 }
 
 /* The any-length variant can run the shape, so only a lost GPU is an error. */
-static cj_status warm_exact_too(const cj_variant *any, cj_bound *bound,
+static cj_status warm_exact_too(const cj_variant *any, cj_tables *tables,
                                 unsigned long long stream_id) {
     cj_kernel *const kernel = any->kernel;
     cj_engine *const engine = kernel->program->engine;
     cj_variant *exact = NULL;
-    cj_choose_exact(kernel, bound);
-    const cj_status status = get_and_load(&(cj_call){.kernel = kernel}, bound, stream_id, &exact);
+    tables->exact_only = true;
+    const cj_status status = get_and_load(&(cj_call){.kernel = kernel}, tables, stream_id, &exact);
     cj_variant_release(&engine->variants, exact);
     if (status == CJ_OK) {
-        cj_payload payloads[bound->count];
-        cj_list_payloads(bound, payloads);
+        cj_payload payloads[tables->count];
+        cj_list_payloads(tables, payloads);
         cj_tuner_prefer_exact(&engine->tuner, any, payloads);
     } else if (status != CJ_ERROR_GPU_LOST) {
         cj_log(&engine->backend.logger, CJ_LOG_WARNING,
@@ -49,13 +48,12 @@ static cj_status warm_exact_too(const cj_variant *any, cj_bound *bound,
     return status;
 }
 
-static cj_status warm_bound(const cj_call *call, cj_bound *bound, unsigned long long stream_id) {
+static cj_status warm_tables(const cj_call *call, cj_tables *tables, unsigned long long stream_id) {
     const cj_program *const program = call->kernel->program;
     cj_variant *variant = NULL;
-    cj_choose(call->kernel, bound);
-    cj_status status = get_and_load(call, bound, stream_id, &variant);
+    cj_status status = get_and_load(call, tables, stream_id, &variant);
     if (status == CJ_OK && variant->any_length && program->sizing == CJ_SIZING_ADAPTIVE)
-        status = warm_exact_too(variant, bound, stream_id);
+        status = warm_exact_too(variant, tables, stream_id);
     cj_variant_release(&program->engine->variants, variant);
     return status;
 }
@@ -63,7 +61,7 @@ static cj_status warm_bound(const cj_call *call, cj_bound *bound, unsigned long 
 static void warm_in_background(cj_job *started) {
     job *const j = (job *)started;
     cj_engine *const engine = j->kernel->program->engine;
-    const cj_status status = warm_bound(&(cj_call){.kernel = j->kernel}, &j->bound, j->stream_id);
+    const cj_status status = warm_tables(&(cj_call){.kernel = j->kernel}, &j->tables, j->stream_id);
     if (status == CJ_OK)
         return;
     cj_error_prefix(j->kernel->program->source.name);
@@ -78,8 +76,9 @@ static void warm_in_background(cj_job *started) {
         free(failure);
 }
 
-static cj_status start_job(cj_kernel *kernel, const cj_bound *bound, unsigned long long stream_id) {
-    const size_t count = bound->count;
+static cj_status start_job(cj_kernel *kernel, const cj_tables *tables,
+                           unsigned long long stream_id) {
+    const size_t count = tables->count;
     job *const j = malloc(sizeof *j + count * sizeof *j->values + cj_spec_bytes(count));
     if (!j)
         return cj_fail_memory();
@@ -89,7 +88,7 @@ static cj_status start_job(cj_kernel *kernel, const cj_bound *bound, unsigned lo
         stream_id,
         {.values = j->values, .spec = (cj_spec *)(j->values + count), .count = count}};
     for (size_t i = 0; i < count; i++) {
-        j->values[i] = bound->values[i];
+        j->values[i] = tables->values[i];
         j->values[i].data = j->values[i].rows = NULL;
     }
     return cj_workers_submit(&j->job);
@@ -98,17 +97,17 @@ static cj_status start_job(cj_kernel *kernel, const cj_bound *bound, unsigned lo
 static cj_status warm(const cj_call *call, const cj_warm_desc *desc) {
     const cj_program *const program = call->kernel->program;
     cj_backend *const backend = program->backend;
-    cj_bound bound = CJ_BOUND(call, .sizes_only = true);
+    cj_tables tables = CJ_TABLES(call, .sizes_only = true);
     unsigned long long stream_id = 0;
     /* Where scalars or lengths shape the source, the call may have to be bound again. */
     const bool needs_call = call->set && program->catalog.types_vary;
-    CJ_TRY(cj_bind(call, &bound));
+    CJ_TRY(cj_bind(call, &tables));
     CJ_TRY(backend->has_gpu ? cj_stream_id(&backend->gpu, desc->stream, &stream_id) : CJ_OK);
     if (desc->background && !needs_call)
-        return start_job(call->kernel, &bound, stream_id);
+        return start_job(call->kernel, &tables, stream_id);
     /* A load waits for the GPU anyway, so this is the time to unload. */
     cj_gpu_drain(&backend->gpu);
-    return warm_bound(call, &bound, stream_id);
+    return warm_tables(call, &tables, stream_id);
 }
 
 cj_status cj_kernel_warm(cj_kernel *kernel, const cj_warm_desc *desc) {
@@ -123,65 +122,5 @@ cj_status cj_engine_finish(cj_engine *engine) {
     cj_failure *const failure = atomic_exchange(&engine->failure, NULL);
     const cj_status status = failure ? cj_fail(failure->status, "%s", failure->message) : CJ_OK;
     free(failure);
-    return status;
-}
-
-/* ---- Occupancy ---- */
-
-/* Under adaptive sizing it is that of the any-length variant, which runs whatever an exact one
- * cannot. */
-static cj_status measure(const cj_call *call, const cj_launch_desc *desc, cj_occupancy *occupancy) {
-    cj_engine *const engine = call->kernel->program->engine;
-    cj_bound bound = CJ_BOUND(call, .sizes_only = true);
-    cj_variant *variant = NULL;
-    CJ_TRY(cj_need_gpu(&engine->backend));
-    CJ_TRY(cj_bind(call, &bound));
-    cj_choose(call->kernel, &bound);
-    CJ_TRY(cj_get(call, &bound, &variant));
-    const cj_status status =
-        cj_measure_occupancy(&engine->backend.gpu, &variant->run, desc, occupancy);
-    cj_variant_release(&engine->variants, variant);
-    return status;
-}
-
-cj_status cj_kernel_measure(cj_kernel *kernel, const cj_launch_desc *desc,
-                            cj_occupancy *occupancy) {
-    const cj_call call = cj_call_begin(kernel, desc->consts, desc->const_count, desc->values);
-    const cj_status status = measure(&call, desc, occupancy);
-    cj_call_end(&call);
-    return status;
-}
-
-/* ---- A module of the caller's own ---- */
-
-static cj_status prepare(const cj_call *call, cj_variant **variant, cj_module **module) {
-    cj_backend *const backend = call->kernel->program->backend;
-    cj_bound bound = CJ_BOUND(call, .sizes_only = true);
-    CJ_TRY(cj_need_gpu(backend));
-    CJ_TRY(cj_bind(call, &bound));
-    for (cj_value *value = bound.values; value < bound.values + bound.count; value++) {
-        if (value->home != CJ_HOME_AUTO && value->home != CJ_HOME_BANK && !value->scalar)
-            return cj_fail(CJ_ERROR_UNSUPPORTED,
-                           "\"%s\" is forced to %s, and a prepared kernel has all in the bank; "
-                           "leave its home on auto",
-                           value->name, cj_home_name(value->home));
-        if (value->rows && value->bytes > 0 && value->element.size == 0)
-            return cj_fail(CJ_ERROR_INVALID, "ragged \"%s\" needs its element size to be prepared",
-                           value->name);
-        value->home = CJ_HOME_BANK;
-    }
-    cj_choose_exact(call->kernel, &bound);
-    bound.spec->bank_only = true;
-    CJ_TRY(cj_get(call, &bound, variant));
-    cj_payload payloads[bound.count + 1];
-    cj_list_payloads(&bound, payloads);
-    return cj_module_prepare(&backend->gpu, &(*variant)->run, payloads, module);
-}
-
-cj_status cj_kernel_prepare(cj_kernel *kernel, const cj_binding *bindings, size_t count,
-                            cj_variant **variant, cj_module **module) {
-    const cj_call call = cj_call_begin(kernel, bindings, count, NULL);
-    const cj_status status = prepare(&call, variant, module);
-    cj_call_end(&call);
     return status;
 }

@@ -1,9 +1,8 @@
 /* Reads and writes a program's constants and variables by name. */
-#include <string.h>
 
 #include "program/internal.h"
 
-static cj_status find_settled(cj_program *program, const cj_stored *stored, const char *name,
+static cj_status find_settled(cj_program *program, const cj_kept *stored, const char *name,
                               cj_named *found) {
     CJ_TRY(cj_find_named(program, stored, name, found));
     if (found->entry.provisional && found->entry.type.variable)
@@ -83,7 +82,7 @@ cj_status cj_contents_set(cj_program *program, const cj_binding *bindings, size_
     cj_value values[count];
     CJ_TRY(cj_read_bindings(bindings, count, CJ_FROM_PROGRAM, false, values));
     CJ_TRY(cj_lookup_and_check_values(program, values, count));
-    CJ_TRY(cj_sort_values(values, &count, CJ_BY_ID));
+    CJ_TRY(cj_sort_values(values, &count));
     cj_arena arena = {0};
     pthread_mutex_lock(&program->set_lock);
     const cj_status status = set(&arena, program, values, count);
@@ -110,11 +109,11 @@ static cj_status read_current(const cj_named *c, const cj_value *kept, unsigned 
     return CJ_OK;
 }
 
-static cj_status get(cj_program *program, const cj_stored *stored, const char *name, void *out,
+static cj_status get(cj_program *program, const cj_kept *stored, const char *name, void *out,
                      size_t bytes) {
     cj_named c;
     CJ_TRY(find_settled(program, stored, name, &c));
-    const cj_value *const kept = cj_stored_find(stored, c.id);
+    const cj_value *const kept = cj_kept_find(stored, c.id);
     if (bytes > cj_named_bytes(&c, kept) && (kept || !c.entry.unsized))
         return cj_fail(CJ_ERROR_MISMATCH, "\"%s\" has %s bytes, but %s were asked for", name,
                        cj_digits(cj_named_bytes(&c, kept)).text, cj_digits(bytes).text);
@@ -123,18 +122,18 @@ static cj_status get(cj_program *program, const cj_stored *stored, const char *n
 }
 
 cj_status cj_contents_get(cj_program *program, const char *name, void *out, size_t bytes) {
-    cj_stored *const stored = cj_program_stored(program);
+    cj_kept *const stored = cj_program_stored(program);
     const cj_status status = get(program, stored, name, out, bytes);
-    cj_stored_release(stored);
+    cj_kept_release(stored);
     return status;
 }
 
 cj_status cj_contents_address(cj_program *program, const char *name, void **address,
                               size_t *bytes) {
     cj_named c;
-    cj_stored *const stored = cj_program_stored(program);
+    cj_kept *const stored = cj_program_stored(program);
     const cj_status status = find_settled(program, stored, name, &c);
-    cj_stored_release(stored);
+    cj_kept_release(stored);
     CJ_TRY(status);
     if (!c.entry.type.variable)
         return cj_fail(CJ_ERROR_UNSUPPORTED,
@@ -194,7 +193,7 @@ static cj_status patch_stored(cj_arena *arena, cj_program *program, cj_value *pa
     CJ_TRY(fetch(arena, program, patch));
     if (c.entry.type.variable)
         return patch_variable(arena, program, &c, patch, first, repeat);
-    const cj_value *const kept = cj_stored_find(program->stored, c.id);
+    const cj_value *const kept = cj_kept_find(program->stored, c.id);
     const size_t size = cj_named_bytes(&c, kept);
     cj_value value = kept ? *kept
                           : (cj_value){.name = c.entry.name,

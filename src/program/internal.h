@@ -5,12 +5,12 @@
 #include "program/program.h"
 
 /* Null if it has no value of this id. */
-const cj_value *cj_stored_find(const cj_stored *stored, uint32_t id);
+const cj_value *cj_kept_find(const cj_kept *stored, uint32_t id);
 
 /* Makes the set that follows `old` once the sorted `values` are stored, and packed. A value whose
  * bytes are unchanged keeps its generation. */
-cj_status cj_stored_update(const cj_stored *old, const cj_value *values, size_t count,
-                           cj_stored **updated);
+cj_status cj_kept_update(const cj_kept *old, const cj_value *values, size_t count,
+                         cj_kept **updated);
 
 /* Stores values that are identified, sorted and checked. The caller holds the set lock. */
 cj_status cj_program_store(cj_program *program, const cj_value *values, size_t count);
@@ -65,7 +65,6 @@ cj_status cj_check_request(cj_arena *arena, cj_program *program, const cj_reques
                            cj_stand_in stand_in, uint64_t shape_id, cj_unit *unit);
 /* Compiles the program, once, to list its kernels and constants. */
 cj_status cj_survey(cj_program *program);
-/* cj_program_save(), under that lock. */
 void cj_save_manifest(cj_program *program);
 
 /* ---- Lookups ---- */
@@ -83,7 +82,7 @@ typedef struct cj_named {
 } cj_named;
 
 /* Its type is the one that it has beside these stored values. */
-cj_status cj_find_named(cj_program *program, const cj_stored *stored, const char *name,
+cj_status cj_find_named(cj_program *program, const cj_kept *stored, const char *name,
                         cj_named *found);
 /* `kept` is its stored value, or null. Gives 0 if the size is not known yet. */
 size_t cj_named_bytes(const cj_named *c, const cj_value *kept);

@@ -57,8 +57,7 @@ static bool answers(const cj_first_unit *first, const cj_request *request,
         return false;
     for (size_t i = 0; i < request->spec->count; i++) {
         const size_t at = position_of(first, request->names[i]);
-        if (request->spec->tables[i].length == CJ_LENGTH_EXACT || at == first->count ||
-            first->unit.probes.constants[at].symbol == CJ_NONE)
+        if (at == first->count || first->unit.probes.constants[at].symbol == CJ_NONE)
             return false;
         constants[i] = first->unit.probes.constants[at];
     }
@@ -150,12 +149,12 @@ static cj_status add_kernel(cj_program *program, const char *name, const cj_unit
 
 /* One compile shows all kernels that have plain names, which saves a compile for each. */
 static cj_status add_kernels(cj_arena *arena, cj_program *program, const cj_unit *unit) {
-    program->catalog.entry_count = 0;
+    program->catalog.kernel_count = 0;
     for (uint32_t i = 0; i < unit->ptx.symbol_count; i++) {
         const cj_symbol *const symbol = &unit->ptx.symbols[i];
         if (symbol->kind != CJ_SYMBOL_KERNEL || !symbol->function.body)
             continue;
-        program->catalog.entry_count++;
+        program->catalog.kernel_count++;
         const char *name = NULL;
         CJ_TRY(cj_demangle(arena, symbol->name, &name));
         if (name || program->source.is_ptx)
@@ -196,7 +195,7 @@ cj_status cj_survey(cj_program *program) {
 
 static cj_status find_only_kernel(cj_program *program, cj_kernel **kernel) {
     CJ_TRY(cj_survey(program));
-    if (program->catalog.entry_count == 1 && program->catalog.listed_kernels) {
+    if (program->catalog.kernel_count == 1 && program->catalog.listed_kernels) {
         *kernel = program->catalog.listed_kernels;
         return CJ_OK;
     }

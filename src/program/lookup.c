@@ -4,9 +4,9 @@
 /* The values, followed by the stored ones of other names: real lengths beat stand-ins. */
 static cj_status request_with_stored(cj_arena *arena, cj_program *program, const char *kernel,
                                      const cj_value *given, size_t given_count,
-                                     const cj_stored *stored, cj_request *request) {
+                                     const cj_kept *stored, cj_request *request) {
     cj_value *const values =
-        cj_arena_alloc(arena, given_count + cj_stored_count(stored), sizeof *values);
+        cj_arena_alloc(arena, given_count + cj_kept_count(stored), sizeof *values);
     if (!values)
         return cj_fail_memory();
     size_t count = 0;
@@ -14,7 +14,7 @@ static cj_status request_with_stored(cj_arena *arena, cj_program *program, const
         values[count] = given[count];
         CJ_TRY(cj_check_name("constant", given[count].name));
     }
-    for (size_t i = 0; i < cj_stored_count(stored); i++) {
+    for (size_t i = 0; i < cj_kept_count(stored); i++) {
         size_t at = 0;
         while (at < given_count && strcmp(given[at].name, stored->values[i].name) != 0)
             at++;
@@ -55,9 +55,9 @@ cj_status cj_check_request(cj_arena *arena, cj_program *program, const cj_reques
 cj_status cj_check_program(cj_arena *arena, cj_program *program, const char *kernel,
                            const cj_value *values, size_t count, cj_unit *unit) {
     *unit = (cj_unit){0};
-    cj_stored *const stored = cj_program_stored(program);
+    cj_kept *const stored = cj_program_stored(program);
     /* A type holds for the stored values only if the compile was given no others. */
-    uint64_t shape_id = cj_stored_shape(stored);
+    uint64_t shape_id = cj_kept_shape(stored);
     for (size_t i = 0; i < count; i++)
         if (!values[i].name_only && values[i].generation == 0)
             shape_id = UINT64_MAX;
@@ -66,7 +66,7 @@ cj_status cj_check_program(cj_arena *arena, cj_program *program, const char *ker
     if (status == CJ_OK)
         status = cj_check_request(arena, program, &request, (cj_stand_in){CJ_STAND_IN_LENGTH, true},
                                   shape_id, unit);
-    cj_stored_release(stored);
+    cj_kept_release(stored);
     return status;
 }
 
@@ -88,7 +88,7 @@ cj_status cj_learn_from_ptx(cj_program *program, const cj_ptx *ptx) {
 }
 
 cj_status cj_learn_from_image(cj_program *program, const cj_image *image) {
-    const cj_image_constant *const constants = cj_image_at(image, image->constants);
+    const cj_image_constant *const constants = cj_image_constants(image);
     cj_status status = CJ_OK;
     pthread_mutex_lock(&program->lock);
     for (uint32_t i = 0; status == CJ_OK && i < image->constant_count; i++) {
@@ -132,7 +132,7 @@ static cj_status ask(cj_program *program, const query *q, bool compiled, bool *a
         if (q->entries) {
             q->entries[i] = *entry;
             *answered &= typed && (entry->scalar || !program->catalog.types_vary ||
-                                   entry->stored_shape == cj_stored_shape(program->stored));
+                                   entry->stored_shape == cj_kept_shape(program->stored));
         }
     }
     pthread_mutex_unlock(&program->lock);
@@ -211,7 +211,7 @@ cj_status cj_lookup_values(cj_program *program, cj_value *values, size_t count, 
 }
 
 /* Gives the scalars that the call will be compiled with. They have the first ids. */
-static void list_scalars(const cj_program *program, const cj_stored *set, const cj_stored *stored,
+static void list_scalars(const cj_program *program, const cj_kept *set, const cj_kept *stored,
                          const cj_value *own, size_t own_count, cj_value *scalars) {
     for (uint32_t id = 0; id < program->catalog.scalar_count; id++) {
         scalars[id] = stored->values[id];
@@ -228,7 +228,7 @@ static void list_scalars(const cj_program *program, const cj_stored *set, const 
 /* The PTX shows one name for a constant, and none for a template's instance. So the compiler is
  * asked about any other that might be one, once for each choice of scalars. Those follow the value.
  */
-static cj_status settle(cj_program *program, cj_value *asked, size_t count, bool ready_only) {
+static cj_status ask_about(cj_program *program, cj_value *asked, size_t count, bool ready_only) {
     const char *const name = asked->name;
     uint64_t scalars = 0;
     for (size_t i = 1; i < count; i++)
@@ -248,11 +248,11 @@ static cj_status settle(cj_program *program, cj_value *asked, size_t count, bool
         entry->absent_with = scalars;
     }
     pthread_mutex_unlock(&program->lock);
-    cj_program_save(program);
+    cj_lock_and_save_manifest(program);
     return status;
 }
 
-cj_status cj_lookup_set(cj_program *program, const cj_stored *set, const cj_stored *stored,
+cj_status cj_lookup_set(cj_program *program, const cj_kept *set, const cj_kept *stored,
                         bool ready_only, cj_value *values, size_t own_count, size_t *added) {
     cj_value *const found = values + own_count;
     *added = 0;
@@ -263,7 +263,7 @@ cj_status cj_lookup_set(cj_program *program, const cj_stored *set, const cj_stor
     for (size_t i = 0; i < set->count; i++) {
         asked[0] = set->values[i];
         if (!asked[0].scalar)
-            CJ_TRY(settle(program, asked, 1 + program->catalog.scalar_count, ready_only));
+            CJ_TRY(ask_about(program, asked, 1 + program->catalog.scalar_count, ready_only));
     }
     cj_status status = CJ_OK;
     pthread_mutex_lock(&program->lock);

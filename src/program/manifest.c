@@ -4,7 +4,7 @@
 
 typedef struct summary {
     uint32_t entries, aliases, kernels;
-    uint32_t listed_kernels, entry_count;
+    uint32_t listed_kernels, kernel_count;
     uint8_t surveyed, types_vary, needs_lengths, unused;
 } summary;
 
@@ -27,7 +27,7 @@ void cj_manifest_write(cj_text *out, const cj_catalog *catalog) {
     cj_put_field(out,
                  &(summary){catalog->count - catalog->scalar_count, catalog->alias_count,
                             has_kernels ? count_kernels(catalog->kernels) : 0,
-                            count_kernels(catalog->listed_kernels), (uint32_t)catalog->entry_count,
+                            count_kernels(catalog->listed_kernels), (uint32_t)catalog->kernel_count,
                             catalog->surveyed && has_kernels, catalog->types_vary,
                             catalog->needs_lengths && has_kernels, 0},
                  sizeof(summary));
@@ -128,7 +128,7 @@ static cj_status take_catalog(cj_fields *r, const cj_catalog *scalars, cj_catalo
         if (!r->broken && !cj_catalog_find(catalog, name))
             CJ_TRY(cj_catalog_add_alias(catalog, name, id));
     }
-    catalog->entry_count = counts.entry_count;
+    catalog->kernel_count = counts.kernel_count;
     catalog->surveyed = counts.surveyed;
     catalog->types_vary = scalars->types_vary || counts.types_vary;
     catalog->needs_lengths = counts.needs_lengths;

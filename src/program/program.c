@@ -26,17 +26,17 @@ static cj_status declare_scalars(cj_program *program, const cj_binding *bindings
                                              .capacity = values[i].bytes}};
         CJ_TRY(cj_catalog_identify(&program->catalog, &values[i]));
     }
-    CJ_TRY(cj_sort_values(values, &count, CJ_BY_ID));
+    CJ_TRY(cj_sort_values(values, &count));
     program->catalog.scalar_count = (uint32_t)count;
     program->catalog.types_vary = true;
     return cj_program_store(program, values, count);
 }
 
 static cj_status load_manifest(cj_program *program) {
-    const cj_stored *const scalars = program->stored;
+    const cj_kept *const scalars = program->stored;
     cj_request request;
     CJ_TRY(cj_request_for_values(&program->arena, program, NULL, scalars ? scalars->values : NULL,
-                                 cj_stored_count(scalars), &request));
+                                 cj_kept_count(scalars), &request));
     size_t size = 0;
     bool taken = false;
     program->manifest_key = cj_manifest_key(&request);
@@ -67,7 +67,7 @@ void cj_save_manifest(cj_program *program) {
     cj_arena_free(&arena);
 }
 
-void cj_program_save(cj_program *program) {
+void cj_lock_and_save_manifest(cj_program *program) {
     pthread_mutex_lock(&program->check_lock);
     cj_save_manifest(program);
     pthread_mutex_unlock(&program->check_lock);
@@ -90,7 +90,7 @@ cj_status cj_program_open(cj_program *program, cj_backend *backend, const cj_pro
 
 void cj_program_close(cj_program *program) {
     cj_variable_store_release(program->variables);
-    cj_stored_release(program->stored);
+    cj_kept_release(program->stored);
     if (program->backend->has_gpu)
         cj_gpu_trim(&program->backend->gpu);
     cj_arena_free(&program->catalog.arena);
@@ -130,14 +130,14 @@ cj_status cj_request_for_values(cj_arena *arena, cj_program *program, const char
 }
 
 cj_status cj_program_store(cj_program *program, const cj_value *values, size_t count) {
-    cj_stored *const old = program->stored;
-    cj_stored *updated = NULL;
+    cj_kept *const old = program->stored;
+    cj_kept *updated = NULL;
     if (old && values[0].scalar)
         program->scalars_changed = true;
-    CJ_TRY(cj_stored_update(old, values, count, &updated));
+    CJ_TRY(cj_kept_update(old, values, count, &updated));
     pthread_mutex_lock(&program->lock);
     program->stored = updated;
     pthread_mutex_unlock(&program->lock);
-    cj_stored_release(old);
+    cj_kept_release(old);
     return CJ_OK;
 }

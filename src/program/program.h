@@ -27,41 +27,40 @@ cj_status cj_need_gpu(const cj_backend *backend);
 
 /* A list of kept values never changes, so a launch that holds one sees all of one cj_program_set()
  * call or none of it. A value's data is a cj_blob, which several lists may own. Null is empty. */
-typedef struct cj_stored {
+typedef struct cj_kept {
     atomic_size_t references;
     uint64_t
         shape_id; /* equal for two lists only if they differ just in data that is not compiled in */
     size_t count;
     cj_value values[]; /* ordered by id */
-} cj_stored;
+} cj_kept;
 
-static inline size_t cj_stored_count(const cj_stored *stored) {
+static inline size_t cj_kept_count(const cj_kept *stored) {
     return stored ? stored->count : 0;
 }
 
-static inline uint64_t cj_stored_shape(const cj_stored *stored) {
+static inline uint64_t cj_kept_shape(const cj_kept *stored) {
     return stored ? stored->shape_id : 0;
 }
 
-void cj_stored_free(cj_stored *stored);
+void cj_kept_free(cj_kept *stored);
 
-static inline void cj_stored_release(cj_stored *stored) {
+static inline void cj_kept_release(cj_kept *stored) {
     if (stored && atomic_fetch_sub(&stored->references, 1) == 1)
-        cj_stored_free(stored);
+        cj_kept_free(stored);
 }
 
 /* A value set belongs to no program, so its ids are just positions. */
 struct cj_values {
     atomic_size_t references;
     cj_arena names;
-    cj_stored *set;
+    cj_kept *set;
 };
 
 cj_status cj_set_new(const cj_binding *bindings, size_t count, cj_values **values);
 void cj_set_release(cj_values *values);
 
-/* ---- The catalogue: a program's scalars, and what compiles have shown of its other symbols ----
- */
+/* ---- The catalogue: scalars, and what compiles have shown of the other symbols ---- */
 
 struct cj_kernel {
     cj_program *program;
@@ -87,7 +86,7 @@ typedef struct cj_catalog_entry {
     /* Zero until a compile has been asked for them. */
     cj_constant_type type;
     const char *type_name;
-    const char *key;       /* a variable's, in the program's state */
+    const char *key;       /* a variable's, in the program's store */
     const void *initial;   /* `type.capacity` bytes, or null for zeros */
     uint64_t stored_shape; /* of the stored values in that compile */
     bool provisional;      /* its size or initialiser came from a stand-in length */
@@ -112,7 +111,7 @@ typedef struct cj_catalog {
     /* These are under the program's check lock. */
     cj_kernel *kernels;
     cj_kernel *listed_kernels; /* the tail of those, from the survey, without later instances */
-    size_t entry_count;        /* the kernels in the source, once `surveyed` */
+    size_t kernel_count;       /* the kernels in the source, once `surveyed` */
     bool surveyed;
     bool surveyed_late; /* after a scalar was stored anew */
 
@@ -156,7 +155,7 @@ struct cj_program {
     /* Held briefly, perhaps inside one of the others. */
     pthread_mutex_t lock;
     cj_catalog catalog;
-    _Atomic(cj_stored *) stored; /* never null again once it is set */
+    _Atomic(cj_kept *) stored; /* never null again once it is set */
 };
 
 /* `program` starts zeroed. Close it even after a failure. */
@@ -164,11 +163,11 @@ cj_status cj_program_open(cj_program *program, cj_backend *backend, const cj_pro
 void cj_program_close(cj_program *program);
 
 /* A reference to the stored values of this moment. */
-static inline cj_stored *cj_program_stored(cj_program *owner) {
+static inline cj_kept *cj_program_stored(cj_program *owner) {
     if (!owner->stored)
         return NULL;
     pthread_mutex_lock(&owner->lock);
-    cj_stored *const stored = owner->stored;
+    cj_kept *const stored = owner->stored;
     atomic_fetch_add_explicit(&stored->references, 1, memory_order_relaxed);
     pthread_mutex_unlock(&owner->lock);
     return stored;
@@ -179,7 +178,7 @@ cj_status cj_program_request(cj_arena *arena, cj_program *program, const char *k
                              const cj_spec *spec, const cj_value *values, cj_request *request);
 
 /* Writes the catalogue to the disk cache, if it has changed or is gone from there. */
-void cj_program_save(cj_program *program);
+void cj_lock_and_save_manifest(cj_program *program);
 
 /* If the kept unit answers the request, moves it to the arena. */
 void cj_take_first_unit(cj_arena *arena, cj_program *program, const cj_request *request,
@@ -200,7 +199,7 @@ cj_status cj_lookup_kernel(cj_program *program, const char *name, cj_kernel **ke
 cj_status cj_lookup_values(cj_program *program, cj_value *values, size_t count, bool ready_only);
 /* `values` are a call's own, identified. Adds after them those of the set that the program is known
  * to have, and counts those. */
-cj_status cj_lookup_set(cj_program *program, const cj_stored *set, const cj_stored *stored,
+cj_status cj_lookup_set(cj_program *program, const cj_kept *set, const cj_kept *stored,
                         bool ready_only, cj_value *values, size_t own_count, size_t *added);
 /* Gives a copy of the name's entry, with its type. */
 cj_status cj_lookup_name(cj_program *program, const char *name, cj_catalog_entry *entry);
@@ -219,8 +218,7 @@ cj_status cj_contents_get(cj_program *program, const char *name, void *out, size
 
 cj_status cj_contents_address(cj_program *program, const char *name, void **address, size_t *bytes);
 
-/* ---- __device__ variables: one value each, for all of a program's variants and for the host ----
- */
+/* ---- __device__ variables: one value each, for all variants and for the host ---- */
 
 /* Refuses an image that would have its own copy of something that can be written. */
 cj_status cj_variables_check(cj_kernel *kernel, const cj_image *image);

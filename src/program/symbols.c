@@ -2,16 +2,16 @@
 #include "program/internal.h"
 
 /* A value that only asks about a name. With a stored one in its place, a compile has its length. */
-static cj_value question(cj_program *program, const cj_stored *stored, const char *name) {
+static cj_value question(cj_program *program, const cj_kept *stored, const char *name) {
     pthread_mutex_lock(&program->lock);
     const cj_catalog_entry *const entry = cj_catalog_find(&program->catalog, name);
     const cj_value *const kept =
-        entry ? cj_stored_find(stored, (uint32_t)(entry - program->catalog.entries)) : NULL;
+        entry ? cj_kept_find(stored, (uint32_t)(entry - program->catalog.entries)) : NULL;
     pthread_mutex_unlock(&program->lock);
     return kept ? *kept : (cj_value){.name = name, .origin = CJ_FROM_PROGRAM, .name_only = true};
 }
 
-cj_status cj_find_named(cj_program *program, const cj_stored *stored, const char *name,
+cj_status cj_find_named(cj_program *program, const cj_kept *stored, const char *name,
                         cj_named *found) {
     cj_value value = question(program, stored, name);
     CJ_TRY(cj_lookup_entries(program, &value, 1, false, &found->entry));
@@ -25,14 +25,14 @@ size_t cj_named_bytes(const cj_named *c, const cj_value *kept) {
     return c->entry.provisional ? 0 : c->entry.type.capacity;
 }
 
-static cj_status describe(cj_program *program, const cj_stored *stored, const char *name,
+static cj_status describe(cj_program *program, const cj_kept *stored, const char *name,
                           cj_symbol_info *info) {
     cj_named c;
     CJ_TRY(cj_find_named(program, stored, name, &c));
     const cj_symbol_role writable = c.entry.type.variable ? CJ_ROLE_VARIABLE : CJ_ROLE_FIXED;
     const cj_symbol_role sized = c.entry.type.read_only ? CJ_ROLE_READ_ONLY : writable;
     const cj_symbol_role role = c.entry.unsized ? CJ_ROLE_UNSIZED : sized;
-    const size_t bytes = cj_named_bytes(&c, cj_stored_find(stored, c.id));
+    const size_t bytes = cj_named_bytes(&c, cj_kept_find(stored, c.id));
     *info = (cj_symbol_info){.name = c.entry.name,
                              .type = c.entry.type_name,
                              .role = c.entry.scalar ? CJ_ROLE_SCALAR : role,
@@ -44,9 +44,9 @@ static cj_status describe(cj_program *program, const cj_stored *stored, const ch
 }
 
 cj_status cj_symbols_describe(cj_program *program, const char *name, cj_symbol_info *info) {
-    cj_stored *const stored = cj_program_stored(program);
+    cj_kept *const stored = cj_program_stored(program);
     const cj_status status = describe(program, stored, name, info);
-    cj_stored_release(stored);
+    cj_kept_release(stored);
     return status;
 }
 
@@ -56,7 +56,7 @@ static void add(cj_symbol_info info, cj_symbol_info *infos, size_t capacity, siz
     ++*count;
 }
 
-static cj_status list_constants(cj_arena *arena, cj_program *program, const cj_stored *stored,
+static cj_status list_constants(cj_arena *arena, cj_program *program, const cj_kept *stored,
                                 cj_symbol_info *infos, size_t capacity, size_t *count) {
     pthread_mutex_lock(&program->lock);
     size_t known = 0;
@@ -93,9 +93,9 @@ cj_status cj_symbols_list(cj_program *program, cj_symbol_info *infos, size_t cap
     pthread_mutex_unlock(&program->check_lock);
     CJ_TRY(status);
     cj_arena arena = {0};
-    cj_stored *const stored = cj_program_stored(program);
+    cj_kept *const stored = cj_program_stored(program);
     status = list_constants(&arena, program, stored, infos, capacity, count);
-    cj_stored_release(stored);
+    cj_kept_release(stored);
     cj_arena_free(&arena);
     return status;
 }

@@ -1,6 +1,5 @@
 /* Kept values: a program's stored ones, and value sets. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "program/internal.h"
 
@@ -36,12 +35,12 @@ static cj_status replace(const cj_value *old, const cj_value *given, cj_value *v
     return CJ_OK;
 }
 
-static cj_status merge(const cj_stored *old, const cj_value *values, size_t count, cj_stored *set) {
-    for (size_t i = 0, j = 0; i < count || j < cj_stored_count(old); set->count++) {
+static cj_status merge(const cj_kept *old, const cj_value *values, size_t count, cj_kept *set) {
+    for (size_t i = 0, j = 0; i < count || j < cj_kept_count(old); set->count++) {
         if (set->count == CJ_MAX_CONSTANTS)
             return cj_fail(CJ_ERROR_LIMIT, "a program stores at most %s constants",
                            cj_digits(CJ_MAX_CONSTANTS).text);
-        const cj_value *const next_old = j < cj_stored_count(old) ? &old->values[j] : NULL;
+        const cj_value *const next_old = j < cj_kept_count(old) ? &old->values[j] : NULL;
         if (next_old && (i == count || next_old->id < values[i].id)) {
             set->values[set->count] = old->values[j++];
             cj_blob_retain(cj_blob_of(next_old->data));
@@ -55,7 +54,7 @@ static cj_status merge(const cj_stored *old, const cj_value *values, size_t coun
     return CJ_OK;
 }
 
-static bool same_shape(const cj_stored *a, const cj_stored *b) {
+static bool same_shape(const cj_kept *a, const cj_kept *b) {
     bool same = a->count == b->count;
     for (size_t i = 0; same && i < a->count; i++) {
         const cj_value *const x = &a->values[i];
@@ -67,17 +66,17 @@ static bool same_shape(const cj_stored *a, const cj_stored *b) {
     return same;
 }
 
-cj_status cj_stored_update(const cj_stored *old, const cj_value *values, size_t count,
-                           cj_stored **updated) {
-    const size_t old_count = cj_stored_count(old);
-    cj_stored *const set = malloc(sizeof *set + (old_count + count) * sizeof *set->values);
+cj_status cj_kept_update(const cj_kept *old, const cj_value *values, size_t count,
+                         cj_kept **updated) {
+    const size_t old_count = cj_kept_count(old);
+    cj_kept *const set = malloc(sizeof *set + (old_count + count) * sizeof *set->values);
     if (!set)
         return cj_fail_memory();
     atomic_init(&set->references, 1);
     set->count = 0;
     const cj_status status = merge(old, values, count, set);
     if (status != CJ_OK) {
-        cj_stored_release(set);
+        cj_kept_release(set);
         return status;
     }
     set->shape_id =
@@ -92,12 +91,12 @@ static int compare_id(const void *wanted, const void *value) {
     return (a > b) - (a < b);
 }
 
-const cj_value *cj_stored_find(const cj_stored *stored, uint32_t id) {
+const cj_value *cj_kept_find(const cj_kept *stored, uint32_t id) {
     return stored ? bsearch(&id, stored->values, stored->count, sizeof *stored->values, compare_id)
                   : NULL;
 }
 
-void cj_stored_free(cj_stored *stored) {
+void cj_kept_free(cj_kept *stored) {
     for (size_t i = 0; i < stored->count; i++)
         cj_blob_release(cj_blob_of(stored->values[i].data));
     free(stored);
@@ -129,7 +128,7 @@ static cj_status fill(cj_arena *scratch, const cj_binding *bindings, size_t coun
         if (!values[i].name)
             return cj_fail_memory();
     }
-    return cj_stored_update(NULL, values, count, &made->set);
+    return cj_kept_update(NULL, values, count, &made->set);
 }
 
 cj_status cj_set_new(const cj_binding *bindings, size_t count, cj_values **values) {
@@ -150,7 +149,7 @@ cj_status cj_set_new(const cj_binding *bindings, size_t count, cj_values **value
 void cj_set_release(cj_values *values) {
     if (atomic_fetch_sub(&values->references, 1) != 1)
         return;
-    cj_stored_release(values->set);
+    cj_kept_release(values->set);
     cj_arena_free(&values->names);
     free(values);
 }

@@ -1,6 +1,5 @@
 /* The names that the source uses for PTX symbols. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "ptx/internal.h"
 

@@ -32,9 +32,6 @@ typedef struct cj_steps {
     uint32_t carried;
 } cj_steps;
 
-/* The caller sets `graph.work`. */
-cj_status cj_steps_build(cj_arena *arena, const cj_function *function, cj_steps *steps);
-
 /* Equal operands give equal results. */
 static const char pure[] =
     " add mov ld fma mul cvt setp mad sub and shl shr selp cvta or xor not neg abs min max div rem "
@@ -104,7 +101,8 @@ static void number_block(const numbering *n, const cj_function *function, uint32
     }
 }
 
-cj_status cj_steps_build(cj_arena *arena, const cj_function *function, cj_steps *steps) {
+/* The caller sets `graph.work`. */
+static cj_status build_steps(cj_arena *arena, const cj_function *function, cj_steps *steps) {
     *steps =
         (cj_steps){.graph = steps->graph,
                    .steps = cj_arena_alloc(arena, function->instruction_count, sizeof(cj_step)),
@@ -341,7 +339,7 @@ static cj_status run_context(cj_arena *scratch, analysis *a, context c, cj_sprea
     cj_steps *const steps = &a->steps[c.function];
     steps->graph.work = &a->work;
     if (!steps->steps)
-        CJ_TRY(cj_steps_build(a->arena, function, steps));
+        CJ_TRY(build_steps(a->arena, function, steps));
     const size_t blocks = steps->graph.count;
     if (blocks * steps->carried > MOST_STATE_BYTES ||
         !cj_graph_spend(&steps->graph, CONTEXT_WORK + function->register_count / 8)) {

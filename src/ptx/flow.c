@@ -67,74 +67,63 @@ bool cj_ptx_same_reach(const cj_ptx *a, const bool *reached, const cj_ptx *b) {
     return true;
 }
 
-/* ---- The worklist ---- */
+/* ---- The worklist: instructions that are yet to be visited, or visited again ---- */
 
-/* The instructions that an analysis has yet to visit, or to visit again. */
-
-typedef struct cj_worklist {
+typedef struct worklist {
     uint32_t *queue; /* a ring, with room for each instruction once */
     size_t capacity, first, count;
     bool *queued;
     uint32_t *first_use; /* for each register, its place in `uses`, or 0 */
-    struct cj_register_use *uses;
-} cj_worklist;
+    struct register_use *uses;
+} worklist;
 
-/* It starts empty. */
-cj_status cj_worklist_init(cj_arena *arena, const cj_function *function, cj_worklist *list);
-
-void cj_worklist_add_all(cj_worklist *list);
-/* Adds those that have the register among their operands. */
-void cj_worklist_add_users(cj_worklist *list, uint32_t register_index);
-
-/* Returns the one that has waited longest, or CJ_NONE. */
-uint32_t cj_worklist_take(cj_worklist *list);
-
-struct cj_register_use {
+struct register_use {
     uint32_t instruction;
     uint32_t next; /* of the same register, or 0 */
 };
 
-cj_status cj_worklist_init(cj_arena *arena, const cj_function *function, cj_worklist *list) {
+static cj_status worklist_init(cj_arena *arena, const cj_function *function, worklist *list) {
     const size_t count = function->instruction_count;
     size_t operands = 0;
     for (size_t i = 0; i < count; i++)
         operands += (size_t)(function->instructions[i].end - function->instructions[i].operands);
-    *list = (cj_worklist){.queue = cj_arena_alloc(arena, count, sizeof(uint32_t)),
-                          .capacity = count,
-                          .queued = cj_arena_alloc(arena, count, sizeof(bool)),
-                          .first_use =
-                              cj_arena_alloc(arena, function->register_count, sizeof(uint32_t)),
-                          .uses = cj_arena_alloc(arena, operands + 1, sizeof *list->uses)};
+    *list =
+        (worklist){.queue = cj_arena_alloc(arena, count, sizeof(uint32_t)),
+                   .capacity = count,
+                   .queued = cj_arena_alloc(arena, count, sizeof(bool)),
+                   .first_use = cj_arena_alloc(arena, function->register_count, sizeof(uint32_t)),
+                   .uses = cj_arena_alloc(arena, operands + 1, sizeof *list->uses)};
     if (!list->queue || !list->queued || !list->first_use || !list->uses)
         return cj_fail_memory();
     for (uint32_t i = (uint32_t)count, used = 0; i-- > 0;) {
         const cj_instruction *const in = &function->instructions[i];
         for (const cj_token *token = in->operands; token < in->end; token++)
             if (token->kind == CJ_TOKEN_REGISTER) {
-                list->uses[++used] = (struct cj_register_use){i, list->first_use[token->index]};
+                list->uses[++used] = (struct register_use){i, list->first_use[token->index]};
                 list->first_use[token->index] = used;
             }
     }
     return CJ_OK;
 }
 
-static void add(cj_worklist *list, uint32_t instruction) {
+static void add(worklist *list, uint32_t instruction) {
     if (!list->queued[instruction])
         list->queue[(list->first + list->count++) % list->capacity] = instruction;
     list->queued[instruction] = true;
 }
 
-void cj_worklist_add_all(cj_worklist *list) {
+static void worklist_add_all(worklist *list) {
     for (uint32_t i = 0; i < list->capacity; i++)
         add(list, i);
 }
 
-void cj_worklist_add_users(cj_worklist *list, uint32_t register_index) {
+static void worklist_add_users(worklist *list, uint32_t register_index) {
     for (uint32_t use = list->first_use[register_index]; use != 0; use = list->uses[use].next)
         add(list, list->uses[use].instruction);
 }
 
-uint32_t cj_worklist_take(cj_worklist *list) {
+/* Returns the one that has waited longest, or CJ_NONE. */
+static uint32_t worklist_take(worklist *list) {
     if (list->count == 0)
         return CJ_NONE;
     const uint32_t instruction = list->queue[list->first];
@@ -163,7 +152,7 @@ typedef struct analysis {
     /* For the function at hand. */
     origin *registers;
     bool *narrow; /* the register is written from fewer than 64 bits */
-    cj_worklist pending;
+    worklist pending;
 } analysis;
 
 static bool is_address(origin o) {
@@ -233,7 +222,7 @@ static void assign(analysis *a, cj_operand destination, origin o) {
             continue;
         const origin joined = join(a, a->registers[token->index], o);
         if (joined != a->registers[token->index])
-            cj_worklist_add_users(&a->pending, token->index);
+            worklist_add_users(&a->pending, token->index);
         a->registers[token->index] = joined;
     }
 }
@@ -394,8 +383,8 @@ static origin transfer(analysis *a, const cj_instruction *in, const cj_operand *
 
 /* A register's origin changes at most twice, so each instruction is visited only a few times. */
 static void iterate(analysis *a, const cj_function *function, uint32_t *targets) {
-    cj_worklist_add_all(&a->pending);
-    for (uint32_t i = 0; (i = cj_worklist_take(&a->pending)) != CJ_NONE;) {
+    worklist_add_all(&a->pending);
+    for (uint32_t i = 0; (i = worklist_take(&a->pending)) != CJ_NONE;) {
         const cj_instruction *const in = &function->instructions[i];
         cj_operand operands[CJ_MAX_OPERANDS];
         const size_t count = cj_ptx_split(in, operands);
@@ -429,7 +418,7 @@ static cj_status follow(cj_arena *arena, analysis *a, const cj_function *functio
     a->narrow = cj_arena_alloc(arena, function->register_count, sizeof *a->narrow);
     if (!*targets || !a->registers || !a->narrow)
         return cj_fail_memory();
-    CJ_TRY(cj_worklist_init(arena, function, &a->pending));
+    CJ_TRY(worklist_init(arena, function, &a->pending));
     start_registers(a, function);
     iterate(a, function, *targets);
     /* What is still unset depends only on itself. It must not hide an address added to it. */

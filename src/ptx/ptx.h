@@ -3,9 +3,6 @@
 #ifndef CJ_PTX_H
 #define CJ_PTX_H
 
-#include <stdbool.h>
-#include <string.h>
-
 #include "base/base.h"
 
 /* ---- Tokens ---- */
@@ -218,8 +215,8 @@ cj_status cj_ptx_divergence(cj_arena *arena, const cj_ptx *ptx, uint32_t kernel,
  * initialiser is dropped. In CJ_HOME_GLOBAL it stays the module's own, with its initialiser. */
 typedef struct cj_placement {
     uint32_t symbol;
-    cj_home home;
-    bool is_pointer; /* what is declared is its address in global memory */
+    cj_home home, slot_home; /* where the kernel reads it, and where it is declared */
+    bool is_pointer;         /* what is declared is its address in global memory */
     size_t bytes, alignment;
 } cj_placement;
 

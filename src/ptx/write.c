@@ -45,23 +45,21 @@ static const char *space_of(cj_home home) {
 
 /* Where the variable itself lies. */
 static cj_home home_of(const cj_placement *placement) {
-    if (!placement)
-        return CJ_HOME_BANK;
-    return placement->is_pointer ? CJ_HOME_GLOBAL : placement->home;
+    return placement ? placement->home : CJ_HOME_BANK;
 }
 
 void cj_ptx_write_declaration(cj_text *out, const cj_ptx *ptx, const cj_placement *placement) {
     const char *const name = ptx->symbols[placement->symbol].name;
     if (placement->is_pointer)
-        cj_text_printf(out, "%s .u64 %s", space_of(placement->home), name);
+        cj_text_printf(out, "%s .u64 %s", space_of(placement->slot_home), name);
     else
-        cj_text_printf(out, "%s .align %zu .b8 %s[%zu]", space_of(placement->home),
+        cj_text_printf(out, "%s .align %zu .b8 %s[%zu]", space_of(placement->slot_home),
                        placement->alignment, name, placement->bytes);
 }
 
 static void write_bank(writer *w) {
     for (size_t i = 0; i < w->count; i++) {
-        if (w->placements[i].home != CJ_HOME_BANK)
+        if (w->placements[i].slot_home != CJ_HOME_BANK)
             continue;
         cj_text_add(&w->out, ".visible ");
         cj_ptx_write_declaration(&w->out, w->ptx, &w->placements[i]);
@@ -76,7 +74,7 @@ static void write_signature(writer *w, const cj_symbol *kernel) {
     copy_tokens(w, function->params, function->params_end);
     const char *separator = function->params < function->params_end ? ",\n\t" : "";
     for (size_t i = 0; i < w->count; i++) {
-        if (w->placements[i].home != CJ_HOME_PARAMS)
+        if (w->placements[i].slot_home != CJ_HOME_PARAMS)
             continue;
         cj_text_add(&w->out, separator);
         cj_ptx_write_declaration(&w->out, w->ptx, &w->placements[i]);
@@ -104,7 +102,7 @@ static void load_bases(writer *w, uint32_t function) {
         cj_text_printf(&w->out,
                        "\n\t.reg .b64 " BASE_REGISTER ";\n\tld%s.u64 " BASE_REGISTER
                        ", [%s];\n\tcvta.to.global.u64 " BASE_REGISTER ", " BASE_REGISTER ";",
-                       i, space_of(w->by_symbol[i]->home), i, w->ptx->symbols[i].name, i, i);
+                       i, space_of(w->by_symbol[i]->slot_home), i, w->ptx->symbols[i].name, i, i);
     }
 }
 
@@ -141,7 +139,7 @@ static void write_constant(writer *w, const cj_item *item) {
 static bool is_dropped(const writer *w, const cj_item *item, uint32_t kernel) {
     const cj_symbol *const symbol = &w->ptx->symbols[item->symbol];
     const cj_placement *const placement = w->by_symbol[item->symbol];
-    if (!w->flow->reached[item->symbol] || (placement && placement->home != CJ_HOME_GLOBAL))
+    if (!w->flow->reached[item->symbol] || (placement && placement->slot_home != CJ_HOME_GLOBAL))
         return true;
     /* The kernel's prototype would lack the new parameters, and a constant is defined only once. */
     return item->first != symbol->first &&

@@ -4,21 +4,14 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "source/internal.h"
 
-/* ---- Standard headers ---- */
-
-/* The stand-ins for standard headers such as <stdint.h>, which NVRTC lacks. */
+/* ---- Stand-ins for standard headers such as <stdint.h>, which NVRTC lacks ---- */
 
 /* The compiler knows each by this and its name. */
 #define CJ_STANDARD_PREFIX "constjit "
-
-/* Makes them the source's first headers, and adds their plain names to `names`, in `scratch`. */
-cj_status cj_add_standard_headers(cj_arena *arena, cj_source *source, cj_arena *scratch,
-                                  cj_map *names);
 
 /* Each header follows a line with a marker and its names. */
 static const char marker[] = "\n//: ";
@@ -51,8 +44,9 @@ static cj_status add_name(cj_arena *arena, cj_source *source, const char *name, 
                : CJ_OK;
 }
 
-cj_status cj_add_standard_headers(cj_arena *arena, cj_source *source, cj_arena *scratch,
-                                  cj_map *names) {
+/* Makes them the source's first headers, and adds their plain names to `names`, in `scratch`. */
+static cj_status add_standard_headers(cj_arena *arena, cj_source *source, cj_arena *scratch,
+                                      cj_map *names) {
     for (const char *at = strstr(standard_headers, marker), *next = NULL; at; at = next) {
         const char *const body = strchr(at + 1, '\n') + 1;
         next = strstr(body, marker);
@@ -135,7 +129,7 @@ static cj_status list(gatherer *g, const char *name, size_t length, const char *
 }
 
 static cj_status list_standard_headers(gatherer *g) {
-    CJ_TRY(cj_add_standard_headers(g->kept, g->source, &g->scratch, &g->standard));
+    CJ_TRY(add_standard_headers(g->kept, g->source, &g->scratch, &g->standard));
     for (uint32_t i = 0; i < g->source->header_count; i++) {
         const char *const name = g->source->headers[i].name;
         CJ_TRY(cj_map_add(&g->listed, &g->scratch, name, strlen(name), i));

@@ -11,6 +11,11 @@ typedef enum cj_mention_kind {
     CJ_MENTION_COMPUTED  /* an #include of a macro; it has no name */
 } cj_mention_kind;
 
+/* `include_paths` are the folders whose headers belong to the program; the list ends with a null.
+ */
+cj_status cj_copy_options(cj_arena *arena, const cj_program_desc *desc, cj_source *source,
+                          cj_strings *include_paths);
+
 typedef struct cj_mention {
     cj_mention_kind kind;
     const char *start; /* the opening quote or bracket */

@@ -1,5 +1,4 @@
 /* Finds in a source's text the few things that the compiler cannot be asked. */
-#include <string.h>
 
 #include "source/internal.h"
 

@@ -1,19 +1,11 @@
 /* Checks a program's description, and copies it. */
 #include <limits.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "ptx/ptx.h"
 #include "source/internal.h"
 
-/* ---- Options ---- */
-
-/* Checks a program's defines, include paths and NVRTC options, and sorts them by who needs them. */
-
-/* `include_paths` are the folders whose headers belong to the program; the list ends with a null.
- */
-cj_status cj_copy_options(cj_arena *arena, const cj_program_desc *desc, cj_source *source,
-                          cj_strings *include_paths);
+/* ---- Defines, include paths and options, sorted by who needs them ---- */
 
 typedef enum treatment { PASS, DEFINE, INCLUDE, ASSEMBLE_TOO, LINES, REFUSE } treatment;
 

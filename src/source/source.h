@@ -2,9 +2,6 @@
 #ifndef CJ_SOURCE_H
 #define CJ_SOURCE_H
 
-#include <stdbool.h>
-#include <stddef.h>
-
 #include "base/base.h"
 
 typedef struct cj_strings {

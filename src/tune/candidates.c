@@ -40,8 +40,7 @@ void cj_describe_candidate(const cj_advice *advice, cj_candidate candidate) {
         table->bytes = advice->payloads[i].bytes - advice->payloads[i].extra;
         table->detail = table->ragged ? cj_payload_rows(&advice->payloads[i]) : 0;
     }
-    const cj_image_constant *const constants =
-        cj_image_at(any->run.image, any->run.image->constants);
+    const cj_image_constant *const constants = cj_image_constants(any->run.image);
     for (uint32_t i = 0; i < any->run.image->constant_count; i++)
         if (is_open(any, &constants[i]))
             spec->tables[constants[i].value].home = (uint8_t)candidate;
@@ -49,7 +48,7 @@ void cj_describe_candidate(const cj_advice *advice, cj_candidate candidate) {
 
 /* The homes that auto gave the open tables, as bits. */
 static unsigned homes_of(const job *j, const cj_image *image, size_t *bytes) {
-    const cj_image_constant *const constants = cj_image_at(image, image->constants);
+    const cj_image_constant *const constants = cj_image_constants(image);
     unsigned homes = 0;
     for (uint32_t i = 0; i < image->constant_count; i++)
         if (constants[i].value < j->spec->count && j->open[constants[i].value] &&
@@ -112,8 +111,7 @@ cj_status cj_build_candidates(cj_tuner *tuner, const cj_advice *advice) {
                .cost = advice->record->cost,
                .spec = memcpy(j + 1, advice->spec, spec_bytes),
                .open = (bool *)(j + 1) + spec_bytes};
-    const cj_image_constant *const constants =
-        cj_image_at(any->run.image, any->run.image->constants);
+    const cj_image_constant *const constants = cj_image_constants(any->run.image);
     for (uint32_t i = 0; i < any->run.image->constant_count; i++)
         if (is_open(any, &constants[i]))
             j->open[constants[i].value] = true;

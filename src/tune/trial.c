@@ -1,6 +1,5 @@
 /* Times the candidates for one shape in turn, on the caller's own launches, and picks one. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "tune/internal.h"
 

@@ -33,7 +33,7 @@ static cj_status compile(cj_arena *arena, const cj_variant *variant, const cj_re
     log_build(variant->kernel, *image);
     if (cj_cache_takes(&program->backend->cache, &program->source)) {
         cj_cache_write(&program->backend->cache, cj_image_key(request), *image, (*image)->bytes);
-        cj_program_save(program);
+        cj_lock_and_save_manifest(program);
     }
     return CJ_OK;
 }
@@ -73,44 +73,81 @@ static cj_image *read_substitute(cj_arena *arena, const cj_cache *cache, cj_requ
 }
 
 cj_status cj_check_values(const cj_image *image, const cj_value *values) {
-    const cj_image_constant *const constants = cj_image_at(image, image->constants);
+    const cj_image_constant *const constants = cj_image_constants(image);
     for (uint32_t i = 0; values && i < image->constant_count; i++)
         if (constants[i].value != CJ_NONE && !constants[i].internal)
             CJ_TRY(cj_check_value(&constants[i].type, &values[constants[i].value]));
     return CJ_OK;
 }
 
-static cj_status read_or_compile(cj_arena *arena, const cj_variant *variant, const cj_value *values,
-                                 cj_image **image, bool *from_disk) {
+static cj_status read_or_compile(cj_arena *arena, const cj_variant *variant,
+                                 const cj_request *request, cj_image **image, bool *from_disk) {
     cj_program *const program = variant->kernel->program;
     const cj_cache *const cache = &program->backend->cache;
-    cj_request request;
-    CJ_TRY(
-        cj_program_request(arena, program, variant->kernel->name, variant->spec, values, &request));
-    if (!(*image = read_image(arena, cache, &request))) {
-        const cj_status status = compile(arena, variant, &request, image);
-        if (status != CJ_ERROR_UNAVAILABLE || !(*image = read_substitute(arena, cache, request)))
+    if (!(*image = read_image(arena, cache, request))) {
+        const cj_status status = compile(arena, variant, request, image);
+        if (status != CJ_ERROR_UNAVAILABLE || !(*image = read_substitute(arena, cache, *request)))
             return status;
     }
     *from_disk = true;
     CJ_TRY(cj_learn_from_image(program, *image));
-    return cj_check_values(*image, values);
+    return cj_check_values(*image, request->values);
 }
 
-cj_status cj_variant_build(cj_variant *variant, const cj_value *values, cj_image **image,
-                           bool *from_disk) {
+static int compare_names(const void *left, const void *right, void *request) {
+    const char *const *const names = ((const cj_request *)request)->names;
+    return strcmp(names[*(const uint32_t *)left], names[*(const uint32_t *)right]);
+}
+
+/* Ids differ between processes, so on disk tables go by name. `order` gets their earlier places. */
+static cj_status sort_by_name(cj_arena *arena, cj_request *request, uint32_t *order) {
+    const uint32_t count = request->spec->count;
+    cj_spec *const spec = cj_arena_alloc(arena, 1, cj_spec_bytes(count));
+    const char **const names = cj_arena_alloc(arena, count, sizeof *names);
+    cj_value *const values = cj_arena_alloc(arena, count, sizeof *values);
+    if (!order || !spec || !names || !values)
+        return cj_fail_memory();
+    for (uint32_t i = 0; i < count; i++)
+        order[i] = i;
+    qsort_r(order, count, sizeof *order, compare_names, request);
+    *spec = *request->spec;
+    for (uint32_t i = 0; i < count; i++) {
+        spec->tables[i] = request->spec->tables[order[i]];
+        names[i] = request->names[order[i]];
+        if (request->values)
+            values[i] = request->values[order[i]];
+    }
+    request->spec = spec;
+    request->names = names;
+    request->values = request->values ? values : NULL;
+    return CJ_OK;
+}
+
+static void renumber(cj_image *image, const uint32_t *order) {
+    cj_image_constant *const constants = (cj_image_constant *)((char *)image + image->constants);
+    cj_image_size *const sizes = (cj_image_size *)((char *)image + image->sizes);
+    for (uint32_t i = 0; i < image->constant_count; i++)
+        if (constants[i].value < image->value_count)
+            constants[i].value = order[constants[i].value];
+    for (uint32_t i = 0; i < image->size_count; i++)
+        sizes[i].value = order[sizes[i].value];
+}
+
+cj_status cj_variant_build(cj_arena *arena, cj_variant *variant, const cj_value *values,
+                           cj_image **image, bool *from_disk) {
     cj_kernel *const kernel = variant->kernel;
-    cj_arena arena = {0};
+    uint32_t *const order = cj_arena_alloc(arena, variant->spec->count, sizeof *order);
+    cj_request request;
     cj_image *found = NULL;
-    cj_status status = read_or_compile(&arena, variant, values, &found, from_disk);
-    if (status == CJ_OK)
-        status = kernel->program->backend->has_gpu
-                     ? cj_variables_attach(kernel, found, &variant->run.variables)
-                     : cj_variables_check(kernel, found);
-    if (status == CJ_OK && !(*image = malloc(found->bytes)))
-        status = cj_fail_memory();
-    if (status == CJ_OK)
-        memcpy(*image, found, found->bytes);
-    cj_arena_free(&arena);
-    return status;
+    CJ_TRY(
+        cj_program_request(arena, kernel->program, kernel->name, variant->spec, values, &request));
+    CJ_TRY(sort_by_name(arena, &request, order));
+    CJ_TRY(read_or_compile(arena, variant, &request, &found, from_disk));
+    CJ_TRY(kernel->program->backend->has_gpu
+               ? cj_variables_attach(kernel, found, &variant->run.variables)
+               : cj_variables_check(kernel, found));
+    if (!(*image = malloc(found->bytes)))
+        return cj_fail_memory();
+    renumber(memcpy(*image, found, found->bytes), order);
+    return CJ_OK;
 }

@@ -5,8 +5,8 @@
 #include "variant/variant.h"
 
 /* Gives a new variant's image, from malloc(), and sets its variables. */
-cj_status cj_variant_build(cj_variant *variant, const cj_value *values, cj_image **image,
-                           bool *from_disk);
+cj_status cj_variant_build(cj_arena *arena, cj_variant *variant, const cj_value *values,
+                           cj_image **image, bool *from_disk);
 
 /* `values` may be null. */
 cj_status cj_check_values(const cj_image *image, const cj_value *values);

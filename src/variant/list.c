@@ -5,7 +5,8 @@
 
 enum { MAX_BUCKETS = 1 << 16 };
 
-cj_status cj_variants_init(cj_variants *variants, cj_gpu *gpu, size_t limit) {
+cj_status cj_variants_init(cj_variants *variants, cj_gpu *gpu, size_t limit,
+                           size_t (*call_bytes)(size_t tables)) {
     size_t count = 16;
     while (count < limit && count < MAX_BUCKETS)
         count *= 2;
@@ -14,6 +15,7 @@ cj_status cj_variants_init(cj_variants *variants, cj_gpu *gpu, size_t limit) {
         return cj_fail_memory();
     *variants = (cj_variants){.gpu = gpu,
                               .limit = limit,
+                              .call_bytes = call_bytes,
                               .by_spec = buckets,
                               .by_call = buckets + count,
                               .bucket_mask = count - 1};
@@ -42,13 +44,16 @@ static cj_variant *find(const cj_variants *variants, const cj_spec *spec, uint64
 /* Lists it with no image, and with a reference for the caller. */
 static cj_variant *insert(cj_variants *variants, cj_kernel *kernel, const cj_spec *spec,
                           uint64_t hash) {
-    cj_variant *const variant = calloc(1, sizeof *variant + cj_spec_bytes(spec->count));
+    const size_t call_bytes = variants->call_bytes(spec->count);
+    cj_variant *const variant =
+        calloc(1, sizeof *variant + call_bytes + cj_spec_bytes(spec->count));
     if (!variant)
         return NULL;
     atomic_init(&variant->references, 2);
     cj_runnable_init(&variant->run);
     variant->kernel = kernel;
-    variant->spec = memcpy(variant + 1, spec, cj_spec_bytes(spec->count));
+    variant->call = (struct cj_remembered *)(variant + 1);
+    variant->spec = memcpy((char *)variant->call + call_bytes, spec, cj_spec_bytes(spec->count));
     variant->hash = hash;
     variant->any_length = cj_spec_is_any_length(spec);
     variant->listed = true;
@@ -58,14 +63,13 @@ static cj_variant *insert(cj_variants *variants, cj_kernel *kernel, const cj_spe
 
 void cj_variant_free(cj_variants *variants, cj_variant *variant) {
     cj_runnable_retire(variants->gpu, &variant->run);
-    free(variant->call);
     free(variant);
 }
 
 static void unlist(cj_variants *variants, cj_variant *variant) {
     variant->listed = false;
     LIST_REMOVE(variant, by_spec);
-    if (variant->call)
+    if (variant->has_call)
         LIST_REMOVE(variant, by_call);
     if (variant->run.image) {
         TAILQ_REMOVE(&variants->by_use, variant, by_use);
@@ -126,7 +130,9 @@ cj_status cj_variant_get(cj_variants *variants, cj_kernel *kernel, const cj_spec
     } else {
         cj_image *image = NULL;
         bool from_disk = false;
-        status = cj_variant_build(found, values, &image, &from_disk);
+        cj_arena arena = {0};
+        status = cj_variant_build(&arena, found, values, &image, &from_disk);
+        cj_arena_free(&arena);
         publish(variants, found, image, from_disk);
     }
     if (status == CJ_OK)

@@ -15,11 +15,11 @@ typedef struct cj_variant {
     bool any_length;
 
     /* The rest is under the list's lock. */
-    bool listed;
+    bool listed, has_call;
     LIST_ENTRY(cj_variant) by_spec;
     TAILQ_ENTRY(cj_variant) by_use; /* once it has an image */
     LIST_ENTRY(cj_variant) by_call; /* once it has a remembered call */
-    struct cj_remembered *call;     /* one block from malloc(), which launch/ fills */
+    struct cj_remembered *call;     /* in the same block, for launch/ to fill */
 } cj_variant;
 
 LIST_HEAD(cj_bucket, cj_variant);
@@ -27,7 +27,8 @@ LIST_HEAD(cj_bucket, cj_variant);
 typedef struct cj_variants {
     cj_gpu *gpu;
     size_t limit;
-    pthread_mutex_t lock; /* never held across a build or a call to the driver */
+    size_t (*call_bytes)(size_t tables); /* the room that a remembered call needs */
+    pthread_mutex_t lock;                /* never held across a build or a call to the driver */
     pthread_cond_t built;
     struct cj_bucket *by_spec, *by_call; /* each by a hash, under `bucket_mask` */
     size_t bucket_mask;
@@ -35,7 +36,8 @@ typedef struct cj_variants {
     uint64_t count, compiles, cached, hits, evictions;
 } cj_variants;
 
-cj_status cj_variants_init(cj_variants *variants, cj_gpu *gpu, size_t limit);
+cj_status cj_variants_init(cj_variants *variants, cj_gpu *gpu, size_t limit,
+                           size_t (*call_bytes)(size_t tables));
 /* All programs' variants must have been removed. */
 void cj_variants_destroy(cj_variants *variants);
 void cj_variants_remove(cj_variants *variants, const cj_program *program);

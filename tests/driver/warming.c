@@ -148,7 +148,54 @@ START_TEST(a_name_that_only_some_scalars_give_is_taken_from_a_set) {
 }
 END_TEST
 
+START_TEST(a_table_that_only_the_warm_up_reveals_is_warmed_at_any_length) {
+    cj_kernel *const kernel =
+        with_scalar("#if N\nextern __constant__ int w[];\n#endif\n"
+                    "__global__ void k(int *o) {\n#if N\n*o = w[*o];\n#endif\n}",
+                    _i ? CJ_SIZING_ADAPTIVE : CJ_SIZING_ANY);
+    const int w[9] = {0};
+    cj_values *sets[2];
+    for (size_t i = 0; i < 2; i++)
+        OK(cj_values_create(&sets[i], BINDINGS(CJ_ARRAY("w", w, 4 + i), CJ_SCALAR("N", 1))));
+    OK(cj_warm(kernel, CJ_WARM(.values = sets[0])));
+    OK(cj_engine_freeze(engine, true));
+    for (size_t i = 0; i < 2; i++) {
+        OK(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(NULL), .values = sets[i])));
+        cj_values_destroy(sets[i]);
+    }
+}
+END_TEST
+
+/* Looking up geo::a renames the constant that the PTX calls a, which then sorts after b. */
+START_TEST(a_warmed_variant_is_found_after_a_constant_gains_a_name) {
+    open_engine(NULL);
+    cj_kernel *const kernel = make_sized_kernel(
+        "namespace geo { extern \"C\" { extern __constant__ int a[]; } } using namespace geo;\n"
+        "extern __constant__ int b[]; __global__ void k(int tag, int *o) { *o = a[tag] + b[tag]; }",
+        CJ_SIZING_ANY);
+    const int ints[3] = {0};
+    OK(cj_warm(kernel, CJ_WARM(CJ_CONSTS(CJ_ARRAY("a", ints, 3), CJ_ARRAY("b", ints, 3)))));
+    OK(cj_program_symbol(program, "geo::a", &(cj_symbol_info){0}));
+    OK(cj_engine_freeze(engine, true));
+    OK(launch_tagged(kernel, NULL, 7, 3));
+    expect_tagged(1);
+}
+END_TEST
+
+START_TEST(the_first_launch_after_warming_allocates_nothing) {
+    open_engine(NULL);
+    cj_kernel *const kernel = make_kernel(two_tables, CJ_HOME_AUTO);
+    OK(cj_warm(kernel, CJ_WARM(SHAPE(3))));
+    const size_t allocations = allocation_count();
+    OK(launch_tagged(kernel, NULL, 7, 3));
+    ck_assert_uint_eq(allocation_count(), allocations);
+}
+END_TEST
+
 const test_entry warming_tests[] = {
+    {&the_first_launch_after_warming_allocates_nothing, 1},
+    {&a_table_that_only_the_warm_up_reveals_is_warmed_at_any_length, 2},
+    {&a_warmed_variant_is_found_after_a_constant_gains_a_name, 1},
     {&a_scalar_may_make_a_constant_unsized, 3},
     {&a_name_that_only_some_scalars_give_is_taken_from_a_set, 2},
     {&a_frozen_engine_runs_what_is_ready_and_refuses_the_rest, 3},

@@ -81,11 +81,11 @@ static const char *check_rewrite(cj_arena *arena, const cj_unit *unit, const cj_
     for (const cj_placement *p = layout->placements;
          p < layout->placements + layout->placement_count; p++) {
         const uint32_t found = cj_ptx_find(&again, unit->ptx.symbols[p->symbol].name);
-        REQUIRE((found == CJ_NONE) == (p->home == CJ_HOME_PARAMS));
+        REQUIRE((found == CJ_NONE) == (p->slot_home == CJ_HOME_PARAMS));
         if (found == CJ_NONE)
             continue;
         REQUIRE(again.symbols[found].kind ==
-                (p->home == CJ_HOME_BANK ? CJ_SYMBOL_CONSTANT : CJ_SYMBOL_GLOBAL));
+                (p->slot_home == CJ_HOME_BANK ? CJ_SYMBOL_CONSTANT : CJ_SYMBOL_GLOBAL));
         REQUIRE(again.symbols[found].variable.bytes ==
                 (p->is_pointer ? CJ_POINTER_BYTES : p->bytes));
     }

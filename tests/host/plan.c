@@ -7,7 +7,7 @@
 #define PLAN(tables) ((cj_plan){tables, COUNT(tables), 20, 32764, 0, 0})
 
 START_TEST(a_launchs_tables_ride_in_it_up_to_8_kib) {
-    cj_table tables[] = {TABLE("a", 4096, ), TABLE("b", 4096 + (size_t)_i, )};
+    cj_plan_table tables[] = {TABLE("a", 4096, ), TABLE("b", 4096 + (size_t)_i, )};
     cj_plan plan = PLAN(tables);
     OK(cj_plan_homes(&plan));
     ck_assert_int_eq(tables[0].home, _i ? CJ_HOME_BANK : CJ_HOME_PARAMS);
@@ -17,8 +17,8 @@ START_TEST(a_launchs_tables_ride_in_it_up_to_8_kib) {
 END_TEST
 
 START_TEST(only_tiny_tables_ride_where_no_copy_is_saved) {
-    cj_table tables[] = {TABLE("a", 20000, ), TABLE("b", 64, ), TABLE("c", 64, .stored = true),
-                         TABLE("d", 2048, .stored = true)};
+    cj_plan_table tables[] = {TABLE("a", 20000, ), TABLE("b", 64, ), TABLE("c", 64, .kept = true),
+                              TABLE("d", 2048, .kept = true)};
     cj_plan plan = PLAN(tables);
     OK(cj_plan_homes(&plan));
     const cj_home expected[] = {CJ_HOME_BANK, CJ_HOME_PARAMS, CJ_HOME_PARAMS, CJ_HOME_BANK};
@@ -28,10 +28,11 @@ START_TEST(only_tiny_tables_ride_where_no_copy_is_saved) {
 END_TEST
 
 START_TEST(the_launchs_tables_come_first_and_aligned) {
-    cj_table tables[] = {{.name = "a", .bytes = 1, .alignment = 1},
-                         TABLE("b", 4, .stored = true, .wanted = CJ_HOME_BANK),
-                         {.name = "d", .bytes = 64, .alignment = 32, .bound = true, .pinned = "x"},
-                         TABLE("c", 4, .wanted = CJ_HOME_BANK)};
+    cj_plan_table tables[] = {
+        {.name = "a", .bytes = 1, .alignment = 1},
+        TABLE("b", 4, .kept = true, .wanted = CJ_HOME_BANK),
+        {.name = "d", .bytes = 64, .alignment = 32, .bound = true, .pinned = "x"},
+        TABLE("c", 4, .wanted = CJ_HOME_BANK)};
     cj_plan plan = PLAN(tables);
     OK(cj_plan_homes(&plan));
     const size_t offsets[] = {0, 32, 96, 100};
@@ -43,7 +44,7 @@ START_TEST(the_launchs_tables_come_first_and_aligned) {
 END_TEST
 
 START_TEST(a_full_bank_spills_its_largest_table_that_can_move) {
-    cj_table tables[] = {TABLE("a", 60000, ), TABLE("b", 30000, )};
+    cj_plan_table tables[] = {TABLE("a", 60000, ), TABLE("b", 30000, )};
     cj_plan plan = PLAN(tables);
     OK(cj_plan_homes(&plan));
     ck_assert(tables[0].home == CJ_HOME_GLOBAL && tables[1].home == CJ_HOME_BANK);
@@ -58,7 +59,7 @@ START_TEST(a_full_bank_spills_its_largest_table_that_can_move) {
 END_TEST
 
 START_TEST(tied_tables_move_together_or_not_at_all) {
-    cj_table tables[] = {
+    cj_plan_table tables[] = {
         TABLE("a", 64, .tied = true, .pinned = "x"),
         TABLE("b", 64, .tied = true, .pinned = "x", .reads = CJ_READS_DIVERGENT, .far = true)};
     cj_plan plan = PLAN(tables);
@@ -79,7 +80,7 @@ START_TEST(old_gpus_and_drivers_have_4_kib_of_params) {
     ck_assert_uint_eq(cj_param_limit(60, 84, 12040), 4096);
     ck_assert_uint_eq(cj_param_limit(90, 80, 12040), 4096);
     ck_assert_uint_eq(cj_param_limit(90, 84, 12000), 4096);
-    cj_table tables[] = {TABLE("a", 4080, )};
+    cj_plan_table tables[] = {TABLE("a", 4080, )};
     cj_plan plan = PLAN(tables);
     plan.param_limit = 4096;
     OK(cj_plan_homes(&plan));

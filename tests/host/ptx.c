@@ -25,8 +25,9 @@ static void read_module(const char *declarations, const char *body) {
 }
 
 static const char *with_a_in_params(void) {
-    const cj_placement placements[] = {{cj_ptx_find(&ptx, "a"), CJ_HOME_PARAMS, false, 12, 16},
-                                       {cj_ptx_find(&ptx, "b"), CJ_HOME_BANK, false, 20, 32}};
+    const cj_placement placements[] = {
+        {cj_ptx_find(&ptx, "a"), CJ_HOME_PARAMS, CJ_HOME_PARAMS, false, 12, 16},
+        {cj_ptx_find(&ptx, "b"), CJ_HOME_BANK, CJ_HOME_BANK, false, 20, 32}};
     cj_ptx_text text;
     OK(cj_ptx_write(&arena, &ptx, cj_ptx_find(&ptx, "k"), &flow, placements, 2, &text));
     return text.text;
