@@ -129,19 +129,13 @@ static bool makes_calls(const cj_function *kernel) {
 /* nvJitLink is the quicker. But a linker makes the bank relocatable, which keeps loops from
  * unrolling, and it optimises less around calls; NVRTC takes those. Each is the other's fallback.
  */
-cj_status cj_assemble(cj_arena *arena, const cj_request *request, const cj_unit *unit,
-                      const cj_layout *layout, const cj_ptx_text *ptx, cj_cubin *cubin) {
-    bool known = false;
-    CJ_TRY(cj_nvrtc_knows(request->target, &known));
-    if (!known) {
-        *cubin = (cj_cubin){ptx->text, strlen(ptx->text) + 1, "the driver", ""};
-        return CJ_OK;
-    }
+static cj_status with_either(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                             const cj_layout *layout, const cj_ptx_text *ptx, cj_cubin *cubin) {
     /* nvJitLink has no process of its own. */
     if (request->source->assembler_options.count > 0 || request->target->isolation)
         return with_nvrtc(arena, request, ptx, cubin);
 
-    if (!has_table_in_bank(&layout->plan) &&
+    if (!layout->indirect && !has_table_in_bank(&layout->plan) &&
         !makes_calls(&unit->ptx.symbols[unit->probes.kernel].function)) {
         if (with_jitlink(arena, request, ptx, cubin) == CJ_OK)
             return CJ_OK;
@@ -162,5 +156,19 @@ cj_status cj_assemble(cj_arena *arena, const cj_request *request, const cj_unit 
            "%s: assembled with nvJitLink, which can make a kernel several times slower, because "
            "NVRTC could not: %s",
            request->source->name, log);
+    return CJ_OK;
+}
+
+/* The driver takes PTX for a GPU that NVRTC does not know. It also keeps the text's own .target,
+ * which NVRTC cannot, and by which a shfl or vote from before Volta is valid. */
+cj_status cj_assemble(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                      const cj_layout *layout, const cj_ptx_text *ptx, cj_cubin *cubin) {
+    bool known = false;
+    CJ_TRY(cj_nvrtc_knows(request->target, &known));
+    const cj_status status = known ? with_either(arena, request, unit, layout, ptx, cubin) : CJ_OK;
+    if (known && !(status == CJ_ERROR_COMPILE && request->source->is_ptx && unit->ptx.arch < 70 &&
+                   strstr(cj_error_compile_log(), "without '.sync'")))
+        return status;
+    *cubin = (cj_cubin){ptx->text, strlen(ptx->text) + 1, "the driver", ""};
     return CJ_OK;
 }

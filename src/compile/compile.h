@@ -22,6 +22,7 @@ typedef struct cj_request {
     const cj_spec *spec;
     const char *const *names; /* one for each of the spec's tables */
     const cj_value *values;   /* likewise, to check as soon as their types are known; or null */
+    cj_strings instances;     /* of kernel templates, for a shared module to hold */
     bool guessed;             /* the source may well have none of these names */
     bool for_report;          /* the assembler logs what the kernel uses */
     bool with_lines;          /* the PTX records source lines, whatever the options */
@@ -104,7 +105,11 @@ typedef struct cj_built {
     const char *stays_exact; /* why an exact variant can have no any-length twin, or null */
 } cj_built;
 
-/* The request must name a kernel. `built` starts zeroed, or with a unit that answers the request.
+/* What an image of a shared module records of the request's instances. It is never 0. */
+uint16_t cj_instances_mark(const cj_request *request);
+
+/* With no kernel, it compiles the program's shared module, and the image serves only to load that.
+ * `built` starts zeroed, or with a unit that answers the request.
  * If a later step fails, the unit is still there. */
 cj_status cj_compile(cj_arena *arena, const cj_request *request, cj_built *built);
 

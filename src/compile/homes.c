@@ -4,8 +4,6 @@
 #include "compile/internal.h"
 
 enum {
-    /* The widest load. Every bound table allows it, whatever its type. */
-    VECTOR_BYTES = 16,
     /* Up to here a larger launch costs less than a launch and a copy. */
     SAVES_COPY_BYTES = 8192,
     /* Up to here a larger launch costs about nothing, even where it saves no copy. */
@@ -20,7 +18,7 @@ typedef struct planner {
 static const char asked_for[] = "this home was asked for";
 
 static size_t padded(const cj_plan_table *table) {
-    return cj_align_up(table->bytes, VECTOR_BYTES);
+    return cj_align_up(table->bytes, CJ_VECTOR_BYTES);
 }
 
 static void assign(cj_plan_table *table, cj_home home, const char *reason) {
@@ -44,7 +42,7 @@ static int compare_tables(const void *left, const void *right) {
 static size_t slot_alignment(const cj_plan_table *table) {
     if (table->has_pointer)
         return CJ_POINTER_BYTES;
-    return table->home == CJ_HOME_PARAMS ? VECTOR_BYTES : table->alignment;
+    return table->home == CJ_HOME_PARAMS ? CJ_VECTOR_BYTES : table->alignment;
 }
 
 static void lay_out(cj_plan *plan) {
@@ -62,12 +60,11 @@ static void lay_out(cj_plan *plan) {
 
 /* What more tables may take, with room for the padding that each may add. */
 static size_t param_room(const cj_plan *plan) {
-    const size_t used = cj_align_up(plan->param_bytes, VECTOR_BYTES);
+    const size_t used = cj_align_up(plan->param_bytes, CJ_VECTOR_BYTES);
     return used < plan->param_limit ? plan->param_limit - used : 0;
 }
 
-/* One that must stay holds back all that are tied to it. */
-static void anchor_tied(cj_plan *plan) {
+void cj_anchor_tied(cj_plan *plan) {
     bool held = false;
     for (const cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++)
         held |= table->tied && (table->anchored || table->wanted == CJ_HOME_BANK);
@@ -77,8 +74,8 @@ static void anchor_tied(cj_plan *plan) {
 }
 
 static cj_status assign_forced(cj_plan_table *table) {
-    if (table->bound && table->alignment < VECTOR_BYTES)
-        table->alignment = VECTOR_BYTES;
+    if (table->bound && table->alignment < CJ_VECTOR_BYTES)
+        table->alignment = CJ_VECTOR_BYTES;
     if (table->varies && (table->anchored || cj_facts_of(table->wanted)->needs_length))
         return cj_fail(CJ_ERROR_UNSUPPORTED,
                        "there is no any-length variant, as \"%s\" cannot move to global memory: "
@@ -106,10 +103,10 @@ static cj_status assign_forced(cj_plan_table *table) {
 
 /* A layout for each pointer takes quadratic time, so an estimate serves while it leaves room. */
 static bool take_pointer_room(planner *p) {
-    if (p->estimated && param_room(p->plan) < VECTOR_BYTES)
+    if (p->estimated && param_room(p->plan) < CJ_VECTOR_BYTES)
         lay_out(p->plan);
-    const bool fits = param_room(p->plan) >= VECTOR_BYTES;
-    p->plan->param_bytes += fits ? VECTOR_BYTES : 0;
+    const bool fits = param_room(p->plan) >= CJ_VECTOR_BYTES;
+    p->plan->param_bytes += fits ? CJ_VECTOR_BYTES : 0;
     p->estimated = fits;
     return fits;
 }
@@ -201,7 +198,7 @@ static int compare_sizes(const void *left, const void *right) {
 }
 
 /* Moves the largest tables out until the rest fit. A layout is made only once they might. */
-static void spill_among(cj_plan *plan, cj_plan_table **movable) {
+static void spill_among(cj_plan *plan, size_t room, cj_plan_table **movable) {
     size_t count = 0;
     size_t widest = CJ_POINTER_BYTES;
     for (cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++) {
@@ -213,7 +210,7 @@ static void spill_among(cj_plan *plan, cj_plan_table **movable) {
     qsort(movable, count, sizeof(cj_plan_table *), compare_sizes);
     planner p = {plan, false};
     size_t most_freed = 0;
-    for (size_t i = 0; i < count && plan->bank_bytes > CJ_BANK_BYTES; i++) {
+    for (size_t i = 0; i < count && plan->bank_bytes > room; i++) {
         cj_plan_table *const table = movable[i];
         if (table->home != CJ_HOME_BANK)
             continue;
@@ -221,7 +218,7 @@ static void spill_among(cj_plan *plan, cj_plan_table **movable) {
                        table->bytes > CJ_BANK_BYTES ? "it is too large for the bank"
                                                     : "the bank is full");
         most_freed += cj_align_up(table->bytes + table->alignment - 1, widest);
-        if (table->tied || plan->bank_bytes <= CJ_BANK_BYTES + most_freed) {
+        if (table->tied || plan->bank_bytes <= room + most_freed) {
             lay_out(plan);
             most_freed = 0;
         }
@@ -229,13 +226,17 @@ static void spill_among(cj_plan *plan, cj_plan_table **movable) {
     lay_out(plan);
 }
 
+/* Tables that are only indexed may fill the bank, as no code can tell where they lie. */
 static cj_status spill(cj_plan *plan) {
-    if (plan->bank_bytes <= CJ_BANK_BYTES)
+    size_t room = CJ_BANK_BYTES;
+    for (const cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++)
+        room = table->home == CJ_HOME_BANK && table->pinned ? CJ_BANK_BYTES - CJ_GUARD_BYTES : room;
+    if (plan->bank_bytes <= room)
         return CJ_OK;
     cj_plan_table **const movable = calloc(plan->count, sizeof(cj_plan_table *));
     if (!movable)
         return cj_fail_memory();
-    spill_among(plan, movable);
+    spill_among(plan, room, movable);
     free(movable);
     return CJ_OK;
 }
@@ -285,9 +286,31 @@ static cj_status check_limits(const cj_plan *plan) {
     return CJ_ERROR_LIMIT;
 }
 
+/* It is a multiple of every alignment, so that offsets stand. It shrinks if room is short. */
+static cj_status add_guard(cj_plan *plan) {
+    size_t widest = 0;
+    CJ_TRY(check_limits(plan));
+    for (const cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++)
+        if (table->home == CJ_HOME_BANK && table->alignment > widest)
+            widest = table->alignment;
+    if (widest == 0)
+        return CJ_OK;
+    widest = cj_align_up(widest, CJ_POINTER_BYTES);
+    const size_t wanted = cj_align_up(CJ_GUARD_BYTES, widest);
+    const size_t room = (CJ_BANK_BYTES - plan->bank_bytes) / widest * widest;
+    plan->guard_bytes = wanted < room ? wanted : room;
+    return CJ_OK;
+}
+
+cj_status cj_plan_as_assigned(cj_plan *plan) {
+    qsort(plan->tables, plan->count, sizeof *plan->tables, compare_tables);
+    lay_out(plan);
+    return add_guard(plan);
+}
+
 cj_status cj_plan_homes(cj_plan *plan) {
     qsort(plan->tables, plan->count, sizeof *plan->tables, compare_tables);
-    anchor_tied(plan);
+    cj_anchor_tied(plan);
     for (size_t i = 0; i < plan->count; i++)
         CJ_TRY(assign_forced(&plan->tables[i]));
     lay_out(plan);
@@ -300,6 +323,6 @@ cj_status cj_plan_homes(cj_plan *plan) {
     CJ_TRY(spill(plan));
     for (cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++)
         if (table->home == CJ_HOME_PARAMS)
-            table->alignment = VECTOR_BYTES;
-    return check_limits(plan);
+            table->alignment = CJ_VECTOR_BYTES;
+    return add_guard(plan);
 }

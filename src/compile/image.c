@@ -42,7 +42,7 @@ static uint32_t add_initial(cj_text *out, const cj_symbol *symbol, uint64_t *has
         return 0;
     const uint32_t offset = add_block(out, NULL, symbol->variable.bytes);
     if (!out->failed) {
-        (void)cj_ptx_initial_bytes(symbol, out->data + offset, symbol->variable.bytes);
+        cj_ptx_initial_bytes(symbol, out->data + offset, symbol->variable.bytes);
         *hash = cj_hash(out->data + offset, symbol->variable.bytes);
     }
     return offset;
@@ -74,7 +74,7 @@ static const cj_image_constant *add_table(packer *p, const cj_plan_table *table)
     const cj_placement placement = cj_placement_of(table);
     cj_ptx_write_declaration(&p->out, &p->unit->ptx, &placement);
     cj_text_add_bytes(&p->out, NULL, 1);
-    if (table->bound)
+    if (table->bound && !table->absent)
         constant->initial =
             add_initial(&p->out, &p->unit->ptx.symbols[table->tag], &constant->initial_hash);
     return constant;
@@ -104,6 +104,13 @@ static void add_internal(packer *p, const cj_plan_table *table, uint32_t index) 
     constant->offset = (uint32_t)table->offset;
     constant->bytes = (uint32_t)cj_table_slot_bytes(table);
     constant->internal = true;
+    if (table->absent && table->slot_home == CJ_HOME_BANK)
+        constant->initial =
+            add_initial(&p->out, &p->unit->ptx.symbols[table->tag], &constant->initial_hash);
+}
+
+static bool is_in_global(const packer *p, const cj_plan_table *table) {
+    return table->has_pointer && !table->absent && !is_variable(p, table);
 }
 
 static void add_slots(packer *p, cj_home home, uint32_t *count) {
@@ -112,11 +119,14 @@ static void add_slots(packer *p, cj_home home, uint32_t *count) {
     uint32_t next_variable = p->header.global_count;
     for (const cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++) {
         const uint32_t pointer = is_variable(p, table) ? next_variable++ : next_table;
-        next_table += table->has_pointer && !is_variable(p, table);
-        if (!table->bound || table->slot_home != home)
+        next_table += is_in_global(p, table);
+        if (!table->bound || table->slot_home != home ||
+            (home == CJ_HOME_BANK && !p->layout->used[table->tag]))
             continue;
         ++*count;
-        if (table->has_pointer)
+        if (table->absent)
+            add_internal(p, table, p->header.extra_count - 1);
+        else if (table->has_pointer)
             add_internal(p, table, pointer);
         else if (is_size(p, table))
             add_internal(p, table, add_size(p, table));
@@ -130,19 +140,24 @@ static void add_slots(packer *p, cj_home home, uint32_t *count) {
 
 static void add_constants(packer *p) {
     const cj_plan *const plan = &p->layout->plan;
+    const bool *const used = p->layout->used;
     for (const cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++) {
-        p->header.pointer_count += table->has_pointer;
-        p->header.global_count += table->has_pointer && !is_variable(p, table);
+        p->header.pointer_count += table->has_pointer && !table->absent;
+        p->header.global_count += is_in_global(p, table);
+        p->header.extra_count += (table->has_pointer || is_size(p, table)) && !table->absent;
     }
+    p->header.extra_count += p->header.shared_module != 0;
     add_slots(p, CJ_HOME_PARAMS, &p->header.param_count);
     add_slots(p, CJ_HOME_BANK, &p->header.upload_count);
-    /* Bound tables come first in the plan. */
     for (const cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++)
-        if (!is_variable(p, table) && (table->has_pointer || !table->bound))
+        if (is_in_global(p, table))
+            (void)add_table(p, table);
+    for (const cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++)
+        if ((!table->bound || table->absent) && used[table->tag] && !is_size(p, table))
             (void)add_table(p, table);
     for (uint32_t i = 0; i < p->request->spec->count; i++) {
         const uint32_t symbol = p->unit->probes.constants[i].symbol;
-        if (!p->request->spec->tables[i].scalar && !p->layout->flow.reached[symbol])
+        if (!p->request->spec->tables[i].scalar && !used[symbol])
             add_constant(p, symbol, p->request->names[i], "the kernel does not read it")
                 ->declaration = add_string(&p->out, "");
     }
@@ -172,14 +187,16 @@ static cj_status hash_compiled_in(packer *p) {
 static cj_status add_variable(packer *p, uint32_t index, const char *obstacle) {
     const cj_symbol *const symbol = &p->unit->ptx.symbols[index];
     const cj_use *const use = &p->layout->flow.uses[index];
-    const char *const key = cj_stable_name(p->out.arena, symbol->name);
+    const bool in_module = p->layout->indirect && p->layout->indirect[index];
+    const char *const key = in_module ? symbol->name : cj_stable_name(p->out.arena, symbol->name);
     if (!key)
         return cj_fail_memory();
     cj_image_variable *const variable = &p->variables[p->header.variable_count++];
     variable->name = add_string(&p->out, cj_symbol_label(p->out.arena, symbol));
     variable->key = add_string(&p->out, key);
     variable->writable = use->stored_to || use->lost;
-
+    if (in_module)
+        return CJ_OK;
     if (obstacle) {
         /* An initialiser is an obstacle to all; past any other, another kernel or the host may
          * write. */
@@ -207,7 +224,7 @@ static cj_status add_variables(packer *p) {
         const char *const obstacle = flow->reached[i] && cj_is_program_variable(symbol)
                                          ? cj_variable_obstacle(symbol, &flow->uses[i])
                                          : NULL;
-        if (obstacle)
+        if (obstacle && (p->layout->used[i] || p->layout->indirect[i]))
             CJ_TRY(add_variable(p, i, obstacle));
     }
     return CJ_OK;
@@ -229,6 +246,13 @@ static uint64_t initial_bytes(const cj_ptx *ptx, const cj_plan *plan) {
     return bytes;
 }
 
+uint16_t cj_instances_mark(const cj_request *request) {
+    cj_digest digest = {0};
+    for (size_t i = 0; i < request->instances.count; i++)
+        cj_digest_text(&digest, request->instances.items[i]);
+    return (uint16_t)(1 + digest.low % UINT16_MAX);
+}
+
 cj_status cj_pack_image(cj_arena *arena, const cj_request *request, const cj_unit *unit,
                         const cj_layout *layout, const cj_cubin *cubin, cj_image **image) {
     const cj_plan *const plan = &layout->plan;
@@ -238,7 +262,8 @@ cj_status cj_pack_image(cj_arena *arena, const cj_request *request, const cj_uni
         request,
         unit,
         layout,
-        {.arg_count = (uint32_t)unit->probes.arg_count,
+        {.arg_count = (uint16_t)unit->probes.arg_count,
+         .shared_module = layout->indirect ? cj_instances_mark(request) : 0,
          .bank_bytes = (uint32_t)plan->bank_bytes,
          .param_bytes = (uint32_t)plan->param_bytes,
          .value_count = request->spec->count},
@@ -253,7 +278,8 @@ cj_status cj_pack_image(cj_arena *arena, const cj_request *request, const cj_uni
     add_constants(&p);
     CJ_TRY(hash_compiled_in(&p));
     CJ_TRY(add_variables(&p));
-    header->entry = add_string(&p.out, unit->ptx.symbols[unit->probes.kernel].name);
+    header->entry =
+        add_string(&p.out, request->kernel ? unit->ptx.symbols[unit->probes.kernel].name : "");
     header->assembler = add_string(&p.out, cubin->assembler);
     header->args = add_block(&p.out, unit->probes.args, header->arg_count * sizeof(cj_type));
     header->constants =
@@ -261,7 +287,6 @@ cj_status cj_pack_image(cj_arena *arena, const cj_request *request, const cj_uni
     header->variables =
         add_block(&p.out, p.variables, header->variable_count * sizeof *p.variables);
     header->sizes = add_block(&p.out, p.sizes, header->size_count * sizeof *p.sizes);
-    header->extra_count = header->pointer_count + header->size_count;
     header->cubin = add_block(&p.out, cubin->bytes, cubin->size);
     header->bytes = (uint32_t)p.out.length;
     if (p.out.failed)
@@ -319,18 +344,20 @@ static bool is_initial(const cj_image *image, uint32_t offset, uint32_t bytes) {
 /* Launches size arrays on their stacks by these. */
 static bool has_sound_counts(const cj_image *image, size_t value_count) {
     const uint64_t slots = (uint64_t)image->param_count + image->upload_count;
+    const bool shared = image->shared_module != 0;
     return image->value_count == value_count &&
            slots + image->global_count <= image->constant_count &&
            image->global_count <= image->pointer_count &&
            image->pointer_count - image->global_count <= image->variable_count &&
-           image->extra_count == (uint64_t)image->pointer_count + image->size_count &&
-           image->extra_count <= slots && image->upload_bytes <= image->bank_bytes &&
-           image->bank_bytes <= CJ_BANK_BYTES &&
+           image->extra_count == (uint64_t)image->pointer_count + image->size_count + shared &&
+           image->extra_count <= slots + shared && !(shared && image->staged_bytes > 0) &&
+           image->upload_bytes <= image->bank_bytes && image->bank_bytes <= CJ_BANK_BYTES &&
            image->param_bytes <= cj_param_limit(INT32_MAX, INT32_MAX, 0);
 }
 
 /* Whether a bound constant that the kernel uses has the room that its value needs. */
-static bool suits(const cj_image_constant *constant, const cj_spec_table *table) {
+static bool suits(const cj_image *image, const cj_image_constant *constant,
+                  const cj_spec_table *table) {
     if (constant->on_device != table->on_device ||
         (table->on_device && constant->home == CJ_HOME_PARAMS) || constant->alignment == 0 ||
         (constant->alignment & (constant->alignment - 1)) != 0)
@@ -340,6 +367,9 @@ static bool suits(const cj_image_constant *constant, const cj_spec_table *table)
     /* One that takes any length takes this one. */
     if (constant->bytes == 0)
         return constant->home == CJ_HOME_GLOBAL && !constant->initial;
+    /* Each launch checks its share of a shared module's bank. */
+    if (image->shared_module)
+        return constant->home == CJ_HOME_BANK;
     return table->length == CJ_LENGTH_EXACT && constant->bytes == cj_exact_bytes(table);
 }
 
@@ -355,7 +385,9 @@ static bool is_sound_constant(const cj_image *image, const cj_image_constant *co
         return constant->home == home && (home == CJ_HOME_PARAMS || home == CJ_HOME_BANK) &&
                constant->value >= image->value_count &&
                constant->value - image->value_count < image->extra_count && constant->bytes > 0 &&
-               constant->bytes <= CJ_POINTER_BYTES && !constant->on_device;
+               (constant->bytes <= CJ_POINTER_BYTES ||
+                (image->shared_module && home == CJ_HOME_BANK)) &&
+               !constant->on_device;
     if (!is_string(image, constant->declaration))
         return false;
     if (constant->value == CJ_NONE)
@@ -366,7 +398,7 @@ static bool is_sound_constant(const cj_image *image, const cj_image_constant *co
     return !table->scalar && constant->type.element.size > 0 &&
            constant->type.capacity <= CJ_MAX_VALUE_BYTES &&
            (constant->type.capacity > 0 || table->length != CJ_LENGTH_DECLARED) &&
-           constant->home == home && (home == CJ_HOME_AUTO || suits(constant, table));
+           constant->home == home && (home == CJ_HOME_AUTO || suits(image, constant, table));
 }
 
 static cj_home home_at(const cj_image *image, uint32_t index) {

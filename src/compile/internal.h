@@ -46,6 +46,13 @@ cj_status cj_nvrtc_knows(const cj_target *target, bool *knows);
 
 /* ---- Choosing each table's home, and laying the homes out ---- */
 
+enum {
+    /* The widest load. Every bound table allows it, whatever its type. */
+    CJ_VECTOR_BYTES = 16,
+    /* Left empty at the start of the bank, so that no table lies at address 0. */
+    CJ_GUARD_BYTES = 256
+};
+
 /* A constant or a __device__ variable that the kernel uses. */
 typedef struct cj_plan_table {
     const char *name;
@@ -57,6 +64,7 @@ typedef struct cj_plan_table {
     bool varies;      /* its length is the launch's, so it must be in global memory */
     bool tied;        /* all such tables have one home */
     bool far;         /* code that cannot see the kernel's parameters needs its address */
+    bool absent;      /* in a shared module: it has a slot, but this launch has no value for it */
     cj_home wanted;   /* for an unbound one, only the bank is a demand */
     cj_reads reads;
     const char *pinned;   /* why it cannot move to params, or null */
@@ -84,15 +92,22 @@ typedef struct cj_plan {
 
     /* Set by the plan. */
     size_t bank_bytes, param_bytes;
+    size_t guard_bytes; /* before the bank's first offset */
 } cj_plan;
 
 /* Sorts the tables into the order in which they must be declared. */
 cj_status cj_plan_homes(cj_plan *plan);
+/* The same for tables that have their homes already. */
+cj_status cj_plan_as_assigned(cj_plan *plan);
+/* One that must stay in the bank holds back all that are tied to it. */
+void cj_anchor_tied(cj_plan *plan);
 
 /* ---- Placing: what a kernel uses, and where each table goes ---- */
 
 typedef struct cj_layout {
     cj_flow flow;
+    const bool *used; /* for each symbol, whether this kernel may use it */
+    bool *indirect;   /* from cj_ptx_find_indirect(); null unless the module is a shared one */
     cj_size_symbol *sizes;
     uint32_t *value_of;       /* for each symbol, the index of the value bound to it, or CJ_NONE */
     cj_plan plan;             /* the tags of its tables are symbols */
@@ -101,9 +116,24 @@ typedef struct cj_layout {
 } cj_layout;
 
 static inline cj_placement cj_placement_of(const cj_plan_table *table) {
-    return (cj_placement){table->tag,         table->home,  table->slot_home,
-                          table->has_pointer, table->bytes, table->alignment};
+    return (cj_placement){.symbol = table->tag,
+                          .home = table->home,
+                          .slot_home = table->slot_home,
+                          .is_pointer = table->has_pointer,
+                          .bytes = table->bytes,
+                          .alignment = table->alignment};
 }
+
+/* Makes room, matches values with symbols and finds the sizes. */
+cj_status cj_layout_start(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                          cj_layout *layout);
+cj_status cj_fail_unbound(const cj_request *request, const char *name);
+/* Fails if the size is of rows, and the spec's table with this index has none. */
+cj_status cj_check_rows(const cj_request *request, cj_size_symbol size, uint32_t value,
+                        const char *name);
+/* Whether the reached code comes out the same with other stand-in lengths. */
+cj_status cj_ignores_stand_in(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                              const bool *reached, bool *same);
 
 /* ---- The steps ---- */
 
@@ -123,6 +153,11 @@ cj_status cj_front_end(cj_arena *arena, const cj_request *request, cj_stand_in s
 /* Reads that, and the probes in it. */
 cj_status cj_read_unit(cj_arena *arena, const cj_request *request, cj_unit *unit);
 cj_status cj_place_tables(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                          cj_layout *layout);
+cj_status cj_needs_shared_module(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                                 bool *needs);
+/* In the place of cj_place_tables(). It gives the unit the PTX that all such variants have. */
+cj_status cj_place_shared(cj_arena *arena, const cj_request *request, cj_unit *unit,
                           cj_layout *layout);
 cj_status cj_assemble(cj_arena *arena, const cj_request *request, const cj_unit *unit,
                       const cj_layout *layout, const cj_ptx_text *ptx, cj_cubin *cubin);

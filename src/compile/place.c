@@ -48,11 +48,21 @@ static void add_variable(cj_arena *arena, const cj_request *request, const cj_un
     table->wanted = CJ_HOME_GLOBAL;
 }
 
-static cj_status fail_unbound(const cj_request *request, const char *name) {
+cj_status cj_fail_unbound(const cj_request *request, const char *name) {
     return cj_fail(CJ_ERROR_UNBOUND,
                    "kernel \"%s\" uses constant \"%s\", which has no value; pass it in CJ_CONSTS, "
                    "or store it with cj_program_set",
                    request->kernel, name);
+}
+
+cj_status cj_check_rows(const cj_request *request, cj_size_symbol size, uint32_t value,
+                        const char *name) {
+    if (size.kind != CJ_SIZE_LENGTH && !request->spec->tables[value].ragged)
+        return cj_fail(CJ_ERROR_MISMATCH,
+                       "kernel \"%s\" reads constant \"%s\" by rows, but its value is a plain "
+                       "array; bind it with CJ_RAGGED",
+                       request->kernel, name);
+    return CJ_OK;
 }
 
 /* An exact variant reaches a size only where the launch has none to give. */
@@ -62,12 +72,8 @@ static cj_status add_size(cj_arena *arena, const cj_request *request, const cj_u
     const char *const name = cj_symbol_label(arena, &unit->ptx.symbols[size.array]);
     const uint32_t value = layout->value_of[size.array];
     if (value == CJ_NONE)
-        return fail_unbound(request, name);
-    if (size.kind != CJ_SIZE_LENGTH && !request->spec->tables[value].ragged)
-        return cj_fail(CJ_ERROR_MISMATCH,
-                       "kernel \"%s\" reads constant \"%s\" by rows, but its value is a plain "
-                       "array; bind it with CJ_RAGGED",
-                       request->kernel, name);
+        return cj_fail_unbound(request, name);
+    CJ_TRY(cj_check_rows(request, size, value, name));
     cj_plan_table *const table = new_table(request, unit, index, layout);
     table->name = cj_format(arena, "%s (size %d)", name, (int)size.kind);
     table->bound = true;
@@ -86,7 +92,7 @@ static cj_status add_constant(cj_arena *arena, const cj_request *request, const 
         table->wanted = request->spec->bank_only ? CJ_HOME_BANK : (cj_home)request->spec->home;
         table->anchored = use->unclear ? cj_pin_reason(CJ_PIN_UNCLEAR) : NULL;
         table->name = cj_symbol_label(arena, symbol);
-        return symbol->variable.unsized ? fail_unbound(request, table->name) : CJ_OK;
+        return symbol->variable.unsized ? cj_fail_unbound(request, table->name) : CJ_OK;
     }
     const cj_spec_table *const given = &request->spec->tables[layout->value_of[index]];
     table->name = request->names[layout->value_of[index]];
@@ -133,8 +139,8 @@ static cj_status add_tables(cj_arena *arena, const cj_request *request, const cj
 
 /* A stand-in length leaves no trace in the code that it shaped. So translate with others, and see
  * that this kernel comes out the same. Not every source compiles at the small odd one. */
-static cj_status check_stand_in(cj_arena *arena, const cj_request *request, const cj_unit *unit,
-                                const cj_layout *layout) {
+cj_status cj_ignores_stand_in(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                              const bool *reached, bool *same) {
     cj_unit large;
     cj_unit odd;
     CJ_TRY(cj_translate(arena, request, (cj_stand_in){2 * CJ_STAND_IN_LENGTH, true}, &large));
@@ -143,8 +149,16 @@ static cj_status check_stand_in(cj_arena *arena, const cj_request *request, cons
     /* These say nothing about the source. */
     if (status == CJ_ERROR_MEMORY || status == CJ_ERROR_STOPPED || status == CJ_ERROR_UNAVAILABLE)
         return status;
-    if (cj_ptx_same_reach(&unit->ptx, layout->flow.reached, &large.ptx) &&
-        (!have_odd || cj_ptx_same_reach(&unit->ptx, layout->flow.reached, &odd.ptx)))
+    *same = cj_ptx_same_reach(&unit->ptx, reached, &large.ptx) &&
+            (!have_odd || cj_ptx_same_reach(&unit->ptx, reached, &odd.ptx));
+    return CJ_OK;
+}
+
+static cj_status check_stand_in(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                                const cj_layout *layout) {
+    bool same = false;
+    CJ_TRY(cj_ignores_stand_in(arena, request, unit, layout->flow.reached, &same));
+    if (same)
         return CJ_OK;
     const char *separator = "";
     cj_error_start("kernel \"%s\" depends on the length of a constant that has no value: ",
@@ -161,24 +175,32 @@ static cj_status check_stand_in(cj_arena *arena, const cj_request *request, cons
     return CJ_ERROR_UNBOUND;
 }
 
-cj_status cj_place_tables(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+cj_status cj_layout_start(cj_arena *arena, const cj_request *request, const cj_unit *unit,
                           cj_layout *layout) {
     const cj_ptx *const ptx = &unit->ptx;
     *layout = (cj_layout){
         .value_of = cj_arena_alloc(arena, ptx->symbol_count, sizeof(uint32_t)),
         .plan = {.tables = cj_arena_alloc(arena, ptx->symbol_count, sizeof(cj_plan_table)),
-                 .arg_bytes = ptx->symbols[unit->probes.kernel].function.param_bytes,
+                 .arg_bytes =
+                     request->kernel ? ptx->symbols[unit->probes.kernel].function.param_bytes : 0,
                  .param_limit = cj_param_limit(request->target->arch, ptx->version,
                                                request->target->driver_version)},
         .placements = cj_arena_alloc(arena, ptx->symbol_count, sizeof(cj_placement))};
     if (!layout->value_of || !layout->plan.tables || !layout->placements)
         return cj_fail_memory();
     CJ_TRY(match_values(request, unit, layout->value_of));
-    CJ_TRY(cj_ptx_flow(arena, ptx, unit->probes.kernel, &layout->flow));
     CJ_TRY(cj_find_sizes(arena, ptx, &layout->sizes));
     if (unit->stood_in && cj_spec_is_any_length(request->spec))
         return cj_fail(CJ_ERROR_UNSUPPORTED, "there is no any-length variant, as " CJ_NEEDS_LENGTHS
                                              "; use exact or adaptive sizing");
+    return CJ_OK;
+}
+
+cj_status cj_place_tables(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                          cj_layout *layout) {
+    CJ_TRY(cj_layout_start(arena, request, unit, layout));
+    CJ_TRY(cj_ptx_flow(arena, &unit->ptx, unit->probes.kernel, &layout->flow));
+    layout->used = layout->flow.reached;
     CJ_TRY(add_tables(arena, request, unit, layout));
     if (unit->stood_in)
         CJ_TRY(check_stand_in(arena, request, unit, layout));

@@ -38,8 +38,7 @@ const char *cj_pointer_obstacle(const cj_symbol *symbol, const cj_use *use) {
 }
 
 const char *cj_variable_obstacle(const cj_symbol *symbol, const cj_use *use) {
-    char none = 0;
-    if (!cj_ptx_initial_bytes(symbol, &none, 0))
+    if (symbol->variable.has_address)
         return "its initialiser holds an address";
     if (symbol->variable.bytes > CJ_MAX_VALUE_BYTES)
         return "it is larger than 1 GiB";
@@ -158,7 +157,7 @@ static cj_status read_constant(cj_arena *arena, const cj_ptx *ptx, const cj_requ
                        "\"%s\" is not declared __constant__, so it cannot be bound", name);
 
     constant_probe answer;
-    (void)cj_ptx_initial_bytes(probe, &answer, sizeof answer);
+    cj_ptx_initial_bytes(probe, &answer, sizeof answer);
     const cj_symbol *const symbol = &ptx->symbols[constant->symbol];
     if (symbol->variable.unsized && !answer.length_found &&
         request->spec->tables[index].length == CJ_LENGTH_EXACT)
@@ -176,7 +175,7 @@ static cj_status read_constant(cj_arena *arena, const cj_ptx *ptx, const cj_requ
         .scalar = decode(answer.scalar),
         .capacity = (uint32_t)symbol->variable.bytes,
         .read_only = answer.read_only && !symbol->variable.unsized,
-        .whole_only = !cj_ptx_initial_bytes(symbol, &answer, 0),
+        .whole_only = symbol->variable.has_address,
         .variable = symbol->kind == CJ_SYMBOL_GLOBAL,
     };
     return CJ_OK;
@@ -196,7 +195,7 @@ static cj_status read_kernel(cj_arena *arena, const cj_ptx *ptx, const char *nam
     probes->args = cj_arena_alloc(arena, probes->arg_count, sizeof *probes->args);
     if (!codes || !probes->args)
         return cj_fail_memory();
-    (void)cj_ptx_initial_bytes(probe, codes, probe->variable.bytes);
+    cj_ptx_initial_bytes(probe, codes, probe->variable.bytes);
     for (size_t i = 0; i < probes->arg_count; i++)
         probes->args[i] = decode(codes[i + 1]);
     return CJ_OK;
@@ -212,7 +211,7 @@ static cj_status check_length(cj_arena *arena, const cj_ptx *ptx, const cj_symbo
     struct {
         uint64_t address, seen_unsized;
     } answer;
-    (void)cj_ptx_initial_bytes(trace, &answer, sizeof answer);
+    cj_ptx_initial_bytes(trace, &answer, sizeof answer);
     if (answer.seen_unsized && !array->variable.unsized)
         return cj_fail(CJ_ERROR_COMPILE,
                        "CJ_LEN is applied to \"%s\" before its size is given; give the size in its "
@@ -295,11 +294,10 @@ static cj_status probe_constant(cj_arena *arena, finder *constants, const char *
         return cj_fail(CJ_ERROR_LIMIT, "constant \"%s\" is larger than 1 GiB", name);
     const bool typed = !symbol->variable.is_array && symbol->variable.scalar_class == 'f';
     const cj_type element = typed ? type_of(&symbol->variable) : (cj_type){1, CJ_KIND_ANY};
-    char none = 0;
     constant->type = (cj_constant_type){.element = element,
                                         .scalar = element,
                                         .capacity = (uint32_t)symbol->variable.bytes,
-                                        .whole_only = !cj_ptx_initial_bytes(symbol, &none, 0),
+                                        .whole_only = symbol->variable.has_address,
                                         .variable = symbol->kind == CJ_SYMBOL_GLOBAL};
     return CJ_OK;
 }

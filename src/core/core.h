@@ -211,7 +211,8 @@ static inline uint32_t cj_exact_bytes(const cj_spec_table *table) {
  * change here is a new format.
  *
  * A launch has a payload for each of its values, then for the address of each of its tables in
- * global memory, then for that of each variable that the program keeps, and last for each size. */
+ * global memory, then for that of each variable that the program keeps, and then for each size. In
+ * a shared module, one more fills each slot for which the launch has no value. */
 typedef struct cj_image_constant {
     uint32_t name, symbol, declaration, reason; /* strings */
     uint32_t value;  /* its index among the launch's payloads, or CJ_NONE if unbound */
@@ -229,7 +230,8 @@ typedef struct cj_image_constant {
     cj_constant_type type; /* zero if unbound */
 } cj_image_constant;
 
-/* A __device__ variable, or a function's static one. */
+/* A __device__ variable, or a function's static one. One that has no obstacle and is not among the
+ * program's lies in the shared module, and its key is its symbol there. */
 typedef struct cj_image_variable {
     uint32_t name;     /* as the source spells it, if that is known */
     uint32_t key;      /* the same in all of a program's variants */
@@ -253,7 +255,10 @@ typedef struct cj_image {
     uint32_t bytes;
     uint32_t entry, assembler; /* strings */
     uint32_t cubin;
-    uint32_t args, arg_count; /* cj_type */
+    uint32_t args; /* cj_type */
+    uint16_t arg_count;
+    /* Not 0 if the cubin is that of the program's shared module: cj_instances_mark(). */
+    uint16_t shared_module;
     /* cj_image_constant. First come those in params, then those that are uploaded to the bank, each
      * in layout order; then the bound ones in global memory, the unbound, and last the unused. */
     uint32_t constants, constant_count, param_count, upload_count, global_count;
@@ -263,7 +268,7 @@ typedef struct cj_image {
     uint32_t bank_bytes, param_bytes;
     uint32_t value_count;
     uint32_t sizes, size_count;         /* cj_image_size */
-    uint32_t extra_count;               /* pointers and sizes */
+    uint32_t extra_count;               /* payloads after the values */
     uint32_t variables, variable_count; /* cj_image_variable; the program's come first */
 } cj_image;
 

@@ -105,7 +105,7 @@ static cj_status learn_type(cj_catalog *catalog, cj_arena *scratch,
         void *const bytes = cj_arena_alloc(scratch, probed->type.capacity, 1);
         if (!bytes)
             return cj_fail_memory();
-        (void)cj_ptx_initial_bytes(symbol, bytes, probed->type.capacity);
+        cj_ptx_initial_bytes(symbol, bytes, probed->type.capacity);
         initial = keep(catalog, entry->initial, entry->type.capacity, bytes, probed->type.capacity);
     }
     const char *const name =

@@ -1,4 +1,6 @@
 /* The reader's second pass: the instructions of a function, and what each name in them means. */
+#include <inttypes.h>
+
 #include "ptx/internal.h"
 
 enum { MOST_DIGITS = 20 }; /* of a 64-bit number */
@@ -10,17 +12,19 @@ typedef struct local {
     uint64_t range; /* `r<3>` declares r0, r1 and r2; 0 for a single name */
     int depth;
     bool is_register;
+    bool is_wide;
+    const char *prefix;        /* what makes its name unique at module scope, if it moves there */
     uint32_t previous, hidden; /* the last that was in scope before it, and the last of its name */
 } local;
 
 typedef struct reader {
+    cj_reader *module;
     cj_arena *arena;
-    const cj_ptx *ptx;
+    const cj_symbol *symbol;
     cj_function *function;
-    const cj_token *end;
     int depth;
     local *locals;
-    uint32_t local_count;
+    uint32_t local_count, hoisted;
     uint32_t innermost; /* the last local that is in scope, or CJ_NONE */
     cj_map in_scope[2]; /* the last of each name: first single names, then the stems of ranges */
     cj_map registers;   /* by name alone, so those of different scopes may share an index */
@@ -38,7 +42,8 @@ static uint32_t find_local(const reader *r, const cj_token *token) {
     for (uint32_t stem = token->length - 1;
          stem > 0 && token->length - stem <= MOST_DIGITS && cj_is_digit(token->text[stem]);
          stem--) {
-        const cj_token suffix = {token->text + stem, token->length - stem, 0, CJ_TOKEN_NUMBER, 0};
+        const cj_token suffix = {
+            .text = token->text + stem, .length = token->length - stem, .kind = CJ_TOKEN_NUMBER};
         uint64_t number = 0;
         uint32_t i = cj_token_bits(&suffix, &number)
                          ? cj_map_find(&r->in_scope[1], token->text, stem)
@@ -60,31 +65,89 @@ static cj_status resolve_register(reader *r, cj_token *token) {
     return cj_map_add(&r->registers, r->arena, token->text, token->length, token->index);
 }
 
+static const char *moved_name(const reader *r, const cj_token *token, const local *declared) {
+    const int skipped = *token->text == '%';
+    return cj_format(r->arena, "%s%.*s", declared->prefix, (int)token->length - skipped,
+                     token->text + skipped);
+}
+
 static cj_status resolve(reader *r, cj_token *token) {
-    if (token->text[0] == '%')
-        return resolve_register(r, token);
     const uint32_t found = r->locals ? find_local(r, token) : CJ_NONE;
+    if (found != CJ_NONE && r->locals[found].prefix)
+        return cj_edit_replace(r->module, token, token + 1,
+                               moved_name(r, token, &r->locals[found]));
     if (found != CJ_NONE)
         return r->locals[found].is_register ? resolve_register(r, token) : CJ_OK;
-    cj_ptx_resolve_symbol(r->ptx, token);
-    return CJ_OK;
+    cj_ptx_resolve_symbol(r->module->ptx, token);
+    return token->kind == CJ_TOKEN_WORD && *token->text == '%' ? resolve_register(r, token) : CJ_OK;
 }
 
-static cj_status resolve_range(reader *r, cj_token *token, const cj_token *end) {
-    for (; token < end; token++)
+/* Puts the address of `array[index]` in a register, in a new scope around the instruction. */
+static cj_status add_index(reader *r, const cj_instruction *in, const cj_symbol *array,
+                           const cj_token *index) {
+    const uint32_t found = find_local(r, index);
+    const bool is_wide = found != CJ_NONE && r->locals[found].is_wide;
+    const cj_token *first = in->guard ? in->guard : in->opcode;
+    while (in->guard && !cj_token_is(first, "@"))
+        first--;
+    CJ_TRY(cj_edit_insert(
+        r->module, first,
+        cj_format(r->arena,
+                  "{ .reg .b64 %%cj_at; mov.u64 %%cj_at, %s; mad%s %%cj_at, %.*s, %zu, %%cj_at; ",
+                  array->name, is_wide ? ".lo.s64" : ".wide.s32", (int)index->length, index->text,
+                  array->variable.scalar_bytes)));
+    return cj_edit_replace(r->module, in->end, in->end + 1, "; }");
+}
+
+/* `g[2]` and `g[r+2]` count in scalars, and a table that is bound is declared in bytes. */
+static cj_status replace_element(reader *r, const cj_instruction *in, const cj_token *name) {
+    const cj_symbol *const array = &r->module->ptx->symbols[name->index];
+    const cj_token *end = name + 2;
+    const bool in_register = end->kind == CJ_TOKEN_WORD && !cj_token_is(end, "WARP_SZ");
+    cj_number offset = {0};
+    CJ_TRY(in_register ? add_index(r, in, array, end++) : CJ_OK);
+    if (!(cj_token_is(end, "]") || cj_ptx_evaluate(&end, &offset)) || !cj_is_integer(offset) ||
+        !cj_token_is(end, "]"))
+        return cj_fail_reading(name, "an index that is not understood");
+    const bool as_number = cj_token_among(in->opcode, " mov cvta ");
+    return cj_edit_replace(r->module, name, end + 1,
+                           cj_format(r->arena, "%s%s+%" PRId64 "%s", as_number ? "" : "[",
+                                     in_register ? "%cj_at" : array->name,
+                                     (int64_t)(offset.bits * array->variable.scalar_bytes),
+                                     as_number ? "" : "]"));
+}
+
+static bool is_table_or_variable(const reader *r, const cj_token *token) {
+    return token->kind == CJ_TOKEN_SYMBOL &&
+           (r->module->ptx->symbols[token->index].kind == CJ_SYMBOL_CONSTANT ||
+            r->module->ptx->symbols[token->index].kind == CJ_SYMBOL_GLOBAL);
+}
+
+static cj_status resolve_operands(reader *r, const cj_instruction *in, cj_token *token) {
+    for (; token < in->end; token++) {
         if (token->kind == CJ_TOKEN_WORD)
             CJ_TRY(resolve(r, token));
+        if (is_table_or_variable(r, token) && cj_token_is(token + 1, "["))
+            CJ_TRY(replace_element(r, in, token));
+    }
     return CJ_OK;
 }
 
-static cj_status declare(reader *r, const cj_token *token, const cj_token *end) {
+static cj_status declare(reader *r, const cj_token *token, const cj_token *end,
+                         const char *prefix) {
     bool is_register = false;
-    for (; token < end; token++) {
-        if (cj_token_is(token, ".reg") || cj_token_is(token, ".param"))
-            is_register = true;
-        if (token->kind != CJ_TOKEN_WORD || token->text[0] == '%')
+    bool is_wide = false;
+    bool in_initialiser = false;
+    for (int depth = 0; token < end; token++) {
+        depth += cj_token_is(token, "{") - cj_token_is(token, "}");
+        is_register |= cj_token_is(token, ".reg") || cj_token_is(token, ".param");
+        is_wide =
+            token->kind == CJ_TOKEN_DIRECTIVE ? cj_token_among(token, " .b64 .u64 .s64 ") : is_wide;
+        if (depth == 0 && cj_token_among(token, " = , "))
+            in_initialiser = cj_token_is(token, "=");
+        if (token->kind != CJ_TOKEN_WORD || in_initialiser || cj_token_is(token, "WARP_SZ"))
             continue;
-        local declared = {token, 0, r->depth, is_register, r->innermost, CJ_NONE};
+        local declared = {token, 0, r->depth, is_register, is_wide, prefix, r->innermost, CJ_NONE};
         if (cj_token_is(token + 1, "<"))
             (void)cj_token_bits(token + 2, &declared.range);
         r->locals = cj_arena_grow(r->arena, r->locals, r->local_count, sizeof declared);
@@ -118,7 +181,7 @@ static cj_status add_instruction(reader *r, const cj_token *guard, const cj_toke
         return cj_fail_memory();
     function->instructions[function->instruction_count++] =
         (cj_instruction){guard, opcode, operands, end};
-    return resolve_range(r, operands, end);
+    return resolve_operands(r, &function->instructions[function->instruction_count - 1], operands);
 }
 
 static cj_status read_instruction(reader *r, cj_token *token, const cj_token *end) {
@@ -132,21 +195,58 @@ static cj_status read_instruction(reader *r, cj_token *token, const cj_token *en
     const cj_token *const opcode = token++;
     while (token < end && token->kind == CJ_TOKEN_DIRECTIVE)
         token++;
-    return add_instruction(r, guard, opcode, token, end);
+    CJ_TRY(add_instruction(r, guard, opcode, token, end));
+    if (!cj_token_is(opcode, "call"))
+        return CJ_OK;
+    /* call (results), callee, (arguments) */
+    if (cj_token_is(token, "("))
+        token += cj_ptx_skip_parentheses(token, end) - token + 1;
+    token->called = true;
+    r->function->calls_pointer |= token->kind == CJ_TOKEN_REGISTER;
+    return CJ_OK;
 }
 
-/* The names that a directive mentions without declaring them count as an instruction's operands,
- * so that analysis sees them. */
-static cj_status read_directive(reader *r, cj_token *first, const cj_token *end) {
-    if (cj_token_is(first, ".callprototype") || cj_token_is(first, ".pragma"))
-        return CJ_OK;
-    cj_token *mentions = first + 1;
-    if (!cj_token_is(first, ".calltargets") && !cj_token_is(first, ".branchtargets")) {
-        while (mentions < end && !cj_token_is(mentions, "="))
-            mentions++;
-        CJ_TRY(declare(r, first, mentions));
+/* A function's own .const or .global variable is one of the module's, with a shorter name. */
+static cj_status hoist(reader *r, const cj_token *first, const cj_token *end) {
+    const char *const owner = cj_stable_name(r->arena, r->symbol->name);
+    const char *const prefix = owner ? cj_format(r->arena, "cj$%" PRIx64 "$%u$",
+                                                 cj_hash(owner, strlen(owner)), r->hoisted++)
+                                     : NULL;
+    CJ_TRY(prefix ? declare(r, first, end, prefix) : cj_fail_memory());
+    cj_text text = {.arena = r->arena};
+    for (const cj_token *token = first; token <= end; token++) {
+        /* A range is declared by its stem. */
+        const bool is_stem = token->kind == CJ_TOKEN_WORD && cj_token_is(token + 1, "<");
+        const uint32_t found = is_stem ? cj_map_find(&r->in_scope[1], token->text, token->length)
+                               : token->kind == CJ_TOKEN_WORD ? find_local(r, token)
+                                                              : CJ_NONE;
+        if (found == CJ_NONE || !r->locals[found].prefix) {
+            cj_add_token(&text, token);
+            continue;
+        }
+        const char *const name = moved_name(r, token, &r->locals[found]);
+        cj_text_printf(&text, "%s ", name ? name : "");
+        text.failed |= !name;
     }
-    return mentions < end ? add_instruction(r, NULL, first, mentions, end) : CJ_OK;
+    CJ_TRY(cj_edit_insert(r->module, r->symbol->first, text.failed ? NULL : text.data));
+    return cj_edit_replace(r->module, first, end + 1, "");
+}
+
+/* A list of targets counts as an instruction's operands, so that analysis sees them. */
+static cj_status read_directive(reader *r, cj_token *first, const cj_token *end) {
+    const cj_token *space = first;
+    while (space < end && (cj_token_among(space, " .align .extern .visible .weak ") ||
+                           space->kind == CJ_TOKEN_NUMBER))
+        space++;
+    if (cj_token_among(space, " .callprototype .pragma .func .entry "))
+        return CJ_OK;
+    if (cj_token_among(space, " .calltargets .branchtargets "))
+        return add_instruction(r, NULL, first, first + 1, end);
+    if (cj_token_among(space, " .const .global "))
+        return hoist(r, first, end);
+    return cj_token_among(space, " .reg .param .local .shared ")
+               ? declare(r, first, end, NULL)
+               : cj_fail_reading(first, "a directive that is not understood");
 }
 
 static cj_status add_label(reader *r, const cj_token *name) {
@@ -167,53 +267,72 @@ static cj_status declare_formals(reader *r, const cj_token *first, const cj_toke
         if (token->kind == CJ_TOKEN_WORD)
             CJ_TRY(resolve_register(r, &copy));
     }
-    return declare(r, first, end);
+    return declare(r, first, end, NULL);
 }
 
 static bool is_label(const cj_token *token) {
     return token->kind == CJ_TOKEN_WORD && cj_token_is(token + 1, ":");
 }
 
-/* Skips a brace, a label or a .loc line. Returns `token` itself if it starts none of those. */
-static cj_token *skip_structure(reader *r, cj_token *token) {
-    if (cj_token_is(token, "{") || cj_token_is(token, "}")) {
-        if (cj_token_is(token, "{"))
-            r->depth++;
-        else
-            leave_scope(r);
-        return token + 1;
-    }
-    if (is_label(token))
-        return token + 2;
-    if (cj_token_is(token, ".loc"))
-        for (const uint32_t line = token->line; token < r->end && token->line == line;)
-            token++;
+static cj_token *skip_numbers(cj_token *token) {
+    while (token->kind == CJ_TOKEN_NUMBER)
+        token++;
     return token;
 }
 
-cj_status cj_ptx_read_body(cj_arena *arena, const cj_ptx *ptx, cj_token *tokens,
-                           cj_symbol *symbol) {
-    reader r = {.arena = arena,
-                .ptx = ptx,
+/* .loc 1 2 3, function_name $L__info_string0+4, inlined_at 1 2 3 */
+static cj_token *skip_location(cj_token *token) {
+    token = skip_numbers(token + 1);
+    while (cj_token_is(token, ",") && cj_token_among(token + 1, " function_name inlined_at ")) {
+        token += 2;
+        token += token->kind == CJ_TOKEN_WORD || token->kind == CJ_TOKEN_DIRECTIVE;
+        token = skip_numbers(token + cj_token_is(token, "+"));
+    }
+    return token;
+}
+
+/* Reads a brace, a label, a directive or an instruction, and moves `*cursor` past it. */
+static cj_status read_statement(reader *r, cj_token **cursor) {
+    cj_token *const first = (*cursor)++;
+    if (cj_token_is(first, "{")) {
+        r->depth++;
+    } else if (cj_token_is(first, "}")) {
+        leave_scope(r);
+    } else if (is_label(first)) {
+        ++*cursor;
+        return add_label(r, first);
+    } else if (cj_token_is(first, ".target")) {
+        *cursor = cj_ptx_skip_list(first);
+    } else if (cj_token_is(first, ".loc")) {
+        *cursor = skip_location(first);
+    } else if (cj_token_is(first, ".loc_intermediate")) {
+        /* It points into a section that is dropped. */
+        return cj_edit_replace(r->module, first, *cursor = skip_location(first), "");
+    } else {
+        cj_token *end = first;
+        while (end < r->symbol->end && !cj_token_is(end, ";"))
+            end++;
+        if (end == r->symbol->end)
+            return cj_fail_reading(first, "an unfinished statement");
+        *cursor = end + 1;
+        return first->kind == CJ_TOKEN_DIRECTIVE ? read_directive(r, first, end)
+                                                 : read_instruction(r, first, end);
+    }
+    return CJ_OK;
+}
+
+cj_status cj_ptx_read_body(cj_reader *module, cj_symbol *symbol) {
+    reader r = {.module = module,
+                .arena = module->arena,
+                .symbol = symbol,
                 .function = &symbol->function,
-                .end = symbol->end,
                 .innermost = CJ_NONE};
     CJ_TRY(declare_formals(&r, r.function->params, r.function->params_end));
     r.function->param_count = r.function->register_count;
     CJ_TRY(declare_formals(&r, r.function->results, r.function->results_end));
     r.function->formal_count = r.function->register_count;
-    for (cj_token *token = tokens + (r.function->body - tokens); token < r.end;) {
-        if (is_label(token))
-            CJ_TRY(add_label(&r, token));
-        cj_token *next = skip_structure(&r, token);
-        if (next == token) {
-            while (next < r.end && !cj_token_is(next, ";"))
-                next++;
-            CJ_TRY(token->kind == CJ_TOKEN_DIRECTIVE ? read_directive(&r, token, next)
-                                                     : read_instruction(&r, token, next));
-            next++;
-        }
-        token = next;
-    }
+    for (cj_token *token = module->tokens + (r.function->body - module->tokens);
+         token < symbol->end;)
+        CJ_TRY(read_statement(&r, &token));
     return CJ_OK;
 }

@@ -246,7 +246,7 @@ static cj_spread call(const pass *p, const cj_step *step) {
 }
 
 static void note(const analysis *a, uint32_t target, const cj_instruction *in, cj_spread spread) {
-    if (target == CJ_NONE || cj_token_is(in->opcode, "cvta"))
+    if (target == CJ_NONE || cj_token_among(in->opcode, " cvta setp min max "))
         return;
     finding *const found = &a->findings[target == CJ_TIED ? a->ptx->symbol_count : target];
     if (spread > found->spread)

@@ -1,71 +1,16 @@
-/* Follows the addresses of variables through a kernel and the functions that it reaches.
+/* Follows the addresses of variables through kernels and the functions that they reach.
  *
  * Each register gets one origin for its whole function, by iteration to a fixed point. Order and
  * branches are ignored, which can only add restrictions.
  *
- * A constant has two kinds of address: a raw one for ld.const, and a generic one from cvta. A
- * generic address works wherever it points, so it may be lost from sight. Once a raw one is, the
- * accesses that it reaches cannot be told apart, and its constant is tied to all others like it. */
+ * A constant has two kinds of address. A generic one, from cvta, works wherever it points, so it
+ * may be lost from sight. A raw one is for ld.const, which has to change when the constant moves,
+ * so it must be followed all the way. A register may hold a raw address in any of several
+ * constants, and those are then tied.
+ *
+ * Only the instructions that are listed here are understood. Any other keeps in the bank each
+ * constant whose address it may see. */
 #include "ptx/internal.h"
-
-/* ---- What a kernel reaches ---- */
-
-typedef struct search {
-    bool *reached;
-    uint32_t *pending;
-    size_t pending_count;
-} search;
-
-static void visit(search *s, uint32_t symbol) {
-    if (!s->reached[symbol])
-        s->pending[s->pending_count++] = symbol;
-    s->reached[symbol] = true;
-}
-
-static void visit_range(search *s, const cj_token *token, const cj_token *end) {
-    for (; token < end; token++)
-        if (token->kind == CJ_TOKEN_SYMBOL)
-            visit(s, token->index);
-}
-
-cj_status cj_ptx_reach(cj_arena *arena, const cj_ptx *ptx, uint32_t kernel, bool **reached) {
-    search s = {cj_arena_alloc(arena, ptx->symbol_count, sizeof(bool)),
-                cj_arena_alloc(arena, ptx->symbol_count, sizeof(uint32_t)), 0};
-    if (!s.reached || !s.pending)
-        return cj_fail_memory();
-    visit(&s, kernel);
-    /* What is passed on unread must still find the symbols that it names. */
-    for (size_t i = 0; i < ptx->item_count; i++)
-        if (ptx->items[i].symbol == CJ_NONE)
-            visit_range(&s, ptx->items[i].first, ptx->items[i].end);
-    while (s.pending_count > 0) {
-        const cj_symbol *const symbol = &ptx->symbols[s.pending[--s.pending_count]];
-        visit_range(&s, symbol->first, symbol->end);
-    }
-    *reached = s.reached;
-    return CJ_OK;
-}
-
-bool cj_ptx_same_symbol(const cj_symbol *a, const cj_symbol *b) {
-    if (a->end - a->first != b->end - b->first)
-        return false;
-    for (const cj_token *x = a->first, *y = b->first; x < a->end; x++, y++)
-        if (x->length != y->length || memcmp(x->text, y->text, x->length) != 0)
-            return false;
-    return true;
-}
-
-bool cj_ptx_same_reach(const cj_ptx *a, const bool *reached, const cj_ptx *b) {
-    /* One direction is enough: equal definitions reach the same names. */
-    for (uint32_t i = 0; i < a->symbol_count; i++) {
-        if (!reached[i])
-            continue;
-        const uint32_t twin = cj_ptx_find(b, a->symbols[i].name);
-        if (twin == CJ_NONE || !cj_ptx_same_symbol(&a->symbols[i], &b->symbols[twin]))
-            return false;
-    }
-    return true;
-}
 
 /* ---- The worklist: instructions that are yet to be visited, or visited again ---- */
 
@@ -135,49 +80,75 @@ static uint32_t worklist_take(worklist *list) {
 
 /* ---- Origins ---- */
 
-/* Twice a symbol's index for an address within it, plus one if that is generic. Or one of these. */
+/* A symbol's index and a form, or one of the three below. The index after the last symbol's stands
+ * for any tied constant. */
 typedef uint32_t origin;
 #define UNSET CJ_NONE       /* nothing has flowed here yet */
 #define PLAIN (CJ_NONE - 1) /* a number, or an address that was lost */
 #define MIXED (CJ_NONE - 2) /* several origins, all of them lost */
 
+/* A loop over a pointer subtracts by adding a negated address. */
+typedef enum form { RAW, GENERIC, NEGATED, FORMS } form;
+
 typedef struct analysis {
     const cj_ptx *ptx;
+    uint32_t any_tied;
     cj_use *uses;
+    bool *exposed;    /* for each symbol: its raw address is used in a way that is not followed */
     bool tied_access; /* some access has the target CJ_TIED */
-    bool tied_lost;   /* one of them makes a generic address */
-    bool ties_lost;   /* one of them takes a generic address back to the constant space */
-    bool obscure;     /* a raw address may reach one of them in a form that does not move */
+    bool taken_back;  /* a lost generic address may be converted to a raw one */
+    bool blind;       /* an access to the constant space may use an exposed address */
+    bool inspected;   /* an instruction that is not understood may see a lost generic address */
 
     /* For the function at hand. */
     origin *registers;
-    bool *narrow; /* the register is written from fewer than 64 bits */
     worklist pending;
 } analysis;
+
+static origin make(uint32_t symbol, form f) {
+    return symbol * FORMS + f;
+}
 
 static bool is_address(origin o) {
     return o < MIXED;
 }
 
 static bool is_constant(const analysis *a, origin o) {
-    return is_address(o) && a->ptx->symbols[o / 2].kind == CJ_SYMBOL_CONSTANT;
+    return is_address(o) &&
+           (o / FORMS == a->any_tied || a->ptx->symbols[o / FORMS].kind == CJ_SYMBOL_CONSTANT);
 }
 
-static bool is_raw(const analysis *a, origin o) {
-    return is_constant(a, o) && o % 2 == 0;
+static bool has_form(const analysis *a, origin o, form f) {
+    return is_constant(a, o) && o % FORMS == f;
+}
+
+static uint32_t target_of(const analysis *a, origin o) {
+    return o / FORMS == a->any_tied ? CJ_TIED : o / FORMS;
 }
 
 static void pin(analysis *a, origin o, cj_pin reason) {
-    if (is_address(o) && a->uses[o / 2].pin == CJ_PIN_NONE)
-        a->uses[o / 2].pin = reason;
+    if (is_address(o) && a->uses[o / FORMS].pin == CJ_PIN_NONE)
+        a->uses[o / FORMS].pin = reason;
+}
+
+static void keep_in_bank(analysis *a, origin o) {
+    pin(a, o, CJ_PIN_ESCAPE);
+    if (is_constant(a, o))
+        a->uses[o / FORMS].unclear = true;
+}
+
+static void tie(analysis *a, origin o, cj_pin reason) {
+    pin(a, o, reason);
+    if (is_address(o))
+        a->uses[o / FORMS].tied = true;
 }
 
 static void lose(analysis *a, origin o, cj_pin reason) {
     pin(a, o, reason);
-    if (is_raw(a, o))
-        a->uses[o / 2].tied = true;
+    if (is_constant(a, o) && o % FORMS != GENERIC)
+        a->exposed[o / FORMS] = true;
     else if (is_address(o))
-        a->uses[o / 2].lost = true;
+        a->uses[o / FORMS].lost = true;
 }
 
 static origin origin_of(const analysis *a, const cj_token *token) {
@@ -186,16 +157,12 @@ static origin origin_of(const analysis *a, const cj_token *token) {
     if (token->kind != CJ_TOKEN_SYMBOL)
         return PLAIN;
     const cj_symbol_kind kind = a->ptx->symbols[token->index].kind;
-    return kind == CJ_SYMBOL_CONSTANT || kind == CJ_SYMBOL_GLOBAL ? 2 * token->index : PLAIN;
+    return kind == CJ_SYMBOL_CONSTANT || kind == CJ_SYMBOL_GLOBAL ? make(token->index, RAW) : PLAIN;
 }
 
-/* Unless `intact`, what becomes of the addresses in the range is not known. */
-static void lose_range(analysis *a, const cj_token *token, const cj_token *end, bool intact) {
-    for (; token < end; token++) {
-        const origin o = origin_of(a, token);
-        lose(a, o, CJ_PIN_ESCAPE);
-        a->obscure |= !intact && is_raw(a, o);
-    }
+static void lose_range(analysis *a, const cj_token *token, const cj_token *end) {
+    for (; token < end; token++)
+        lose(a, origin_of(a, token), CJ_PIN_ESCAPE);
 }
 
 static origin mix(analysis *a, origin x, origin y, cj_pin reason) {
@@ -204,10 +171,16 @@ static origin mix(analysis *a, origin x, origin y, cj_pin reason) {
     return MIXED;
 }
 
+/* A plain value beside a raw address is null or undefined, unless it is an exposed address. */
 static origin join(analysis *a, origin x, origin y) {
     if (x == UNSET || y == UNSET || x == y)
         return x == UNSET ? y : x;
-    return mix(a, x, y, CJ_PIN_AMBIGUOUS);
+    if (!(has_form(a, x, RAW) || x == PLAIN) || !(has_form(a, y, RAW) || y == PLAIN))
+        return mix(a, x, y, CJ_PIN_AMBIGUOUS);
+    a->blind |= x == PLAIN || y == PLAIN;
+    tie(a, x, CJ_PIN_AMBIGUOUS);
+    tie(a, y, CJ_PIN_AMBIGUOUS);
+    return make(a->any_tied, RAW);
 }
 
 /* The first operand is taken as written unless it is an address. Where it is really read, as by a
@@ -231,8 +204,26 @@ static void assign(analysis *a, cj_operand destination, origin o) {
 static origin evaluate(analysis *a, cj_operand o) {
     const ptrdiff_t length = o.end - o.first;
     const bool simple = length == 1 || (length > 2 && cj_token_is(o.first + 1, "+"));
-    lose_range(a, o.first + simple, o.end, false);
+    lose_range(a, o.first + simple, o.end);
     return simple ? origin_of(a, o.first) : PLAIN;
+}
+
+/* Two raw addresses keep their distance and their order only if their constants move together. */
+static void relate(analysis *a, origin x, origin y) {
+    if (x / FORMS == y / FORMS)
+        return;
+    a->tied_access = true;
+    tie(a, x, CJ_PIN_ESCAPE);
+    tie(a, y, CJ_PIN_ESCAPE);
+}
+
+static origin negate(analysis *a, origin x) {
+    if (x == UNSET || x == PLAIN)
+        return x;
+    if (!is_constant(a, x) || x % FORMS == GENERIC)
+        return mix(a, x, x, CJ_PIN_ESCAPE);
+    pin(a, x, CJ_PIN_ESCAPE);
+    return make(x / FORMS, x % FORMS == RAW ? NEGATED : RAW);
 }
 
 static origin sum(analysis *a, origin x, origin y) {
@@ -240,25 +231,39 @@ static origin sum(analysis *a, origin x, origin y) {
         return UNSET;
     if (x == PLAIN || y == PLAIN)
         return x == PLAIN ? y : x;
-    return mix(a, x, y, CJ_PIN_ESCAPE);
+    if (!(has_form(a, x, RAW) && has_form(a, y, NEGATED)) &&
+        !(has_form(a, x, NEGATED) && has_form(a, y, RAW)))
+        return mix(a, x, y, CJ_PIN_ESCAPE);
+    relate(a, x, y);
+    return PLAIN;
 }
 
 /* Two addresses within one variable are as far apart wherever it lives. */
 static origin difference(analysis *a, origin x, origin y) {
     if (x == UNSET || y == UNSET)
         return UNSET;
-    if (y == PLAIN)
-        return x;
-    if (x == y && is_address(x))
-        return PLAIN;
-    /* Added to the one, the distance gives the other. */
-    a->tied_access |= is_raw(a, x) && is_raw(a, y);
-    return mix(a, x, y, CJ_PIN_ESCAPE);
+    return x == y && is_address(x) ? PLAIN : sum(a, x, negate(a, y));
 }
 
-/* Whether the instruction is this opcode, in a form fit for address arithmetic. */
-static bool is_integer(const cj_instruction *in, const char *opcode) {
-    if (!cj_token_is(in->opcode, opcode))
+/* Returns the target of an instruction that puts two values in order. */
+static uint32_t order(analysis *a, origin x, origin y) {
+    if (has_form(a, x, RAW) && has_form(a, y, RAW)) {
+        relate(a, x, y);
+        return target_of(a, x);
+    }
+    /* No result of it can lead back to a raw address. */
+    for (int i = 0; i < 2 && x != y && x != UNSET && y != UNSET; i++) {
+        const origin o = i ? y : x;
+        (has_form(a, o, RAW) ? pin : lose)(a, o, CJ_PIN_ESCAPE);
+    }
+    return CJ_NONE;
+}
+
+/* ---- Instructions ---- */
+
+/* Whether the instruction is one of these, in a form fit for address arithmetic. */
+static bool is_integer(const cj_instruction *in, const char *opcodes) {
+    if (!cj_token_among(in->opcode, opcodes))
         return false;
     for (const cj_token *modifier = in->opcode + 1; modifier < in->operands; modifier++)
         if (!cj_token_among(modifier, " .u64 .s64 .b64 .u32 .s32 .b32 .lo .wide "))
@@ -266,82 +271,85 @@ static bool is_integer(const cj_instruction *in, const char *opcode) {
     return true;
 }
 
-static bool is_wide(const cj_instruction *in) {
-    for (const cj_token *modifier = in->opcode + 1; modifier < in->operands; modifier++) {
-        if (cj_token_among(modifier, " .u64 .s64 .b64 .wide "))
+static bool has_modifier(const cj_instruction *in, const char *modifiers) {
+    for (const cj_token *modifier = in->opcode + 1; modifier < in->operands; modifier++)
+        if (cj_token_among(modifier, modifiers))
             return true;
-        if (cj_token_among(modifier, " .u32 .s32 .b32 "))
-            return false;
-    }
     return false;
 }
 
-/* Notes an access to the constant space through `address`, and returns its target. */
-static uint32_t access(analysis *a, cj_operand address, origin o) {
-    const bool narrow = address.first->kind == CJ_TOKEN_REGISTER && a->narrow[address.first->index];
-    if (o == UNSET)
-        return CJ_NONE;
-    if (is_raw(a, o)) {
-        a->uses[o / 2].unclear |= narrow;
-        return o / 2;
+static bool is_wide(const cj_instruction *in) {
+    return has_modifier(in, " .u64 .s64 .b64 .wide ");
+}
+
+/* Notes an access to the constant space, and returns its target. */
+static uint32_t access(analysis *a, origin o) {
+    if (has_form(a, o, RAW)) {
+        a->tied_access |= o / FORMS == a->any_tied;
+        return target_of(a, o);
     }
-    lose(a, o, CJ_PIN_ESCAPE);
-    a->tied_access = true;
-    a->ties_lost |= is_constant(a, o);
-    a->obscure |= narrow || is_constant(a, o);
-    return CJ_TIED;
+    keep_in_bank(a, o);
+    if (o != UNSET)
+        a->blind = a->inspected = true;
+    return CJ_NONE;
 }
 
 /* Returns the target of a load, or of a store or an atomic. */
 static uint32_t touch(analysis *a, const cj_instruction *in, cj_operand bracketed) {
-    const cj_operand address = {bracketed.first + 1, bracketed.end - 1};
-    const origin o = evaluate(a, address);
+    const origin o = evaluate(a, (cj_operand){bracketed.first + 1, bracketed.end - 1});
     if (cj_ptx_modifier(in, ".const"))
-        return access(a, address, o);
+        return access(a, o);
     if (!is_address(o))
         return CJ_NONE;
-    cj_use *const use = &a->uses[o / 2];
+    cj_use *const use = &a->uses[o / FORMS];
     pin(a, o, CJ_PIN_ESCAPE);
-    use->unclear |= is_raw(a, o);
+    use->unclear |= is_constant(a, o) && o % FORMS != GENERIC;
     use->stored_to |= !cj_token_among(in->opcode, " ld ldu ");
     use->generic_loads = true;
-    return is_constant(a, o) ? o / 2 : CJ_NONE;
+    return is_constant(a, o) ? target_of(a, o) : CJ_NONE;
 }
 
-static origin convert(analysis *a, const cj_instruction *in, cj_operand from, uint32_t *target) {
-    const origin o = evaluate(a, from);
+static origin convert(analysis *a, const cj_instruction *in, origin o, uint32_t *target) {
     pin(a, o, CJ_PIN_ESCAPE);
+    if (o == UNSET || (!cj_ptx_modifier(in, ".const") && !is_constant(a, o)))
+        return o;
     if (!cj_ptx_modifier(in, ".const")) {
-        if (!is_constant(a, o))
-            return o;
-        a->uses[o / 2].unclear |= is_raw(a, o);
+        a->uses[o / FORMS].unclear |= o % FORMS != GENERIC;
         return mix(a, o, o, CJ_PIN_ESCAPE);
     }
-    const bool to_raw = cj_ptx_modifier(in, ".to") != NULL;
-    /* Turning the origin first makes the right kind of address look raw in both directions. */
-    *target = access(a, from, to_raw && is_constant(a, o) ? o ^ 1 : o);
-    a->ties_lost |= *target == CJ_TIED && to_raw;
-    a->tied_lost |= *target == CJ_TIED && !to_raw;
-    if (*target == CJ_NONE || *target == CJ_TIED)
-        return *target == CJ_NONE ? UNSET : MIXED;
-    return o ^ 1;
+    if (!cj_ptx_modifier(in, ".to")) {
+        *target = access(a, o);
+        return *target == CJ_NONE ? MIXED : make(o / FORMS, GENERIC);
+    }
+    if (!has_form(a, o, GENERIC)) {
+        keep_in_bank(a, o);
+        a->taken_back = true;
+        o = make(a->any_tied, GENERIC);
+    }
+    *target = access(a, make(o / FORMS, RAW));
+    return make(o / FORMS, RAW);
 }
 
 /* Gives the origin of what address arithmetic writes. False for any other instruction. */
 static bool compute(analysis *a, const cj_instruction *in, const cj_operand *o, size_t count,
-                    origin *result) {
-    if (count == 2 && is_integer(in, "mov")) {
+                    origin *result, uint32_t *target) {
+    if (count == 2 && is_integer(in, " mov ")) {
         *result = evaluate(a, o[1]);
-    } else if (count == 3 && is_integer(in, "add")) {
+    } else if (count == 2 && is_integer(in, " not neg ")) {
+        *result = negate(a, evaluate(a, o[1]));
+    } else if (count == 3 && is_integer(in, " add ")) {
         *result = sum(a, evaluate(a, o[1]), evaluate(a, o[2]));
-    } else if (count == 3 && is_integer(in, "sub")) {
+    } else if (count == 3 && is_integer(in, " sub ")) {
         *result = difference(a, evaluate(a, o[1]), evaluate(a, o[2]));
-    } else if (count == 4 && is_integer(in, "selp")) {
+    } else if (count == 3 && is_integer(in, " min max ")) {
+        *target = order(a, evaluate(a, o[1]), evaluate(a, o[2]));
         *result = join(a, evaluate(a, o[1]), evaluate(a, o[2]));
-    } else if (count == 4 && is_integer(in, "mad")) {
-        lose_range(a, o[1].first, o[2].end, false);
+    } else if (count == 4 && is_integer(in, " selp ")) {
+        *result = join(a, evaluate(a, o[1]), evaluate(a, o[2]));
+    } else if (count == 4 && is_integer(in, " mad ")) {
+        lose_range(a, o[1].first, o[2].end);
         *result = evaluate(a, o[3]);
-    } else if (count == 3 && is_integer(in, "or") && o[2].first->kind == CJ_TOKEN_NUMBER) {
+    } else if (count == 3 && is_integer(in, " or ") && o[2].first->kind == CJ_TOKEN_NUMBER) {
         /* An addition to an address of known alignment, which params may not keep. */
         *result = evaluate(a, o[1]);
         pin(a, *result, CJ_PIN_ESCAPE);
@@ -349,6 +357,36 @@ static bool compute(analysis *a, const cj_instruction *in, const cj_operand *o, 
         return false;
     }
     return true;
+}
+
+/* These treat an address as a number, or pass it on. */
+static const char numeric[] =
+    " mov add addc sub subc mul mad madc mul24 mad24 div rem abs neg min max and or xor not cnot "
+    "lop3 shl shr shf bfe bfi bfind brev clz popc prmt cvt selp slct set setp shfl match call ";
+/* These do the same with constant memory as with global memory, or are not for either. */
+static const char accesses[] =
+    " ld ldu st atom red prefetch prefetchu cp wmma ldmatrix stmatrix mbarrier multimem discard "
+    "applypriority createpolicy tex tld4 txq suld sust sured suq tcgen05 clusterlaunchcontrol ";
+
+static bool is_understood(const cj_instruction *in) {
+    if (cj_token_is(in->opcode, "isspacep"))
+        return has_modifier(in, " .local .shared .shared::cta .shared::cluster ");
+    return cj_token_among(in->opcode, numeric) ||
+           (cj_token_among(in->opcode, accesses) &&
+            !has_modifier(in, " .const .tensor .tensormap "));
+}
+
+/* For any instruction whose result is not followed. */
+static void give_up(analysis *a, const cj_instruction *in) {
+    lose_range(a, in->operands, in->end);
+    if (is_understood(in))
+        return;
+    a->blind |= cj_ptx_modifier(in, ".const") != NULL;
+    a->inspected |= cj_token_is(in->opcode, "isspacep");
+    for (const cj_token *token = in->operands; token < in->end; token++) {
+        keep_in_bank(a, origin_of(a, token));
+        a->inspected |= cj_token_is(token, "[");
+    }
 }
 
 /* Returns the origin of what the instruction writes. */
@@ -359,29 +397,21 @@ static origin transfer(analysis *a, const cj_instruction *in, const cj_operand *
     origin result = PLAIN;
     if (cj_token_among(in->opcode, " ld ldu st atom red ") && cj_operand_is_address(address)) {
         *target = touch(a, in, address);
-        lose_range(a, address.end, in->end, cj_token_is(in->opcode, "st") && is_wide(in));
+        lose_range(a, address.end, in->end);
     } else if (one_register && count == 2 && cj_token_is(in->opcode, "cvta") && is_wide(in)) {
-        result = convert(a, in, o[1], target);
-    } else if (count == 3 && cj_token_is(in->opcode, "setp")) {
-        const origin x = evaluate(a, o[1]);
-        const origin y = evaluate(a, o[2]);
-        if (x != y && x != UNSET && y != UNSET)
-            (void)mix(a, x, y, CJ_PIN_ESCAPE);
-    } else if (one_register && compute(a, in, o, count, &result)) {
+        result = convert(a, in, evaluate(a, o[1]), target);
+    } else if (count >= 3 && cj_token_is(in->opcode, "setp")) {
+        *target = order(a, evaluate(a, o[1]), evaluate(a, o[2]));
+    } else if (one_register && compute(a, in, o, count, &result, target)) {
         if (is_address(result) && !is_wide(in))
-            a->uses[result / 2].unclear = true;
+            a->uses[result / FORMS].unclear = true;
     } else {
-        /* A loop over a pointer gets its count from the last four. */
-        lose_range(a, in->operands, in->end,
-                   cj_token_is(in->opcode, "call") ||
-                       (is_wide(in) && cj_token_among(in->opcode, " max min not neg ")));
-        if (cj_ptx_modifier(in, ".const"))
-            a->tied_access = a->ties_lost = a->obscure = true;
+        give_up(a, in);
     }
     return result;
 }
 
-/* A register's origin changes at most twice, so each instruction is visited only a few times. */
+/* A register's origin changes at most three times, so each instruction has only a few visits. */
 static void iterate(analysis *a, const cj_function *function, uint32_t *targets) {
     worklist_add_all(&a->pending);
     for (uint32_t i = 0; (i = worklist_take(&a->pending)) != CJ_NONE;) {
@@ -399,15 +429,12 @@ static void start_registers(analysis *a, const cj_function *function) {
     for (size_t i = 0; i < function->register_count; i++)
         a->registers[i] = PLAIN;
     for (size_t i = 0; i < function->instruction_count; i++) {
-        const cj_instruction *const in = &function->instructions[i];
         cj_operand operands[CJ_MAX_OPERANDS];
-        (void)cj_ptx_split(in, operands);
+        (void)cj_ptx_split(&function->instructions[i], operands);
         const cj_operand written = destination_of(operands);
         for (const cj_token *token = written.first; token < written.end; token++)
-            if (token->kind == CJ_TOKEN_REGISTER && token->index >= function->formal_count) {
+            if (token->kind == CJ_TOKEN_REGISTER && token->index >= function->formal_count)
                 a->registers[token->index] = UNSET;
-                a->narrow[token->index] |= !is_wide(in) || cj_token_is(in->opcode, "cvt");
-            }
     }
 }
 
@@ -415,8 +442,7 @@ static cj_status follow(cj_arena *arena, analysis *a, const cj_function *functio
                         uint32_t **targets) {
     *targets = cj_arena_alloc(arena, function->instruction_count, sizeof **targets);
     a->registers = cj_arena_alloc(arena, function->register_count, sizeof *a->registers);
-    a->narrow = cj_arena_alloc(arena, function->register_count, sizeof *a->narrow);
-    if (!*targets || !a->registers || !a->narrow)
+    if (!*targets || !a->registers)
         return cj_fail_memory();
     CJ_TRY(worklist_init(arena, function, &a->pending));
     start_registers(a, function);
@@ -429,62 +455,88 @@ static cj_status follow(cj_arena *arena, analysis *a, const cj_function *functio
     }
     if (unset)
         iterate(a, function, *targets);
+    /* The caller sees the results. */
+    for (size_t i = function->param_count; i < function->formal_count; i++)
+        lose(a, a->registers[i], CJ_PIN_ESCAPE);
     return CJ_OK;
 }
+
+/* ---- The module ---- */
 
 static void note_initialiser(analysis *a, const cj_token *token, const cj_token *end) {
     for (; token < end; token++)
         if (token->kind == CJ_TOKEN_SYMBOL && is_address(origin_of(a, token))) {
             const bool generic = cj_token_is(token - 1, "(") && cj_token_is(token - 2, "generic");
             a->uses[token->index].in_initialiser = true;
-            lose(a, origin_of(a, token) + generic, CJ_PIN_INITIALISER);
+            lose(a, make(token->index, generic ? GENERIC : RAW), CJ_PIN_INITIALISER);
         }
 }
 
-static void note_mentions(analysis *a, const cj_function *function, bool is_kernel) {
+/* Only a kernel itself can name its parameters. */
+static void note_mentions(analysis *a, const cj_function *function) {
     for (const cj_instruction *in = function->instructions;
-         in < function->instructions + function->instruction_count; in++) {
-        if (in->opcode->kind == CJ_TOKEN_DIRECTIVE)
-            note_initialiser(a, in->operands, in->end);
-        /* Only the kernel itself can name its parameters. */
-        for (const cj_token *token = in->operands; !is_kernel && token < in->end; token++)
+         in < function->instructions + function->instruction_count; in++)
+        for (const cj_token *token = in->operands; token < in->end; token++)
             if (token->kind == CJ_TOKEN_SYMBOL) {
                 a->uses[token->index].in_function = true;
                 pin(a, origin_of(a, token), CJ_PIN_FUNCTION);
             }
-    }
 }
 
-static void settle_ties(analysis *a) {
+/* What was found of any tied constant holds for each. */
+static void settle(analysis *a) {
+    const cj_use *const any = &a->uses[a->any_tied];
     for (uint32_t i = 0; i < a->ptx->symbol_count; i++) {
         cj_use *const use = &a->uses[i];
-        use->tied = a->tied_access && a->ptx->symbols[i].kind == CJ_SYMBOL_CONSTANT &&
-                    (use->tied || (use->lost && a->ties_lost));
-        use->lost |= use->tied && a->tied_lost;
-        use->unclear |= use->tied && a->obscure;
+        if (a->ptx->symbols[i].kind != CJ_SYMBOL_CONSTANT) {
+            use->tied = false;
+            continue;
+        }
+        if (use->tied || (use->lost && a->taken_back)) {
+            use->tied = true;
+            use->lost |= any->lost;
+            use->generic_loads |= any->generic_loads;
+            use->unclear |= any->unclear;
+            a->exposed[i] |= a->exposed[a->any_tied];
+        }
+        use->unclear |= (a->exposed[i] && a->blind) || (use->lost && a->inspected);
+        /* An exposed address that is mixed with a tied one holds all of those back. */
+        use->tied = a->tied_access && (use->tied || (a->exposed[i] && a->blind));
     }
 }
 
-cj_status cj_ptx_flow(cj_arena *arena, const cj_ptx *ptx, uint32_t kernel, cj_flow *flow) {
-    bool *reached = NULL;
-    CJ_TRY(cj_ptx_reach(arena, ptx, kernel, &reached));
-    *flow = (cj_flow){reached, cj_arena_alloc(arena, ptx->symbol_count, sizeof(cj_use)),
-                      cj_arena_alloc(arena, ptx->symbol_count, sizeof(uint32_t *))};
-    if (!flow->uses || !flow->targets)
+cj_status cj_ptx_flow_from(cj_arena *arena, const cj_ptx *ptx, const bool *roots, cj_flow *flow) {
+    const uint32_t count = ptx->symbol_count;
+    bool *const reached = cj_arena_alloc(arena, count, sizeof *reached);
+    *flow = (cj_flow){roots, reached, cj_arena_alloc(arena, count + 1, sizeof(cj_use)),
+                      cj_arena_alloc(arena, count, sizeof(uint32_t *))};
+    analysis a = {.ptx = ptx,
+                  .any_tied = count,
+                  .uses = flow->uses,
+                  .exposed = cj_arena_alloc(arena, count + 1, sizeof(bool))};
+    if (!reached || !flow->uses || !flow->targets || !a.exposed)
         return cj_fail_memory();
-    analysis a = {.ptx = ptx, .uses = flow->uses};
+    CJ_TRY(cj_ptx_spread(arena, ptx, memcpy(reached, roots, count * sizeof *reached)));
     for (const cj_item *item = ptx->items; item < ptx->items + ptx->item_count; item++)
         if (item->symbol == CJ_NONE ||
             (reached[item->symbol] && !ptx->symbols[item->symbol].function.body))
             note_initialiser(&a, item->first, item->end);
-    for (uint32_t i = 0; i < ptx->symbol_count; i++)
-        if (reached[i])
-            note_mentions(&a, &ptx->symbols[i].function, i == kernel);
-    for (uint32_t i = 0; i < ptx->symbol_count; i++)
+    for (uint32_t i = 0; i < count; i++)
+        if (reached[i] && !roots[i])
+            note_mentions(&a, &ptx->symbols[i].function);
+    for (uint32_t i = 0; i < count; i++)
         if (reached[i] && ptx->symbols[i].function.body)
             CJ_TRY(follow(arena, &a, &ptx->symbols[i].function, &flow->targets[i]));
-    settle_ties(&a);
+    settle(&a);
     return CJ_OK;
+}
+
+cj_status cj_ptx_flow(cj_arena *arena, const cj_ptx *ptx, uint32_t kernel, cj_flow *flow) {
+    bool *const roots = cj_arena_alloc(arena, ptx->symbol_count, sizeof *roots);
+    if (!roots)
+        return cj_fail_memory();
+    roots[kernel] = true;
+    return cj_ptx_flow_from(arena, ptx, roots, flow);
 }
 
 const char *cj_pin_reason(cj_pin pin) {

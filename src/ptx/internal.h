@@ -13,6 +13,10 @@ bool cj_token_bits(const cj_token *token, uint64_t *bits);
 /* Returns what follows the parenthesis that closes the one at `token`. */
 const cj_token *cj_ptx_skip_parentheses(const cj_token *token, const cj_token *end);
 
+static inline bool cj_token_is_name(const cj_token *token) {
+    return token->kind == CJ_TOKEN_WORD || token->kind == CJ_TOKEN_SYMBOL;
+}
+
 enum { CJ_MAX_OPERANDS = 4 };
 
 typedef struct cj_operand {
@@ -29,13 +33,62 @@ static inline bool cj_operand_is_address(cj_operand operand) {
 /* The opcode's modifier of this spelling, such as ".const", or null. */
 const cj_token *cj_ptx_modifier(const cj_instruction *instruction, const char *text);
 
-/* ---- The reader's second pass ---- */
+/* ---- Constant expressions and declarations. Each of these moves `*cursor` past what it reads.
+ * ---- */
+
+typedef enum cj_number_type {
+    CJ_NUMBER_SIGNED,
+    CJ_NUMBER_UNSIGNED,
+    CJ_NUMBER_DOUBLE,
+    CJ_NUMBER_SINGLE /* written as 0f */
+} cj_number_type;
+
+typedef struct cj_number {
+    uint64_t bits;
+    cj_number_type type;
+} cj_number;
+
+static inline bool cj_is_integer(cj_number number) {
+    return number.type <= CJ_NUMBER_UNSIGNED;
+}
+
+bool cj_ptx_evaluate(const cj_token **cursor, cj_number *number);
+
+/* The two halves of a declaration: its directives, and then a name with its sizes and initialiser.
+ */
+bool cj_ptx_read_type(const cj_token **cursor, const cj_token *end, cj_variable *variable);
+bool cj_ptx_read_declarator(const cj_token **cursor, cj_variable *variable);
+
+/* ---- The reader ---- */
+
+/* One reading of a text. If it ends with edits, they are applied, and the result is read instead.
+ */
+typedef struct cj_reader {
+    cj_arena *arena;
+    cj_ptx *ptx;
+    cj_token *tokens;
+    struct cj_edit *edits;
+    size_t edit_count, added_bytes;
+} cj_reader;
+
+/* `what` completes "cannot read the PTX: ". */
+cj_status cj_fail_reading(const cj_token *token, const char *what);
+
+/* A null `text` means that memory ran out. */
+cj_status cj_edit_insert(cj_reader *r, const cj_token *before, const char *text);
+cj_status cj_edit_replace(cj_reader *r, const cj_token *first, const cj_token *end,
+                          const char *text);
+cj_status cj_edits_apply(const cj_reader *r, const char **text);
+/* For an edit's text, which is one line. */
+void cj_add_token(cj_text *out, const cj_token *token);
+
+/* Skips a directive whose operands are numbers, strings and names with commas between them. */
+cj_token *cj_ptx_skip_list(cj_token *directive);
 
 /* Marks `token` as a symbol if the module has one of its name. */
 void cj_ptx_resolve_symbol(const cj_ptx *ptx, cj_token *token);
 
-/* `tokens` are all of the module's. */
-cj_status cj_ptx_read_body(cj_arena *arena, const cj_ptx *ptx, cj_token *tokens, cj_symbol *symbol);
+cj_status cj_ptx_read_body(cj_reader *module, cj_symbol *symbol);
 
 /* ---- A function's control flow ---- */
 

@@ -14,21 +14,46 @@ static const char *skip_word(const char *at) {
     return at;
 }
 
-/* Skips white space and comments, counting lines. An unclosed comment runs to the end. */
+static const char *after(const char *at, const char *close) {
+    const char *const found = strstr(at, close);
+    return found ? found + strlen(close) : at + strlen(at);
+}
+
+static bool starts_with(const char *at, const char *start) {
+    return *at == *start && strncmp(at, start, strlen(start)) == 0;
+}
+
+/* Skips white space, comments, and what only a debugger reads: line markers, DWARF data and another
+ * compiler's text. It counts lines. An unclosed comment runs to the end. */
 static const char *skip_blank(const char *at, uint32_t *line) {
     for (;;) {
         const char *end = at + strspn(at, " \t\r\n\f\v");
-        if (end[0] == '/' && end[1] == '/') {
+        if (starts_with(end, "//") || starts_with(end, "@@DWARF") || starts_with(end, "#line") ||
+            (starts_with(end, "# ") && cj_is_digit(end[2])))
             end += strcspn(end, "\n");
-        } else if (end[0] == '/' && end[1] == '*') {
-            const char *const close = strstr(end + 2, "*/");
-            end = close ? close + 2 : end + strlen(end);
-        }
+        else if (starts_with(end, "/*"))
+            end = after(end + 2, "*/");
+        else if (starts_with(end, ".source_begin"))
+            end = after(end, ".source_end");
         if (end == at)
             return at;
         for (; at < end; at++)
             *line += *at == '\n';
     }
+}
+
+/* Returns `at` unless it starts a float with a decimal point or an exponent. A modifier such as .2d
+ * is none. */
+static const char *skip_decimal(const char *at) {
+    static const char digits[] = "0123456789";
+    const char *end = at + strspn(at, digits);
+    if (*end == '.')
+        end += 1 + strspn(end + 1, digits);
+    if (*end == 'e' || *end == 'E') {
+        end += 1 + (end[1] == '+' || end[1] == '-');
+        end += strspn(end, digits);
+    }
+    return continues_word(*end) ? at : end;
 }
 
 static const char *skip_string(const char *at) {
@@ -44,11 +69,12 @@ static cj_token scan(const char *at, uint32_t line) {
     if (!*at) {
         kind = CJ_TOKEN_END;
         end = at;
+    } else if (cj_is_digit(at[*at == '.']) && skip_decimal(at) != at) {
+        kind = CJ_TOKEN_NUMBER;
+        end = skip_decimal(at);
     } else if (cj_is_digit(*at)) {
         kind = CJ_TOKEN_NUMBER;
         end = skip_word(at);
-        if (*end == '.')
-            end = skip_word(end + 1);
     } else if (continues_word(*at) || (*at == '%' && continues_word(at[1]))) {
         kind = CJ_TOKEN_WORD;
         end = skip_word(at + 1);
@@ -61,7 +87,7 @@ static cj_token scan(const char *at, uint32_t line) {
         kind = CJ_TOKEN_STRING;
         end = skip_string(at);
     }
-    return (cj_token){at, (uint32_t)(end - at), line, kind, CJ_NONE};
+    return (cj_token){at, (uint32_t)(end - at), line, kind, CJ_NONE, false};
 }
 
 cj_status cj_ptx_lex(cj_arena *arena, const char *text, cj_token **tokens) {
@@ -91,10 +117,11 @@ bool cj_token_bits(const cj_token *token, uint64_t *bits) {
     if (token->kind != CJ_TOKEN_NUMBER)
         return false;
     const char *const text = token->text;
-    const bool is_float = token->length > 2 && text[0] == '0' && strchr("fFdD", text[1]);
+    const bool has_prefix = token->length > 2 && text[0] == '0' && strchr("fFdDbB", text[1]);
     char *end = NULL;
     errno = 0;
-    *bits = is_float ? strtoull(text + 2, &end, 16) : strtoull(text, &end, 0);
+    *bits = has_prefix ? strtoull(text + 2, &end, strchr("bB", text[1]) ? 2 : 16)
+                       : strtoull(text, &end, 0);
     return errno == 0 && end + (*end == 'U') == text + token->length;
 }
 

@@ -1,10 +1,12 @@
 /* Reads the statements at module scope. */
+#include <stdlib.h>
+
 #include "ptx/internal.h"
 
 static const char opening[] = "([{";
 static const char closing[] = ")]}";
 
-static cj_status fail_at(const cj_token *token, const char *what) {
+cj_status cj_fail_reading(const cj_token *token, const char *what) {
     return cj_fail(CJ_ERROR_COMPILE, "cannot read the PTX: %s on its line %u", what, token->line);
 }
 
@@ -24,7 +26,7 @@ static cj_status check_brackets(cj_token *tokens) {
     for (cj_token *token = tokens; token->kind != CJ_TOKEN_END; token++) {
         const char *const closes = strchr(closing, *token->text);
         if (is_unclosed_string(token))
-            return fail_at(token, "an unclosed string");
+            return cj_fail_reading(token, "an unclosed string");
         if (strchr(opening, *token->text)) {
             token->index = open;
             open = (uint32_t)(token - tokens);
@@ -32,10 +34,10 @@ static cj_status check_brackets(cj_token *tokens) {
             open = tokens[open].index;
         } else if (closes ||
                    (*token->text == ';' && open != CJ_NONE && *tokens[open].text != '{')) {
-            return fail_at(token, "an unmatched bracket");
+            return cj_fail_reading(token, "an unmatched bracket");
         }
     }
-    return open == CJ_NONE ? CJ_OK : fail_at(&tokens[open], "an unmatched bracket");
+    return open == CJ_NONE ? CJ_OK : cj_fail_reading(&tokens[open], "an unmatched bracket");
 }
 
 /* 84 for 8.4, or 0. */
@@ -47,62 +49,59 @@ static int read_version(const cj_token *number) {
     return number->kind == CJ_TOKEN_NUMBER ? version : 0;
 }
 
-static bool is_header(const cj_token *token) {
-    return cj_token_is(token, ".version") || cj_token_is(token, ".target") ||
-           cj_token_is(token, ".address_size");
-}
-
-/* Skips a directive that has no semicolon, with its names, numbers and strings. */
-static cj_token *skip_directive(cj_token *token) {
-    token++;
-    for (const uint32_t line = token->line; token->line == line; token++)
-        if (token->kind != CJ_TOKEN_WORD && token->kind != CJ_TOKEN_NUMBER &&
-            token->kind != CJ_TOKEN_STRING && !cj_token_is(token, ","))
-            break;
+cj_token *cj_ptx_skip_list(cj_token *directive) {
+    cj_token *token = directive + 1;
+    while (token->kind == CJ_TOKEN_NUMBER || token->kind == CJ_TOKEN_STRING ||
+           (token->kind == CJ_TOKEN_WORD && (token == directive + 1 || *token[-1].text == ',')) ||
+           cj_token_is(token, ","))
+        token++;
     return token;
 }
 
+static const char header[] = " .version .target .address_size ";
+static const char linkages[] = " .extern .visible .weak .common ";
+static const char *const kinds[] = {[CJ_SYMBOL_KERNEL] = ".entry",
+                                    [CJ_SYMBOL_FUNCTION] = ".func",
+                                    [CJ_SYMBOL_CONSTANT] = ".const",
+                                    [CJ_SYMBOL_GLOBAL] = ".global",
+                                    [CJ_SYMBOL_SHARED] = ".shared"};
+
 static cj_token *read_header(cj_token *token, cj_ptx *ptx) {
     ptx->version = cj_token_is(token, ".version") ? read_version(token + 1) : 0;
-    while (is_header(token))
-        token = skip_directive(token);
+    for (; cj_token_among(token, header); token = cj_ptx_skip_list(token))
+        if (cj_token_is(token, ".target") && strncmp(token[1].text, "sm_", strlen("sm_")) == 0)
+            ptx->arch = strtol(token[1].text + strlen("sm_"), NULL, 10);
     ptx->header_end = token;
     return token;
 }
 
-/* A statement ends at a semicolon, or with a block that is not an initialiser. Null if neither. */
-static cj_token *find_end(cj_token *token) {
-    if (cj_token_is(token, ".file") || is_header(token))
-        return skip_directive(token);
-    bool initialised = false;
+/* Returns what follows the first `last` that is outside brackets, or null. */
+static cj_token *find_end(cj_token *token, const char *last) {
     for (int depth = 0; token->kind != CJ_TOKEN_END; token++) {
-        /* A function's header may hold a .pragma, with a semicolon of its own. */
-        while (cj_token_is(token, ".pragma") && token[1].kind == CJ_TOKEN_STRING &&
-               cj_token_is(token + 2, ";") &&
-               (cj_token_is(token + 3, "{") || cj_token_is(token + 3, ".pragma")))
-            token += 3;
         depth += (strchr(opening, *token->text) != NULL) - (strchr(closing, *token->text) != NULL);
-        initialised |= depth == 0 && cj_token_is(token, "=");
-        if (depth == 0 && (cj_token_is(token, ";") || (cj_token_is(token, "}") && !initialised)))
+        if (depth == 0 && cj_token_is(token, last))
             return token + 1;
     }
     return NULL;
 }
 
-/* Reads from just after .entry or .func, and returns the name or null. */
-static const cj_token *read_function(const cj_token *token, const cj_token *end,
-                                     cj_function *function) {
+static bool starts_statement(const cj_token *token) {
+    return cj_token_among(token, linkages) ||
+           cj_token_among(token, " .entry .func .const .global .shared .file .section .alias ");
+}
+
+/* Reads from just after .entry or .func. Returns the end, or null. */
+static cj_token *read_function(cj_token *token, cj_function *function, const cj_token **name) {
     function->results = token;
-    while (token < end && (token->kind == CJ_TOKEN_DIRECTIVE || cj_token_is(token, "(")))
-        token = cj_token_is(token, "(") ? cj_ptx_skip_parentheses(token, end) : token + 1;
-    function->results_end = token;
-    if (token == end || token->kind != CJ_TOKEN_WORD)
+    while (cj_token_among(token, " .attribute ( "))
+        token = cj_token_is(token, "(") ? find_end(token, ")") : token + 1;
+    function->results_end = *name = token;
+    if (token->kind != CJ_TOKEN_WORD)
         return NULL;
-    const cj_token *const name = token++;
-    function->params = function->params_end = token;
+    function->params = function->params_end = ++token;
     if (cj_token_is(token, "(")) {
         function->params = token + 1;
-        token = cj_ptx_skip_parentheses(token, end);
+        token = find_end(token, ")");
         function->params_end = token - 1;
     }
     function->header_end = token;
@@ -112,113 +111,183 @@ static const cj_token *read_function(const cj_token *token, const cj_token *end,
             function->param_bytes =
                 cj_align_up(function->param_bytes, variable.alignment) + variable.bytes;
     }
-    while (token < end && !cj_token_is(token, "{"))
-        token++;
-    function->body = token < end ? token : NULL;
-    return name;
+    while (token->kind == CJ_TOKEN_DIRECTIVE && !starts_statement(token)) {
+        const bool has_semicolon = cj_token_is(token, ".pragma");
+        token = cj_ptx_skip_list(token);
+        token += has_semicolon && cj_token_is(token, ";");
+    }
+    function->body = cj_token_is(token, "{") ? token : NULL;
+    return function->body ? find_end(token, "}") : token + cj_token_is(token, ";");
 }
 
-/* Returns the name that the statement declares, or null. */
-static const cj_token *read_symbol(cj_symbol *symbol) {
-    static const char *const directives[] = {[CJ_SYMBOL_KERNEL] = ".entry",
-                                             [CJ_SYMBOL_FUNCTION] = ".func",
-                                             [CJ_SYMBOL_CONSTANT] = ".const",
-                                             [CJ_SYMBOL_GLOBAL] = ".global",
-                                             [CJ_SYMBOL_SHARED] = ".shared"};
-    for (const cj_token *token = symbol->first;
-         token < symbol->end && token->kind == CJ_TOKEN_DIRECTIVE; token++)
-        for (size_t kind = 0; kind < sizeof directives / sizeof *directives; kind++) {
-            if (!cj_token_is(token, directives[kind]))
-                continue;
-            symbol->kind = (cj_symbol_kind)kind;
-            if (kind == CJ_SYMBOL_KERNEL || kind == CJ_SYMBOL_FUNCTION)
-                return read_function(token + 1, symbol->end, &symbol->function);
-            const cj_token *const name =
-                cj_ptx_read_variable(&token, symbol->end, &symbol->variable);
-            /* A list of several names is passed on whole. */
-            return cj_token_is(token, ",") ? NULL : name;
-        }
-    return NULL;
-}
-
-static cj_status add_symbol(cj_arena *arena, cj_ptx *ptx, cj_item *item) {
-    cj_symbol symbol = {.first = item->first, .end = item->end};
-    const cj_token *const name = read_symbol(&symbol);
-    if (!name)
-        return CJ_OK;
+static cj_status add_symbol(cj_reader *r, cj_symbol symbol, const cj_token *name, cj_item *item) {
+    cj_ptx *const ptx = r->ptx;
+    symbol.first = item->first;
+    symbol.end = item->end;
     item->symbol = cj_map_find(&ptx->names, name->text, name->length);
     if (item->symbol != CJ_NONE) {
         cj_symbol *const earlier = &ptx->symbols[item->symbol];
         if (earlier->kind != symbol.kind)
-            return fail_at(name, "a name that is declared in two ways");
+            return cj_fail_reading(name, "a name that is declared in two ways");
         symbol.name = earlier->name;
-        if (!earlier->function.body && !earlier->variable.initialiser)
+        if (!earlier->function.body && !earlier->variable.initialiser && !symbol.variable.unsized)
             *earlier = symbol;
         return CJ_OK;
     }
-    symbol.name = cj_arena_string(arena, name->text, name->length);
-    ptx->symbols = cj_arena_grow(arena, ptx->symbols, ptx->symbol_count, sizeof symbol);
+    symbol.name = cj_arena_string(r->arena, name->text, name->length);
+    ptx->symbols = cj_arena_grow(r->arena, ptx->symbols, ptx->symbol_count, sizeof symbol);
     if (!symbol.name || !ptx->symbols)
         return cj_fail_memory();
     item->symbol = ptx->symbol_count++;
     ptx->symbols[item->symbol] = symbol;
-    return cj_map_add(&ptx->names, arena, name->text, name->length, item->symbol);
+    return cj_map_add(&ptx->names, r->arena, name->text, name->length, item->symbol);
 }
 
-static cj_status read_items(cj_arena *arena, cj_token *token, cj_ptx *ptx) {
-    while (token->kind != CJ_TOKEN_END) {
-        cj_token *const end = find_end(token);
-        if (!end)
-            return fail_at(token, "an unfinished statement");
-        /* Debug sections name every symbol, so they cannot outlive pruning. Line tables are made
-         * from .loc, which needs only the strings. */
-        if (cj_token_is(token, ".section") && !cj_token_is(token + 1, ".debug_str")) {
-            token = end;
-            continue;
+/* `e<3>` stands for `e0, e1, e2`. */
+static cj_status expand_range(cj_reader *r, const cj_token *name) {
+    enum { MOST_NAMES = 1 << 16 };
+    uint64_t count = 0;
+    if (!cj_token_bits(name + 2, &count) || !cj_token_is(name + 3, ">") || count - 1 >= MOST_NAMES)
+        return cj_fail_reading(name, "a range of names that is malformed or too long");
+    cj_text names = {.arena = r->arena};
+    for (unsigned i = 0; i < count && names.length <= CJ_MAX_TEXT_BYTES; i++)
+        cj_text_printf(&names, "%s%.*s%u", i > 0 ? ", " : "", (int)name->length, name->text, i);
+    return cj_edit_replace(r, name, name + 4, names.failed ? NULL : names.data);
+}
+
+static cj_status split_at(cj_reader *r, const cj_token *comma, const cj_token *type,
+                          const cj_token *type_end) {
+    cj_text text = {.arena = r->arena};
+    cj_text_add(&text, "; ");
+    for (; type < type_end; type++)
+        cj_add_token(&text, type);
+    cj_text_add(&text, " ");
+    return cj_edit_replace(r, comma, comma + 1, text.failed ? NULL : text.data);
+}
+
+static cj_status read_variables(cj_reader *r, cj_symbol symbol, cj_item *item) {
+    const cj_token *token = item->first;
+    cj_variable type;
+    if (!cj_ptx_read_type(&token, item->end, &type))
+        return cj_fail_reading(token - 1, "a variable whose type or alignment is not understood");
+    for (const cj_token *const type_end = token;; token++) {
+        symbol.variable = type;
+        if (token->kind == CJ_TOKEN_WORD && cj_token_is(token + 1, "<")) {
+            CJ_TRY(expand_range(r, token));
+            token += 4;
+        } else if (!cj_ptx_read_declarator(&token, &symbol.variable)) {
+            return cj_fail_reading(token, "a size or an initialiser that is not understood");
         }
-        ptx->items = cj_arena_grow(arena, ptx->items, ptx->item_count, sizeof *ptx->items);
+        if (!cj_token_is(token, ","))
+            break;
+        CJ_TRY(split_at(r, token, item->first, type_end));
+    }
+    if (token + 1 != item->end)
+        return cj_fail_reading(token, "a declaration that is not understood");
+    return symbol.variable.name ? add_symbol(r, symbol, symbol.variable.name, item) : CJ_OK;
+}
+
+/* Returns the statement's .entry, .func or state space. Null if it has none, or declares a texture
+ * or its kin, which is only passed on. */
+static cj_token *find_kind(cj_token *token, cj_symbol *symbol) {
+    for (; token->kind == CJ_TOKEN_DIRECTIVE || token->kind == CJ_TOKEN_NUMBER; token++)
+        for (symbol->kind = 0; symbol->kind <= CJ_SYMBOL_SHARED; symbol->kind++)
+            if (cj_token_is(token, kinds[symbol->kind]))
+                return token;
+    return NULL;
+}
+
+static bool is_opaque(const cj_token *token) {
+    while (token->kind == CJ_TOKEN_DIRECTIVE &&
+           !cj_token_among(token, " .texref .samplerref .surfref .tex .pragma .alias "))
+        token++;
+    return token->kind == CJ_TOKEN_DIRECTIVE;
+}
+
+/* Reads the statement that starts the item, and sets its end. */
+static cj_status read_item(cj_reader *r, cj_token *token, cj_item *item) {
+    cj_symbol symbol = {0};
+    const cj_token *name = NULL;
+    if (cj_token_is(token, ".file") || cj_token_among(token, header)) {
+        item->end = cj_ptx_skip_list(token);
+        return cj_token_is(token, ".file") && item->end - token >= 3
+                   ? cj_map_add(&r->ptx->files, r->arena, token[1].text, token[1].length,
+                                (uint32_t)r->ptx->item_count)
+                   : CJ_OK;
+    }
+    const bool is_section = cj_token_among(token, " .section .nv_intermediate_source_section ");
+    cj_token *const kind = is_section || is_opaque(token) ? NULL : find_kind(token, &symbol);
+    const bool is_function = kind && symbol.kind <= CJ_SYMBOL_FUNCTION;
+    item->end = is_function ? read_function(kind + 1, &symbol.function, &name)
+                            : find_end(token, is_section ? "}" : ";");
+    if (!item->end)
+        return cj_fail_reading(token, "an unfinished statement");
+    if (kind)
+        return is_function ? add_symbol(r, symbol, name, item) : read_variables(r, symbol, item);
+    return is_section || is_opaque(token)
+               ? CJ_OK
+               : cj_fail_reading(token, "a statement that is not understood");
+}
+
+static cj_status read_items(cj_reader *r, cj_token *token) {
+    cj_ptx *const ptx = r->ptx;
+    while (token->kind != CJ_TOKEN_END) {
+        ptx->items = cj_arena_grow(r->arena, ptx->items, ptx->item_count, sizeof *ptx->items);
         if (!ptx->items)
             return cj_fail_memory();
-        cj_item *const item = &ptx->items[ptx->item_count++];
-        *item = (cj_item){token, end, CJ_NONE};
-        CJ_TRY(add_symbol(arena, ptx, item));
-        if (end - token >= 3 && cj_token_is(token, ".file"))
-            CJ_TRY(cj_map_add(&ptx->files, arena, token[1].text, token[1].length,
-                              (uint32_t)ptx->item_count - 1));
-        token = end;
+        cj_item *const item = &ptx->items[ptx->item_count];
+        *item = (cj_item){token, NULL, CJ_NONE};
+        CJ_TRY(read_item(r, token, item));
+        /* Debug sections name every symbol, so they cannot outlive pruning. Line tables are made
+         * from .loc, which needs only the strings. */
+        ptx->item_count += !cj_token_among(token, " .section .nv_intermediate_source_section ") ||
+                           cj_token_is(token + 1, ".debug_str");
+        token += item->end - token;
     }
     return CJ_OK;
 }
 
-static void resolve_range(const cj_ptx *ptx, cj_token *tokens, const cj_token *first,
-                          const cj_token *end) {
-    for (cj_token *token = tokens + (first - tokens); token < end; token++)
+static void resolve_range(const cj_reader *r, const cj_token *first, const cj_token *end) {
+    for (cj_token *token = r->tokens + (first - r->tokens); token < end; token++)
         /* A word before a parenthesis is an operator: generic(w). */
         if (token->kind == CJ_TOKEN_WORD && !cj_token_is(token + 1, "("))
-            cj_ptx_resolve_symbol(ptx, token);
+            cj_ptx_resolve_symbol(r->ptx, token);
 }
 
-cj_status cj_ptx_read(cj_arena *arena, const char *text, cj_ptx *ptx) {
-    cj_token *tokens = NULL;
-    CJ_TRY(cj_ptx_lex(arena, text, &tokens));
-    CJ_TRY(check_brackets(tokens));
-    *ptx = (cj_ptx){.tokens = tokens};
-    cj_token *const first = read_header(tokens, ptx);
+static cj_status read_once(cj_reader *r, const char *text) {
+    cj_ptx *const ptx = r->ptx;
+    CJ_TRY(cj_ptx_lex(r->arena, text, &r->tokens));
+    CJ_TRY(check_brackets(r->tokens));
+    *ptx = (cj_ptx){.tokens = r->tokens};
+    cj_token *const first = read_header(r->tokens, ptx);
     if (ptx->version <= 0)
-        return fail_at(tokens, "no .version");
-    CJ_TRY(read_items(arena, first, ptx));
-
+        return cj_fail_reading(r->tokens, "no .version");
+    CJ_TRY(read_items(r, first));
+    /* Until then, some names are not declared. */
+    if (r->edit_count > 0)
+        return CJ_OK;
     for (size_t i = 0; i < ptx->item_count; i++)
         if (ptx->items[i].symbol == CJ_NONE)
-            resolve_range(ptx, tokens, ptx->items[i].first, ptx->items[i].end);
+            resolve_range(r, ptx->items[i].first, ptx->items[i].end);
     for (uint32_t i = 0; i < ptx->symbol_count; i++) {
         cj_symbol *const symbol = &ptx->symbols[i];
-        if (symbol->variable.initialiser)
-            resolve_range(ptx, tokens, symbol->variable.initialiser, symbol->end);
+        if (symbol->variable.has_address)
+            resolve_range(r, symbol->variable.initialiser, symbol->end);
         if (symbol->function.body)
-            CJ_TRY(cj_ptx_read_body(arena, ptx, tokens, symbol));
+            CJ_TRY(cj_ptx_read_body(r, symbol));
     }
     return CJ_OK;
+}
+
+/* An edit may uncover another, as a function's list of ranges does. None brings back its own form.
+ */
+cj_status cj_ptx_read(cj_arena *arena, const char *text, cj_ptx *ptx) {
+    for (cj_reader r = {.arena = arena, .ptx = ptx};; r.edits = NULL, r.edit_count = 0) {
+        CJ_TRY(read_once(&r, text));
+        if (r.edit_count == 0)
+            return CJ_OK;
+        CJ_TRY(cj_edits_apply(&r, &text));
+    }
 }
 
 /* ---- Source lines ---- */

@@ -24,6 +24,7 @@ typedef struct cj_token {
     uint32_t line;
     cj_token_kind kind;
     uint32_t index; /* among the function's registers or the module's symbols */
+    bool called;    /* it is what a `call` calls */
 } cj_token;
 
 /* Whether the text starts as PTX must, with .version. */
@@ -57,11 +58,12 @@ typedef struct cj_label {
     uint32_t instruction; /* the one that follows */
 } cj_label;
 
-/* A variable's declaration, apart from its name. */
 typedef struct cj_variable {
-    size_t scalar_bytes, bytes, alignment;
+    const cj_token *name;
+    size_t scalar_bytes, lanes, bytes, alignment;
     char scalar_class; /* 'b', 's', 'u' or 'f' */
     bool is_array, unsized;
+    bool has_address;            /* in its initialiser */
     const cj_token *initialiser; /* after the `=`, or null */
 } cj_variable;
 
@@ -75,6 +77,7 @@ typedef struct cj_function {
     size_t instruction_count;
     cj_label *labels;
     uint32_t label_count;
+    bool calls_pointer;
     /* Parameter variables count as registers. First come the function's own, then its results. */
     uint32_t param_count, formal_count, register_count;
 } cj_function;
@@ -96,6 +99,7 @@ typedef struct cj_item {
 
 typedef struct cj_ptx {
     int version; /* 84 for PTX 8.4 */
+    long arch;   /* 90 for .target sm_90 */
     const cj_token *tokens;
     const cj_token *header_end; /* after .version, .target and .address_size */
     cj_item *items;
@@ -106,7 +110,9 @@ typedef struct cj_ptx {
     cj_map files; /* by the number in a .file, its item */
 } cj_ptx;
 
-/* The module points into `text`. Each name in an initialiser or a body is resolved by its scope. */
+/* The module points into `text`, or into a copy in which each variable has a statement of its own,
+ * at module scope. Each name in an initialiser or a body is resolved by its scope. A statement that
+ * is not understood in full is an error. */
 cj_status cj_ptx_read(cj_arena *arena, const char *text, cj_ptx *ptx);
 
 /* Returns CJ_NONE if there is no such symbol. */
@@ -114,14 +120,11 @@ static inline uint32_t cj_ptx_find(const cj_ptx *ptx, const char *name) {
     return cj_map_find(&ptx->names, name, strlen(name));
 }
 
-/* Reads one declaration, such as `.param .align 8 .b8 p[24]`, and moves `*cursor` past it. Returns
- * its name, or null if it has none or cannot be sized. */
-const cj_token *cj_ptx_read_variable(const cj_token **cursor, const cj_token *end,
-                                     cj_variable *variable);
+/* Reads one declaration, such as `.param .align 8 .b8 p[24]`, and moves `*cursor` past it. */
+bool cj_ptx_read_variable(const cj_token **cursor, const cj_token *end, cj_variable *variable);
 
-/* Writes the first `size` bytes that the variable starts out with. Returns false if its initialiser
- * holds anything but numbers, such as an address; each such element is written as zero. */
-bool cj_ptx_initial_bytes(const cj_symbol *symbol, void *bytes, size_t size);
+/* Writes the first `size` bytes that the variable starts out with. Addresses come out as zeros. */
+void cj_ptx_initial_bytes(const cj_symbol *symbol, void *bytes, size_t size);
 
 /* The first symbol whose address is in the variable's initialiser, or CJ_NONE. */
 uint32_t cj_ptx_pointee(const cj_symbol *symbol);
@@ -152,6 +155,24 @@ const char *cj_stable_name(cj_arena *arena, const char *symbol);
 
 /* Gives one flag for each symbol: whether the kernel can reach it, through code or initialisers. */
 cj_status cj_ptx_reach(cj_arena *arena, const cj_ptx *ptx, uint32_t kernel, bool **reached);
+
+/* Adds to such flags all that they reach. */
+cj_status cj_ptx_spread(cj_arena *arena, const cj_ptx *ptx, bool *reached);
+
+/* Gives one flag for each symbol: whether it, or any that it reaches, takes a function's address or
+ * calls through one. */
+cj_status cj_ptx_find_indirect(cj_arena *arena, const cj_ptx *ptx, bool **indirect);
+
+/* Flags for the symbols that one launch uses, in a module where others may have given it functions.
+ */
+typedef struct cj_needs {
+    const bool *possible;
+    /* The same, but a kernel that takes addresses itself is expected to call only those. */
+    const bool *expected;
+} cj_needs;
+
+cj_status cj_ptx_find_needs(cj_arena *arena, const cj_ptx *ptx, const bool *module, uint32_t kernel,
+                            cj_needs *needs);
 
 bool cj_ptx_same_symbol(const cj_symbol *a, const cj_symbol *b);
 
@@ -185,14 +206,16 @@ typedef struct cj_use {
 #define CJ_TIED (CJ_NONE - 1)
 
 typedef struct cj_flow {
-    const bool *reached; /* for each symbol */
-    cj_use *uses;        /* for each symbol */
+    const bool *roots, *reached; /* for each symbol */
+    cj_use *uses;                /* for each symbol */
     /* For each reached function, and each of its instructions: the constant that it loads from or
-     * whose address it converts, or CJ_TIED, or CJ_NONE. */
+     * whose address it converts or compares, or CJ_TIED, or CJ_NONE. */
     uint32_t **targets;
 } cj_flow;
 
 cj_status cj_ptx_flow(cj_arena *arena, const cj_ptx *ptx, uint32_t kernel, cj_flow *flow);
+/* The same for several kernels and variables, which have a flag in `roots`. */
+cj_status cj_ptx_flow_from(cj_arena *arena, const cj_ptx *ptx, const bool *roots, cj_flow *flow);
 
 /* Completes "it cannot move because ...". */
 const char *cj_pin_reason(cj_pin pin);
@@ -209,7 +232,8 @@ typedef struct cj_reading {
 cj_status cj_ptx_divergence(cj_arena *arena, const cj_ptx *ptx, uint32_t kernel,
                             const cj_flow *flow, cj_reading **readings);
 
-/* ---- Writing one variant's PTX: a kernel, what it reaches, and its variables placed ---- */
+/* ---- Writing one module's PTX: the flow's roots, what they reach, and its variables placed ----
+ */
 
 /* A new declaration for a variable, which its use must allow. In the bank and in params its
  * initialiser is dropped. In CJ_HOME_GLOBAL it stays the module's own, with its initialiser. */
@@ -218,7 +242,14 @@ typedef struct cj_placement {
     cj_home home, slot_home; /* where the kernel reads it, and where it is declared */
     bool is_pointer;         /* what is declared is its address in global memory */
     size_t bytes, alignment;
+    /* A parameter that functions need too. Each kernel starts by copying it to shared memory. */
+    bool relayed;
+    /* A parameter that may be CJ_ABSENT. A sized constant then has its initial value, and a
+     * function that names a size traps. */
+    bool optional;
 } cj_placement;
+
+#define CJ_ABSENT UINT64_MAX
 
 typedef struct cj_ptx_text {
     const char *text;
@@ -227,8 +258,10 @@ typedef struct cj_ptx_text {
 
 void cj_ptx_write_declaration(cj_text *out, const cj_ptx *ptx, const cj_placement *placement);
 
-/* Placed variables come in the order given: first in the bank, or after the kernel's parameters. */
-cj_status cj_ptx_write(cj_arena *arena, const cj_ptx *ptx, uint32_t kernel, const cj_flow *flow,
-                       const cj_placement *placements, size_t count, cj_ptx_text *result);
+/* Placed variables come in the order given: in the bank after `guard_bytes` that stay empty, or
+ * after each kernel's parameters. */
+cj_status cj_ptx_write(cj_arena *arena, const cj_ptx *ptx, const cj_flow *flow,
+                       const cj_placement *placements, size_t count, size_t guard_bytes,
+                       cj_ptx_text *result);
 
 #endif

@@ -70,8 +70,8 @@ static void check_readings(cj_arena *arena, const cj_ptx *ptx, uint32_t kernel) 
 static const char *check_rewrite(cj_arena *arena, const cj_unit *unit, const cj_layout *layout) {
     cj_ptx_text text;
     cj_ptx again;
-    REQUIRE(cj_ptx_write(arena, &unit->ptx, unit->probes.kernel, &layout->flow, layout->placements,
-                         layout->placement_count, &text) == CJ_OK);
+    REQUIRE(cj_ptx_write(arena, &unit->ptx, &layout->flow, layout->placements,
+                         layout->placement_count, layout->plan.guard_bytes, &text) == CJ_OK);
     REQUIRE(cj_ptx_read(arena, text.text, &again) == CJ_OK && again.version == unit->ptx.version);
     const cj_symbol *const old = &unit->ptx.symbols[unit->probes.kernel];
     REQUIRE(cj_ptx_find(&again, old->name) != CJ_NONE);

@@ -26,6 +26,8 @@ int main(void) {
     const test_group groups[] = {
         {"results", result_tests},
         {"addresses", address_tests},
+        {"functions", function_tests},
+        {"ptx", ptx_tests},
         {"concurrency", concurrency_tests},
         {"constants", constant_tests},
         {"sources", source_tests},
@@ -39,15 +41,16 @@ int main(void) {
         {"busy_capture", busy_capture_tests},
         {"lost", lost_tests}};
     const size_t count = COUNT(groups) - (under_memcheck() ? 2 : 0);
-    /* It starts processes of its own, so it must not have used CUDA. */
-    const test_group differential = {"differential", differential_tests};
+    /* These start processes of their own, so they must not have used CUDA. */
+    const test_group differential[] = {{"differential", differential_tests},
+                                       {"programs", program_tests}};
     const char *const required = getenv("CONSTJIT_REQUIRE_GPU");
     if (!have_gpu() && !(required && strcmp(required, "1") == 0)) {
-        (void)skip_groups("differential", &differential, 1);
+        (void)skip_groups("differential", differential, COUNT(differential));
         return skip_groups("gpu", groups, COUNT(groups));
     }
     if (count < COUNT(groups))
         (void)skip_groups("gpu", groups + count, COUNT(groups) - count);
-    const int status = run_groups("differential", &differential, 1, NULL, NULL);
+    const int status = run_groups("differential", differential, COUNT(differential), NULL, NULL);
     return run_groups("gpu", groups, count, setup, close_engine) | status;
 }

@@ -8,10 +8,10 @@ static void setup(void) {
 
 int main(void) {
     const test_group groups[] = {
-        {"macros", macro_tests},       {"ptx", ptx_tests},     {"plan", plan_tests},
-        {"source", source_tests},      {"homes", home_tests},  {"api", api_tests},
-        {"libraries", library_tests},  {"files", file_tests},  {"symbols", symbol_tests},
-        {"reads", read_tests},         {"cache", cache_tests}, {"process", process_tests},
-        {"isolation", isolation_tests}};
+        {"macros", macro_tests},        {"ptx", ptx_tests},        {"plan", plan_tests},
+        {"source", source_tests},       {"homes", home_tests},     {"api", api_tests},
+        {"libraries", library_tests},   {"files", file_tests},     {"symbols", symbol_tests},
+        {"reads", read_tests},          {"cache", cache_tests},    {"process", process_tests},
+        {"isolation", isolation_tests}, {"grammar", grammar_tests}};
     return run_groups("host", groups, COUNT(groups), setup, close_engine);
 }

@@ -26,10 +26,10 @@ static void read_module(const char *declarations, const char *body) {
 
 static const char *with_a_in_params(void) {
     const cj_placement placements[] = {
-        {cj_ptx_find(&ptx, "a"), CJ_HOME_PARAMS, CJ_HOME_PARAMS, false, 12, 16},
-        {cj_ptx_find(&ptx, "b"), CJ_HOME_BANK, CJ_HOME_BANK, false, 20, 32}};
+        {cj_ptx_find(&ptx, "a"), CJ_HOME_PARAMS, CJ_HOME_PARAMS, false, 12, 16, false, false},
+        {cj_ptx_find(&ptx, "b"), CJ_HOME_BANK, CJ_HOME_BANK, false, 20, 32, false, false}};
     cj_ptx_text text;
-    OK(cj_ptx_write(&arena, &ptx, cj_ptx_find(&ptx, "k"), &flow, placements, 2, &text));
+    OK(cj_ptx_write(&arena, &ptx, &flow, placements, 2, 0, &text));
     return text.text;
 }
 
@@ -99,7 +99,7 @@ static const struct {
     bool tied, unclear;
 } tie_cases[] = {
     {LOST_A, false, false},
-    {LOST_A "ld.const.f32 %f1, [%rd2];", true, false},
+    {LOST_A "ld.const.f32 %f1, [%rd2];", false, true},
     {GENERIC_A "ld.f32 %f1, [%rd2]; ld.const.f32 %f1, [b];", false, false},
     {GENERIC_A "cvta.to.const.u64 %rd4, %rd2; ld.const.f32 %f1, [%rd4];", true, false},
     {"mov.u64 %rd1, a; mov.u64 %rd2, b; selp.b64 %rd3, %rd1, %rd2, %p1; ld.const.f32 %f1, [%rd3];",
@@ -108,13 +108,31 @@ static const struct {
      false, false},
     {"mov.u32 %r1, a; ld.const.f32 %f1, [%r1];", false, true},
     {"mov.u64 %rd1, a; cvt.u32.u64 %r1, %rd1; cvt.u64.u32 %rd2, %r1; ld.const.f32 %f1, [%rd2];",
-     true, true},
-    {LOST_A "cvt.u32.u64 %r1, %rd2; ld.const.f32 %f1, [%r1];", true, true},
-    {LOST_A "ld.global.u32 %r1, [%rd8]; cvt.u64.u32 %rd4, %r1; ld.const.f32 %f1, [%rd4];", true,
+     false, true},
+    {LOST_A "cvt.u32.u64 %r1, %rd2; ld.const.f32 %f1, [%r1];", false, true},
+    {LOST_A "ld.global.u32 %r1, [%rd8]; cvt.u64.u32 %rd4, %r1; ld.const.f32 %f1, [%rd4];", false,
      true},
-    {LOST_A "max.u64 %rd4, %rd1, %rd2; not.b64 %rd5, %rd1; ld.const.f32 %f1, [%rd2];", true, false},
-    {GENERIC_A "isspacep.const %p1, %rd2;", true, true},
-    {"mov.u64 %rd1, a; prefetch.const.tensormap [%rd1];", true, true},
+    {LOST_A "mov.u64 %rd3, b; selp.b64 %rd4, %rd3, %rd2, %p1; ld.const.f32 %f1, [%rd4];", true,
+     true},
+    /* A loop's count, from pointers in a function. */
+    {GENERIC_A
+     "cvta.to.const.u64 %rd4, %rd2; cvta.to.const.u64 %rd5, %rd7; max.u64 %rd6, %rd4, %rd5;"
+     "not.b64 %rd10, %rd4; add.s64 %rd11, %rd6, %rd10; shr.u64 %rd12, %rd11, 2;"
+     "ld.const.f32 %f1, [%rd4];",
+     true, false},
+    {GENERIC_A
+     "cvta.to.const.u64 %rd4, %rd2; st.global.u64 [%rd8], %rd4; cvta.const.u64 %rd5, %rd7;",
+     true, true},
+    {GENERIC_A "isspacep.const %p1, %rd2;", false, true},
+    {GENERIC_A "isspacep.global %p1, %rd2;", false, true},
+    {GENERIC_A "isspacep.shared %p1, %rd2; cp.async.ca.shared.global [%r1], [%rd2], 4;", false,
+     false},
+    {GENERIC_A "future.op [%rd2];", false, true},
+    {"cvta.const.u64 %rd1, a; future.op %r1, %rd1;", false, true},
+    {"cvta.const.u64 %rd1, a; cp.async.bulk.tensor.1d.shared::cluster.global [%r1], [%rd1, {%r2}], "
+     "[%r3];",
+     false, true},
+    {"mov.u64 %rd1, a; prefetch.const.tensormap [%rd1];", false, true},
     {"ld.f32 %f1, [a];", false, true},
 };
 
@@ -140,6 +158,14 @@ START_TEST(only_the_moved_constants_loads_change) {
 }
 END_TEST
 
+START_TEST(addresses_in_a_table_compare_as_signed) {
+    read_module("", "mov.u64 %rd1, a; add.s64 %rd2, %rd1, -4; setp.ge.u64 %p1, %rd2, %rd1;"
+                    "setp.lo.u64 %p2, %rd2, %rd1; setp.lt.u64 %p3, %rd8, %rd9;");
+    CONTAINS(with_a_in_params(), "setp.ge.s64 %p1, %rd2, %rd1;setp.lt.s64 %p2, %rd2, %rd1; "
+                                 "setp.lt.u64 %p3");
+}
+END_TEST
+
 START_TEST(a_local_name_hides_a_constant_within_its_scope) {
     read_module(".extern .const .b8 r1[]; .extern .const .b8 r3[];",
                 "{ .reg .b32 a, b, r<3>; not.b32 a, b; not.b32 r1, a; }\n.loc 1 2 3\nld.const.u8 "
@@ -161,7 +187,7 @@ static const struct {
     {".const .f64 v = 0dC000000000000000;", true, {0, 0, 0, 0, 0, 0, 0, 0xc0}},
     {".global .attribute(.managed) .align 4 .v2 .u32 v;", true, {0}},
     {".const .u8 v[8] = {1, 0xFF(generic(a)), 3};", false, {1, 0, 3}},
-    {".const .f64 v = 1.5;", false, {0}},
+    {".const .f64 v = 1.5;", true, {0, 0, 0, 0, 0, 0, 0xf8, 0x3f}},
 };
 
 START_TEST(initialisers_are_decoded) {
@@ -169,7 +195,8 @@ START_TEST(initialisers_are_decoded) {
     const cj_symbol *const v = &ptx.symbols[cj_ptx_find(&ptx, "v")];
     unsigned char bytes[8];
     ck_assert_uint_eq(v->variable.bytes, sizeof bytes);
-    ck_assert_int_eq(cj_ptx_initial_bytes(v, bytes, sizeof bytes), initialisers[_i].plain);
+    cj_ptx_initial_bytes(v, bytes, sizeof bytes);
+    ck_assert_int_eq(!v->variable.has_address, initialisers[_i].plain);
     ck_assert_mem_eq(bytes, initialisers[_i].bytes, sizeof bytes);
 }
 END_TEST
@@ -194,6 +221,7 @@ static const char *const malformed[][2] = {
     {".entry k(.param .u32 n { ret; }", "unmatched bracket"},
     {"} .entry k() { ret; } {", "unmatched bracket"},
     {".entry k( { } ) .const .b8 a", "unfinished"},
+    {".entry { T: { } }", "unfinished"},
     {".file 1 \"a\\\"\n.entry k() { ret; }", "unclosed string"},
     {".const .b8 k; .entry k() { ret; }", "declared in two ways"}};
 
@@ -207,16 +235,9 @@ START_TEST(odd_headers_are_read) {
     OK(cj_ptx_read(&arena,
                    ".version\n8.4\n.version 9999\n.version 9999\n.version 9999\n"
                    ".target sm_90 .entry k() .pragma \"a\"; .pragma \"b\"; { ret; }\n"
-                   ".target sm_90\n.entry { T: { } }",
+                   ".target sm_90\n",
                    &ptx));
     ck_assert(ptx.version == 84 && ptx.symbol_count == 1 && ptx.symbols[0].function.body);
-}
-END_TEST
-
-START_TEST(an_alignment_that_would_break_a_layout_declares_nothing) {
-    read_module(
-        ".const .align 3 .b8 x[4]; .const .align 9223372036854775808 .b8 y[4]; .const .b24 z;", "");
-    ck_assert_uint_eq(ptx.symbol_count, 3);
 }
 END_TEST
 
@@ -246,8 +267,8 @@ static cj_status build(const char *text, cj_layout *layout) {
         (void)cj_catalog_may_know(&catalog, "other");
     cj_arena_free(&catalog.arena);
     cj_ptx_text written;
-    CJ_TRY(cj_ptx_write(&arena, &unit.ptx, unit.probes.kernel, &layout->flow, layout->placements,
-                        layout->placement_count, &written));
+    CJ_TRY(cj_ptx_write(&arena, &unit.ptx, &layout->flow, layout->placements,
+                        layout->placement_count, layout->plan.guard_bytes, &written));
     const cj_cubin cubin = {written.text, strlen(written.text) + 1, "the driver", ""};
     cj_image *image = NULL;
     CJ_TRY(cj_pack_image(&arena, &request, &unit, layout, &cubin, &image));
@@ -374,12 +395,12 @@ const test_entry ptx_tests[] = {
     {&only_plain_loads_let_a_constant_move, COUNT(pin_cases)},
     {&only_addresses_that_are_understood_move_to_global_memory, COUNT(tie_cases)},
     {&only_the_moved_constants_loads_change, 1},
+    {&addresses_in_a_table_compare_as_signed, 1},
     {&a_local_name_hides_a_constant_within_its_scope, 1},
     {&initialisers_are_decoded, COUNT(initialisers)},
     {&text_cut_anywhere_is_read_or_refused, 1},
     {&text_that_cannot_be_rewritten_is_refused, COUNT(malformed)},
     {&odd_headers_are_read, 1},
-    {&an_alignment_that_would_break_a_layout_declares_nothing, 1},
     {&an_array_of_no_elements_is_unsized, 1},
     {&only_an_int_can_pass_for_a_length, 1},
     {&initial_values_past_4_gib_are_refused_before_they_are_written, 1},
