@@ -56,7 +56,7 @@ libcore_la_SOURCES = \
 	src/ptx/internal.h src/ptx/lex.c src/ptx/module.c src/ptx/ptx.h src/ptx/variable.c \
 	src/ptx/write.c \
 	src/core/binding.c src/core/core.h src/core/spec.c src/core/value.c \
-	src/cuda/cuda.h src/cuda/driver.c src/cuda/fingerprint.c src/cuda/guard.c \
+	src/cuda/cuda.h src/cuda/functions.h src/cuda/driver.c src/cuda/fingerprint.c src/cuda/guard.c \
 	src/cuda/internal.h src/cuda/isolated.c src/cuda/jitlink.c src/cuda/library.c \
 	src/cuda/nvrtc.c \
 	src/base/base.h src/base/error.c src/base/files.c src/base/hash.c src/base/log.c \
