@@ -70,7 +70,11 @@ cj_status cj_engine_get_counters(cj_engine *engine, cj_counters *counters) {
 
 cj_status cj_engine_wait(cj_engine *engine) {
     CJ_NEED(engine);
-    return cj_engine_finish(engine);
+    const cj_status status = cj_engine_finish(engine);
+    /* A variant that was evicted while a worker still held it came too late for the last load. */
+    if (engine->backend.gpu.retired_modules)
+        cj_gpu_drain(&engine->backend.gpu);
+    return status;
 }
 
 cj_status cj_engine_freeze(cj_engine *engine, int frozen) {
@@ -84,12 +88,20 @@ cj_status cj_engine_freeze(cj_engine *engine, int frozen) {
 
 /* ---- Device memory ---- */
 
+/* These calls may wait for the GPU anyway, so they are the time to give spare buffers back. */
+static cj_status then_tidy(cj_engine *engine, cj_status status) {
+    if (status == CJ_OK)
+        cj_gpu_tidy(&engine->backend.gpu);
+    return status;
+}
+
 cj_status cj_alloc(cj_engine *engine, size_t bytes, void **pointer) {
     CJ_NEED(pointer);
     *pointer = NULL;
     CJ_NEED(engine);
     CJ_TRY(cj_need_gpu(&engine->backend));
-    return bytes > 0 ? cj_gpu_alloc(&engine->backend.gpu, bytes, pointer) : CJ_OK;
+    return bytes > 0 ? then_tidy(engine, cj_gpu_alloc(&engine->backend.gpu, bytes, pointer))
+                     : CJ_OK;
 }
 
 cj_status cj_free(cj_engine *engine, void *pointer) {
@@ -97,7 +109,7 @@ cj_status cj_free(cj_engine *engine, void *pointer) {
         return CJ_OK;
     CJ_NEED(engine);
     CJ_TRY(cj_need_gpu(&engine->backend));
-    return cj_gpu_free(&engine->backend.gpu, pointer);
+    return then_tidy(engine, cj_gpu_free(&engine->backend.gpu, pointer));
 }
 
 cj_status cj_upload(cj_engine *engine, void *device, const void *host, size_t bytes,
@@ -108,7 +120,7 @@ cj_status cj_upload(cj_engine *engine, void *device, const void *host, size_t by
     CJ_NEED(device);
     CJ_NEED(host);
     CJ_TRY(cj_need_gpu(&engine->backend));
-    return cj_gpu_upload(&engine->backend.gpu, device, host, bytes, stream);
+    return then_tidy(engine, cj_gpu_upload(&engine->backend.gpu, device, host, bytes, stream));
 }
 
 cj_status cj_download(cj_engine *engine, void *host, const void *device, size_t bytes,
@@ -119,13 +131,13 @@ cj_status cj_download(cj_engine *engine, void *host, const void *device, size_t 
     CJ_NEED(host);
     CJ_NEED(device);
     CJ_TRY(cj_need_gpu(&engine->backend));
-    return cj_gpu_download(&engine->backend.gpu, host, device, bytes, stream);
+    return then_tidy(engine, cj_gpu_download(&engine->backend.gpu, host, device, bytes, stream));
 }
 
 cj_status cj_sync(cj_engine *engine, cj_stream stream) {
     CJ_NEED(engine);
     CJ_TRY(cj_need_gpu(&engine->backend));
-    return cj_gpu_sync(&engine->backend.gpu, stream);
+    return then_tidy(engine, cj_gpu_sync(&engine->backend.gpu, stream));
 }
 
 /* ---- The disk cache ---- */

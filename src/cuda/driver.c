@@ -78,8 +78,8 @@ cj_status cj_driver_start(const cj_driver **driver, int *device_count) {
     return CJ_ERROR_UNAVAILABLE;
 }
 
-/* After these, every call in the context fails. They are numbers, as older headers lack some. */
-static bool is_sticky(CUresult result) {
+/* They are numbers, as older headers lack some. */
+bool cj_driver_is_lost(CUresult result) {
     static const unsigned sticky[] = {214, 226, 700, 702, 710, 714, 715,
                                       716, 717, 718, 719, 721, 810, 911};
     for (size_t i = 0; i < sizeof sticky / sizeof *sticky; i++)
@@ -96,7 +96,7 @@ cj_status cj_driver_fail(const cj_driver *driver, CUresult result, const char *a
     cj_error_start("could not %s: %s (%s, %d)", action, meaning ? meaning : "no description",
                    name ? name : "CUresult", (int)result);
     cj_error_set_cuda((int)result);
-    if (!is_sticky(result))
+    if (!cj_driver_is_lost(result))
         return result == CUDA_ERROR_OUT_OF_MEMORY ? CJ_ERROR_MEMORY : CJ_ERROR_CUDA;
     cj_error_append(
         "; an earlier kernel has faulted, or the GPU has, and this process cannot use it again. "

@@ -3,6 +3,7 @@
 #define CJ_CUDA_FUNCTIONS_H
 
 #include <cuda.h>
+#include <stdbool.h>
 
 /* Recent headers rename this to a version that drivers before CUDA 12.8 lack. */
 #ifdef cuEventElapsedTime
@@ -18,6 +19,25 @@ CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *capt
                                    size_t *numDependencies_out);
 #endif
 
+/* Green contexts came with CUDA 12.4. Of a resource, only the count of multiprocessors is read. */
+#if CUDA_VERSION < 12040
+typedef struct CUgreenCtx_st *CUgreenCtx;
+typedef enum { CU_DEV_RESOURCE_TYPE_SM = 1 } CUdevResourceType;
+typedef struct CUdevResource_st {
+    CUdevResourceType type;
+    unsigned char padding[92];
+    struct {
+        unsigned smCount, rest[11];
+    } sm;
+} CUdevResource;
+CUresult cuStreamGetGreenCtx(CUstream hStream, CUgreenCtx *phCtx);
+CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource, CUdevResourceType type);
+#endif
+
+#if CUDA_VERSION < 12050
+CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx);
+#endif
+
 /* clang-format off */
 #define CJ_DRIVER_FUNCTIONS(X) \
     X(cuInit) X(cuDriverGetVersion) X(cuGetErrorName) X(cuGetErrorString) X(cuDeviceGet) \
@@ -29,13 +49,18 @@ CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *capt
     X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuEventCreate) X(cuEventDestroy) \
     X(cuEventRecord) X(cuMemcpyDtoDAsync) X(cuMemsetD8Async) X(cuStreamCreate) \
     X(cuStreamDestroy) X(cuThreadExchangeStreamCaptureMode) X(cuEventElapsedTime) \
-    X(cuCtxGetDevice) X(cuCtxGetId) X(cuFuncSetAttribute)
+    X(cuCtxGetDevice) X(cuCtxGetId) X(cuFuncSetAttribute) X(cuEventQuery) \
+    X(cuEventSynchronize) X(cuLaunchHostFunc) X(cuStreamGetCtx)
 
 /* Each of these serves one feature, and is null if the driver lacks it. */
 #define CJ_OPTIONAL_DRIVER_FUNCTIONS(X) \
     X(cuStreamGetCaptureInfo_v2) X(cuUserObjectCreate) X(cuUserObjectRelease) \
     X(cuGraphRetainUserObject) X(cuOccupancyMaxPotentialBlockSize) \
-    X(cuOccupancyMaxActiveBlocksPerMultiprocessor)
+    X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuStreamGetCtx_v2) X(cuStreamGetGreenCtx) \
+    X(cuGreenCtxGetDevResource)
 /* clang-format on */
+
+/* Whether every later call in the context fails, after this result. */
+bool cj_driver_is_lost(CUresult result);
 
 #endif

@@ -5,50 +5,43 @@
 #include "gpu/internal.h"
 
 typedef struct cj_held {
-    LIST_ENTRY(cj_held) link;
+    cj_index_node
+        node; /* its key is the generation, or 0 for a launch's own, which is not listed */
     size_t users;
-    uint64_t generation, tail; /* a generation of 0 is a launch's own, which is not listed */
+    uint64_t tail;
     cj_buffer *buffer;
 } cj_held;
 
-typedef enum hold_status { HELD, RELEASED, ABANDONED } hold_status;
-
-/* One captured launch's. Whichever of the graph and the engine lets go last frees it. */
+/* One captured launch's. */
 typedef struct cj_hold {
     LIST_ENTRY(cj_hold) link;
-    _Atomic hold_status status;
     cj_module *module;
     cj_variable_set *variables;
     size_t kept_count;
     cj_held *kept[];
 } cj_hold;
 
-/* Of all engines, since a graph may outlive its own. While it stands still, there is nothing to
- * collect. */
-static _Atomic uint64_t releases;
-
-void cj_captures_init(cj_captures *captures) {
+bool cj_captures_init(cj_captures *captures) {
     pthread_mutex_init(&captures->lock, NULL);
+    captures->released = cj_inbox_new();
+    return captures->released && cj_index_init(&captures->kept);
 }
 
 /* Runs on a thread of the driver's once no graph can launch it, and must not call CUDA or block. */
-static void CUDA_CB on_release(void *user) {
-    cj_hold *const hold = user;
-    if (atomic_exchange(&hold->status, RELEASED) == ABANDONED)
-        free(hold);
-    releases++;
+static void CUDA_CB on_release(void *notice) {
+    cj_notice_post(notice);
 }
 
-static void release_kept(cj_gpu *gpu, cj_held *kept) {
+static void release_kept(cj_gpu *gpu, cj_captures *captures, cj_held *kept) {
     if (--kept->users > 0)
         return;
-    if (kept->generation != 0)
-        LIST_REMOVE(kept, link);
+    if (kept->node.key != 0)
+        cj_index_remove(&captures->kept, &kept->node);
     cj_buffer_retire(gpu, kept->buffer);
     free(kept);
 }
 
-static void empty(cj_gpu *gpu, cj_hold *hold, bool in_use) {
+static void drop(cj_gpu *gpu, cj_captures *captures, cj_hold *hold, bool in_use) {
     LIST_REMOVE(hold, link);
     if (in_use && hold->module)
         hold->module->retiree.in_use = true;
@@ -58,44 +51,38 @@ static void empty(cj_gpu *gpu, cj_hold *hold, bool in_use) {
     cj_variable_set_release(hold->variables);
     for (size_t i = 0; i < hold->kept_count; i++) {
         hold->kept[i]->buffer->retiree.in_use |= in_use;
-        release_kept(gpu, hold->kept[i]);
+        release_kept(gpu, captures, hold->kept[i]);
     }
+    free(hold);
 }
 
 static void collect(cj_gpu *gpu, cj_captures *captures) {
-    const uint64_t now = releases;
-    if (now == captures->releases_seen)
-        return;
-    captures->releases_seen = now;
-    for (cj_hold *hold = LIST_FIRST(&captures->holds), *next = NULL; hold; hold = next) {
-        next = LIST_NEXT(hold, link);
-        if (hold->status == RELEASED) {
-            empty(gpu, hold, false);
-            free(hold);
-        }
-    }
+    for (cj_hold *hold = NULL; (hold = cj_inbox_take(captures->released));)
+        drop(gpu, captures, hold, false);
 }
 
 void cj_captures_collect(cj_gpu *gpu, cj_captures *captures) {
-    pthread_mutex_lock(&captures->lock);
+    if (pthread_mutex_trylock(&captures->lock) != 0)
+        return;
     collect(gpu, captures);
     pthread_mutex_unlock(&captures->lock);
 }
 
 void cj_captures_destroy(cj_gpu *gpu, cj_captures *captures) {
-    collect(gpu, captures);
+    if (captures->released)
+        collect(gpu, captures);
     for (cj_hold *hold = LIST_FIRST(&captures->holds), *next = NULL; hold; hold = next) {
         next = LIST_NEXT(hold, link);
-        empty(gpu, hold, true);
-        if (atomic_exchange(&hold->status, ABANDONED) == RELEASED)
-            free(hold);
+        drop(gpu, captures, hold, true);
     }
+    cj_inbox_close(captures->released);
+    cj_index_destroy(&captures->kept);
     pthread_mutex_destroy(&captures->lock);
 }
 
-/* The hold goes to the graph before it has anything, so that a later failure needs no cleaning up.
- */
-static cj_status attach(const cj_driver *cu, cj_hold *hold, CUstream stream) {
+/* The graph gets the hold's notice before the hold has anything, so that a later failure needs no
+ * cleaning up. */
+static cj_status attach(const cj_driver *cu, cj_notice *notice, CUstream stream) {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     CUgraph graph = NULL;
     CUuserObject object = NULL;
@@ -103,11 +90,10 @@ static cj_status attach(const cj_driver *cu, cj_hold *hold, CUstream stream) {
     if (result == CUDA_SUCCESS && status != CU_STREAM_CAPTURE_STATUS_ACTIVE)
         result = CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
     if (result == CUDA_SUCCESS)
-        result =
-            cu->cuUserObjectCreate(&object, hold, on_release, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+        result = cu->cuUserObjectCreate(&object, notice, on_release, 1,
+                                        CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
     if (result != CUDA_SUCCESS) {
-        hold->status = RELEASED;
-        releases++;
+        cj_notice_post(notice);
     } else if ((result = cu->cuGraphRetainUserObject(graph, object, 1,
                                                      CU_GRAPH_USER_OBJECT_MOVE)) != CUDA_SUCCESS) {
         (void)cu->cuUserObjectRelease(object, 1);
@@ -141,15 +127,23 @@ static cj_status write_table(const filling *f, const cj_image_constant *table,
     return status;
 }
 
+static cj_held *find_kept(const cj_captures *captures, uint64_t generation, uint64_t tail,
+                          size_t bytes) {
+    cj_index_node *node = NULL;
+    LIST_FOREACH (node, cj_index_chain_of(&captures->kept, generation), link) {
+        const cj_held *const kept = (cj_held *)node;
+        if (node->key == generation && kept->tail == tail && kept->buffer->bytes == bytes)
+            break;
+    }
+    return (cj_held *)node;
+}
+
 static cj_status keep_table(const filling *f, const cj_image_constant *table,
                             CUdeviceptr *address) {
     const cj_payload *const value = &f->capture->values[table->value];
     const size_t bytes = cj_global_bytes(table, value);
     const uint64_t tail = cj_tail_hash(table, value);
-    cj_held *kept = value->generation != 0 ? LIST_FIRST(&f->captures->kept) : NULL;
-    while (kept && (kept->generation != value->generation || kept->tail != tail ||
-                    kept->buffer->bytes != bytes))
-        kept = LIST_NEXT(kept, link);
+    cj_held *kept = find_kept(f->captures, value->generation, tail, bytes);
     const bool is_new = !kept;
     if (is_new) {
         kept = calloc(1, sizeof *kept);
@@ -166,10 +160,9 @@ static cj_status keep_table(const filling *f, const cj_image_constant *table,
     if (!is_new)
         return CJ_OK;
     CJ_TRY(write_table(f, table, kept->buffer));
-    kept->generation = value->generation;
     kept->tail = tail;
-    if (kept->generation != 0)
-        LIST_INSERT_HEAD(&f->captures->kept, kept, link);
+    if (value->generation != 0)
+        cj_index_add(&f->captures->kept, &kept->node, value->generation);
     return CJ_OK;
 }
 
@@ -183,7 +176,7 @@ static cj_status fill(void *user, CUstream aside) {
     cj_add_extras(image, c->values, c->extras, c->all);
     if (c->module)
         return CJ_OK;
-    CJ_TRY(cj_module_load(f->gpu, image, false, &f->hold->module));
+    CJ_TRY(cj_module_load(f->gpu, image, &f->hold->module));
     c->module = f->hold->module;
     return cj_module_upload(f->gpu, c->module, image, c->all, (cj_streams){aside, c->stream});
 }
@@ -195,10 +188,13 @@ static cj_status prepare(cj_gpu *gpu, cj_captures *captures, cj_capture *capture
     if (needs_storage)
         cj_gpu_drain(gpu);
     cj_hold *const hold = calloc(1, sizeof *hold + image->global_count * sizeof(cj_held *));
-    if (!hold)
+    cj_notice *const notice = hold ? cj_notice_new(captures->released, hold) : NULL;
+    if (!notice) {
+        free(hold);
         return cj_fail_memory();
+    }
     LIST_INSERT_HEAD(&captures->holds, hold, link);
-    CJ_TRY(attach(gpu->cu, hold, capture->stream));
+    CJ_TRY(attach(gpu->cu, notice, capture->stream));
     hold->module = cj_module_retain(capture->module);
     hold->variables = cj_variable_set_retain(capture->runnable->variables);
     filling f = {gpu, captures, capture, hold, NULL};

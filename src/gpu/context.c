@@ -1,4 +1,4 @@
-/* One GPU's context, the queue through which all that lives in it is retired, and timers. */
+/* One GPU's context, and timers. */
 #include "gpu/internal.h"
 
 static cj_status describe(cj_gpu *gpu) {
@@ -48,15 +48,16 @@ cj_status cj_gpu_open(cj_gpu *gpu, int ordinal, CUcontext context) {
     int count = 0;
     CJ_TRY(cj_driver_start(&gpu->cu, &count));
     CJ_TRY(context ? borrow(gpu, context) : retain_primary(gpu, ordinal, count));
-    gpu->globals = cj_globals_new();
-    const cj_status status = gpu->globals ? describe(gpu) : cj_fail_memory();
+    gpu->waits_begun = 1;
+    cj_status status = cj_globals_new(gpu);
+    if (status == CJ_OK)
+        status = describe(gpu);
     if (status != CJ_OK)
         cj_gpu_close(gpu);
     return status;
 }
 
-/* False after a device reset. The old handles and addresses may then be someone else's. */
-static bool is_alive(const cj_gpu *gpu) {
+bool cj_gpu_is_alive(const cj_gpu *gpu) {
     unsigned long long id = 0;
     return gpu->cu->cuCtxGetId(gpu->context, &id) == CUDA_SUCCESS && id == gpu->context_id;
 }
@@ -77,71 +78,24 @@ cj_status cj_gpu_aside(const cj_gpu *gpu, cj_status (*work)(void *user, CUstream
 
 void cj_gpu_destroy_event(const cj_gpu *gpu, CUevent event) {
     bool pushed = false;
-    if (event && is_alive(gpu) && cj_gpu_enter(gpu, &pushed) == CJ_OK)
+    if (event && cj_gpu_is_alive(gpu) && cj_gpu_enter(gpu, &pushed) == CJ_OK)
         (void)gpu->cu->cuEventDestroy(event);
     cj_gpu_leave(gpu, pushed);
 }
 
-cj_status cj_stream_id(const cj_gpu *gpu, CUstream stream, unsigned long long *id) {
-    bool pushed = false;
-    CJ_TRY(cj_gpu_enter(gpu, &pushed));
-    const CUresult result = gpu->cu->cuStreamGetId(stream, id);
-    cj_gpu_leave(gpu, pushed);
-    return cj_driver_check(gpu->cu, result, "use the stream");
+bool cj_gpu_has_passed(const cj_gpu *gpu, CUevent event) {
+    const CUstreamCaptureMode mode = cj_gpu_relax(gpu);
+    const CUresult result = gpu->cu->cuEventQuery(event);
+    cj_gpu_unrelax(gpu, mode);
+    return result == CUDA_SUCCESS;
 }
 
 void cj_gpu_close(cj_gpu *gpu) {
     gpu->frozen = false;
     if (gpu->globals)
         cj_globals_free(gpu);
-    cj_gpu_drain(gpu);
     if (!gpu->borrowed)
         (void)gpu->cu->cuDevicePrimaryCtxRelease(gpu->device);
-}
-
-void cj_gpu_retire(cj_gpu *gpu, cj_retiree *retiree) {
-    retiree->next = atomic_load(&gpu->retired);
-    while (!atomic_compare_exchange_weak(&gpu->retired, &retiree->next, retiree))
-        continue;
-}
-
-/* Puts the modules back in the queue, and returns the rest. */
-static cj_retiree *spare_modules(cj_gpu *gpu, cj_retiree *list) {
-    for (cj_retiree **link = &list; *link;) {
-        cj_retiree *const at = *link;
-        if (!at->is_module) {
-            link = &at->next;
-            continue;
-        }
-        *link = at->next;
-        cj_gpu_retire(gpu, at);
-    }
-    return list;
-}
-
-void cj_gpu_drain(cj_gpu *gpu) {
-    cj_retiree *retiree = atomic_exchange(&gpu->retired, NULL);
-    if (gpu->frozen)
-        retiree = spare_modules(gpu, retiree);
-    if (!retiree)
-        return;
-    /* Unloading and freeing wait for running work themselves. A wait for the context would too, but
-     * it would end every capture that is under way. */
-    bool pushed = false;
-    const bool alive = is_alive(gpu) && cj_gpu_enter(gpu, &pushed) == CJ_OK;
-    const CUstreamCaptureMode mode = cj_gpu_relax(gpu);
-    while (retiree) {
-        cj_retiree *const next = retiree->next;
-        retiree->destroy(gpu, retiree, alive && !retiree->in_use);
-        retiree = next;
-    }
-    cj_gpu_unrelax(gpu, mode);
-    cj_gpu_leave(gpu, pushed);
-}
-
-void cj_gpu_trim(cj_gpu *gpu) {
-    cj_globals_trim(gpu);
-    cj_gpu_drain(gpu);
 }
 
 /* ---- Timers ---- */

@@ -3,27 +3,44 @@
 
 #include "gpu/internal.h"
 
-cj_globals *cj_globals_new(void) {
-    cj_globals *const globals = calloc(1, sizeof *globals);
+cj_status cj_globals_new(cj_gpu *gpu) {
+    cj_globals *const globals = gpu->globals = calloc(1, sizeof *globals);
     if (!globals)
-        return NULL;
+        return cj_fail_memory();
     cj_lanes_init(&globals->lanes);
-    cj_captures_init(&globals->captures);
-    cj_residents_init(&globals->residents);
-    return globals;
+    const bool has_captures = cj_captures_init(&globals->captures);
+    return cj_residents_init(&globals->residents) && has_captures ? CJ_OK : cj_fail_memory();
 }
 
 void cj_globals_free(cj_gpu *gpu) {
-    cj_captures_destroy(gpu, &gpu->globals->captures);
-    cj_residents_destroy(gpu, &gpu->globals->residents);
-    cj_lanes_destroy(gpu, &gpu->globals->lanes);
-    free(gpu->globals);
+    cj_globals *const globals = gpu->globals;
+    cj_captures_destroy(gpu, &globals->captures);
+    cj_residents_destroy(gpu, &globals->residents);
+    cj_lanes_empty(gpu, &globals->lanes);
+    cj_gpu_drain_for_good(gpu);
+    gpu->globals = NULL;
+    cj_seats_retire(gpu, &globals->lanes.seats);
+    cj_gpu_drain_for_good(gpu);
+    free(globals);
 }
 
-void cj_globals_trim(cj_gpu *gpu) {
+void cj_gpu_trim(cj_gpu *gpu) {
     cj_captures_collect(gpu, &gpu->globals->captures);
     cj_residents_trim(gpu, &gpu->globals->residents);
     cj_lanes_trim(gpu, &gpu->globals->lanes);
+    cj_gpu_drain(gpu);
+}
+
+void cj_gpu_tidy(cj_gpu *gpu) {
+    bool pushed = false;
+    if (gpu->frozen || !cj_residents_have_excess(&gpu->globals->residents) ||
+        cj_gpu_enter(gpu, &pushed) != CJ_OK)
+        return;
+    if (cj_lanes_have_finished(gpu, &gpu->globals->lanes)) {
+        cj_residents_trim(gpu, &gpu->globals->residents);
+        cj_gpu_drain(gpu);
+    }
+    cj_gpu_leave(gpu, pushed);
 }
 
 typedef struct sending {
@@ -72,28 +89,17 @@ static cj_status send_own(const sending *s) {
     return cj_upload_bytes(s->gpu, base, s->lane->staging, staged, s->stream);
 }
 
-static cj_status send_all(const sending *s, bool *watched) {
-    cj_globals *const globals = s->gpu->globals;
-    const cj_visitor visitor = {s->gpu, &globals->lanes, s->lane, s->stream};
-    for (uint32_t i = 0; i < s->image->global_count; i++) {
-        const cj_payload *const value = &s->values[s->tables[i].value];
+cj_status cj_globals_send(cj_gpu *gpu, cj_seat *seat, CUstream stream, const cj_image *image,
+                          const cj_payload *values, CUdeviceptr *addresses, bool *watched) {
+    const sending s = {gpu, seat->item, stream, image, cj_image_globals(image), values, addresses};
+    const cj_visitor visitor = {gpu, seat, s.lane->bit, stream};
+    for (uint32_t i = 0; i < image->global_count; i++) {
+        const cj_payload *const value = &values[s.tables[i].value];
         if (value->generation == 0)
             continue;
         *watched = true;
-        CJ_TRY(cj_resident_address(&globals->residents, &visitor, s->image, &s->tables[i], value,
-                                   &s->addresses[i]));
+        CJ_TRY(cj_resident_address(&gpu->globals->residents, &visitor, image, &s.tables[i], value,
+                                   &addresses[i]));
     }
-    return send_own(s);
-}
-
-cj_status cj_globals_send(cj_gpu *gpu, cj_lane *lane, CUstream stream, const cj_image *image,
-                          const cj_payload *values, CUdeviceptr *addresses, bool *watched) {
-    sending s = {gpu, lane, stream, image, cj_image_globals(image), values, NULL};
-    s.addresses = addresses;
-    const cj_status status = send_all(&s, watched);
-    if (status != CJ_ERROR_MEMORY)
-        return status;
-    /* Spares and idle lanes may hold what is missing. */
-    cj_globals_trim(gpu);
-    return send_all(&s, watched);
+    return send_own(&s);
 }

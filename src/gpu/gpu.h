@@ -5,6 +5,37 @@
 #include "core/core.h"
 #include "cuda/cuda.h"
 
+/* ---- Masters: the host's bytes of kept values, of which banks and residents hold copies ---- */
+
+/* The bytes follow it. A master belongs to no GPU, and is named by its bytes' address. */
+typedef struct cj_master {
+    _Alignas(max_align_t) atomic_size_t owners;
+    uint64_t id;         /* unique in the process */
+    uint64_t generation; /* likewise, and changes with the bytes */
+    size_t bytes;
+    _Atomic(struct cj_notice *) notices; /* to post when it is freed */
+    struct cj_history *history;          /* its latest changes, or null */
+} cj_master;
+
+/* Returns the bytes of a new master with one owner, or null. */
+void *cj_master_new(size_t bytes);
+
+static inline cj_master *cj_master_of(const void *bytes) {
+    const union {
+        const void *given;
+        cj_master *after;
+    } at = {bytes};
+    return at.after - 1;
+}
+
+void cj_master_retain(cj_master *master);
+/* Never waits, and calls nothing in the driver. */
+void cj_master_release(cj_master *master);
+
+/* Changes some bytes, and notes which, so that copies need only those. No call that uses the master
+ * may be under way. */
+void cj_master_patch(cj_master *master, size_t offset, const void *bytes, size_t length);
+
 /* ---- The context ---- */
 
 typedef struct cj_gpu cj_gpu;
@@ -21,7 +52,12 @@ struct cj_gpu {
     /* Such a GPU needs no staging, so a copy may read its source after the call has returned. */
     bool shares_page_tables;
     atomic_bool frozen; /* launches load no module, and nothing unloads one */
-    _Atomic(struct cj_retiree *) retired;
+    /* Freeing memory has been seen to wait for all queued work, so a launch needs no event. */
+    atomic_bool frees_wait;
+    atomic_bool frees_checked;
+    /* Waits for all queued work are numbered as they begin. `waits_done` is the latest to end. */
+    _Atomic uint64_t waits_begun, waits_done;
+    _Atomic(struct cj_retiree *) retired, retired_modules;
     struct cj_globals *globals;
     _Atomic uint64_t uploads, upload_bytes, buffer_bytes;
 };
@@ -31,17 +67,20 @@ cj_status cj_gpu_open(cj_gpu *gpu, int ordinal, CUcontext context);
 /* Drains the queue first. */
 void cj_gpu_close(cj_gpu *gpu);
 
-/* Destroys what is retired, for which the driver waits for the GPU. */
+/* Destroys what is retired, for which it waits for the GPU. */
 void cj_gpu_drain(cj_gpu *gpu);
 /* First retires what is idle and worth giving back. */
 void cj_gpu_trim(cj_gpu *gpu);
+/* If there are too many spare buffers and no launch is known to be running, frees them. */
+void cj_gpu_tidy(cj_gpu *gpu);
 
+/* Refuses a stream of another context. */
 cj_status cj_stream_id(const cj_gpu *gpu, CUstream stream, unsigned long long *id);
 
 /* ---- The application's own device memory ---- */
 
-cj_status cj_gpu_alloc(const cj_gpu *gpu, size_t bytes, void **pointer);
-cj_status cj_gpu_free(const cj_gpu *gpu, void *pointer);
+cj_status cj_gpu_alloc(cj_gpu *gpu, size_t bytes, void **pointer);
+cj_status cj_gpu_free(cj_gpu *gpu, void *pointer);
 /* These wait for the stream. */
 cj_status cj_gpu_upload(const cj_gpu *gpu, void *device, const void *host, size_t bytes,
                         CUstream stream);
@@ -50,8 +89,8 @@ cj_status cj_gpu_download(const cj_gpu *gpu, void *host, const void *device, siz
 cj_status cj_gpu_sync(const cj_gpu *gpu, CUstream stream);
 
 /* These copy after all the work that is queued on any stream. */
-cj_status cj_gpu_read_when_idle(const cj_gpu *gpu, void *host, const void *device, size_t bytes);
-cj_status cj_gpu_write_when_idle(const cj_gpu *gpu, void *device, const void *host, size_t bytes);
+cj_status cj_gpu_read_when_idle(cj_gpu *gpu, void *host, const void *device, size_t bytes);
+cj_status cj_gpu_write_when_idle(cj_gpu *gpu, void *device, const void *host, size_t bytes);
 
 /* ---- Timers. Nothing here waits, and a failure only loses a timing. ---- */
 
@@ -114,14 +153,22 @@ cj_status cj_variable_store_use(cj_variable_store *store, const cj_declaration *
 /* One loaded copy of an image, with a constant bank of its own. */
 typedef struct cj_module cj_module;
 
-enum { CJ_OWN_MODULES = 8, CJ_COMMON_MODULES = 8 };
+enum { CJ_MOST_SEATS = 24 };
 
-/* The modules of one image, and the streams that they serve. */
+/* The modules of one image, or an engine's lanes, and the streams that have them: see seats.c. */
+typedef struct cj_seats {
+    _Atomic(struct cj_seat *) list[CJ_MOST_SEATS + 1]; /* up to a null; each is written once */
+    pthread_mutex_t lock;                              /* held while a stream looks for a seat */
+    uint32_t own, most;
+} cj_seats;
+
+/* The modules of one image. One with a bank to fill has a module in each seat, and any other has
+ * one module for all streams. */
 typedef struct cj_pool {
-    /* A slot is written once, after its owner. */
-    _Atomic(cj_module *) modules[CJ_OWN_MODULES + CJ_COMMON_MODULES];
-    unsigned long long owners[CJ_OWN_MODULES]; /* stream ids */
-    pthread_mutex_t load_lock;
+    /* The same as `only`, if a launch needs nothing but that module. */
+    _Atomic(cj_module *) direct;
+    _Atomic(cj_module *) only;
+    cj_seats seats;
 } cj_pool;
 
 /* An image, and what it needs on the GPU. It owns all of it. */

@@ -1,4 +1,5 @@
-/* What the files of this folder share. Past the first part, the context must be current. */
+/* What the files of this folder share. A function that calls the driver needs the context
+ * to be current, unless it enters it. */
 #ifndef CJ_GPU_INTERNAL_H
 #define CJ_GPU_INTERNAL_H
 
@@ -6,16 +7,67 @@
 
 #include "gpu/gpu.h"
 
-/* ---- The context, and the queue through which all that lives in it is retired ---- */
+/* ---- Indexes: hash tables that grow, of nodes that their users embed ---- */
 
-/* Embedded in whatever launches in flight may still use. */
-typedef struct cj_retiree {
-    struct cj_retiree *next;
-    bool is_module;
-    bool in_use; /* by a graph that outlives the engine */
-    /* Runs with the context current. It frees only host memory unless `on_gpu`. */
-    void (*destroy)(cj_gpu *gpu, struct cj_retiree *retiree, bool on_gpu);
-} cj_retiree;
+typedef struct cj_index_node {
+    LIST_ENTRY(cj_index_node) link;
+    uint64_t key;
+} cj_index_node;
+
+LIST_HEAD(cj_index_chain, cj_index_node);
+
+typedef struct cj_index {
+    struct cj_index_chain *chains;
+    size_t count;
+    unsigned shift; /* there are 2 to the power of 64 less this chains */
+} cj_index;
+
+/* False if memory runs out. */
+bool cj_index_init(cj_index *index);
+void cj_index_destroy(cj_index *index);
+
+static inline struct cj_index_chain *cj_index_chain_of(const cj_index *index, uint64_t key) {
+    static const uint64_t spread = 0x9E3779B97F4A7C15; /* 2^64 over the golden ratio */
+    return &index->chains[key * spread >> index->shift];
+}
+
+/* Several nodes may have one key. If memory runs out, the chains just get longer. */
+void cj_index_add(cj_index *index, cj_index_node *node, uint64_t key);
+void cj_index_remove(cj_index *index, cj_index_node *node);
+
+/* ---- Notices: how an engine learns that a value or a graph is gone ---- */
+
+/* It lasts until its engine has closed it and all its notices are posted. */
+typedef struct cj_inbox cj_inbox;
+
+typedef struct cj_notice {
+    struct cj_notice *next;
+    cj_inbox *inbox;
+    void *subject;
+} cj_notice;
+
+/* These two give null if memory runs out. */
+cj_inbox *cj_inbox_new(void);
+cj_notice *cj_notice_new(cj_inbox *inbox, void *subject);
+/* Ignores null. */
+void cj_inbox_close(cj_inbox *inbox);
+
+/* Each notice must be posted once. This takes no lock, and calls nothing in the driver. */
+void cj_notice_post(cj_notice *notice);
+/* Gives the subject of a posted notice, or null. One thread at a time may call it. */
+void *cj_inbox_take(cj_inbox *inbox);
+
+/* ---- Masters ---- */
+
+/* Has the notice posted when the master is freed. Only an owner may call it. */
+void cj_master_watch(cj_master *master, cj_notice *notice);
+
+/* Brings a copy of an earlier generation up to date, by the parts that have changed since. If it is
+ * of another master, or too old, this queues nothing and sets `*patched` to false. */
+cj_status cj_upload_changes(cj_gpu *gpu, CUdeviceptr to, uint64_t generation,
+                            const cj_payload *value, CUstream stream, bool *patched);
+
+/* ---- The context ---- */
 
 /* Makes the context current, until cj_gpu_leave() with the same `pushed`. */
 static inline cj_status cj_gpu_enter(const cj_gpu *gpu, bool *pushed) {
@@ -70,8 +122,109 @@ static inline void cj_gpu_mark(const cj_gpu *gpu, CUevent event, CUstream stream
         (void)cj_gpu_wait(gpu, stream);
 }
 
+/* Whether all that the event stands for is known to have finished. It ends no capture. */
+bool cj_gpu_has_passed(const cj_gpu *gpu, CUevent event);
+
+/* Refuses a stream that cannot run the context's modules. */
+cj_status cj_check_stream(const cj_gpu *gpu, CUstream stream);
+/* Those that the stream's kernels run on: the GPU's, or a green context's share. */
+cj_status cj_stream_multiprocessors(const cj_gpu *gpu, CUstream stream, size_t *count);
+
+/* ---- The queue through which all that lives in the context is retired: see retire.c ---- */
+
+/* Embedded in whatever launches in flight may still use. */
+typedef struct cj_retiree {
+    struct cj_retiree *next;
+    bool is_module;
+    bool in_use; /* by work that the engine cannot wait for, so it lasts until the context ends */
+    /* Runs with the context current. It frees only host memory unless `on_gpu`. */
+    void (*destroy)(cj_gpu *gpu, struct cj_retiree *retiree, bool on_gpu);
+} cj_retiree;
+
 /* Never waits, and calls nothing in the driver. */
 void cj_gpu_retire(cj_gpu *gpu, cj_retiree *retiree);
+
+/* Drains the queue. Modules that it cannot wait for last until the context ends. */
+void cj_gpu_drain_for_good(cj_gpu *gpu);
+
+/* False after a device reset. The old handles and addresses may then be someone else's. */
+bool cj_gpu_is_alive(const cj_gpu *gpu);
+
+/* Sets `frees_wait`, unless that is known. It may wait for the GPU. */
+void cj_gpu_check_frees(cj_gpu *gpu);
+
+/* These two note that all earlier work has finished, where they show that. The second ends every
+ * capture. */
+CUresult cj_gpu_free_memory(cj_gpu *gpu, CUdeviceptr address);
+CUresult cj_gpu_wait_for_all(cj_gpu *gpu);
+
+/* Whether all the work has finished that was queued when `waits_begun` had this value. */
+static inline bool cj_gpu_has_finished(const cj_gpu *gpu, uint64_t waits_begun) {
+    return gpu->waits_done > waits_begun;
+}
+
+/* ---- Seats: see seats.c ---- */
+
+typedef struct cj_seat {
+    cj_retiree retiree;
+    void *item;                       /* a module or a lane */
+    _Atomic unsigned long long owner; /* a stream's id; it changes only under the lock */
+    CUevent done;
+    bool is_own;
+
+    pthread_mutex_t
+        lock;           /* for the rest and the item; held from a launch's first copy to its end */
+    uint32_t to_record; /* launches that must still record `done` */
+    /* 0 if `done` follows the latest launch, and else the GPU's `waits_begun` after that. */
+    uint64_t unrecorded;
+} cj_seat;
+
+/* A stream that needs a seat. */
+typedef struct cj_seeker {
+    cj_gpu *gpu;
+    CUstream stream;
+    unsigned long long id;
+    /* Makes the item of a new seat. If this is null, no seat may be added. */
+    cj_status (*make_item)(const struct cj_seeker *seeker, uint32_t index, void **item);
+    const void *user;
+} cj_seeker;
+
+/* `seats` starts zeroed. */
+void cj_seats_init(cj_seats *seats, uint32_t own, uint32_t most);
+/* The items are the caller's to free. */
+void cj_seats_retire(cj_gpu *gpu, cj_seats *seats);
+
+/* Locks the seat that the stream has, or gives null. */
+static inline cj_seat *cj_seat_find(cj_seats *seats, unsigned long long id) {
+    _Atomic(cj_seat *) *at = seats->list;
+    cj_seat *seat = NULL;
+    while ((seat = *at++) && seat->owner != id)
+        continue;
+    if (!seat)
+        return NULL;
+    pthread_mutex_lock(&seat->lock);
+    if (seat->owner == id)
+        return seat;
+    pthread_mutex_unlock(&seat->lock);
+    return NULL;
+}
+
+/* Gives the stream a seat, locked, and orders the stream after the seat's earlier launches. It
+ * gives null only where one would have to be added, and none may. */
+cj_status cj_seat_claim(cj_seats *seats, const cj_seeker *seeker, cj_seat **seat);
+/* Adds a seat for the stream's later launches, if it has none and there is room. */
+cj_status cj_seat_reserve(cj_seats *seats, const cj_seeker *seeker);
+
+void cj_seat_record(const cj_gpu *gpu, cj_seat *seat, CUstream stream);
+
+/* With `watched`, the seat's event follows all that the stream has been given. */
+static inline void cj_seat_leave(const cj_gpu *gpu, cj_seat *seat, CUstream stream, bool watched) {
+    if (watched || seat->to_record > 0)
+        cj_seat_record(gpu, seat, stream);
+    else
+        seat->unrecorded = gpu->waits_begun;
+    pthread_mutex_unlock(&seat->lock);
+}
 
 /* ---- Device memory that the library owns, and copies to it in stream order ---- */
 
@@ -84,7 +237,7 @@ typedef struct cj_buffer {
 /* What to allocate for this many bytes, so that similar sizes can reuse it. */
 size_t cj_buffer_size_for(size_t bytes);
 
-/* If the GPU is full, it drains the retirement queue and tries again. */
+/* If the GPU is full, it gives back what is idle and tries again. */
 cj_status cj_buffer_new(cj_gpu *gpu, size_t bytes, cj_buffer **buffer);
 /* Ignores null. */
 void cj_buffer_retire(cj_gpu *gpu, cj_buffer *buffer);
@@ -122,15 +275,15 @@ struct cj_module {
     atomic_size_t references;
     atomic_size_t shared_limit; /* the dynamic shared memory that it is known to allow */
 
-    pthread_mutex_t lock; /* for all below; held from an upload to its launch */
-    CUevent done;         /* after the latest launch, if streams share this module */
-    bool packed;          /* the bank is laid out as the image says, so a copy may span constants */
+    /* The rest is under its seat's lock. */
+    bool packed; /* the bank is laid out as the image says, so a copy may span constants */
     unsigned char *staging;
     cj_bank_slot slots[]; /* one for each of the image's constants */
 };
 
-/* Gives one reference. The last release retires it. Retaining ignores null. */
-cj_status cj_module_load(cj_gpu *gpu, const cj_image *image, bool common, cj_module **module);
+/* Gives one reference. The last release retires it. Retaining ignores null. A load waits for the
+ * GPU anyway, so it first destroys what is retired. */
+cj_status cj_module_load(cj_gpu *gpu, const cj_image *image, cj_module **module);
 cj_module *cj_module_retain(cj_module *module);
 
 static inline bool cj_slot_holds(const cj_bank_slot *slot, const cj_payload *value) {
@@ -158,91 +311,82 @@ void cj_add_extras(const cj_image *image, const cj_payload *values, CUdeviceptr 
 /* Fills in the addresses of the image's pointers that lead to variables. */
 void cj_variable_addresses(const cj_runnable *runnable, CUdeviceptr *addresses);
 
-/* An image with nothing to upload has one module for all streams. */
-static inline unsigned long long cj_pool_key(const cj_image *image, unsigned long long stream_id) {
-    return image->upload_count > 0 ? stream_id : 0;
-}
-
-/* Returns the stream's module, or null, and the slot where it is or belongs. */
-static inline cj_module *cj_pool_find(cj_pool *pool, unsigned long long stream, size_t *slot) {
-    for (*slot = 0; *slot < CJ_OWN_MODULES; ++*slot) {
-        cj_module *const module = atomic_load_explicit(&pool->modules[*slot], memory_order_acquire);
-        if (!module || pool->owners[*slot] == stream)
-            return module;
-    }
-    *slot += stream % CJ_COMMON_MODULES;
-    return atomic_load_explicit(&pool->modules[*slot], memory_order_acquire);
-}
-
-/* Loads the stream's module, unless another thread just has. The context must be current. */
-cj_status cj_pool_load(cj_gpu *gpu, cj_pool *pool, const cj_image *image, unsigned long long stream,
-                       cj_module **module);
+/* For a launch. These load a module where the pool needs one, unless the engine is frozen. The
+ * first is for an image with no bank to fill, and the second locks a seat whose item is a module.
+ */
+cj_status cj_pool_only(cj_gpu *gpu, cj_runnable *runnable, cj_module **module);
+cj_status cj_pool_claim(cj_gpu *gpu, cj_runnable *runnable, CUstream stream, unsigned long long id,
+                        cj_seat **seat) __attribute__((cold));
+/* One of the modules of a pool that has been preloaded. */
+cj_module *cj_pool_any(const cj_pool *pool);
 
 /* These three ignore null. */
 cj_variable_set *cj_variable_set_retain(cj_variable_set *set);
 void cj_variable_set_release(cj_variable_set *set);
-/* A graph may go on using the storage, so it is never freed. */
+/* Work that the engine cannot wait for may go on using the storage, so it is never freed. */
 void cj_variable_set_abandon(const cj_variable_set *set);
 
 /* ---- Lanes: see lanes.c ---- */
 
-enum { CJ_OWN_LANES = 16, CJ_LANES = 24 };
+enum { CJ_OWN_LANES = 16, CJ_LANES = CJ_MOST_SEATS };
 
+/* The item of a seat, whose lock it is under. */
 typedef struct cj_lane {
-    pthread_mutex_t lock; /* for all below; held from a launch's first copy until it is queued */
-    uint32_t bit;         /* the lane, in a set of them */
-    bool common;          /* to several streams */
-    /* After the latest launch that another stream may have to wait for. Set before the first. */
-    CUevent done;
+    uint32_t bit;           /* the lane, in a set of them */
     cj_buffer *scratch;     /* for a launch's own tables */
     unsigned char *staging; /* where the host packs them */
     size_t staging_bytes;
 } cj_lane;
 
 typedef struct cj_lanes {
-    _Atomic unsigned long long owners[CJ_OWN_LANES]; /* stream ids plus one, each written once */
+    cj_seats seats;
     cj_lane lanes[CJ_LANES];
 } cj_lanes;
 
 /* `lanes` starts zeroed. */
 void cj_lanes_init(cj_lanes *lanes);
-void cj_lanes_destroy(cj_gpu *gpu, cj_lanes *lanes);
+/* Retires the buffers. The seats stay, as freeing those waits for their events. */
+void cj_lanes_empty(cj_gpu *gpu, cj_lanes *lanes);
 /* Retires the large buffers of the lanes that are not in use. */
 void cj_lanes_trim(cj_gpu *gpu, cj_lanes *lanes);
 
-/* Locks the stream's lane, and orders the stream after the lane's earlier launches. */
-cj_status cj_lane_enter(const cj_gpu *gpu, cj_lanes *lanes, CUstream stream,
-                        unsigned long long stream_id, cj_lane **lane);
-/* With `watched`, other lanes can wait for all that the stream has been given. */
-void cj_lane_leave(const cj_gpu *gpu, cj_lane *lane, CUstream stream, bool watched);
+/* For a stream that has no lane: locks a seat whose item is one. */
+cj_status cj_lane_claim(cj_gpu *gpu, CUstream stream, unsigned long long id, cj_seat **seat)
+    __attribute__((cold));
 
 /* Makes the stream wait for the latest watched launch of each lane in the set. */
 cj_status cj_lanes_wait(const cj_gpu *gpu, const cj_lanes *lanes, uint32_t set, CUstream stream);
+/* The host waits for, or asks about, each lane's latest launch that recorded an event. */
+void cj_lanes_finish(const cj_gpu *gpu, const cj_lanes *lanes);
+bool cj_lanes_have_finished(const cj_gpu *gpu, const cj_lanes *lanes);
 
 /* Gives the scratch buffer and the staging at least these sizes. */
 cj_status cj_lane_reserve(cj_gpu *gpu, cj_lane *lane, size_t bytes, size_t staging_bytes);
 
 /* ---- Residents: the copies of stored values in global memory ---- */
 
-enum { CJ_RESIDENT_BUCKETS = 256 };
-
 typedef struct cj_residents {
-    pthread_mutex_t lock; /* never held across a call to the driver */
-    LIST_HEAD(, cj_resident) buckets[CJ_RESIDENT_BUCKETS]; /* by generation */
-    TAILQ_HEAD(, cj_resident) by_age;
+    pthread_mutex_t lock;                   /* never held across a call to the driver */
+    cj_inbox *gone;                         /* those whose values have been freed */
+    cj_index by_master;                     /* all but the spares */
+    TAILQ_HEAD(, cj_resident) live, spares; /* the oldest is first */
+    size_t spare_count, spare_bytes;
+    size_t crowded_for; /* new values in a row that have left too many spares */
 } cj_residents;
 
-/* `residents` starts zeroed. */
-void cj_residents_init(cj_residents *residents);
+/* `residents` starts zeroed. False if memory runs out. Destroy it even then. */
+bool cj_residents_init(cj_residents *residents);
 void cj_residents_destroy(cj_gpu *gpu, cj_residents *residents);
 /* Retires the spares. */
 void cj_residents_trim(cj_gpu *gpu, cj_residents *residents);
+/* Whether the spares are worth a wait for the GPU. */
+bool cj_residents_have_excess(cj_residents *residents);
 
-/* A launch that holds a lane. It must leave that watched. */
+/* A launch that holds a lane's seat. It must leave that watched. */
 typedef struct cj_visitor {
     cj_gpu *gpu;
-    const cj_lanes *lanes;
-    const cj_lane *lane;
+    cj_seat *seat;
+    uint32_t lane; /* its bit */
     CUstream stream;
 } cj_visitor;
 
@@ -257,13 +401,13 @@ cj_status cj_resident_address(cj_residents *residents, const cj_visitor *visitor
 typedef struct cj_captures {
     pthread_mutex_t lock; /* for the rest, and held while a capture is prepared */
     LIST_HEAD(, cj_hold) holds;
-    LIST_HEAD(, cj_held) kept; /* stored values, which captures share */
-    uint64_t releases_seen;
+    cj_inbox *released; /* the holds that no graph has any longer */
+    cj_index kept;      /* by generation, the stored values, which captures share */
 } cj_captures;
 
-/* `captures` starts zeroed. */
-void cj_captures_init(cj_captures *captures);
-/* Retires what no graph holds any longer. */
+/* `captures` starts zeroed. False if memory runs out. Destroy it even then. */
+bool cj_captures_init(cj_captures *captures);
+/* Retires what no graph holds any longer, unless a capture is being prepared, which has done so. */
 void cj_captures_collect(cj_gpu *gpu, cj_captures *captures);
 /* What a graph still holds then lasts until the context ends. */
 void cj_captures_destroy(cj_gpu *gpu, cj_captures *captures);
@@ -289,15 +433,14 @@ typedef struct cj_globals {
     cj_captures captures;
 } cj_globals;
 
-/* Null if memory runs out. */
-cj_globals *cj_globals_new(void);
-/* These retire memory: all of it, or what is idle and worth giving back. */
+/* Sets the GPU's. If that fails, close the GPU. */
+cj_status cj_globals_new(cj_gpu *gpu);
+/* Drains the queue too. */
 void cj_globals_free(cj_gpu *gpu);
-void cj_globals_trim(cj_gpu *gpu);
 
 /* Queues the copies, and gives an address for each of the image's tables in global memory. Sets
- * `*watched` if the lane must be left so. The context must be current. */
-cj_status cj_globals_send(cj_gpu *gpu, cj_lane *lane, CUstream stream, const cj_image *image,
+ * `*watched` if the lane's seat must be left so. */
+cj_status cj_globals_send(cj_gpu *gpu, cj_seat *seat, CUstream stream, const cj_image *image,
                           const cj_payload *values, CUdeviceptr *addresses, bool *watched);
 
 #endif

@@ -14,18 +14,28 @@ static CUresult then_wait(const cj_gpu *gpu, CUresult result, CUstream stream) {
     return result == CUDA_SUCCESS ? gpu->cu->cuStreamSynchronize(stream) : result;
 }
 
-cj_status cj_gpu_alloc(const cj_gpu *gpu, size_t bytes, void **pointer) {
+/* What the library keeps for reuse may be what is missing. */
+static CUresult allocate_or_trim(cj_gpu *gpu, CUdeviceptr *address, size_t bytes) {
+    const CUresult result = gpu->cu->cuMemAlloc(address, bytes);
+    if (result != CUDA_ERROR_OUT_OF_MEMORY)
+        return result;
+    cj_gpu_trim(gpu);
+    return gpu->cu->cuMemAlloc(address, bytes);
+}
+
+cj_status cj_gpu_alloc(cj_gpu *gpu, size_t bytes, void **pointer) {
     bool pushed = false;
     CJ_TRY(cj_gpu_enter(gpu, &pushed));
     CUdeviceptr address = 0;
-    CJ_TRY(finish(gpu, pushed, gpu->cu->cuMemAlloc(&address, bytes), "allocate device memory"));
+    CJ_TRY(finish(gpu, pushed, allocate_or_trim(gpu, &address, bytes), "allocate device memory"));
     memcpy(pointer, &address, sizeof *pointer);
     return CJ_OK;
 }
 
-cj_status cj_gpu_free(const cj_gpu *gpu, void *pointer) {
+cj_status cj_gpu_free(cj_gpu *gpu, void *pointer) {
     bool pushed = false;
     CJ_TRY(cj_gpu_enter(gpu, &pushed));
+    cj_lanes_finish(gpu, &gpu->globals->lanes);
     return finish(gpu, pushed, gpu->cu->cuMemFree((CUdeviceptr)pointer), "free device memory");
 }
 
@@ -51,18 +61,18 @@ cj_status cj_gpu_sync(const cj_gpu *gpu, CUstream stream) {
     return finish(gpu, pushed, gpu->cu->cuStreamSynchronize(stream), "finish the stream's work");
 }
 
-static cj_status wait_for_all(const cj_gpu *gpu) {
+static cj_status wait_for_all(cj_gpu *gpu) {
     bool pushed = false;
     CJ_TRY(cj_gpu_enter(gpu, &pushed));
-    return finish(gpu, pushed, gpu->cu->cuCtxSynchronize(), "finish the GPU's work");
+    return finish(gpu, pushed, cj_gpu_wait_for_all(gpu), "finish the GPU's work");
 }
 
-cj_status cj_gpu_read_when_idle(const cj_gpu *gpu, void *host, const void *device, size_t bytes) {
+cj_status cj_gpu_read_when_idle(cj_gpu *gpu, void *host, const void *device, size_t bytes) {
     CJ_TRY(wait_for_all(gpu));
     return bytes > 0 ? cj_gpu_download(gpu, host, device, bytes, CU_STREAM_PER_THREAD) : CJ_OK;
 }
 
-cj_status cj_gpu_write_when_idle(const cj_gpu *gpu, void *device, const void *host, size_t bytes) {
+cj_status cj_gpu_write_when_idle(cj_gpu *gpu, void *device, const void *host, size_t bytes) {
     CJ_TRY(wait_for_all(gpu));
     return bytes > 0 ? cj_gpu_upload(gpu, device, host, bytes, CU_STREAM_PER_THREAD) : CJ_OK;
 }
@@ -81,16 +91,9 @@ size_t cj_buffer_size_for(size_t bytes) {
 static void destroy(cj_gpu *gpu, cj_retiree *retiree, bool on_gpu) {
     cj_buffer *const buffer = (cj_buffer *)retiree;
     if (on_gpu)
-        (void)gpu->cu->cuMemFree(buffer->address);
+        (void)cj_gpu_free_memory(gpu, buffer->address);
     atomic_fetch_sub(&gpu->buffer_bytes, buffer->bytes);
     free(buffer);
-}
-
-static CUresult allocate(const cj_gpu *gpu, CUdeviceptr *address, size_t bytes) {
-    const CUstreamCaptureMode mode = cj_gpu_relax(gpu);
-    const CUresult result = gpu->cu->cuMemAlloc(address, bytes);
-    cj_gpu_unrelax(gpu, mode);
-    return result;
 }
 
 cj_status cj_buffer_new(cj_gpu *gpu, size_t bytes, cj_buffer **buffer) {
@@ -98,11 +101,9 @@ cj_status cj_buffer_new(cj_gpu *gpu, size_t bytes, cj_buffer **buffer) {
     if (!made)
         return cj_fail_memory();
     *made = (cj_buffer){.retiree.destroy = destroy, .bytes = bytes};
-    CUresult result = allocate(gpu, &made->address, bytes);
-    if (result == CUDA_ERROR_OUT_OF_MEMORY && atomic_load(&gpu->retired)) {
-        cj_gpu_drain(gpu);
-        result = allocate(gpu, &made->address, bytes);
-    }
+    const CUstreamCaptureMode mode = cj_gpu_relax(gpu);
+    const CUresult result = allocate_or_trim(gpu, &made->address, bytes);
+    cj_gpu_unrelax(gpu, mode);
     if (result != CUDA_SUCCESS) {
         free(made);
         const cj_status status = cj_driver_fail(gpu->cu, result, "allocate device memory");

@@ -7,11 +7,8 @@ enum { CACHE_LINE = 64 };
 
 static void destroy(cj_gpu *gpu, cj_retiree *retiree, bool on_gpu) {
     cj_module *const module = (cj_module *)retiree;
-    if (module->done && on_gpu)
-        (void)gpu->cu->cuEventDestroy(module->done);
     if (module->handle && on_gpu)
         (void)gpu->cu->cuModuleUnload(module->handle);
-    pthread_mutex_destroy(&module->lock);
     free(module->staging);
     free(module);
 }
@@ -44,7 +41,7 @@ static cj_status find_constants(const cj_driver *cu, const cj_image *image, cj_m
     return CJ_OK;
 }
 
-static cj_status load(const cj_driver *cu, const cj_image *image, bool common, cj_module *module) {
+static cj_status load(const cj_driver *cu, const cj_image *image, cj_module *module) {
     CUmodule handle = NULL;
     CJ_TRY(cj_driver_check(cu, cu->cuModuleLoadData(&handle, cj_image_at(image, image->cubin)),
                            "load the kernel"));
@@ -64,22 +61,20 @@ static cj_status load(const cj_driver *cu, const cj_image *image, bool common, c
     if (!module->staging)
         return cj_fail_memory();
     memset(module->staging, 0, staging_bytes);
-    CUevent done = NULL;
-    if (common)
-        CJ_TRY(cj_driver_check(cu, cu->cuEventCreate(&done, CU_EVENT_DISABLE_TIMING),
-                               "create an event"));
-    module->done = done;
     return CJ_OK;
 }
 
-cj_status cj_module_load(cj_gpu *gpu, const cj_image *image, bool common, cj_module **module) {
+cj_status cj_module_load(cj_gpu *gpu, const cj_image *image, cj_module **module) {
+    if (cj_residents_have_excess(&gpu->globals->residents))
+        cj_residents_trim(gpu, &gpu->globals->residents);
+    cj_gpu_drain(gpu);
+    cj_gpu_check_frees(gpu);
     cj_module *const made = calloc(1, sizeof *made + image->constant_count * sizeof *made->slots);
     if (!made)
         return cj_fail_memory();
     made->retiree = (cj_retiree){.is_module = true, .destroy = destroy};
     atomic_init(&made->references, 1);
-    pthread_mutex_init(&made->lock, NULL);
-    const cj_status status = load(gpu->cu, image, common, made);
+    const cj_status status = load(gpu->cu, image, made);
     if (status == CJ_OK)
         *module = made;
     else
@@ -104,6 +99,24 @@ static cj_status send(cj_gpu *gpu, cj_module *module, const cj_image_constant *c
     const size_t bytes = constants[last].offset + constants[last].bytes - constants[first].offset;
     return cj_upload_bytes(gpu, module->slots[first].address,
                            module->staging + constants[first].offset, bytes, stream);
+}
+
+/* Sends the parts that have changed, of kept values that the bank holds an earlier generation of.
+ */
+static cj_status patch_stale(cj_gpu *gpu, cj_module *module, const cj_image *image,
+                             const cj_payload *values, CUstream stream) {
+    const cj_image_constant *const constants = cj_image_constants(image);
+    for (uint32_t i = image->param_count; i < image->param_count + image->upload_count; i++) {
+        const cj_payload *const value = &values[constants[i].value];
+        cj_bank_slot *const slot = &module->slots[i];
+        bool patched = false;
+        if (value->generation > slot->generation && constants[i].value < image->value_count)
+            CJ_TRY(
+                cj_upload_changes(gpu, slot->address, slot->generation, value, stream, &patched));
+        if (patched)
+            slot->generation = value->generation;
+    }
+    return CJ_OK;
 }
 
 static cj_status send_stale(cj_gpu *gpu, cj_module *module, const cj_image *image,
@@ -134,7 +147,9 @@ static cj_status send_stale(cj_gpu *gpu, cj_module *module, const cj_image *imag
 
 cj_status cj_module_upload(cj_gpu *gpu, cj_module *module, const cj_image *image,
                            const cj_payload *values, cj_streams streams) {
-    const cj_status status = send_stale(gpu, module, image, values, streams);
+    cj_status status = patch_stale(gpu, module, image, values, streams.from_host);
+    if (status == CJ_OK)
+        status = send_stale(gpu, module, image, values, streams);
     for (uint32_t i = 0; status != CJ_OK && i < image->constant_count; i++)
         module->slots[i].generation = 0;
     return status;
@@ -176,7 +191,12 @@ cj_status cj_module_prepare(cj_gpu *gpu, const cj_runnable *runnable, const cj_p
     cj_add_extras(image, values, extras, all);
     bool pushed = false;
     CJ_TRY(cj_gpu_enter(gpu, &pushed));
-    cj_status status = cj_module_load(gpu, image, false, module);
+    cj_status status = cj_module_load(gpu, image, module);
+    /* The caller's own launches leave no event to wait for. */
+    if (status == CJ_OK && !gpu->frees_wait) {
+        (*module)->retiree.in_use = true;
+        cj_variable_set_abandon(runnable->variables);
+    }
     if (status == CJ_OK)
         status = cj_module_upload(gpu, *module, image, all,
                                   (cj_streams){CU_STREAM_PER_THREAD, CU_STREAM_PER_THREAD});
@@ -193,57 +213,4 @@ CUfunction cj_module_function(const cj_module *module) {
 
 CUdeviceptr cj_module_address(const cj_module *module, uint32_t constant) {
     return module->slots[constant].address;
-}
-
-/* ---- Pools ---- */
-
-/* The modules loaded from one image, and which of them serves which stream.
- *
- * A module's bank is shared by all its launches. So each of the first streams gets a module to
- * itself, where stream order alone keeps uploads and launches apart. Later streams share further
- * modules, and order their launches with an event. An image with no bound constant in the bank
- * needs only one module. */
-
-void cj_runnable_init(cj_runnable *runnable) {
-    pthread_mutex_init(&runnable->pool.load_lock, NULL);
-}
-
-void cj_runnable_retire(cj_gpu *gpu, cj_runnable *runnable) {
-    for (size_t i = 0; i < CJ_OWN_MODULES + CJ_COMMON_MODULES; i++)
-        cj_module_release(gpu, atomic_load(&runnable->pool.modules[i]));
-    pthread_mutex_destroy(&runnable->pool.load_lock);
-    cj_variable_set_release(runnable->variables);
-    free(runnable->image);
-}
-
-static cj_status load_for(cj_gpu *gpu, cj_pool *pool, const cj_image *image,
-                          unsigned long long stream, cj_module **module) {
-    size_t slot = 0;
-    *module = cj_pool_find(pool, stream, &slot);
-    if (*module)
-        return CJ_OK;
-    CJ_TRY(cj_module_load(gpu, image, slot >= CJ_OWN_MODULES, module));
-    if (slot < CJ_OWN_MODULES)
-        pool->owners[slot] = stream;
-    atomic_store_explicit(&pool->modules[slot], *module, memory_order_release);
-    return CJ_OK;
-}
-
-cj_status cj_pool_load(cj_gpu *gpu, cj_pool *pool, const cj_image *image, unsigned long long stream,
-                       cj_module **module) {
-    pthread_mutex_lock(&pool->load_lock);
-    const cj_status status = load_for(gpu, pool, image, stream, module);
-    pthread_mutex_unlock(&pool->load_lock);
-    return status;
-}
-
-cj_status cj_preload(cj_gpu *gpu, cj_runnable *runnable, unsigned long long stream_id) {
-    const cj_image *const image = runnable->image;
-    cj_module *module = NULL;
-    bool pushed = false;
-    CJ_TRY(cj_gpu_enter(gpu, &pushed));
-    const cj_status status =
-        cj_pool_load(gpu, &runnable->pool, image, cj_pool_key(image, stream_id), &module);
-    cj_gpu_leave(gpu, pushed);
-    return status;
 }

@@ -4,32 +4,43 @@
 
 #include "gpu/internal.h"
 
-/* Up to here, a new buffer is better than a spare that other streams may still be reading. */
-enum { FEW_SPARES = 32, FEW_SPARE_BYTES = 32 << 20 };
+enum {
+    /* Up to here, a new buffer is better than a spare that other streams may still be reading. */
+    FEW_SPARES = 32,
+    FEW_SPARE_BYTES = 32 << 20,
+    /* Beyond that many bytes or this many spares, they are worth a wait for the GPU. */
+    MANY_SPARES = 1024,
+    /* If this many new values do not use such spares up, none will. */
+    PATIENCE = 256
+};
 
 /* A value that is shorter than its constant may have a different tail in each program. */
 typedef struct key {
-    cj_blob *blob;
-    uint64_t tail;
+    uint64_t master, tail;
     uint32_t bytes;
 } key;
 
 typedef struct cj_resident {
     cj_retiree retiree;
-    LIST_ENTRY(cj_resident) in_bucket;
+    cj_index_node node;
     TAILQ_ENTRY(cj_resident) by_age;
     key key;
-    _Atomic uint32_t readers; /* the lanes that are ordered after `filled` */
+    uint64_t wanted;          /* the generation that launches have asked for last */
+    _Atomic uint32_t readers; /* the lanes that are ordered after `filled` with that */
 
     pthread_mutex_t lock; /* for all below, while its value lives */
     cj_buffer *buffer;
+    uint64_t generation; /* that the buffer holds, or 0 */
     CUevent filled;
     uint32_t earlier; /* until it is filled: the lanes that may still use the buffer's old bytes */
 } cj_resident;
 
-void cj_residents_init(cj_residents *residents) {
+bool cj_residents_init(cj_residents *residents) {
     pthread_mutex_init(&residents->lock, NULL);
-    TAILQ_INIT(&residents->by_age);
+    TAILQ_INIT(&residents->live);
+    TAILQ_INIT(&residents->spares);
+    residents->gone = cj_inbox_new();
+    return residents->gone && cj_index_init(&residents->by_master);
 }
 
 static void destroy(cj_gpu *gpu, cj_retiree *retiree, bool on_gpu) {
@@ -40,72 +51,104 @@ static void destroy(cj_gpu *gpu, cj_retiree *retiree, bool on_gpu) {
     free(resident);
 }
 
-static void unlist(cj_residents *residents, cj_resident *resident) {
-    LIST_REMOVE(resident, in_bucket);
-    TAILQ_REMOVE(&residents->by_age, resident, by_age);
-    cj_blob_unwatch(resident->key.blob);
+/* ---- Spares. The caller of a static function holds the lock. ---- */
+
+static size_t size_of(const cj_resident *resident) {
+    return resident->buffer ? resident->buffer->bytes : 0;
 }
 
-static bool retire(cj_gpu *gpu, cj_residents *residents, bool all) {
-    bool any = false;
-    for (cj_resident *at = TAILQ_FIRST(&residents->by_age), *next = NULL; at; at = next) {
-        next = TAILQ_NEXT(at, by_age);
-        if (!all && !cj_blob_is_gone(at->key.blob))
-            continue;
-        unlist(residents, at);
+static void add_spare(cj_residents *residents, cj_resident *resident) {
+    cj_index_remove(&residents->by_master, &resident->node);
+    TAILQ_REMOVE(&residents->live, resident, by_age);
+    TAILQ_INSERT_TAIL(&residents->spares, resident, by_age);
+    residents->spare_count++;
+    residents->spare_bytes += size_of(resident);
+}
+
+static void remove_spare(cj_residents *residents, cj_resident *resident) {
+    TAILQ_REMOVE(&residents->spares, resident, by_age);
+    residents->spare_count--;
+    residents->spare_bytes -= size_of(resident);
+}
+
+static void collect(cj_residents *residents) {
+    for (cj_resident *resident = NULL; (resident = cj_inbox_take(residents->gone));)
+        add_spare(residents, resident);
+}
+
+static void retire_spares(cj_gpu *gpu, cj_residents *residents) {
+    for (cj_resident *at = NULL; (at = TAILQ_FIRST(&residents->spares));) {
+        remove_spare(residents, at);
         cj_buffer_retire(gpu, at->buffer);
         cj_gpu_retire(gpu, &at->retiree);
-        any = true;
     }
-    return any;
+}
+
+static bool is_crowded(const cj_residents *residents) {
+    return residents->spare_count >= FEW_SPARES || residents->spare_bytes >= FEW_SPARE_BYTES;
+}
+
+static bool has_excess(const cj_residents *residents) {
+    return residents->spare_count > MANY_SPARES || residents->spare_bytes > FEW_SPARE_BYTES;
 }
 
 void cj_residents_destroy(cj_gpu *gpu, cj_residents *residents) {
-    (void)retire(gpu, residents, true);
+    while (!TAILQ_EMPTY(&residents->live))
+        add_spare(residents, TAILQ_FIRST(&residents->live));
+    retire_spares(gpu, residents);
+    cj_inbox_close(residents->gone);
+    cj_index_destroy(&residents->by_master);
     pthread_mutex_destroy(&residents->lock);
 }
 
 void cj_residents_trim(cj_gpu *gpu, cj_residents *residents) {
     pthread_mutex_lock(&residents->lock);
-    (void)retire(gpu, residents, false);
+    collect(residents);
+    retire_spares(gpu, residents);
     pthread_mutex_unlock(&residents->lock);
 }
 
-/* Prefers one that only this lane has used. Sets `*crowded` if there are too many to add another.
- */
-static cj_resident *find_spare(const cj_residents *residents, size_t bytes, uint32_t lane,
-                               bool *crowded) {
+bool cj_residents_have_excess(cj_residents *residents) {
+    pthread_mutex_lock(&residents->lock);
+    collect(residents);
+    const bool excess = has_excess(residents);
+    pthread_mutex_unlock(&residents->lock);
+    return excess;
+}
+
+/* Looks at the oldest few. It prefers one that only this lane has used, and takes another only if
+ * there are too many to add to. */
+static cj_resident *find_spare(const cj_residents *residents, size_t bytes, uint32_t lane) {
     const size_t most = 4 * cj_buffer_size_for(bytes);
     cj_resident *oldest = NULL;
-    cj_resident *at = NULL;
-    size_t count = 0;
-    size_t total = 0;
-    TAILQ_FOREACH (at, &residents->by_age, by_age) {
-        if (!cj_blob_is_gone(at->key.blob))
-            continue;
-        const size_t size = at->buffer ? at->buffer->bytes : 0;
-        const bool fits = size >= bytes && size <= most;
+    cj_resident *at = TAILQ_FIRST(&residents->spares);
+    for (int left = 2 * FEW_SPARES; at && left > 0; at = TAILQ_NEXT(at, by_age), left--) {
+        const bool fits = size_of(at) >= bytes && size_of(at) <= most;
         if (fits && ((at->readers | at->earlier) & ~lane) == 0)
             return at;
         oldest = fits && !oldest ? at : oldest;
-        count++;
-        total += size;
     }
-    *crowded = count >= FEW_SPARES || total >= FEW_SPARE_BYTES;
-    return *crowded ? oldest : NULL;
+    return is_crowded(residents) ? oldest : NULL;
 }
 
-/* Sets `*drain` if spares were retired to make room. */
-static cj_resident *admit(cj_residents *residents, const cj_visitor *v, size_t bytes, bool *drain) {
-    bool crowded = false;
-    cj_resident *resident = find_spare(residents, bytes, v->lane->bit, &crowded);
-    if (resident) {
-        unlist(residents, resident);
-        resident->earlier |= atomic_exchange(&resident->readers, 0);
-        return resident;
-    }
-    *drain = crowded && retire(v->gpu, residents, false);
-    resident = calloc(1, sizeof *resident);
+/* Gives null if none fits. Sets `*drain` if the others were retired. */
+static cj_resident *take_spare(cj_residents *residents, const cj_visitor *v, size_t bytes,
+                               bool *drain) {
+    collect(residents);
+    cj_resident *const spare = find_spare(residents, bytes, v->lane);
+    if (spare)
+        remove_spare(residents, spare);
+    residents->crowded_for = has_excess(residents) ? residents->crowded_for + 1 : 0;
+    *drain = spare ? residents->crowded_for > PATIENCE : is_crowded(residents);
+    if (*drain)
+        retire_spares(v->gpu, residents);
+    return spare;
+}
+
+/* ---- Finding and filling ---- */
+
+static cj_resident *new_resident(void) {
+    cj_resident *const resident = calloc(1, sizeof *resident);
     if (resident) {
         resident->retiree.destroy = destroy;
         pthread_mutex_init(&resident->lock, NULL);
@@ -113,24 +156,52 @@ static cj_resident *admit(cj_residents *residents, const cj_visitor *v, size_t b
     return resident;
 }
 
-static cj_resident *find_or_admit(cj_residents *residents, const cj_visitor *v, key wanted,
-                                  uint64_t generation) {
+__attribute__((noinline)) static cj_resident *admit(cj_residents *residents, const cj_visitor *v,
+                                                    cj_master *master, key wanted, bool *drain) {
+    cj_resident *const spare = take_spare(residents, v, wanted.bytes, drain);
+    cj_resident *const resident = spare ? spare : new_resident();
+    if (!resident)
+        return NULL;
+    resident->key = wanted;
+    resident->wanted = resident->generation = 0;
+    cj_index_add(&residents->by_master, &resident->node, wanted.master);
+    TAILQ_INSERT_TAIL(&residents->live, resident, by_age);
+    cj_notice *const notice = cj_notice_new(residents->gone, resident);
+    if (notice)
+        cj_master_watch(master, notice);
+    else
+        add_spare(residents, resident);
+    return notice ? resident : NULL;
+}
+
+static cj_resident *find(const cj_residents *residents, key wanted) {
+    cj_index_node *node = NULL;
+    LIST_FOREACH (node, cj_index_chain_of(&residents->by_master, wanted.master), link) {
+        cj_resident *const at = (cj_resident *)((char *)node - offsetof(cj_resident, node));
+        if (node->key == wanted.master && at->key.bytes == wanted.bytes &&
+            at->key.tail == wanted.tail)
+            return at;
+    }
+    return NULL;
+}
+
+/* A master changes only between calls, so no launch of the generation before is still under way on
+ * the host. */
+static cj_resident *find_or_admit(cj_residents *residents, const cj_visitor *v, cj_master *master,
+                                  key wanted) {
     bool drain = false;
     pthread_mutex_lock(&residents->lock);
-    cj_resident *at = LIST_FIRST(&residents->buckets[generation % CJ_RESIDENT_BUCKETS]);
-    while (at && (at->key.blob != wanted.blob || at->key.bytes != wanted.bytes ||
-                  at->key.tail != wanted.tail))
-        at = LIST_NEXT(at, in_bucket);
-    if (!at && (at = admit(residents, v, wanted.bytes, &drain))) {
-        at->key = wanted;
-        cj_blob_watch(wanted.blob);
-        LIST_INSERT_HEAD(&residents->buckets[generation % CJ_RESIDENT_BUCKETS], at, in_bucket);
-        TAILQ_INSERT_TAIL(&residents->by_age, at, by_age);
+    cj_resident *resident = find(residents, wanted);
+    if (!resident)
+        resident = admit(residents, v, master, wanted, &drain);
+    if (resident && resident->wanted != master->generation) {
+        resident->wanted = master->generation;
+        resident->earlier |= atomic_exchange(&resident->readers, 0);
     }
     pthread_mutex_unlock(&residents->lock);
     if (drain)
         cj_gpu_drain(v->gpu);
-    return at;
+    return resident;
 }
 
 static cj_status equip(cj_gpu *gpu, cj_resident *resident) {
@@ -145,18 +216,29 @@ static cj_status equip(cj_gpu *gpu, cj_resident *resident) {
                : cj_buffer_new(gpu, cj_buffer_size_for(resident->key.bytes), &resident->buffer);
 }
 
+/* After a failure, the parts that have changed can be sent again. */
+static cj_status send(const cj_visitor *v, cj_resident *resident, const cj_payload *value,
+                      const void *initial) {
+    const CUdeviceptr to = resident->buffer->address;
+    bool patched = false;
+    CJ_TRY(cj_upload_changes(v->gpu, to, resident->generation, value, v->stream, &patched));
+    if (!patched) {
+        CJ_TRY(cj_upload_bytes(v->gpu, to, value->data, value->bytes, v->stream));
+        CJ_TRY(cj_upload_tail(v->gpu, to, initial, value->bytes, resident->key.bytes, v->stream));
+    }
+    resident->generation = value->generation;
+    return CJ_OK;
+}
+
 static cj_status fill(const cj_visitor *v, cj_resident *resident, const cj_payload *value,
                       const void *initial) {
     CJ_TRY(equip(v->gpu, resident));
-    CJ_TRY(cj_lanes_wait(v->gpu, v->lanes, resident->earlier & ~v->lane->bit, v->stream));
+    CJ_TRY(cj_lanes_wait(v->gpu, &v->gpu->globals->lanes, resident->earlier & ~v->lane, v->stream));
     /* If this fails half-way, the next try must come after it, and so after all that it waited for.
      */
-    resident->earlier |= v->lane->bit;
-    const CUdeviceptr to = resident->buffer->address;
-    cj_status status = cj_upload_bytes(v->gpu, to, value->data, value->bytes, v->stream);
-    if (status == CJ_OK)
-        status = cj_upload_tail(v->gpu, to, initial, value->bytes, resident->key.bytes, v->stream);
-    cj_gpu_mark(v->gpu, status == CJ_OK ? resident->filled : v->lane->done, v->stream);
+    resident->earlier |= v->lane;
+    const cj_status status = send(v, resident, value, initial);
+    cj_gpu_mark(v->gpu, status == CJ_OK ? resident->filled : v->seat->done, v->stream);
     resident->earlier = status == CJ_OK ? 0 : resident->earlier;
     return status;
 }
@@ -171,7 +253,7 @@ static cj_status join(const cj_visitor *v, cj_resident *resident, const cj_paylo
             : cj_driver_check(cu, cu->cuStreamWaitEvent(v->stream, resident->filled, 0),
                               "order the launch");
     if (status == CJ_OK)
-        resident->readers |= v->lane->bit;
+        resident->readers |= v->lane;
     pthread_mutex_unlock(&resident->lock);
     return status;
 }
@@ -179,12 +261,13 @@ static cj_status join(const cj_visitor *v, cj_resident *resident, const cj_paylo
 cj_status cj_resident_address(cj_residents *residents, const cj_visitor *visitor,
                               const cj_image *image, const cj_image_constant *constant,
                               const cj_payload *value, CUdeviceptr *address) {
-    const key wanted = {cj_blob_of(value->data), cj_tail_hash(constant, value),
+    cj_master *const master = cj_master_of(value->data);
+    const key wanted = {master->id, cj_tail_hash(constant, value),
                         cj_global_bytes(constant, value)};
-    cj_resident *const resident = find_or_admit(residents, visitor, wanted, value->generation);
+    cj_resident *const resident = find_or_admit(residents, visitor, master, wanted);
     if (!resident)
         return cj_fail_memory();
-    if (!(resident->readers & visitor->lane->bit))
+    if (!(resident->readers & visitor->lane))
         CJ_TRY(join(visitor, resident, value, cj_image_initial(image, constant)));
     *address = resident->buffer->address;
     return CJ_OK;

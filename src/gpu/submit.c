@@ -75,6 +75,9 @@ static size_t threads_in(cj_dim block) {
 /* Fails with the driver's refusal of a launch, and the limits that may explain it. */
 __attribute__((cold)) static cj_status fail_launch(const cj_gpu *gpu, const cj_module *module,
                                                    const cj_launch_desc *desc, CUresult result) {
+    /* A launch that needs no seat has not looked at its stream yet. */
+    if (!cj_driver_is_lost(result) && cj_check_stream(gpu, desc->stream) == CJ_ERROR_INVALID)
+        return CJ_ERROR_INVALID;
     const cj_status status = cj_driver_fail(gpu->cu, result, "launch the kernel");
     if (result == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE)
         cj_error_append("; cj_kernel_occupancy gives the most blocks that fit");
@@ -90,6 +93,8 @@ static cj_status query_occupancy(const cj_gpu *gpu, cj_module *module, const cj_
     const cj_driver *const cu = gpu->cu;
     int threads = (int)threads_in(desc->block);
     int blocks = 0;
+    size_t multiprocessors = 0;
+    CJ_TRY(cj_stream_multiprocessors(gpu, desc->stream, &multiprocessors));
     CJ_TRY(allow_shared(gpu, module, desc->shared_bytes));
     CUresult result =
         threads > 0 ? CUDA_SUCCESS
@@ -100,7 +105,7 @@ static cj_status query_occupancy(const cj_gpu *gpu, cj_module *module, const cj_
                                                                  desc->shared_bytes);
     CJ_TRY(cj_driver_check(cu, result, "work out the kernel's occupancy"));
     occupancy->block = (size_t)threads;
-    occupancy->resident_blocks = (size_t)blocks * (size_t)gpu->multiprocessors;
+    occupancy->resident_blocks = (size_t)blocks * multiprocessors;
     return CJ_OK;
 }
 
@@ -109,15 +114,12 @@ cj_status cj_query_occupancy(cj_gpu *gpu, cj_runnable *runnable, const cj_launch
     if (!gpu->cu->cuOccupancyMaxPotentialBlockSize ||
         !gpu->cu->cuOccupancyMaxActiveBlocksPerMultiprocessor)
         return cj_driver_lacks(gpu->cu, "the occupancy functions", "suggest a block size");
-    const cj_image *const image = runnable->image;
     unsigned long long id = 0;
-    cj_module *module = NULL;
     bool pushed = false;
     CJ_TRY(cj_stream_id(gpu, desc->stream, &id));
+    CJ_TRY(cj_preload(gpu, runnable, id));
     CJ_TRY(cj_gpu_enter(gpu, &pushed));
-    cj_status status = cj_pool_load(gpu, &runnable->pool, image, cj_pool_key(image, id), &module);
-    if (status == CJ_OK)
-        status = query_occupancy(gpu, module, desc, occupancy);
+    const cj_status status = query_occupancy(gpu, cj_pool_any(&runnable->pool), desc, occupancy);
     cj_gpu_leave(gpu, pushed);
     return status;
 }
@@ -187,71 +189,71 @@ __attribute__((always_inline)) static inline cj_status launch(const submission *
     return s->image->staged_bytes > 0 ? launch_staged(s) : launch_from(s, NULL);
 }
 
-__attribute__((noinline)) static cj_status upload_and_launch(const submission *s) {
-    const cj_driver *const cu = s->gpu->cu;
-    CUevent done = s->module->done;
-    if (done)
-        CJ_TRY(cj_driver_check(cu, cu->cuStreamWaitEvent(s->desc->stream, done, 0),
-                               "order the launch"));
-    cj_status status = cj_module_is_current(s->module, s->image, s->values)
-                           ? CJ_OK
-                           : cj_module_upload(s->gpu, s->module, s->image, s->values,
-                                              (cj_streams){s->desc->stream, s->desc->stream});
-    if (status == CJ_OK)
-        status = launch(s);
-    /* Even after a failure, a copy may be queued that the next stream must not overtake. */
-    if (done)
-        cj_gpu_mark(s->gpu, done, s->desc->stream);
-    return status;
+__attribute__((always_inline)) static inline cj_status upload_and_launch(const submission *s) {
+    if (!cj_module_is_current(s->module, s->image, s->values))
+        CJ_TRY(cj_module_upload(s->gpu, s->module, s->image, s->values,
+                                (cj_streams){s->desc->stream, s->desc->stream}));
+    return launch(s);
 }
 
-__attribute__((always_inline)) static inline cj_status launch_in_module(const submission *s) {
-    if (s->image->upload_count == 0)
-        return launch(s);
-    pthread_mutex_lock(&s->module->lock);
-    const cj_status status = upload_and_launch(s);
-    pthread_mutex_unlock(&s->module->lock);
-    return status;
+/* Where freeing does not wait, every launch takes a lane, for the sake of its event. */
+static inline bool needs_lane(const submission *s) {
+    return s->image->global_count > 0 || !s->gpu->frees_wait;
 }
 
+/* `id` is the stream's, if the launch needs a lane. */
 __attribute__((noinline)) static cj_status
-launch_with_extras(submission s, const cj_runnable *runnable, unsigned long long stream_id) {
+launch_with_extras(submission s, const cj_runnable *runnable, bool in_lane, unsigned long long id) {
     const cj_image *const image = s.image;
     CUstream stream = s.desc->stream;
-    CUdeviceptr addresses[image->extra_count];
-    cj_payload all[image->value_count + image->extra_count];
+    CUdeviceptr addresses[image->extra_count + 1];
+    cj_payload all[image->value_count + image->extra_count + 1];
     cj_variable_addresses(runnable, addresses);
-    cj_lane *lane = NULL;
+    cj_seat *lane = NULL;
     bool watched = false;
     cj_status status = CJ_OK;
-    if (image->global_count > 0) {
-        CJ_TRY(cj_lane_enter(s.gpu, &s.gpu->globals->lanes, stream, stream_id, &lane));
+    if (in_lane) {
+        lane = cj_seat_find(&s.gpu->globals->lanes.seats, id);
+        CJ_TRY(lane ? CJ_OK : cj_lane_claim(s.gpu, stream, id, &lane));
         status = cj_globals_send(s.gpu, lane, stream, image, s.values, addresses, &watched);
     }
     if (status == CJ_OK) {
         cj_add_extras(image, s.values, addresses, all);
         s.values = all;
-        status = launch_in_module(&s);
+        status = upload_and_launch(&s);
     }
     if (lane)
-        cj_lane_leave(s.gpu, lane, stream, watched);
+        cj_seat_leave(s.gpu, lane, stream, watched);
     return status;
 }
 
-__attribute__((cold)) static cj_status load_module(submission *s, cj_pool *pool,
-                                                   unsigned long long id) {
-    if (s->gpu->frozen)
-        return cj_fail(CJ_ERROR_NOT_READY, "the engine is frozen, and this variant is not loaded "
-                                           "for this stream; call cj_warm with that .stream first");
-    /* A load waits for the GPU anyway, so this is the time to unload. */
-    cj_gpu_drain(s->gpu);
-    return cj_pool_load(s->gpu, pool, s->image, id, &s->module);
+/* Unlike handles, ids are never reused, and each thread's default stream has its own. */
+static inline cj_status find_stream_id(const submission *s, unsigned long long *id) {
+    return cj_driver_check(s->gpu->cu, s->gpu->cu->cuStreamGetId(s->desc->stream, id),
+                           "use the stream");
 }
 
-static inline cj_status find_module(submission *s, cj_pool *pool, unsigned long long id) {
-    size_t slot = 0;
-    s->module = cj_pool_find(pool, id, &slot);
-    return s->module ? CJ_OK : load_module(s, pool, id);
+static inline cj_status launch_without_bank(submission *s, cj_runnable *runnable) {
+    unsigned long long id = 0;
+    s->module = runnable->pool.only;
+    CJ_TRY(s->module ? CJ_OK : cj_pool_only(s->gpu, runnable, &s->module));
+    const bool in_lane = needs_lane(s);
+    CJ_TRY(in_lane ? find_stream_id(s, &id) : CJ_OK);
+    return launch_with_extras(*s, runnable, in_lane, id);
+}
+
+static inline cj_status launch_with_bank(submission *s, cj_runnable *runnable) {
+    unsigned long long id = 0;
+    CJ_TRY(find_stream_id(s, &id));
+    cj_seat *seat = cj_seat_find(&runnable->pool.seats, id);
+    CJ_TRY(seat ? CJ_OK : cj_pool_claim(s->gpu, runnable, s->desc->stream, id, &seat));
+    s->module = seat->item;
+    const cj_status status = s->image->extra_count == 0 && s->gpu->frees_wait
+                                 ? upload_and_launch(s)
+                                 : launch_with_extras(*s, runnable, needs_lane(s), id);
+    /* Even after a failure, a copy may be queued that the next stream must not overtake. */
+    cj_seat_leave(s->gpu, seat, s->desc->stream, false);
+    return status;
 }
 
 __attribute__((cold, noinline)) static cj_status capture(submission s, cj_runnable *runnable) {
@@ -259,7 +261,7 @@ __attribute__((cold, noinline)) static cj_status capture(submission s, cj_runnab
     CUdeviceptr extras[image->extra_count + 1];
     cj_payload all[image->value_count + image->extra_count + 1];
     cj_variable_addresses(runnable, extras);
-    CJ_TRY(image->upload_count == 0 ? find_module(&s, &runnable->pool, 0) : CJ_OK);
+    CJ_TRY(image->upload_count == 0 ? cj_pool_only(s.gpu, runnable, &s.module) : CJ_OK);
     cj_capture captured = {runnable, s.desc->stream, s.values, extras, all, s.module};
     CJ_TRY(cj_capture_prepare(s.gpu, &s.gpu->globals->captures, &captured));
     s.module = captured.module;
@@ -274,12 +276,10 @@ static cj_status submit(submission *s, cj_runnable *runnable) {
         cj_driver_check(cu, cu->cuStreamIsCapturing(s->desc->stream, &status), "use the stream"));
     if (status != CU_STREAM_CAPTURE_STATUS_NONE)
         return capture(*s, runnable);
-    /* Unlike handles, ids are never reused, and each thread's default stream has its own. */
-    unsigned long long id = 0;
-    if (s->image->upload_count > 0 || s->image->global_count > 0)
-        CJ_TRY(cj_driver_check(cu, cu->cuStreamGetId(s->desc->stream, &id), "use the stream"));
-    CJ_TRY(find_module(s, &runnable->pool, cj_pool_key(s->image, id)));
-    return s->image->extra_count > 0 ? launch_with_extras(*s, runnable, id) : launch_in_module(s);
+    if (s->image->upload_count > 0)
+        return launch_with_bank(s, runnable);
+    s->module = runnable->pool.direct;
+    return s->module ? launch(s) : launch_without_bank(s, runnable);
 }
 
 __attribute__((hot)) cj_status cj_submit(cj_gpu *gpu, cj_runnable *runnable,

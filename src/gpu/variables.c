@@ -15,7 +15,7 @@ typedef struct variable {
 
 struct cj_variable_store {
     atomic_size_t references;
-    bool abandoned;
+    atomic_bool abandoned;
     cj_gpu *gpu;
     pthread_mutex_t lock; /* no warm launch takes it */
     variable *variables;
@@ -122,6 +122,7 @@ static void sweep(cj_variable_store *store) {
             continue;
         }
         *link = at->next;
+        at->buffer->retiree.in_use = store->abandoned;
         cj_buffer_retire(store->gpu, at->buffer);
         free(at);
     }

@@ -40,40 +40,69 @@ static cj_status fetch(cj_arena *arena, cj_program *program, cj_value *value) {
     return CJ_OK;
 }
 
-/* Checks all the variables among the values, then writes them, and leaves the others. */
-static cj_status write_variables(cj_arena *arena, cj_program *program, cj_value *values,
-                                 size_t *count) {
-    cj_named *const found = cj_arena_alloc(arena, *count, sizeof *found);
-    if (!found)
-        return cj_fail_memory();
-    for (size_t i = 0; i < *count; i++) {
-        void *address = NULL;
-        if (!values[i].variable)
-            continue;
-        CJ_TRY(find_settled(program, program->stored, values[i].name, &found[i]));
-        CJ_TRY(cj_check_value(&found[i].entry.type, &values[i]));
-        CJ_TRY(cj_variable_address(program, &found[i].entry, true, &address));
+/* A __device__ variable that a call is to write. */
+typedef struct assignment {
+    cj_named found;
+    cj_value value;
+    void *before; /* the bytes that it overwrites, if a later step may fail */
+} assignment;
+
+static cj_status prepare(cj_arena *arena, cj_program *program, bool is_alone, assignment *a) {
+    void *address = NULL;
+    CJ_TRY(find_settled(program, program->stored, a->value.name, &a->found));
+    CJ_TRY(cj_check_value(&a->found.entry.type, &a->value));
+    CJ_TRY(cj_variable_address(program, &a->found.entry, true, &address));
+    if (is_alone)
+        return CJ_OK;
+    a->before = cj_arena_alloc(arena, a->value.bytes, 1);
+    return a->before ? cj_variable_read(program, &a->found.entry, a->before, a->value.bytes)
+                     : cj_fail_memory();
+}
+
+/* Gives the failure that made it necessary, or a later one that says what is left changed. */
+static cj_status undo(cj_program *program, const assignment *list, size_t count, cj_status cause) {
+    for (const assignment *a = list; a < list + count && a->before; a++) {
+        const cj_status status =
+            cj_variable_write(program, &a->found.entry, 0, a->before, a->value.bytes);
+        if (status != CJ_OK) {
+            cj_error_append("; \"%s\" may have changed", a->value.name);
+            cause = status;
+        }
     }
-    size_t kept = 0;
-    for (size_t i = 0; i < *count; i++)
-        if (values[i].variable)
-            CJ_TRY(cj_variable_write(program, &found[i].entry, 0, values[i].data, values[i].bytes));
-        else
-            values[kept++] = values[i];
-    *count = kept;
-    return CJ_OK;
+    return cause;
+}
+
+/* Storing the constants happens whole or not at all, and cannot be undone, so it comes last. */
+static cj_status commit(cj_program *program, const assignment *list, size_t count,
+                        const cj_value *constants, size_t constant_count) {
+    cj_status status = CJ_OK;
+    size_t begun = 0;
+    for (; status == CJ_OK && begun < count; begun++) {
+        const assignment *const a = &list[begun];
+        status = cj_variable_write(program, &a->found.entry, 0, a->value.data, a->value.bytes);
+    }
+    if (status == CJ_OK && constant_count > 0)
+        status = cj_program_store(program, constants, constant_count);
+    return status == CJ_OK ? CJ_OK : undo(program, list, begun, status);
 }
 
 /* The caller holds the set lock. */
 static cj_status set(cj_arena *arena, cj_program *program, cj_value *values, size_t count) {
-    bool has_variables = false;
+    assignment *list = NULL;
+    size_t variables = 0;
     for (size_t i = 0; i < count; i++) {
         CJ_TRY(fetch(arena, program, &values[i]));
-        has_variables |= values[i].variable;
+        if (!values[i].variable) {
+            values[i - variables] = values[i];
+            continue;
+        }
+        list = cj_arena_grow(arena, list, variables, sizeof *list);
+        if (!list)
+            return cj_fail_memory();
+        list[variables] = (assignment){.value = values[i]};
+        CJ_TRY(prepare(arena, program, count == 1, &list[variables++]));
     }
-    if (has_variables)
-        CJ_TRY(write_variables(arena, program, values, &count));
-    return count > 0 ? cj_program_store(program, values, count) : CJ_OK;
+    return commit(program, list, variables, values, count - variables);
 }
 
 cj_status cj_contents_set(cj_program *program, const cj_binding *bindings, size_t count) {
@@ -195,6 +224,12 @@ static cj_status patch_stored(cj_arena *arena, cj_program *program, cj_value *pa
         return patch_variable(arena, program, &c, patch, first, repeat);
     const cj_value *const kept = cj_kept_find(program->stored, c.id);
     const size_t size = cj_named_bytes(&c, kept);
+    if (!repeat && kept && kept->bytes == size &&
+        (patch->home == CJ_HOME_AUTO || patch->home == kept->home)) {
+        CJ_TRY(check_patch(&c, patch, size, first, false));
+        if (cj_patch_in_place(program, kept, first * patch->element.size, patch))
+            return CJ_OK;
+    }
     cj_value value = kept ? *kept
                           : (cj_value){.name = c.entry.name,
                                        .id = c.id,

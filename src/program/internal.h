@@ -12,6 +12,16 @@ const cj_value *cj_kept_find(const cj_kept *stored, uint32_t id);
 cj_status cj_kept_update(const cj_kept *old, const cj_value *values, size_t count,
                          cj_kept **updated);
 
+/* That of `old` if the two differ only in their data, and else a new one. `old` may be null. */
+uint64_t cj_shape_after(const cj_kept *old, const cj_kept *updated);
+/* Gives a new value set the id of the earlier ones that have its shape and its names. */
+cj_status cj_share_shape(cj_arena *scratch, cj_kept *set);
+
+/* Writes the part into one of the stored values, once no call is using that. If this would take
+ * longer than copying the value, it gives false. The caller holds the set lock. */
+bool cj_patch_in_place(cj_program *program, const cj_value *kept, size_t offset,
+                       const cj_value *part);
+
 /* Stores values that are identified, sorted and checked. The caller holds the set lock. */
 cj_status cj_program_store(cj_program *program, const cj_value *values, size_t count);
 

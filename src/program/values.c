@@ -3,13 +3,10 @@
 
 #include "program/internal.h"
 
-/* Unique in the process, as one bank slot may be filled from a program or from any cj_values. */
-static _Atomic uint64_t last_stamp;
-
 static void share(const cj_value *old, cj_value *value) {
     value->data = old->data;
     value->generation = old->generation;
-    cj_blob_retain(cj_blob_of(old->data));
+    cj_master_retain(cj_master_of(old->data));
 }
 
 static cj_status replace(const cj_value *old, const cj_value *given, cj_value *value) {
@@ -21,15 +18,15 @@ static cj_status replace(const cj_value *old, const cj_value *given, cj_value *v
         share(old, value);
         return CJ_OK;
     }
-    void *const copy = cj_blob_new(payload.bytes);
+    void *const copy = cj_master_new(payload.bytes);
     if (!copy)
         return cj_fail_memory();
     cj_payload_write(&payload, NULL, copy, payload.bytes);
     value->data = copy;
-    value->generation = atomic_fetch_add(&last_stamp, 1) + 1;
+    value->generation = cj_master_of(copy)->generation;
     /* Rows can be compared only once they are packed. */
     if (may_be_same && !payload.data && memcmp(old->data, copy, payload.bytes) == 0) {
-        cj_blob_release(cj_blob_of(copy));
+        cj_master_release(cj_master_of(copy));
         share(old, value);
     }
     return CJ_OK;
@@ -43,7 +40,7 @@ static cj_status merge(const cj_kept *old, const cj_value *values, size_t count,
         const cj_value *const next_old = j < cj_kept_count(old) ? &old->values[j] : NULL;
         if (next_old && (i == count || next_old->id < values[i].id)) {
             set->values[set->count] = old->values[j++];
-            cj_blob_retain(cj_blob_of(next_old->data));
+            cj_master_retain(cj_master_of(next_old->data));
         } else {
             const bool was_stored = next_old && next_old->id == values[i].id;
             j += was_stored;
@@ -52,18 +49,6 @@ static cj_status merge(const cj_kept *old, const cj_value *values, size_t count,
         set->values[set->count].position = (uint32_t)set->count;
     }
     return CJ_OK;
-}
-
-static bool same_shape(const cj_kept *a, const cj_kept *b) {
-    bool same = a->count == b->count;
-    for (size_t i = 0; same && i < a->count; i++) {
-        const cj_value *const x = &a->values[i];
-        const cj_value *const y = &b->values[i];
-        same = x->id == y->id && x->bytes == y->bytes && x->home == y->home &&
-               x->ragged == y->ragged && x->detail == y->detail &&
-               x->element.size == y->element.size && x->element.kind == y->element.kind;
-    }
-    return same;
 }
 
 cj_status cj_kept_update(const cj_kept *old, const cj_value *values, size_t count,
@@ -79,8 +64,7 @@ cj_status cj_kept_update(const cj_kept *old, const cj_value *values, size_t coun
         cj_kept_release(set);
         return status;
     }
-    set->shape_id =
-        old && same_shape(old, set) ? old->shape_id : atomic_fetch_add(&last_stamp, 1) + 1;
+    set->shape_id = cj_shape_after(old, set);
     *updated = set;
     return CJ_OK;
 }
@@ -98,12 +82,58 @@ const cj_value *cj_kept_find(const cj_kept *stored, uint32_t id) {
 
 void cj_kept_free(cj_kept *stored) {
     for (size_t i = 0; i < stored->count; i++)
-        cj_blob_release(cj_blob_of(stored->values[i].data));
+        cj_master_release(cj_master_of(stored->values[i].data));
     free(stored);
+}
+
+/* ---- Changing stored bytes in place ---- */
+
+/* A call takes its reference under the program's lock, which the caller holds. A list that has been
+ * replaced may own the master too. */
+static bool is_unused(const cj_kept *stored, const cj_master *master) {
+    return stored->references == 1 && master->owners == 1;
+}
+
+/* While this holds the lock no call can start, and the warm ones under way soon end. Any other may
+ * need the lock first, so it does not wait for long. */
+static bool try_patch(cj_program *program, cj_value *kept, size_t offset, const cj_value *part) {
+    static const double longest_hold = 100e-6;
+    cj_master *const master = cj_master_of(kept->data);
+    const double deadline = cj_seconds() + longest_hold;
+    pthread_mutex_lock(&program->lock);
+    while (!is_unused(program->stored, master) && cj_seconds() < deadline)
+        continue;
+    const bool unused = is_unused(program->stored, master);
+    if (unused) {
+        cj_master_patch(master, offset, part->data, part->bytes);
+        kept->generation = master->generation;
+    }
+    pthread_mutex_unlock(&program->lock);
+    return unused;
+}
+
+bool cj_patch_in_place(cj_program *program, const cj_value *kept, size_t offset,
+                       const cj_value *part) {
+    static const double copying_a_byte = 2e-9;
+    static const struct timespec pause = {.tv_nsec = 50000};
+    cj_kept *const stored = program->stored;
+    const double deadline = cj_seconds() + copying_a_byte * kept->bytes;
+    while (!try_patch(program, &stored->values[kept - stored->values], offset, part)) {
+        if (cj_seconds() > deadline)
+            return false;
+        (void)nanosleep(&pause, NULL);
+    }
+    return true;
 }
 
 /* ---- Value sets ---- */
 
+static int compare_names(const void *a, const void *b) {
+    return strcmp(((const cj_value *)a)->name, ((const cj_value *)b)->name);
+}
+
+/* They are kept in the order of their names, so that the order of binding is no part of the shape.
+ */
 static cj_status fill(cj_arena *scratch, const cj_binding *bindings, size_t count,
                       cj_values *made) {
     cj_value *const values = cj_arena_alloc(scratch, count, sizeof *values);
@@ -123,12 +153,15 @@ static cj_status fill(cj_arena *scratch, const cj_binding *bindings, size_t coun
             return cj_fail(CJ_ERROR_INVALID, "constant \"%s\" is bound twice in one call; keep one",
                            values[i].name);
         CJ_TRY(cj_map_add(&seen, scratch, values[i].name, length, i));
-        values[i].id = i;
         values[i].name = cj_arena_string(&made->names, values[i].name, length);
         if (!values[i].name)
             return cj_fail_memory();
     }
-    return cj_kept_update(NULL, values, count, &made->set);
+    qsort(values, count, sizeof *values, compare_names);
+    for (uint32_t i = 0; i < count; i++)
+        values[i].id = i;
+    CJ_TRY(cj_kept_update(NULL, values, count, &made->set));
+    return cj_share_shape(scratch, made->set);
 }
 
 cj_status cj_set_new(const cj_binding *bindings, size_t count, cj_values **values) {

@@ -8,9 +8,12 @@
 extern const test_entry sharing_tests[], value_tests[], thread_tests[], variant_tests[],
     failure_tests[], global_tests[], variable_tests[], adaptive_tests[], warming_tests[],
     guest_tests[], fault_tests[], released_tests[], model_tests[], limit_tests[],
-    remembered_tests[], growth_tests[];
+    remembered_tests[], growth_tests[], stream_tests[], part_tests[], freeing_tests[];
 
 extern fake_state *fake;
+
+void set_up_driver(void);
+void tear_down_driver(void);
 
 /* k(int tag, int *out) reads the unsized int arrays `a` and `b`. */
 extern const char two_tables[];
@@ -47,5 +50,22 @@ size_t allocation_count(void);
 size_t allocated_bytes(void);
 /* How often the library has read a list of bindings in full. */
 size_t slow_path_count(void);
+/* Whether this thread is in an engine's one check of cuMemFree. That is part of its first load, and
+ * like a load it does not count among the test driver's waits. */
+bool is_checking_frees(void);
+/* Makes the allocation that is this many from now fail, or with 0 none. */
+void fail_allocation(size_t which);
+
+/* A kind of input that can grow. `run` goes from a new program to its launches. */
+typedef struct input {
+    const char *name;
+    void (*run)(size_t size);
+    size_t usual;
+} input;
+
+enum { INPUTS = 5 };
+extern const input inputs[INPUTS];
+/* Destroys what the latest run made. */
+void forget_input(void);
 
 #endif

@@ -1,5 +1,4 @@
 /* Past a limit comes a quick refusal. Below it, time and memory grow no faster than the input. */
-#include <malloc.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -9,138 +8,42 @@
 #include "core/core.h"
 #include "driver.h"
 
-static cj_arena arena;
-
-static cj_kernel *kernel_of(cj_text *text) {
-    const char *source = NULL;
-    OK(cj_text_finish(text, &source));
-    return make_kernel(source, CJ_HOME_AUTO);
-}
-
-static void launch_often(cj_kernel *kernel, const cj_binding *bindings, size_t count) {
-    for (int i = 0; i < 10; i++)
-        OK(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(NULL), .consts = bindings,
-                                       .const_count = count)));
-    OK(cj_program_set(program, bindings, count));
-    OK(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(NULL))));
-    OK(cj_sync(engine, NULL));
-}
-
-/* Each of these goes from a new program to its launches. */
-
-static void with_functions(size_t count) {
-    cj_text text = {.arena = &arena};
-    for (size_t i = 0; i < count; i++)
-        cj_text_printf(&text, "__device__ int f%zu(int x) { return x * x + %zu; }\n", i, i);
-    cj_text_add(&text, "extern __constant__ int w[]; __global__ void k(int *o) { *o = f0(w[0]); }");
-    launch_often(kernel_of(&text), BINDINGS(CJ_VALUE("w", 1)));
-}
-
-static void with_nested_includes(size_t depth) {
-    cj_file *const headers = cj_arena_alloc(&arena, depth, sizeof *headers);
-    cj_kernel *kernel = NULL;
-    for (size_t i = 0; i < depth; i++)
-        headers[i] = (cj_file){
-            .name = cj_format(&arena, "%zu.h", i),
-            .text = i + 1 < depth
-                        ? cj_format(&arena, "#include \"%zu.h\"\n", i + 1)
-                        : "extern __constant__ int w[]; __global__ void k(int *o) { *o = w[0]; }"};
-    OK(cj_program_create(
-        &program, engine,
-        CJ_PROGRAM(.source = "#include \"0.h\"", .headers = headers, .header_count = depth)));
-    OK(cj_program_kernel(program, "k", &kernel));
-    launch_often(kernel, BINDINGS(CJ_VALUE("w", 1)));
-}
-
-/* They are bound in reverse, and the kernel takes each one's length. */
-static void with_constants(size_t count) {
-    static const int one = 1;
-    cj_binding *const bindings = cj_arena_alloc(&arena, count, sizeof *bindings);
-    cj_text text = {.arena = &arena};
-    for (size_t i = 0; i < count; i++) {
-        cj_text_printf(&text, "extern __constant__ int c%zu[];\n", i);
-        bindings[count - 1 - i] = CJ_ARRAY(cj_format(&arena, "c%zu", i), &one, 1);
-    }
-    cj_text_add(&text, "__global__ void k(int *o) {\n  int sum = 0;\n");
-    for (size_t i = 0; i < count; i++)
-        cj_text_printf(&text, "  sum += c%zu[CJ_LEN(c%zu) - 1];\n", i, i);
-    cj_text_add(&text, "  *o = sum;\n}");
-    launch_often(kernel_of(&text), bindings, count);
-}
-
-static const char rows_source[] = "extern __constant__ int w[];\n"
-                                  "__global__ void k(int *o) { *o = *CJ_ROW(w, threadIdx.x); }";
-static const char table_source[] = "extern __constant__ char w[];\n"
-                                   "__global__ void k(int *o) { *o = w[threadIdx.x]; }";
-
-static void with_rows(size_t count) {
-    uint32_t *const offsets = cj_arena_alloc(&arena, count + 1, sizeof *offsets);
-    const int *const data = cj_arena_alloc(&arena, 2 * count, sizeof *data);
-    for (size_t i = 0; i <= count; i++)
-        offsets[i] = 2 * i;
-    launch_often(make_kernel(rows_source, CJ_HOME_AUTO),
-                 BINDINGS(CJ_RAGGED_FLAT("w", data, offsets, count)));
-}
-
-static void with_bytes(size_t count) {
-    launch_often(make_kernel(table_source, CJ_HOME_AUTO),
-                 BINDINGS(CJ_BYTES("w", cj_arena_alloc(&arena, count, 1), count)));
-}
-
-static const struct {
-    const char *name;
-    void (*run)(size_t size);
-    size_t usual;
-} inputs[] = {{"functions in the source", with_functions, 100},
-              {"nested includes", with_nested_includes, 25},
-              {"constants", with_constants, 40},
-              {"rows", with_rows, 50000},
-              {"bytes in a table", with_bytes, 1 << 20}};
-
 typedef struct cost {
-    double ms, mib;   /* processor time, and all that constjit allocates */
-    double cached_ms; /* again from the disk cache, which leaves out NVRTC's time */
+    double ms, mib; /* processor time, and all that constjit allocates */
 } cost;
 
-static double time_of(void (*run)(size_t size), size_t size) {
-    const clock_t start = clock();
-    run(size);
-    const double ms = 1000.0 * (double)(clock() - start) / CLOCKS_PER_SEC;
-    cj_program_destroy(program);
-    program = NULL;
-    cj_arena_free(&arena);
-    return ms;
-}
-
-static cost cost_of(void (*run)(size_t size), size_t size) {
-    open_engine(CJ_ENGINE(.cache_dir = scratch_path("cache")));
+static cost cost_of(const input *kind, size_t size) {
+    open_engine(NULL);
     const size_t before = allocated_bytes();
-    cost taken = {.ms = time_of(run, size)};
-    taken.mib = (double)(allocated_bytes() - before) / (1 << 20);
-    taken.cached_ms = fmin(time_of(run, size), time_of(run, size));
+    const clock_t start = clock();
+    kind->run(size);
+    const cost taken = {1000.0 * (double)(clock() - start) / CLOCKS_PER_SEC,
+                        (double)(allocated_bytes() - before) / (1 << 20)};
+    forget_input();
     close_engine();
     return taken;
 }
 
-/* Quadratic growth would give 100. Buffers that double may take twice their share, and large ones
- * miss the processor's caches. What a compile costs at any size does not count. */
+/* work.c counts constjit's own steps. NVRTC's cannot be counted, so this times them. A busy machine
+ * can spoil one try, but growth that is too fast spoils them all. Buffers that double may take
+ * twice their share of memory. */
 START_TEST(ten_times_the_input_costs_about_ten_times_at_most) {
-    const size_t size = inputs[_i].usual;
-    /* So that buffers of both sizes come as fresh pages. */
-    mallopt(M_MMAP_THRESHOLD, 1 << 18);
-    cost_of(inputs[_i].run, 1);
-    const cost least = cost_of(inputs[_i].run, 1);
-    const cost usual = cost_of(inputs[_i].run, size);
-    const cost large = cost_of(inputs[_i].run, 10 * size);
-    printf("1, %zu and %zu %s: %.0f, %.0f and %.0f ms; cached %.1f, %.1f and %.1f ms; %.1f, %.1f "
-           "and %.1f MiB\n",
-           size, 10 * size, inputs[_i].name, least.ms, usual.ms, large.ms, least.cached_ms,
-           usual.cached_ms, large.cached_ms, least.mib, usual.mib, large.mib);
-    fflush(stdout);
-    /* A difference below half of that fixed cost is noise. */
-    ck_assert_double_lt(large.ms - least.ms, 40 * fmax(usual.ms - least.ms, least.ms / 2));
-    ck_assert_double_lt(large.cached_ms, 40 * usual.cached_ms);
-    ck_assert_double_lt(large.mib - least.mib, 25 * (usual.mib - least.mib));
+    enum { MOST_TIMES = 15, TRIES = 4 };
+    const input *const kind = &inputs[_i];
+    cost_of(kind, 1);
+    const cost least = cost_of(kind, 1);
+    double times = INFINITY;
+    for (int i = 0; i < TRIES && times > MOST_TIMES; i++) {
+        const cost usual = cost_of(kind, kind->usual);
+        const cost large = cost_of(kind, 10 * kind->usual);
+        printf("1, %zu and %zu %s: %.0f, %.0f and %.0f ms; %.1f, %.1f and %.1f MiB\n", kind->usual,
+               10 * kind->usual, kind->name, least.ms, usual.ms, large.ms, least.mib, usual.mib,
+               large.mib);
+        fflush(stdout);
+        ck_assert_double_lt(large.mib - least.mib, 25 * (usual.mib - least.mib));
+        times = large.ms / usual.ms;
+    }
+    ck_assert_double_le(times, MOST_TIMES);
 }
 END_TEST
 
@@ -148,6 +51,7 @@ START_TEST(in_a_long_list_the_launchs_own_values_still_win) {
     enum { MANY = 300 };
     static int numbers[MANY];
     cj_binding bindings[MANY];
+    cj_arena arena = {0};
     cj_text text = {.arena = &arena};
     for (int i = 0; i < MANY; i++) {
         cj_text_printf(&text, "__constant__ int c%d;\n", i);
@@ -156,7 +60,9 @@ START_TEST(in_a_long_list_the_launchs_own_values_still_win) {
     }
     cj_text_add(&text, "__global__ void k(int *o) { *o = c7 + c250; }");
     open_engine(NULL);
-    cj_kernel *const kernel = kernel_of(&text);
+    const char *source = NULL;
+    OK(cj_text_finish(&text, &source));
+    cj_kernel *const kernel = make_kernel(source, CJ_HOME_AUTO);
     numbers[7] = numbers[250] = 1;
     OK(cj_program_set(program, bindings, MANY));
     numbers[7] = numbers[250] = 2;
@@ -167,6 +73,7 @@ START_TEST(in_a_long_list_the_launchs_own_values_still_win) {
     EXPECT_TABLE(0, "c250", SIZE_MAX, 2);
     bindings[0] = bindings[200];
     FAILS(cj_program_set(program, bindings, MANY), CJ_ERROR_INVALID, "bound twice");
+    cj_arena_free(&arena);
 }
 END_TEST
 
@@ -174,7 +81,10 @@ END_TEST
 START_TEST(counts_past_a_limit_are_refused_unread) {
     static const size_t huge[] = {SIZE_MAX, SIZE_MAX / 4 + 2, ((size_t)1 << 32) + 1};
     open_engine(NULL);
-    cj_kernel *const kernel = make_kernel(rows_source, CJ_HOME_AUTO);
+    cj_kernel *const kernel =
+        make_kernel("extern __constant__ int w[];\n"
+                    "__global__ void k(int *o) { *o = *CJ_ROW(w, threadIdx.x); }",
+                    CJ_HOME_AUTO);
     const int one[1] = {1};
     const int *const rows[1] = {one};
     const size_t past = _i < (int)COUNT(huge) ? huge[_i] : 0;
@@ -219,7 +129,7 @@ START_TEST(rows_that_are_too_long_together_are_refused) {
 END_TEST
 
 const test_entry limit_tests[] = {
-    {&ten_times_the_input_costs_about_ten_times_at_most, COUNT(inputs)},
+    {&ten_times_the_input_costs_about_ten_times_at_most, INPUTS},
     {&in_a_long_list_the_launchs_own_values_still_win, 1},
     {&counts_past_a_limit_are_refused_unread, 4},
     {&rows_that_are_too_long_together_are_refused, 1},

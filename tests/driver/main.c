@@ -1,27 +1,9 @@
 /* The second layer: the launch path, on the test driver. */
-#include <dlfcn.h>
-
 #include "driver.h"
 
-fake_state *fake;
-
 static void setup(void) {
-    setenv("CONSTJIT_LIBCUDA", TEST_DRIVER_PATH, 1);
-    /* Opened directly, so that tests can set it up before the library first sees it. */
-    void *const handle = dlopen(TEST_DRIVER_PATH, RTLD_NOW);
-    ck_assert_msg(handle != NULL, "%s", dlerror());
-    void *const address = dlsym(handle, "fake_driver_state");
-    fake_state *(*get_state)(void) = NULL;
-    memcpy(&get_state, &address, sizeof get_state);
-    fake = get_state();
-}
-
-/* Every test also shows that nothing leaks. */
-static void teardown(void) {
-    close_engine();
-    ck_assert_int_eq(fake->modules, 0);
-    ck_assert_int_eq(fake->events, 0);
-    ck_assert_int_eq(fake->buffers, 0);
+    set_up_driver();
+    fake->is_exempt = is_checking_frees;
 }
 
 int main(void) {
@@ -32,6 +14,8 @@ int main(void) {
                                  {"warming", warming_tests},       {"guest", guest_tests},
                                  {"faults", fault_tests},          {"released", released_tests},
                                  {"model", model_tests},           {"limits", limit_tests},
-                                 {"remembered", remembered_tests}, {"growth", growth_tests}};
-    return run_groups("driver", groups, COUNT(groups), setup, teardown);
+                                 {"remembered", remembered_tests}, {"growth", growth_tests},
+                                 {"streams", stream_tests},        {"parts", part_tests},
+                                 {"freeing", freeing_tests}};
+    return run_groups("driver", groups, COUNT(groups), setup, tear_down_driver);
 }

@@ -29,15 +29,28 @@ static float duration(const fake_bytes *params, size_t count) {
     return 1;
 }
 
-START_TEST(random_steps_agree_with_the_model) {
+static void run(unsigned seed, unsigned longest_burst, size_t launches) {
     fake->run = play;
     fake->duration = duration;
-    /* Short bursts make many variants come and go, and long ones let much work queue up. */
-    start_model(1 + _i, _i ? 400 : 40);
-    const model_totals totals = run_model(_i ? 150000 : 50000);
+    start_model(seed, longest_burst);
+    const model_totals totals = run_model(launches);
     end_model();
     check_model(totals);
 }
+
+/* Short bursts make many variants come and go, and long ones let much work queue up. */
+START_TEST(random_steps_agree_with_the_model) {
+    run(1 + _i, _i ? 400 : 40, _i ? 150000 : 50000);
+}
 END_TEST
 
-const test_entry model_tests[] = {{&random_steps_agree_with_the_model, 2}, {0}};
+START_TEST(random_steps_free_nothing_early_where_the_driver_does_not_wait) {
+    fake->frees_do_not_wait = fake->unloads_do_not_wait = true;
+    run(3, 40, 30000);
+}
+END_TEST
+
+const test_entry model_tests[] = {
+    {&random_steps_agree_with_the_model, 2},
+    {&random_steps_free_nothing_early_where_the_driver_does_not_wait, 1},
+    {0}};

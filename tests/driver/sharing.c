@@ -1,5 +1,6 @@
 /* Ragged, shared and prepared values on the launch path. */
 #include "driver.h"
+#include "program/program.h"
 
 static void launch_with(cj_kernel *kernel, const cj_values *values, const cj_binding *bindings,
                         size_t count) {
@@ -61,6 +62,66 @@ START_TEST(a_launch_looks_in_its_own_then_the_set_then_the_program) {
     for (size_t i = 0; i < COUNT(expected); i++) {
         EXPECT_TABLE(i, "a", 2, expected[i]);
         EXPECT_TABLE(i, "b", 3, 2);
+    }
+}
+END_TEST
+
+START_TEST(sets_of_one_shape_take_turns_on_the_fast_path) {
+    open_engine(NULL);
+    cj_kernel *const kernel = _i < 3 ? make_kernel(two_tables, forced_homes[_i])
+                                     : make_sized_kernel(two_tables, CJ_SIZING_ANY);
+    cj_values *sets[] = {make_values(BINDINGS(CJ_VALUE("a", 0), CJ_VALUE("b", 0))),
+                         make_values(BINDINGS(CJ_VALUE("b", -1), CJ_VALUE("a", 1)))};
+    launch_with(kernel, sets[0], NULL, 0);
+    for (int round = 0; round < 2; round++) {
+        const size_t warm = slow_path_count();
+        for (int i = 1; i <= 6; i++)
+            OK(cj_launch(kernel,
+                         CJ_LAUNCH(ONE_THREAD, CJ_ARGS(i % 2, NULL), .values = sets[i % 2])));
+        ck_assert_uint_eq(slow_path_count(), warm);
+        cj_values_destroy(sets[0]);
+        cj_values_destroy(sets[1]);
+        for (int i = 0; round == 0 && i < 2; i++)
+            sets[i] = make_values(BINDINGS(CJ_VALUE("a", i), CJ_VALUE("b", -i)));
+    }
+    expect_tagged(13);
+}
+END_TEST
+
+START_TEST(sets_that_differ_in_more_than_data_never_match) {
+    static const int two[2];
+    static const short halves[2];
+    const size_t one_row[] = {0, 1};
+    const size_t two_rows[] = {0, 1, 1};
+    const cj_binding bindings[] = {CJ_VALUE("a", 1),
+                                   CJ_VALUE("b", 1),
+                                   CJ_VALUE("aa", 1),
+                                   CJ_VALUE("a", 1U),
+                                   CJ_VALUE("a", 1.0F),
+                                   CJ_ARRAY("a", halves, 2),
+                                   CJ_ARRAY("a", two, 2),
+                                   CJ_VALUE("a", 1, .home = CJ_HOME_BANK),
+                                   CJ_RAGGED_FLAT("a", two, one_row, 0),
+                                   CJ_RAGGED_FLAT("a", two, one_row, 1),
+                                   CJ_RAGGED_FLAT("a", two, two_rows, 2),
+                                   CJ_ARRAY("a", two, 0),
+                                   CJ_SCALAR("a", 0),
+                                   CJ_SCALAR("a", 1)};
+    uint64_t ids[COUNT(bindings)];
+    for (size_t i = 0; i < COUNT(bindings); i++) {
+        cj_values *const set = make_values(&bindings[i], 1);
+        ids[i] = cj_kept_shape(set->set);
+        cj_values_destroy(set);
+        for (size_t earlier = 0; earlier < i; earlier++)
+            ck_assert_uint_ne(ids[i], ids[earlier]);
+    }
+    /* More shapes than are remembered, so that some must take the places of others. */
+    static const char many[10000];
+    for (size_t length = 1, latest = 0; length <= sizeof many; length++) {
+        cj_values *const set = make_values(BINDINGS(CJ_BYTES("c", many, length)));
+        ck_assert(cj_kept_shape(set->set) > latest);
+        latest = cj_kept_shape(set->set);
+        cj_values_destroy(set);
     }
 }
 END_TEST
@@ -199,6 +260,8 @@ END_TEST
 const test_entry sharing_tests[] = {
     {&row_lengths_are_data_and_only_their_count_and_sum_are_shape, 2},
     {&a_launch_looks_in_its_own_then_the_set_then_the_program, 1},
+    {&sets_of_one_shape_take_turns_on_the_fast_path, 4},
+    {&sets_that_differ_in_more_than_data_never_match, 1},
     {&a_set_reaches_constants_that_show_only_in_some_variants, 1},
     {&a_set_may_spell_a_name_as_a_launch_may, 1},
     {&bad_sets_are_refused, 1},

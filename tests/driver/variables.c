@@ -135,7 +135,44 @@ START_TEST(read_only_tables_go_with_their_shapes) {
 }
 END_TEST
 
+static size_t calls_left;
+
+static bool is_last_call(const char *function) {
+    (void)function;
+    return calls_left > 0 && --calls_left == 0;
+}
+
+static cj_status set_all(int value) {
+    return cj_program_set(
+        program, BINDINGS(CJ_VALUE("x", value), CJ_VALUE("w", value), CJ_VALUE("y", value)));
+}
+
+/* Each allocation of the call fails in turn, and then each driver call. */
+START_TEST(a_set_that_fails_changes_nothing) {
+    with_table("__device__ int x, y; __global__ void k(int *) { x += y++ + w[0]; }");
+    OK(set_all(1));
+    fake->fails = is_last_call;
+    fake->failure = CUDA_ERROR_UNKNOWN;
+    size_t which = 0;
+    for (cj_status status = CJ_ERROR_CUDA; status != CJ_OK;) {
+        which++;
+        calls_left = _i ? which : 0;
+        fail_allocation(_i ? 0 : which);
+        status = set_all(2);
+        calls_left = 0;
+        fail_allocation(0);
+        for (const char *const *name = CJ_STRINGS("x", "y", "w"); *name; name++) {
+            int value = 0;
+            OK(cj_program_get(program, *name, &value, sizeof value));
+            ck_assert_int_eq(value, status == CJ_OK ? 2 : 1);
+        }
+    }
+    ck_assert_uint_gt(which, 3);
+}
+END_TEST
+
 const test_entry variable_tests[] = {
+    {&a_set_that_fails_changes_nothing, 2},
     {&read_only_tables_go_with_their_shapes, 1},
     {&all_variants_and_the_host_share_one_address, 1},
     {&variables_are_described_and_checked, 1},

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "core/core.h"
 #include "driver.h"
+#include "gpu/internal.h"
 
 static atomic_size_t count;
 static atomic_size_t bytes;
@@ -24,12 +24,22 @@ static void note_allocation(size_t size) {
     bytes += size;
 }
 
+static atomic_size_t failing;
+
+void fail_allocation(size_t which) {
+    failing = which > 0 ? count + which : 0;
+}
+
+static bool is_due(fault_kind kind, const char *function) {
+    return (kind == FAULT_ALLOCATION && count == failing) || is_fault_due(kind, function);
+}
+
 #define WRAP_WITH(type, name, parameters, arguments, kind, failure, before) \
     type real_##name parameters __asm__("__real_" #name);                   \
     type wrapped_##name parameters __asm__("__wrap_" #name);                \
     type wrapped_##name parameters {                                        \
         before;                                                             \
-        if (!is_fault_due(kind, #name))                                     \
+        if (!is_due(kind, #name))                                           \
             return real_##name arguments;                                   \
         errno = (kind) == FAULT_ALLOCATION ? ENOMEM : EIO;                  \
         return failure;                                                     \
@@ -85,4 +95,18 @@ cj_status wrapped_read_bindings(const cj_binding *bindings, size_t binding_count
                                 bool sizes_only, cj_value *values) {
     slow_paths++;
     return real_read_bindings(bindings, binding_count, origin, sizes_only, values);
+}
+
+static _Thread_local bool checking;
+
+bool is_checking_frees(void) {
+    return checking;
+}
+
+void real_check_frees(cj_gpu *gpu) __asm__("__real_cj_gpu_check_frees");
+void wrapped_check_frees(cj_gpu *gpu) __asm__("__wrap_cj_gpu_check_frees");
+void wrapped_check_frees(cj_gpu *gpu) {
+    checking = true;
+    real_check_frees(gpu);
+    checking = false;
 }

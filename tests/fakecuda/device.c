@@ -9,7 +9,7 @@ enum { MAX_DEPTH = 8 };
 fake_state state;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct CUctx_st { char unused; } primaries[2];
+static struct CUctx_st { char unused; } primaries[2], greens[2];
 static _Thread_local CUcontext stack[MAX_DEPTH];
 static _Thread_local int depth;
 
@@ -17,9 +17,14 @@ fake_state *fake_driver_state(void) {
     return &state;
 }
 
+bool is_exempt(void) {
+    return state.is_exempt && state.is_exempt();
+}
+
 CUresult fake_enter(const char *function, bool needs_context) {
     pthread_mutex_lock(&lock);
-    if (state.failing_call &&
+    state.calls++;
+    if (state.failing_call && !is_exempt() &&
         strncmp(function, state.failing_call, strlen(state.failing_call)) == 0) {
         state.failing_call = NULL;
         return state.failure;
@@ -123,6 +128,10 @@ CUresult cuCtxGetCurrent(CUcontext *pctx) {
 
 int current_device(void) {
     return (int)(stack[depth] - primaries);
+}
+
+CUcontext context_of(int device, bool green) {
+    return green ? &greens[device] : &primaries[device];
 }
 
 CUresult cuCtxGetDevice(CUdevice *device) {

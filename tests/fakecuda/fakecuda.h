@@ -36,15 +36,19 @@ typedef struct fake_state {
     int arch;           /* 0 is 90 */
     unsigned resets;    /* each gives contexts new ids */
     unsigned seed;
-    bool shares_page_tables;                /* copies then read their source as late as they may */
-    bool scatters_constants;                /* the bank is not laid out in the order declared */
-    CUresult sticky;                        /* what every call in a context fails with */
+    bool shares_page_tables; /* copies then read their source as late as they may */
+    bool scatters_constants; /* the bank is not laid out in the order declared */
+    bool frees_do_not_wait, unloads_do_not_wait; /* for queued work, which nothing promises */
+    unsigned green_share; /* if not 0, new streams are a green context's, with so many SMs */
+    CUresult sticky;      /* what every call in a context fails with */
     void (*run)(const fake_launch *launch); /* plays the kernel; launches are then not kept */
     float (*duration)(const fake_bytes *params, size_t count); /* of a launch, in milliseconds */
     size_t memory_limit;                                       /* 0 for none */
     const char *failing_call;                                  /* fails once, with `failure` */
     bool (*fails)(const char *function); /* asked about every call; likewise */
     CUresult failure;
+    /* While it says so, `failing_call` is kept for later, and no wait or allocation counts. */
+    bool (*is_exempt)(void);
 
     /* Kept by the driver. */
     fake_launch *launches; /* those that have run, in that order */
@@ -52,8 +56,11 @@ typedef struct fake_state {
     int modules, events, buffers, context_references; /* live now */
     size_t memory;
     int loads, waits, allocations;
-    int context_waits; /* among the waits; each would end all captures */
-    int strict_waits;  /* for a stream, outside the relaxed mode; each would end other threads' */
+    size_t calls, records; /* of any function, and of cuEventRecord */
+    int held_up;           /* times that a stream was made to wait for another's unfinished work */
+    int stale_uses;        /* of freed memory or an unloaded module, by work as it ran */
+    int context_waits;     /* among the waits; each would end all captures */
+    int strict_waits;      /* or queries, outside the relaxed mode; each would end other threads' */
 } fake_state;
 
 fake_state *fake_driver_state(void);

@@ -20,6 +20,7 @@ struct CUfunc_st {
 struct CUmod_st {
     LIST_ENTRY(CUmod_st) link;
     int device;
+    bool unloaded;
     unsigned char *bank;
     fake_bytes *constants;
     struct CUfunc_st *functions;
@@ -40,6 +41,8 @@ typedef struct operation {
     /* A wait, until `after` has finished `after_count` operations. */
     CUstream after;
     size_t after_count;
+    CUhostFn call;
+    void *argument;
     /* The end of a replay, which holds its graph. */
     CUgraph graph;
 } operation;
@@ -50,6 +53,8 @@ struct CUstream_st {
     unsigned long long id;
     float clock; /* after all that is queued, in milliseconds */
     bool destroyed;
+    int device;
+    unsigned green_share;
     CUgraph capture;
 };
 
@@ -86,6 +91,10 @@ static inline void *on_host(CUdeviceptr address) {
 
 /* The bytes from `address` to the end of its allocation, or 0 if it is in none. */
 size_t bytes_from(CUdeviceptr address);
+/* Counts a stale use if the address is in freed memory. */
+void note_use(CUdeviceptr address);
+
+bool is_exempt(void);
 
 CUstream resolve(CUstream stream);
 /* Takes over what the operation points to. Under capture, it goes to the graph. */
@@ -100,5 +109,6 @@ void release_graph(CUgraph graph);
 void run_launch(const operation *work);
 void free_bytes(fake_bytes *list, size_t count);
 int current_device(void);
+CUcontext context_of(int device, bool green);
 
 #endif

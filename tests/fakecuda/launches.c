@@ -9,6 +9,7 @@ static fake_bytes observe(const fake_bytes *live) {
     CUdeviceptr address = 0;
     if (live->size == sizeof address)
         memcpy(&address, live->data, sizeof address);
+    note_use(address);
     const size_t size = bytes_from(address) < MOST_FOLLOWED ? bytes_from(address) : MOST_FOLLOWED;
     return (fake_bytes){live->name ? strdup(live->name) : NULL, duplicate(live->data, live->size),
                         live->size, size > 0 ? duplicate(on_host(address), size) : NULL, size};
@@ -32,6 +33,7 @@ void free_bytes(fake_bytes *list, size_t count) {
 
 void run_launch(const operation *work) {
     const struct CUmod_st *const module = work->function->module;
+    state.stale_uses += module->unloaded;
     const fake_launch launch = {observe_all(work->params, work->param_count),
                                 observe_all(module->constants, module->constant_count),
                                 work->param_count, module->constant_count, module->device};

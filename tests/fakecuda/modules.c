@@ -99,6 +99,11 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
 
 CUresult cuModuleUnload(CUmodule hmod) {
     ENTER_RELEASE(true);
+    state.modules--;
+    /* It is then kept, to catch its users. */
+    hmod->unloaded = state.unloads_do_not_wait;
+    if (hmod->unloaded)
+        return entered;
     state.waits++;
     run_all_streams();
     for (size_t i = 0; i < hmod->constant_count; i++)
@@ -112,7 +117,6 @@ CUresult cuModuleUnload(CUmodule hmod) {
     free(hmod->bank);
     LIST_REMOVE(hmod, link);
     free(hmod);
-    state.modules--;
     return entered;
 }
 

@@ -19,7 +19,11 @@ static struct CUstream_st streams[MAX_STREAMS];
 static size_t stream_count = 1;
 
 CUstream resolve(CUstream stream) {
-    return stream && stream != CU_STREAM_PER_THREAD ? stream : streams;
+    if (!stream || stream == CU_STREAM_PER_THREAD)
+        return streams;
+    if (stream->destroyed)
+        abort();
+    return stream;
 }
 
 CUresult enqueue(CUstream stream, operation work) {
@@ -39,10 +43,16 @@ void free_operation(operation *work) {
     free(work);
 }
 
-static void step(CUstream stream) {
+/* A host function lasts until something waits for it. */
+static void step(CUstream stream, CUstream awaited) {
     operation *const work = STAILQ_FIRST(&stream->queue);
-    if (!work || (work->after && work->after->finished < work->after_count))
+    if (!work || (work->after && work->after->finished < work->after_count) ||
+        (work->call && stream != awaited && !stream->destroyed))
         return;
+    note_use((CUdeviceptr)work->to);
+    note_use(work->staged ? 0 : (CUdeviceptr)work->from);
+    if (work->call)
+        work->call(work->argument);
     if (work->to)
         memcpy(work->to, work->staged ? work->staged : work->from, work->bytes);
     if (work->function)
@@ -54,9 +64,13 @@ static void step(CUstream stream) {
     free_operation(work);
 }
 
+static void run_until(CUstream stream, size_t count) {
+    while (stream->finished < count)
+        step(&streams[(size_t)rand_r(&state.seed) % stream_count], stream);
+}
+
 static void run_stream(CUstream stream) {
-    while (stream->finished < stream->queued)
-        step(&streams[(size_t)rand_r(&state.seed) % stream_count]);
+    run_until(stream, stream->queued);
 }
 
 void run_all_streams(void) {
@@ -64,17 +78,28 @@ void run_all_streams(void) {
         run_stream(&streams[i]);
 }
 
+/* A new stream gets a destroyed one's handle. It follows that one's work only if it must. */
+static size_t free_slot(void) {
+    size_t busy = MAX_STREAMS;
+    for (size_t slot = 1; slot < stream_count; slot++) {
+        if (streams[slot].destroyed && streams[slot].finished == streams[slot].queued)
+            return slot;
+        busy = streams[slot].destroyed ? slot : busy;
+    }
+    return stream_count < MAX_STREAMS ? stream_count : busy;
+}
+
 CUresult cuStreamCreate(CUstream *phStream, unsigned Flags) {
     ENTER(true);
     static unsigned long long last_id;
-    size_t slot = 1;
-    while (slot < stream_count && !streams[slot].destroyed)
-        slot++;
+    const size_t slot = free_slot();
     if (Flags != CU_STREAM_NON_BLOCKING || slot == MAX_STREAMS)
         return CUDA_ERROR_NOT_SUPPORTED;
     stream_count += slot == stream_count;
     streams[slot].destroyed = false;
     streams[slot].id = ++last_id;
+    streams[slot].device = current_device();
+    streams[slot].green_share = state.green_share;
     *phStream = &streams[slot];
     return CUDA_SUCCESS;
 }
@@ -89,6 +114,47 @@ CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId) {
     ENTER(true);
     *streamId = resolve(hStream)->id + 1;
     return CUDA_SUCCESS;
+}
+
+static int device_of(CUstream stream) {
+    return resolve(stream) == streams ? current_device() : stream->device;
+}
+
+CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx) {
+    ENTER(true);
+    *pctx = context_of(device_of(hStream), resolve(hStream)->green_share > 0);
+    return CUDA_SUCCESS;
+}
+
+/* A green context's handle is its stream's. */
+static CUgreenCtx green_of(CUstream stream) {
+    return resolve(stream)->green_share > 0 ? (CUgreenCtx)stream : NULL;
+}
+
+CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreenCtx) {
+    ENTER(true);
+    *pCtx = context_of(device_of(hStream), false);
+    *pGreenCtx = green_of(hStream);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetGreenCtx(CUstream hStream, CUgreenCtx *phCtx) {
+    ENTER(true);
+    *phCtx = green_of(hStream);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource,
+                                  CUdevResourceType type) {
+    ENTER(true);
+    resource->type = type;
+    resource->sm.smCount = ((CUstream)hCtx)->green_share;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData) {
+    ENTER(true);
+    return enqueue(hStream, (operation){.call = fn, .argument = userData});
 }
 
 CUresult cuStreamSynchronize(CUstream hStream) {
@@ -130,9 +196,30 @@ CUresult cuEventRecord(CUevent hEvent, CUstream hStream) {
     ENTER(true);
     if (resolve(hStream)->capture)
         return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    state.records += !is_exempt();
     hEvent->stream = resolve(hStream);
     hEvent->count = hEvent->stream->queued;
     hEvent->time = hEvent->stream->clock;
+    return CUDA_SUCCESS;
+}
+
+static bool is_pending(const struct CUevent_st *event) {
+    return event->stream && event->stream->finished < event->count;
+}
+
+CUresult cuEventQuery(CUevent hEvent) {
+    ENTER(true);
+    state.strict_waits += capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED;
+    return is_pending(hEvent) ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+}
+
+CUresult cuEventSynchronize(CUevent hEvent) {
+    ENTER(true);
+    state.strict_waits += capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED;
+    if (is_pending(hEvent)) {
+        state.waits++;
+        run_until(hEvent->stream, hEvent->count);
+    }
     return CUDA_SUCCESS;
 }
 
@@ -145,6 +232,7 @@ CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd) 
 CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags) {
     ENTER(true);
     (void)Flags;
+    state.held_up += is_pending(hEvent) && hEvent->stream != resolve(hStream);
     return enqueue(hStream, (operation){.after = hEvent->stream, .after_count = hEvent->count});
 }
 
@@ -185,6 +273,8 @@ CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUst
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams,
                           void **extra) {
     ENTER(true);
+    if (device_of(config->hStream) != f->module->device)
+        return CUDA_ERROR_INVALID_HANDLE;
     if (!config->gridDimX ||
         config->blockDimX * config->blockDimY * config->blockDimZ > MAX_THREADS ||
         config->numAttrs || extra || f->module->device != current_device() ||
