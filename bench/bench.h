@@ -36,6 +36,7 @@ void bench_cold(void);
 void bench_kernels(void);
 void bench_suite(void);
 void bench_lengths(void);
+void bench_scale(void);
 void bench_first(void);
 /* What that runs in a new process, which it starts with this argument and a folder. */
 #define FIRST_CHILD "--first-launch"

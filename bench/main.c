@@ -8,11 +8,19 @@ CUstream stream;
 static const struct {
     const char *name;
     void (*run)(void);
-} parts[] = {
-    {"steps", bench_steps},           {"overhead", bench_overhead}, {"ragged", bench_ragged},
-    {"layer", bench_layer},           {"cupy", bench_cupy},         {"threads", bench_threads},
-    {"throughput", bench_throughput}, {"cold", bench_cold},         {"kernels", bench_kernels},
-    {"suite", bench_suite},           {"lengths", bench_lengths},   {"first", bench_first}};
+} parts[] = {{"steps", bench_steps},
+             {"overhead", bench_overhead},
+             {"ragged", bench_ragged},
+             {"layer", bench_layer},
+             {"cupy", bench_cupy},
+             {"threads", bench_threads},
+             {"throughput", bench_throughput},
+             {"cold", bench_cold},
+             {"kernels", bench_kernels},
+             {"suite", bench_suite},
+             {"lengths", bench_lengths},
+             {"first", bench_first},
+             {"scale", bench_scale}};
 
 enum { PART_COUNT = sizeof parts / sizeof *parts };
 
@@ -32,8 +40,8 @@ static void start(void) {
 }
 
 static void run_part(size_t part) {
-    /* The test driver lacks some of these, and the overhead needs none. */
-    if (parts[part].run != bench_overhead) {
+    /* The test driver lacks some of these, and two parts need none. */
+    if (parts[part].run != bench_overhead && parts[part].run != bench_scale) {
 #define LOOK_UP(name) cu.name = RAW(name);
         TIMED_FUNCTIONS(LOOK_UP)
     }

@@ -101,21 +101,12 @@ static cj_status send(cj_gpu *gpu, cj_module *module, const cj_image_constant *c
                            module->staging + constants[first].offset, bytes, stream);
 }
 
-/* Sends the parts that have changed, of kept values that the bank holds an earlier generation of.
- */
-static cj_status patch_stale(cj_gpu *gpu, cj_module *module, const cj_image *image,
-                             const cj_payload *values, CUstream stream) {
-    const cj_image_constant *const constants = cj_image_constants(image);
-    for (uint32_t i = image->param_count; i < image->param_count + image->upload_count; i++) {
-        const cj_payload *const value = &values[constants[i].value];
-        cj_bank_slot *const slot = &module->slots[i];
-        bool patched = false;
-        if (value->generation > slot->generation && constants[i].value < image->value_count)
-            CJ_TRY(
-                cj_upload_changes(gpu, slot->address, slot->generation, value, stream, &patched));
-        if (patched)
-            slot->generation = value->generation;
-    }
+/* If the slot holds an earlier generation of a kept value, sends the parts that have changed. */
+static cj_status patch(cj_gpu *gpu, cj_bank_slot *slot, const cj_payload *value, CUstream stream) {
+    bool patched = false;
+    CJ_TRY(cj_upload_changes(gpu, slot->address, slot->generation, value, stream, &patched));
+    if (patched)
+        slot->generation = value->generation;
     return CJ_OK;
 }
 
@@ -126,6 +117,9 @@ static cj_status send_stale(cj_gpu *gpu, cj_module *module, const cj_image *imag
     uint32_t last = CJ_NONE;
     for (uint32_t i = image->param_count; i < image->param_count + image->upload_count; i++) {
         const cj_payload *const value = &values[constants[i].value];
+        if (value->generation > module->slots[i].generation &&
+            constants[i].value < image->value_count)
+            CJ_TRY(patch(gpu, &module->slots[i], value, streams.from_host));
         const bool stale = !cj_slot_holds(&module->slots[i], value);
         if (first != CJ_NONE && !(stale && module->packed && !constants[i].on_device)) {
             CJ_TRY(send(gpu, module, constants, first, last, streams.from_host));
@@ -147,9 +141,7 @@ static cj_status send_stale(cj_gpu *gpu, cj_module *module, const cj_image *imag
 
 cj_status cj_module_upload(cj_gpu *gpu, cj_module *module, const cj_image *image,
                            const cj_payload *values, cj_streams streams) {
-    cj_status status = patch_stale(gpu, module, image, values, streams.from_host);
-    if (status == CJ_OK)
-        status = send_stale(gpu, module, image, values, streams);
+    const cj_status status = send_stale(gpu, module, image, values, streams);
     for (uint32_t i = 0; status != CJ_OK && i < image->constant_count; i++)
         module->slots[i].generation = 0;
     return status;

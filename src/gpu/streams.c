@@ -1,11 +1,15 @@
 /* Which context a caller's stream belongs to. */
 #include "gpu/internal.h"
 
+/* These are the current context's. The driver refuses to say so of one, in a green context. */
+static bool is_default(CUstream stream) {
+    return !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+}
+
 static CUresult green_context_of(const cj_driver *cu, CUstream stream, CUgreenCtx *green) {
     *green = NULL;
-    /* The default streams are all the current context's, and only this one is sure to be taken. */
     return cu->cuStreamGetGreenCtx
-               ? cu->cuStreamGetGreenCtx(stream == CU_STREAM_PER_THREAD ? NULL : stream, green)
+               ? cu->cuStreamGetGreenCtx(is_default(stream) ? NULL : stream, green)
                : CUDA_SUCCESS;
 }
 
@@ -24,6 +28,8 @@ cj_status cj_check_stream(const cj_gpu *gpu, CUstream stream) {
     CUcontext context = NULL;
     CUcontext ours = NULL;
     CUcontext theirs = NULL;
+    if (is_default(stream))
+        return CJ_OK;
     CJ_TRY(cj_driver_check(cu, cu->cuStreamGetCtx(stream, &context), "use the stream"));
     if (context == gpu->context)
         return CJ_OK;

@@ -95,12 +95,12 @@ static bool is_unused(const cj_kept *stored, const cj_master *master) {
 }
 
 /* While this holds the lock no call can start, and the warm ones under way soon end. Any other may
- * need the lock first, so it does not wait for long. */
-static bool try_patch(cj_program *program, cj_value *kept, size_t offset, const cj_value *part) {
-    static const double longest_hold = 100e-6;
+ * need the lock first, so `patience` is short. */
+static bool try_patch(cj_program *program, cj_value *kept, size_t offset, const cj_value *part,
+                      double patience) {
     cj_master *const master = cj_master_of(kept->data);
-    const double deadline = cj_seconds() + longest_hold;
     pthread_mutex_lock(&program->lock);
+    const double deadline = cj_seconds() + patience;
     while (!is_unused(program->stored, master) && cj_seconds() < deadline)
         continue;
     const bool unused = is_unused(program->stored, master);
@@ -114,11 +114,14 @@ static bool try_patch(cj_program *program, cj_value *kept, size_t offset, const 
 
 bool cj_patch_in_place(cj_program *program, const cj_value *kept, size_t offset,
                        const cj_value *part) {
-    static const double copying_a_byte = 2e-9;
+    static const double copying_a_byte = 2e-9; /* seconds, as is the next */
+    static const double longest_hold = 100e-6;
     static const struct timespec pause = {.tv_nsec = 50000};
-    cj_kept *const stored = program->stored;
-    const double deadline = cj_seconds() + copying_a_byte * kept->bytes;
-    while (!try_patch(program, &stored->values[kept - stored->values], offset, part)) {
+    const double copying = copying_a_byte * kept->bytes;
+    const double deadline = cj_seconds() + copying;
+    cj_value *const target = &program->stored->values[kept - program->stored->values];
+    while (!try_patch(program, target, offset, part,
+                      copying < longest_hold ? copying : longest_hold)) {
         if (cj_seconds() > deadline)
             return false;
         (void)nanosleep(&pause, NULL);

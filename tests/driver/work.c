@@ -15,13 +15,14 @@ void count_step(void) {
                           memory_order_relaxed);
 }
 
-/* `least` is what any size costs. */
+/* `least` is what any size costs. A hundredth of that comes and goes with the digits of a size. */
 static void expect_linear(const char *what, const char *unit, size_t least, size_t usual,
                           size_t large) {
     printf("%s: %zu, %zu and %zu %s\n", what, least, usual, large, unit);
     fflush(stdout);
     ck_assert_uint_gt(usual, 0);
-    ck_assert_uint_le(large - least, MOST_TIMES * (usual - least));
+    const size_t added = usual > least + least / 100 ? usual - least : least / 100;
+    ck_assert_uint_le(large, least + MOST_TIMES * added);
 }
 
 static size_t steps_for(const input *kind, size_t size) {

@@ -2,6 +2,7 @@
 #include <stdatomic.h>
 
 #include "gpu.h"
+#include "launch/launch.h"
 
 enum { THREADS = 8, EACH = 2500, LAUNCHES = THREADS * EACH, MOST_STREAMS = 40, LENGTH = 32 };
 
@@ -141,7 +142,72 @@ START_TEST(eviction_and_destruction_spare_launches_in_flight) {
 }
 END_TEST
 
+/* Otherwise all is still right, but every launch pays for an event. */
+START_TEST(freeing_is_seen_to_wait) {
+    prepare(CJ_HOME_PARAMS, 1);
+    int table[LENGTH];
+    OK(launch_own(streams[0], 0, table, LENGTH, 0));
+    ck_assert(engine->backend.gpu.frees_wait);
+}
+END_TEST
+
+START_TEST(launches_are_right_with_an_event_after_each) {
+    open_engine(CJ_ENGINE(.max_variants = 1));
+    engine->backend.gpu.frees_checked = true;
+    prepare(forced_homes[_i], MOST_STREAMS);
+    run_threads(THREADS, launch_many);
+    int table[LENGTH];
+    OK(launch_own(streams[0], 0, table, 1, 400000000));
+    close_engine();
+    expect_own_values(LAUNCHES);
+}
+END_TEST
+
+/* Each of the later streams finishes while the long kernel runs, unless it shares with that one.
+ * Only one is alive at a time, as streams beyond the GPU's 8 queues can hold each other up. */
+START_TEST(after_many_dead_streams_none_waits_for_another) {
+    enum { DEAD = 100, LATER = 40 };
+    prepare(forced_homes[2 * _i], 1);
+    int table[LENGTH];
+    for (int i = 0; i < DEAD + LATER; i++) {
+        CUstream stream = i == DEAD ? streams[0] : new_stream();
+        OK(launch_own(stream, i, table, LENGTH, i == DEAD ? 3000000000 : 0));
+        if (i == DEAD)
+            continue;
+        CU(cuStreamSynchronize, stream);
+        CU(cuStreamDestroy, stream);
+    }
+    ck_assert_int_eq(RAW(cuStreamQuery)(streams[0]), CUDA_ERROR_NOT_READY);
+    expect_own_values(DEAD + LATER);
+}
+END_TEST
+
+/* Each launch has the whole tables of one version, which the next replaces in two parts. */
+START_TEST(a_part_spares_the_launches_before_it) {
+    enum { VERSIONS = 500, HALF = LENGTH / 2 };
+    prepare(forced_homes[_i], 3);
+    set_both(-1);
+    int table[HALF];
+    for (int version = 0; version < VERSIONS; version++) {
+        filled(table, HALF, version);
+        for (size_t first = 0; first < LENGTH; first += HALF)
+            OK(cj_program_set_part(program, &CJ_ARRAY("times", table, HALF), first));
+        for (size_t first = 0; first < LENGTH; first += HALF) {
+            OK(cj_program_set_part(program, &CJ_ARRAY("rates", table, HALF), first));
+            /* The first of these sees two versions, and the second overwrites its result. */
+            OK(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, .stream = streams[version % stream_count],
+                                           CJ_ARGS(out + version, 100000LL))));
+        }
+    }
+    expect_own_values(VERSIONS);
+}
+END_TEST
+
 const test_entry concurrency_tests[] = {
+    {&freeing_is_seen_to_wait, 1},
+    {&launches_are_right_with_an_event_after_each, 3},
+    {&after_many_dead_streams_none_waits_for_another, 2},
+    {&a_part_spares_the_launches_before_it, 3},
     {&each_launch_reads_its_own_table, 6},
     {&the_default_streams_keep_values_apart_too, 3},
     {&a_pinned_buffer_may_be_overwritten_while_the_stream_is_busy, 6},

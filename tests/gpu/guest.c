@@ -40,6 +40,77 @@ START_TEST(engines_in_two_contexts_leave_the_current_one_as_found) {
 }
 END_TEST
 
+static cj_status launch_first(cj_kernel *kernel, CUstream stream, int *out, int value) {
+    return cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, .stream = stream, CJ_ARGS(out),
+                                       CJ_CONSTS(CJ_VALUE("w", value))));
+}
+
+START_TEST(a_stream_of_another_context_is_refused) {
+    cj_kernel *const kernel = make_kernel(first_of, all_homes[_i]);
+    int *const out = on_device(NULL, sizeof *out);
+    new_context();
+    CUstream foreign = new_stream();
+    for (int i = 0; i < 2; i++) {
+        FAILS(launch_first(kernel, foreign, out, 1), CJ_ERROR_INVALID, "another context");
+        EXPECT_INTS(kernel, (2), BINDINGS(CJ_VALUE("w", 2)));
+    }
+}
+END_TEST
+
+#if CUDA_VERSION >= 12050
+static CUstream new_green_stream(unsigned *multiprocessors) {
+    CUdevResource whole;
+    CUdevResource share;
+    CUdevResourceDesc description = NULL;
+    CUgreenCtx green = NULL;
+    CUstream stream = NULL;
+    CU(cuDeviceGetDevResource, 0, &whole, CU_DEV_RESOURCE_TYPE_SM);
+    CU(cuDevSmResourceSplitByCount, &share, &(unsigned){1}, &whole, NULL, 0, 8);
+    CU(cuDevResourceGenerateDesc, &description, &share, 1);
+    CU(cuGreenCtxCreate, &green, description, 0, CU_GREEN_CTX_DEFAULT_STREAM);
+    CU(cuGreenCtxStreamCreate, &stream, green, CU_STREAM_NON_BLOCKING, 0);
+    *multiprocessors = share.sm.smCount;
+    return stream;
+}
+
+START_TEST(a_green_contexts_stream_runs_and_has_its_share_of_the_gpu) {
+    cj_kernel *const kernel = make_kernel(first_of, all_homes[_i]);
+    int *const out = on_device(NULL, sizeof *out);
+    unsigned share = 0;
+    int result = 0;
+    enter_primary_context();
+    CUstream green = new_green_stream(&share);
+    for (int value = 1; value <= 100; value++)
+        OK(launch_first(kernel, green, out, value));
+    OK(cj_download(engine, &result, out, sizeof result, green));
+    ck_assert_int_eq(result, 100);
+    cj_occupancy whole = {.struct_size = sizeof whole};
+    cj_occupancy part = whole;
+    OK(cj_kernel_occupancy(kernel, CJ_LAUNCH(CJ_CONSTS(CJ_COUNT("w", 1))), &whole));
+    OK(cj_kernel_occupancy(kernel, CJ_LAUNCH(CJ_CONSTS(CJ_COUNT("w", 1)), .stream = green), &part));
+    ck_assert_uint_eq(part.resident_blocks * (size_t)engine->backend.gpu.multiprocessors,
+                      whole.resident_blocks * share);
+}
+END_TEST
+
+/* Its launches leave no event, so only the wait in cuMemFree keeps their module loaded. */
+START_TEST(freeing_waits_for_a_green_contexts_stream_too) {
+    cj_kernel *const kernel =
+        make_kernel("__global__ void k() { for (long long t = clock64(); clock64() - t < "
+                    "400000000;) {} }",
+                    CJ_HOME_AUTO);
+    unsigned share = 0;
+    void *byte = NULL;
+    enter_primary_context();
+    CUstream green = new_green_stream(&share);
+    OK(cj_alloc(engine, 1, &byte));
+    OK(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, .stream = green)));
+    OK(cj_free(engine, byte));
+    CU(cuStreamQuery, green);
+}
+END_TEST
+#endif
+
 START_TEST(destroying_after_a_device_reset_spares_new_memory) {
     EXPECT_INTS(make_kernel(first_of, CJ_HOME_GLOBAL), (1), BINDINGS(CJ_VALUE("w", 1)));
     CU(cuDevicePrimaryCtxReset, 0);
@@ -155,7 +226,11 @@ END_TEST
 const test_entry guest_tests[] = {
     {&engines_in_two_contexts_leave_the_current_one_as_found, COUNT(all_homes)},
     {&destroying_after_a_device_reset_spares_new_memory, 2},
-
+    {&a_stream_of_another_context_is_refused, COUNT(all_homes)},
+#if CUDA_VERSION >= 12050
+    {&a_green_contexts_stream_runs_and_has_its_share_of_the_gpu, COUNT(all_homes)},
+    {&freeing_waits_for_a_green_contexts_stream_too, 1},
+#endif
     {&an_isolated_compilers_kernels_run, 5},
     {&shared_memory_above_48_kib_needs_no_opt_in, 1},
     {&a_cooperative_launch_fills_the_gpu_as_occupancy_suggests, 3},
