@@ -42,12 +42,12 @@ libcore_la_SOURCES = \
 	src/variant/build.c src/variant/internal.h src/variant/list.c src/variant/variant.h \
 	src/program/backend.c src/program/catalog.c src/program/contents.c src/program/internal.h \
 	src/program/kernels.c src/program/lookup.c src/program/manifest.c src/program/program.c \
-	src/program/program.h src/program/shapes.c src/program/symbols.c src/program/values.c \
+	src/program/program.h src/program/shapes.c src/program/shared.c src/program/symbols.c src/program/values.c \
 	src/program/variables.c \
 	src/gpu/capture.c src/gpu/check.c src/gpu/context.c src/gpu/globals.c src/gpu/gpu.h \
 	src/gpu/index.c src/gpu/internal.h src/gpu/lanes.c src/gpu/masters.c src/gpu/memory.c \
 	src/gpu/module.c src/gpu/notices.c src/gpu/pool.c src/gpu/residents.c src/gpu/retire.c \
-	src/gpu/seats.c src/gpu/streams.c src/gpu/submit.c src/gpu/variables.c \
+	src/gpu/seats.c src/gpu/streams.c src/gpu/shared.c src/gpu/submit.c src/gpu/variables.c \
 	src/cache/cache.c src/cache/cache.h src/cache/folder.c src/cache/internal.h src/cache/keys.c \
 	src/compile/assemble.c src/compile/compile.c src/compile/compile.h src/compile/front_end.c \
 	src/compile/homes.c src/compile/image.c src/compile/internal.h src/compile/nvrtc.c \

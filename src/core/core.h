@@ -295,6 +295,11 @@ static inline const cj_image_constant *cj_image_globals(const cj_image *image) {
     return constants + image->param_count + image->upload_count;
 }
 
+static inline bool cj_is_in_shared_module(const cj_image *image, uint32_t variable) {
+    const cj_image_variable *const variables = cj_image_at(image, image->variables);
+    return variable >= image->pointer_count - image->global_count && !variables[variable].obstacle;
+}
+
 /* What a value shorter than the constant is followed by, or null for zeros. */
 static inline const void *cj_image_initial(const cj_image *image,
                                            const cj_image_constant *constant) {

@@ -176,7 +176,7 @@ static cj_status fill(void *user, CUstream aside) {
     cj_add_extras(image, c->values, c->extras, c->all);
     if (c->module)
         return CJ_OK;
-    CJ_TRY(cj_module_load(f->gpu, image, &f->hold->module));
+    CJ_TRY(cj_module_load(f->gpu, image, NULL, &f->hold->module));
     c->module = f->hold->module;
     return cj_module_upload(f->gpu, c->module, image, c->all, (cj_streams){aside, c->stream});
 }

@@ -131,10 +131,24 @@ typedef struct cj_declaration {
 cj_variable_store *cj_variable_store_new(cj_gpu *gpu);
 void cj_variable_store_release(cj_variable_store *store);
 
+/* A module that several of a program's images share. Their store keeps it. */
+typedef struct cj_shared cj_shared;
+
+/* Finds the one that has this image's cubin, or loads it. */
+cj_status cj_variable_store_share(cj_variable_store *store, const cj_image *image,
+                                  cj_shared **shared);
+/* The first that was loaded, or null. */
+cj_shared *cj_variable_store_shared(cj_variable_store *store);
+/* The image that it was loaded from, without its cubin. */
+const cj_image *cj_shared_image(const cj_shared *shared);
+cj_status cj_shared_address(const cj_gpu *gpu, const cj_shared *shared, const char *symbol,
+                            CUdeviceptr *address, size_t *bytes);
+
 /* The variables that one image shares. It is a user of each, and keeps their store alive. */
 typedef struct cj_variable_set {
     atomic_size_t references;
     cj_variable_store *store;
+    cj_shared *shared; /* the module that the image runs in, or null if it has its own */
     size_t count;
     cj_variable_storage *storage[]; /* the caller fills these in */
 } cj_variable_set;

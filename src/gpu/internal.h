@@ -271,6 +271,7 @@ typedef struct cj_bank_slot {
 struct cj_module {
     cj_retiree retiree;
     CUmodule handle;
+    bool borrowed; /* the handle is a shared module's */
     CUfunction function;
     atomic_size_t references;
     atomic_size_t shared_limit; /* the dynamic shared memory that it is known to allow */
@@ -282,8 +283,9 @@ struct cj_module {
 };
 
 /* Gives one reference. The last release retires it. Retaining ignores null. A load waits for the
- * GPU anyway, so it first destroys what is retired. */
-cj_status cj_module_load(cj_gpu *gpu, const cj_image *image, cj_module **module);
+ * GPU anyway, so it first destroys what is retired. With `shared`, it borrows that instead. */
+cj_status cj_module_load(cj_gpu *gpu, const cj_image *image, const cj_shared *shared,
+                         cj_module **module);
 cj_module *cj_module_retain(cj_module *module);
 
 static inline bool cj_slot_holds(const cj_bank_slot *slot, const cj_payload *value) {
@@ -304,7 +306,8 @@ static inline bool cj_module_is_current(const cj_module *module, const cj_image 
 cj_status cj_module_upload(cj_gpu *gpu, cj_module *module, const cj_image *image,
                            const cj_payload *values, cj_streams streams);
 
-/* Gives all the image's payloads. `extras` has its pointers, and room for its sizes. */
+/* Gives all the image's payloads, and writes one past them. `extras` has its pointers, and room for
+ * its sizes. */
 void cj_add_extras(const cj_image *image, const cj_payload *values, CUdeviceptr *extras,
                    cj_payload *all);
 
@@ -325,6 +328,27 @@ cj_variable_set *cj_variable_set_retain(cj_variable_set *set);
 void cj_variable_set_release(cj_variable_set *set);
 /* Work that the engine cannot wait for may go on using the storage, so it is never freed. */
 void cj_variable_set_abandon(const cj_variable_set *set);
+
+/* ---- Shared modules: see shared.c ---- */
+
+struct cj_shared {
+    cj_shared *next;
+    uint64_t hash; /* of the cubin */
+    cj_image *image;
+    cj_module *module;
+    pthread_mutex_t lock; /* held from an upload to its launch */
+    CUevent done;         /* after the latest launch that filled the bank */
+};
+
+/* Finds the image's in a list, or loads it and adds it. The first in the list stays first. */
+cj_status cj_shared_get(cj_gpu *gpu, cj_shared **first, const cj_image *image, cj_shared **shared);
+void cj_shared_retire(cj_gpu *gpu, cj_shared *list, bool in_use);
+
+/* These surround a launch that fills the bank. The second follows only a success. */
+cj_status cj_shared_enter(const cj_gpu *gpu, cj_shared *shared, cj_module *borrower,
+                          const cj_image *image, const cj_payload *values, CUstream stream);
+void cj_shared_leave(const cj_gpu *gpu, cj_shared *shared, CUstream stream);
+cj_status cj_shared_refuse_capture(const cj_image *image);
 
 /* ---- Lanes: see lanes.c ---- */
 

@@ -7,7 +7,7 @@ enum { CACHE_LINE = 64 };
 
 static void destroy(cj_gpu *gpu, cj_retiree *retiree, bool on_gpu) {
     cj_module *const module = (cj_module *)retiree;
-    if (module->handle && on_gpu)
+    if (module->handle && !module->borrowed && on_gpu)
         (void)gpu->cu->cuModuleUnload(module->handle);
     free(module->staging);
     free(module);
@@ -42,10 +42,14 @@ static cj_status find_constants(const cj_driver *cu, const cj_image *image, cj_m
 }
 
 static cj_status load(const cj_driver *cu, const cj_image *image, cj_module *module) {
-    CUmodule handle = NULL;
-    CJ_TRY(cj_driver_check(cu, cu->cuModuleLoadData(&handle, cj_image_at(image, image->cubin)),
-                           "load the kernel"));
+    CUmodule handle = module->handle;
+    if (!handle)
+        CJ_TRY(cj_driver_check(cu, cu->cuModuleLoadData(&handle, cj_image_at(image, image->cubin)),
+                               "load the kernel"));
     module->handle = handle;
+    /* The images that borrow it find their own kernels. */
+    if (image->shared_module && !module->borrowed)
+        return CJ_OK;
     CJ_TRY(cj_driver_check(
         cu, cu->cuModuleGetFunction(&module->function, handle, cj_image_at(image, image->entry)),
         "load the kernel"));
@@ -64,7 +68,8 @@ static cj_status load(const cj_driver *cu, const cj_image *image, cj_module *mod
     return CJ_OK;
 }
 
-cj_status cj_module_load(cj_gpu *gpu, const cj_image *image, cj_module **module) {
+cj_status cj_module_load(cj_gpu *gpu, const cj_image *image, const cj_shared *shared,
+                         cj_module **module) {
     if (cj_residents_have_excess(&gpu->globals->residents))
         cj_residents_trim(gpu, &gpu->globals->residents);
     cj_gpu_drain(gpu);
@@ -74,6 +79,8 @@ cj_status cj_module_load(cj_gpu *gpu, const cj_image *image, cj_module **module)
         return cj_fail_memory();
     made->retiree = (cj_retiree){.is_module = true, .destroy = destroy};
     atomic_init(&made->references, 1);
+    made->borrowed = shared != NULL;
+    made->handle = shared ? shared->module->handle : NULL;
     const cj_status status = load(gpu->cu, image, made);
     if (status == CJ_OK)
         *module = made;
@@ -160,11 +167,15 @@ void cj_add_extras(const cj_image *image, const cj_payload *values, CUdeviceptr 
     memcpy(all, values, image->value_count * sizeof *all);
     for (uint32_t i = 0; i < image->size_count; i++)
         extras[image->pointer_count + i] = size_from(&sizes[i], &values[sizes[i].value]);
+    const uint32_t known = image->pointer_count + image->size_count;
     /* Its value serves as its generation, so each is sent to a bank only when it changes. A size is
      * the low half of its word. */
-    for (uint32_t i = 0; i < image->extra_count; i++)
+    for (uint32_t i = 0; i < known; i++)
         all[image->value_count + i] =
             (cj_payload){&extras[i], NULL, extras[i] + 1, sizeof *extras, 0};
+    /* A parameter takes the word, and a table in the bank takes its initial value. */
+    static const uint64_t absent = UINT64_MAX;
+    all[image->value_count + known] = (cj_payload){.data = &absent};
 }
 
 void cj_variable_addresses(const cj_runnable *runnable, CUdeviceptr *addresses) {
@@ -183,7 +194,7 @@ cj_status cj_module_prepare(cj_gpu *gpu, const cj_runnable *runnable, const cj_p
     cj_add_extras(image, values, extras, all);
     bool pushed = false;
     CJ_TRY(cj_gpu_enter(gpu, &pushed));
-    cj_status status = cj_module_load(gpu, image, module);
+    cj_status status = cj_module_load(gpu, image, NULL, module);
     /* The caller's own launches leave no event to wait for. */
     if (status == CJ_OK && !gpu->frees_wait) {
         (*module)->retiree.in_use = true;

@@ -29,7 +29,10 @@ static cj_status load_only(cj_gpu *gpu, cj_runnable *runnable) {
     cj_pool *const pool = &runnable->pool;
     pthread_mutex_lock(&pool->seats.lock);
     cj_module *module = pool->only;
-    const cj_status status = module ? CJ_OK : cj_module_load(gpu, runnable->image, &module);
+    const cj_status status =
+        module ? CJ_OK
+               : cj_module_load(gpu, runnable->image,
+                                runnable->variables ? runnable->variables->shared : NULL, &module);
     pool->only = module;
     if (runnable->image->extra_count == 0 && gpu->frees_wait)
         pool->direct = module;
@@ -47,7 +50,7 @@ cj_status cj_pool_only(cj_gpu *gpu, cj_runnable *runnable, cj_module **module) {
 static cj_status load_item(const cj_seeker *seeker, uint32_t index, void **item) {
     (void)index;
     cj_module *module = NULL;
-    CJ_TRY(cj_module_load(seeker->gpu, seeker->user, &module));
+    CJ_TRY(cj_module_load(seeker->gpu, seeker->user, NULL, &module));
     *item = module;
     return CJ_OK;
 }
@@ -63,7 +66,7 @@ cj_status cj_preload(cj_gpu *gpu, cj_runnable *runnable, unsigned long long stre
     const cj_seeker seeker = {gpu, NULL, stream_id, load_item, runnable->image};
     bool pushed = false;
     CJ_TRY(cj_gpu_enter(gpu, &pushed));
-    const cj_status status = runnable->image->upload_count > 0
+    const cj_status status = runnable->image->upload_count > 0 && !runnable->image->shared_module
                                  ? cj_seat_reserve(&runnable->pool.seats, &seeker)
                                  : load_only(gpu, runnable);
     cj_gpu_leave(gpu, pushed);

@@ -242,10 +242,22 @@ static inline cj_status launch_without_bank(submission *s, cj_runnable *runnable
     return launch_with_extras(*s, runnable, in_lane, id);
 }
 
+__attribute__((cold, noinline)) static cj_status
+launch_with_shared_bank(submission s, cj_runnable *runnable, unsigned long long id) {
+    cj_shared *const shared = runnable->variables->shared;
+    CJ_TRY(cj_pool_only(s.gpu, runnable, &s.module));
+    CJ_TRY(cj_shared_enter(s.gpu, shared, s.module, s.image, s.values, s.desc->stream));
+    const cj_status status = launch_with_extras(s, runnable, needs_lane(&s), id);
+    cj_shared_leave(s.gpu, shared, s.desc->stream);
+    return status;
+}
+
 static inline cj_status launch_with_bank(submission *s, cj_runnable *runnable) {
     unsigned long long id = 0;
     CJ_TRY(find_stream_id(s, &id));
     cj_seat *seat = cj_seat_find(&runnable->pool.seats, id);
+    if (!seat && s->image->shared_module)
+        return launch_with_shared_bank(*s, runnable, id);
     CJ_TRY(seat ? CJ_OK : cj_pool_claim(s->gpu, runnable, s->desc->stream, id, &seat));
     s->module = seat->item;
     const cj_status status = s->image->extra_count == 0 && s->gpu->frees_wait
@@ -260,6 +272,8 @@ __attribute__((cold, noinline)) static cj_status capture(submission s, cj_runnab
     const cj_image *const image = s.image;
     CUdeviceptr extras[image->extra_count + 1];
     cj_payload all[image->value_count + image->extra_count + 1];
+    if (image->shared_module && image->upload_count > 0)
+        return cj_shared_refuse_capture(image);
     cj_variable_addresses(runnable, extras);
     CJ_TRY(image->upload_count == 0 ? cj_pool_only(s.gpu, runnable, &s.module) : CJ_OK);
     cj_capture captured = {runnable, s.desc->stream, s.values, extras, all, s.module};

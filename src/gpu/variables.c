@@ -19,6 +19,7 @@ struct cj_variable_store {
     cj_gpu *gpu;
     pthread_mutex_t lock; /* no warm launch takes it */
     variable *variables;
+    cj_shared *shared; /* a list */
 };
 
 cj_variable_store *cj_variable_store_new(cj_gpu *gpu) {
@@ -40,8 +41,24 @@ void cj_variable_store_release(cj_variable_store *store) {
         cj_buffer_retire(store->gpu, at->buffer);
         free(at);
     }
+    cj_shared_retire(store->gpu, store->shared, store->abandoned);
     pthread_mutex_destroy(&store->lock);
     free(store);
+}
+
+cj_status cj_variable_store_share(cj_variable_store *store, const cj_image *image,
+                                  cj_shared **shared) {
+    pthread_mutex_lock(&store->lock);
+    const cj_status status = cj_shared_get(store->gpu, &store->shared, image, shared);
+    pthread_mutex_unlock(&store->lock);
+    return status;
+}
+
+cj_shared *cj_variable_store_shared(cj_variable_store *store) {
+    pthread_mutex_lock(&store->lock);
+    cj_shared *const first = store->shared;
+    pthread_mutex_unlock(&store->lock);
+    return first;
 }
 
 cj_variable_set *cj_variable_set_new(cj_variable_store *store, size_t count) {

@@ -69,6 +69,7 @@ static cj_status fill_report(owned_report *owned, cj_kernel *kernel, const cj_ta
     CJ_TRY(cj_program_request(arena, kernel->program, kernel->name, tables->spec, tables->values,
                               &request));
     request.for_report = true;
+    CJ_TRY(cj_list_instances(arena, kernel->program, &request));
     CJ_TRY(cj_compile(arena, &request, &built));
     const cj_image *const image = built.image;
     CJ_TRY(cj_variables_check(kernel, image));

@@ -104,6 +104,12 @@ size_t cj_named_bytes(const cj_named *c, const cj_value *kept);
 cj_status cj_variable_address(cj_program *program, const cj_catalog_entry *entry, bool writes,
                               void **address);
 
+/* The same for one whose initialiser holds an address, which must be a function's. */
+cj_status cj_shared_variable_address(cj_program *program, const cj_catalog_entry *entry,
+                                     void **address);
+/* Gives the module for an image that runs in a shared one. */
+cj_status cj_attach_shared(cj_program *program, const cj_image *image, cj_shared **shared);
+
 /* These two wait for all queued GPU work. The bytes must lie within the variable. */
 cj_status cj_variable_read(cj_program *program, const cj_catalog_entry *entry, void *out,
                            size_t bytes);

@@ -92,10 +92,16 @@ static cj_kernel *find_kernel(const cj_program *program, const char *name) {
     return kernel;
 }
 
-/* For each symbol, whether the kernel reads it or its length. */
+/* For each symbol, whether the kernel may read it or its length. Through a pointer, it may call any
+ * function. */
 static cj_status find_used(cj_arena *arena, const cj_ptx *ptx, uint32_t kernel, bool **used) {
     cj_size_symbol *sizes = NULL;
+    bool calls_pointer = false;
     CJ_TRY(cj_ptx_reach(arena, ptx, kernel, used));
+    for (uint32_t i = 0; i < ptx->symbol_count; i++)
+        calls_pointer |= (*used)[i] && ptx->symbols[i].function.calls_pointer;
+    if (calls_pointer)
+        memset(*used, true, ptx->symbol_count);
     CJ_TRY(cj_find_sizes(arena, ptx, &sizes));
     for (uint32_t i = 0; i < ptx->symbol_count; i++)
         if ((*used)[i] && sizes[i].array != CJ_NONE)

@@ -139,7 +139,7 @@ struct cj_program {
     cj_home home;
     cj_sizing sizing;
     cj_variable_store *variables;
-    atomic_bool scalars_changed;
+    atomic_bool scalars_changed, warned_of_modules;
 
     /* Held across compiles that look up names. No warm launch takes it. */
     pthread_mutex_t check_lock;
@@ -155,7 +155,9 @@ struct cj_program {
     /* Held briefly, perhaps inside one of the others. */
     pthread_mutex_t lock;
     cj_catalog catalog;
-    _Atomic(cj_kept *) stored; /* never null again once it is set */
+    bool has_shared_module;
+    const cj_kernel *shared_kernels; /* the tail of the catalogue's, from when that was loaded */
+    _Atomic(cj_kept *) stored;       /* never null again once it is set */
 };
 
 /* `program` starts zeroed. Close it even after a failure. */
@@ -220,10 +222,14 @@ cj_status cj_contents_address(cj_program *program, const char *name, void **addr
 
 /* ---- __device__ variables: one value each, for all variants and for the host ---- */
 
+/* Gives the request the template kernels that the program's shared module holds. Once that is
+ * loaded, they stay the same. */
+cj_status cj_list_instances(cj_arena *arena, cj_program *program, cj_request *request);
+
 /* Refuses an image that would have its own copy of something that can be written. */
 cj_status cj_variables_check(cj_kernel *kernel, const cj_image *image);
-/* Checks the image, and gives the storage of its variables. The set is the caller's, even after
- * a failure. It stays null if there are none. */
+/* Checks the image, and gives its variables' storage and its shared module. The set is the
+ * caller's, even after a failure. It stays null if there are none. */
 cj_status cj_variables_attach(cj_kernel *kernel, const cj_image *image, cj_variable_set **set);
 
 #endif

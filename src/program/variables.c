@@ -85,26 +85,41 @@ static cj_status attach(cj_program *program, const cj_image *image,
                : status;
 }
 
+/* A second module would have its own copy of each variable that lies in it. */
+static cj_status attach_module(cj_program *program, const cj_image *image, cj_shared **shared) {
+    const cj_image_variable *const variables = cj_image_at(image, image->variables);
+    CJ_TRY(cj_attach_shared(program, image, shared));
+    const bool is_first = *shared == cj_variable_store_shared(program->variables);
+    for (uint32_t i = 0; !is_first && i < image->variable_count; i++) {
+        const char *const name = cj_image_at(image, variables[i].name);
+        if (cj_is_in_shared_module(image, i) && variables[i].writable && !is_const(program, name))
+            return cj_fail(CJ_ERROR_UNSUPPORTED,
+                           "__device__ variable \"%s\" may be written, and its initialiser holds a "
+                           "function's address, so the program can have only one shared module; "
+                           "keep scalars the same, and look up every template kernel first",
+                           name);
+    }
+    return CJ_OK;
+}
+
 cj_status cj_variables_attach(cj_kernel *kernel, const cj_image *image, cj_variable_set **set) {
     const cj_image_variable *const variables = cj_image_at(image, image->variables);
     const uint32_t count = image->pointer_count - image->global_count;
     CJ_TRY(cj_variables_check(kernel, image));
     CJ_TRY(check_statics(kernel, image));
-    if (count > 0 && !(*set = cj_variable_set_new(kernel->program->variables, count)))
+    if ((count > 0 || image->shared_module) &&
+        !(*set = cj_variable_set_new(kernel->program->variables, count)))
         return cj_fail_memory();
     for (uint32_t i = 0; i < count; i++)
         CJ_TRY(attach(kernel->program, image, &variables[i], &(*set)->storage[i]));
-    return CJ_OK;
+    return image->shared_module ? attach_module(kernel->program, image, &(*set)->shared) : CJ_OK;
 }
 
 cj_status cj_variable_address(cj_program *program, const cj_catalog_entry *entry, bool writes,
                               void **address) {
     CJ_TRY(cj_need_gpu(program->backend));
     if (entry->type.whole_only)
-        return cj_fail(CJ_ERROR_UNSUPPORTED,
-                       "__device__ variable \"%s\" has an address in its initialiser, so each "
-                       "module has its own; keep an index in it instead",
-                       entry->name);
+        return cj_shared_variable_address(program, entry, address);
     const size_t bytes = entry->type.capacity;
     const cj_declaration declared = {.name = entry->name,
                                      .key = entry->key,

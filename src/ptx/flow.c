@@ -87,18 +87,27 @@ typedef uint32_t origin;
 #define PLAIN (CJ_NONE - 1) /* a number, or an address that was lost */
 #define MIXED (CJ_NONE - 2) /* several origins, all of them lost */
 
-/* A loop over a pointer subtracts by adding a negated address. */
-typedef enum form { RAW, GENERIC, NEGATED, FORMS } form;
+typedef enum form {
+    RAW,
+    GENERIC,
+    NEGATED, /* a loop over a pointer subtracts by adding this */
+    EITHER,  /* raw at times and else anything, as in a register that is used again */
+    FORMS
+} form;
+
+/* What becomes of a raw address that is lost from sight, in rising order. */
+typedef enum exposure { HIDDEN, PASSED_WHOLE, ALTERED } exposure;
 
 typedef struct analysis {
     const cj_ptx *ptx;
     uint32_t any_tied;
     cj_use *uses;
-    bool *exposed;    /* for each symbol: its raw address is used in a way that is not followed */
-    bool tied_access; /* some access has the target CJ_TIED */
-    bool taken_back;  /* a lost generic address may be converted to a raw one */
-    bool blind;       /* an access to the constant space may use an exposed address */
-    bool inspected;   /* an instruction that is not understood may see a lost generic address */
+    exposure *exposures; /* for each symbol */
+    bool tied_access;    /* some access has the target CJ_TIED */
+    bool taken_back;     /* a lost generic address may be converted to a raw one */
+    bool doubtful;       /* a tied access may use a raw address that was lost */
+    bool blind;          /* an access to the constant space has an address of no known origin */
+    bool inspected;      /* an instruction that is not understood may see a lost generic address */
 
     /* For the function at hand. */
     origin *registers;
@@ -122,6 +131,10 @@ static bool has_form(const analysis *a, origin o, form f) {
     return is_constant(a, o) && o % FORMS == f;
 }
 
+static bool may_be_raw(const analysis *a, origin o) {
+    return has_form(a, o, RAW) || has_form(a, o, EITHER);
+}
+
 static uint32_t target_of(const analysis *a, origin o) {
     return o / FORMS == a->any_tied ? CJ_TIED : o / FORMS;
 }
@@ -143,12 +156,16 @@ static void tie(analysis *a, origin o, cj_pin reason) {
         a->uses[o / FORMS].tied = true;
 }
 
-static void lose(analysis *a, origin o, cj_pin reason) {
+static void expose(analysis *a, origin o, cj_pin reason, exposure how) {
     pin(a, o, reason);
     if (is_constant(a, o) && o % FORMS != GENERIC)
-        a->exposed[o / FORMS] = true;
+        a->exposures[o / FORMS] = how > a->exposures[o / FORMS] ? how : a->exposures[o / FORMS];
     else if (is_address(o))
         a->uses[o / FORMS].lost = true;
+}
+
+static void lose(analysis *a, origin o, cj_pin reason) {
+    expose(a, o, reason, ALTERED);
 }
 
 static origin origin_of(const analysis *a, const cj_token *token) {
@@ -160,9 +177,9 @@ static origin origin_of(const analysis *a, const cj_token *token) {
     return kind == CJ_SYMBOL_CONSTANT || kind == CJ_SYMBOL_GLOBAL ? make(token->index, RAW) : PLAIN;
 }
 
-static void lose_range(analysis *a, const cj_token *token, const cj_token *end) {
+static void lose_range(analysis *a, const cj_token *token, const cj_token *end, exposure how) {
     for (; token < end; token++)
-        lose(a, origin_of(a, token), CJ_PIN_ESCAPE);
+        expose(a, origin_of(a, token), CJ_PIN_ESCAPE, how);
 }
 
 static origin mix(analysis *a, origin x, origin y, cj_pin reason) {
@@ -171,16 +188,14 @@ static origin mix(analysis *a, origin x, origin y, cj_pin reason) {
     return MIXED;
 }
 
-/* A plain value beside a raw address is null or undefined, unless it is an exposed address. */
 static origin join(analysis *a, origin x, origin y) {
     if (x == UNSET || y == UNSET || x == y)
         return x == UNSET ? y : x;
-    if (!(has_form(a, x, RAW) || x == PLAIN) || !(has_form(a, y, RAW) || y == PLAIN))
+    if (!may_be_raw(a, x) && !may_be_raw(a, y))
         return mix(a, x, y, CJ_PIN_AMBIGUOUS);
-    a->blind |= x == PLAIN || y == PLAIN;
-    tie(a, x, CJ_PIN_AMBIGUOUS);
-    tie(a, y, CJ_PIN_AMBIGUOUS);
-    return make(a->any_tied, RAW);
+    (may_be_raw(a, x) ? tie : lose)(a, x, CJ_PIN_AMBIGUOUS);
+    (may_be_raw(a, y) ? tie : lose)(a, y, CJ_PIN_AMBIGUOUS);
+    return make(a->any_tied, has_form(a, x, RAW) && has_form(a, y, RAW) ? RAW : EITHER);
 }
 
 /* The first operand is taken as written unless it is an address. Where it is really read, as by a
@@ -204,7 +219,7 @@ static void assign(analysis *a, cj_operand destination, origin o) {
 static origin evaluate(analysis *a, cj_operand o) {
     const ptrdiff_t length = o.end - o.first;
     const bool simple = length == 1 || (length > 2 && cj_token_is(o.first + 1, "+"));
-    lose_range(a, o.first + simple, o.end);
+    lose_range(a, o.first + simple, o.end, ALTERED);
     return simple ? origin_of(a, o.first) : PLAIN;
 }
 
@@ -218,7 +233,7 @@ static void relate(analysis *a, origin x, origin y) {
 }
 
 static origin negate(analysis *a, origin x) {
-    if (x == UNSET || x == PLAIN)
+    if (x == UNSET || x == PLAIN || has_form(a, x, EITHER))
         return x;
     if (!is_constant(a, x) || x % FORMS == GENERIC)
         return mix(a, x, x, CJ_PIN_ESCAPE);
@@ -231,6 +246,8 @@ static origin sum(analysis *a, origin x, origin y) {
         return UNSET;
     if (x == PLAIN || y == PLAIN)
         return x == PLAIN ? y : x;
+    if (has_form(a, x, EITHER) || has_form(a, y, EITHER))
+        return join(a, x, y);
     if (!(has_form(a, x, RAW) && has_form(a, y, NEGATED)) &&
         !(has_form(a, x, NEGATED) && has_form(a, y, RAW)))
         return mix(a, x, y, CJ_PIN_ESCAPE);
@@ -242,19 +259,19 @@ static origin sum(analysis *a, origin x, origin y) {
 static origin difference(analysis *a, origin x, origin y) {
     if (x == UNSET || y == UNSET)
         return UNSET;
-    return x == y && is_address(x) ? PLAIN : sum(a, x, negate(a, y));
+    return x == y && is_address(x) && !has_form(a, x, EITHER) ? PLAIN : sum(a, x, negate(a, y));
 }
 
 /* Returns the target of an instruction that puts two values in order. */
 static uint32_t order(analysis *a, origin x, origin y) {
-    if (has_form(a, x, RAW) && has_form(a, y, RAW)) {
+    if (may_be_raw(a, x) && may_be_raw(a, y) && (x % FORMS == RAW || y % FORMS == RAW)) {
         relate(a, x, y);
         return target_of(a, x);
     }
     /* No result of it can lead back to a raw address. */
     for (int i = 0; i < 2 && x != y && x != UNSET && y != UNSET; i++) {
         const origin o = i ? y : x;
-        (has_form(a, o, RAW) ? pin : lose)(a, o, CJ_PIN_ESCAPE);
+        (may_be_raw(a, o) ? pin : lose)(a, o, CJ_PIN_ESCAPE);
     }
     return CJ_NONE;
 }
@@ -284,7 +301,8 @@ static bool is_wide(const cj_instruction *in) {
 
 /* Notes an access to the constant space, and returns its target. */
 static uint32_t access(analysis *a, origin o) {
-    if (has_form(a, o, RAW)) {
+    if (may_be_raw(a, o)) {
+        a->doubtful |= o % FORMS == EITHER;
         a->tied_access |= o / FORMS == a->any_tied;
         return target_of(a, o);
     }
@@ -299,7 +317,7 @@ static uint32_t touch(analysis *a, const cj_instruction *in, cj_operand brackete
     const origin o = evaluate(a, (cj_operand){bracketed.first + 1, bracketed.end - 1});
     if (cj_ptx_modifier(in, ".const"))
         return access(a, o);
-    if (!is_address(o))
+    if (!is_address(o) || has_form(a, o, EITHER))
         return CJ_NONE;
     cj_use *const use = &a->uses[o / FORMS];
     pin(a, o, CJ_PIN_ESCAPE);
@@ -310,6 +328,8 @@ static uint32_t touch(analysis *a, const cj_instruction *in, cj_operand brackete
 }
 
 static origin convert(analysis *a, const cj_instruction *in, origin o, uint32_t *target) {
+    const bool from_raw = cj_ptx_modifier(in, ".const") && !cj_ptx_modifier(in, ".to");
+    o = !from_raw && has_form(a, o, EITHER) ? MIXED : o;
     pin(a, o, CJ_PIN_ESCAPE);
     if (o == UNSET || (!cj_ptx_modifier(in, ".const") && !is_constant(a, o)))
         return o;
@@ -317,7 +337,7 @@ static origin convert(analysis *a, const cj_instruction *in, origin o, uint32_t 
         a->uses[o / FORMS].unclear |= o % FORMS != GENERIC;
         return mix(a, o, o, CJ_PIN_ESCAPE);
     }
-    if (!cj_ptx_modifier(in, ".to")) {
+    if (from_raw) {
         *target = access(a, o);
         return *target == CJ_NONE ? MIXED : make(o / FORMS, GENERIC);
     }
@@ -347,7 +367,7 @@ static bool compute(analysis *a, const cj_instruction *in, const cj_operand *o, 
     } else if (count == 4 && is_integer(in, " selp ")) {
         *result = join(a, evaluate(a, o[1]), evaluate(a, o[2]));
     } else if (count == 4 && is_integer(in, " mad ")) {
-        lose_range(a, o[1].first, o[2].end);
+        lose_range(a, o[1].first, o[2].end, ALTERED);
         *result = evaluate(a, o[3]);
     } else if (count == 3 && is_integer(in, " or ") && o[2].first->kind == CJ_TOKEN_NUMBER) {
         /* An addition to an address of known alignment, which params may not keep. */
@@ -378,7 +398,7 @@ static bool is_understood(const cj_instruction *in) {
 
 /* For any instruction whose result is not followed. */
 static void give_up(analysis *a, const cj_instruction *in) {
-    lose_range(a, in->operands, in->end);
+    lose_range(a, in->operands, in->end, cj_token_is(in->opcode, "call") ? PASSED_WHOLE : ALTERED);
     if (is_understood(in))
         return;
     a->blind |= cj_ptx_modifier(in, ".const") != NULL;
@@ -397,7 +417,8 @@ static origin transfer(analysis *a, const cj_instruction *in, const cj_operand *
     origin result = PLAIN;
     if (cj_token_among(in->opcode, " ld ldu st atom red ") && cj_operand_is_address(address)) {
         *target = touch(a, in, address);
-        lose_range(a, address.end, in->end);
+        lose_range(a, address.end, in->end,
+                   cj_token_is(in->opcode, "st") && is_wide(in) ? PASSED_WHOLE : ALTERED);
     } else if (one_register && count == 2 && cj_token_is(in->opcode, "cvta") && is_wide(in)) {
         result = convert(a, in, evaluate(a, o[1]), target);
     } else if (count >= 3 && cj_token_is(in->opcode, "setp")) {
@@ -411,7 +432,7 @@ static origin transfer(analysis *a, const cj_instruction *in, const cj_operand *
     return result;
 }
 
-/* A register's origin changes at most three times, so each instruction has only a few visits. */
+/* A register's origin changes at most four times, so each instruction has only a few visits. */
 static void iterate(analysis *a, const cj_function *function, uint32_t *targets) {
     worklist_add_all(&a->pending);
     for (uint32_t i = 0; (i = worklist_take(&a->pending)) != CJ_NONE;) {
@@ -457,7 +478,7 @@ static cj_status follow(cj_arena *arena, analysis *a, const cj_function *functio
         iterate(a, function, *targets);
     /* The caller sees the results. */
     for (size_t i = function->param_count; i < function->formal_count; i++)
-        lose(a, a->registers[i], CJ_PIN_ESCAPE);
+        expose(a, a->registers[i], CJ_PIN_ESCAPE, PASSED_WHOLE);
     return CJ_OK;
 }
 
@@ -468,7 +489,8 @@ static void note_initialiser(analysis *a, const cj_token *token, const cj_token 
         if (token->kind == CJ_TOKEN_SYMBOL && is_address(origin_of(a, token))) {
             const bool generic = cj_token_is(token - 1, "(") && cj_token_is(token - 2, "generic");
             a->uses[token->index].in_initialiser = true;
-            lose(a, make(token->index, generic ? GENERIC : RAW), CJ_PIN_INITIALISER);
+            expose(a, make(token->index, generic ? GENERIC : RAW), CJ_PIN_INITIALISER,
+                   PASSED_WHOLE);
         }
 }
 
@@ -492,16 +514,17 @@ static void settle(analysis *a) {
             use->tied = false;
             continue;
         }
-        if (use->tied || (use->lost && a->taken_back)) {
-            use->tied = true;
+        exposure how = a->exposures[i];
+        use->tied |= (use->lost && a->taken_back) || (how != HIDDEN && a->doubtful);
+        if (use->tied) {
             use->lost |= any->lost;
             use->generic_loads |= any->generic_loads;
             use->unclear |= any->unclear;
-            a->exposed[i] |= a->exposed[a->any_tied];
+            how = a->exposures[a->any_tied] > how ? a->exposures[a->any_tied] : how;
         }
-        use->unclear |= (a->exposed[i] && a->blind) || (use->lost && a->inspected);
-        /* An exposed address that is mixed with a tied one holds all of those back. */
-        use->tied = a->tied_access && (use->tied || (a->exposed[i] && a->blind));
+        use->unclear |= (how != HIDDEN && a->blind) || (how == ALTERED && a->doubtful) ||
+                        (use->lost && a->inspected);
+        use->tied &= a->tied_access;
     }
 }
 
@@ -513,8 +536,8 @@ cj_status cj_ptx_flow_from(cj_arena *arena, const cj_ptx *ptx, const bool *roots
     analysis a = {.ptx = ptx,
                   .any_tied = count,
                   .uses = flow->uses,
-                  .exposed = cj_arena_alloc(arena, count + 1, sizeof(bool))};
-    if (!reached || !flow->uses || !flow->targets || !a.exposed)
+                  .exposures = cj_arena_alloc(arena, count + 1, sizeof(exposure))};
+    if (!reached || !flow->uses || !flow->targets || !a.exposures)
         return cj_fail_memory();
     CJ_TRY(cj_ptx_spread(arena, ptx, memcpy(reached, roots, count * sizeof *reached)));
     for (const cj_item *item = ptx->items; item < ptx->items + ptx->item_count; item++)

@@ -244,12 +244,10 @@ typedef struct cj_placement {
     size_t bytes, alignment;
     /* A parameter that functions need too. Each kernel starts by copying it to shared memory. */
     bool relayed;
-    /* A parameter that may be CJ_ABSENT. A sized constant then has its initial value, and a
-     * function that names a size traps. */
+    /* A parameter that may be all ones, for no value. A sized constant then has its initial value,
+     * and a function that names a size traps. */
     bool optional;
 } cj_placement;
-
-#define CJ_ABSENT UINT64_MAX
 
 typedef struct cj_ptx_text {
     const char *text;

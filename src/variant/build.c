@@ -84,7 +84,10 @@ static cj_status read_or_compile(cj_arena *arena, const cj_variant *variant,
                                  const cj_request *request, cj_image **image, bool *from_disk) {
     cj_program *const program = variant->kernel->program;
     const cj_cache *const cache = &program->backend->cache;
-    if (!(*image = read_image(arena, cache, request))) {
+    *image = read_image(arena, cache, request);
+    /* A shared module that holds other template kernels would not be the program's one. */
+    if (!*image ||
+        ((*image)->shared_module && (*image)->shared_module != cj_instances_mark(request))) {
         const cj_status status = compile(arena, variant, request, image);
         if (status != CJ_ERROR_UNAVAILABLE || !(*image = read_substitute(arena, cache, *request)))
             return status;
@@ -142,6 +145,7 @@ cj_status cj_variant_build(cj_arena *arena, cj_variant *variant, const cj_value 
     CJ_TRY(
         cj_program_request(arena, kernel->program, kernel->name, variant->spec, values, &request));
     CJ_TRY(sort_by_name(arena, &request, order));
+    CJ_TRY(cj_list_instances(arena, kernel->program, &request));
     CJ_TRY(read_or_compile(arena, variant, &request, &found, from_disk));
     CJ_TRY(kernel->program->backend->has_gpu
                ? cj_variables_attach(kernel, found, &variant->run.variables)

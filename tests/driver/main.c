@@ -16,6 +16,7 @@ int main(void) {
                                  {"model", model_tests},           {"limits", limit_tests},
                                  {"remembered", remembered_tests}, {"growth", growth_tests},
                                  {"streams", stream_tests},        {"parts", part_tests},
-                                 {"freeing", freeing_tests}};
+                                 {"freeing", freeing_tests},       {"functions", function_tests},
+                                 {"programs", program_tests}};
     return run_groups("driver", groups, COUNT(groups), setup, tear_down_driver);
 }

@@ -22,9 +22,9 @@ struct CUmod_st {
     int device;
     bool unloaded;
     unsigned char *bank;
-    fake_bytes *constants;
+    fake_bytes *constants, *variables;
     struct CUfunc_st *functions;
-    size_t constant_count, function_count;
+    size_t constant_count, variable_count, function_count;
 };
 
 typedef struct operation {

@@ -50,14 +50,26 @@ static void read_function(CUmodule module, const char *name, const unsigned char
     module->functions[module->function_count++] = function;
 }
 
+/* Addresses in it are not filled in. */
+static void add_variable(CUmodule module, const char *name, const void *initial, size_t size) {
+    module->variables = resize(module->variables, module->variable_count + 1, sizeof(fake_bytes));
+    module->variables[module->variable_count++] =
+        (fake_bytes){.name = strdup(name), .data = duplicate(initial, size), .size = size};
+}
+
 static void read_constants(CUmodule module, const Elf64_Ehdr *elf, const Elf64_Shdr *table) {
     const char *const file = (const char *)elf;
     const Elf64_Shdr *const sections = (const Elf64_Shdr *)(file + elf->e_shoff);
     const Elf64_Sym *const symbols = (const Elf64_Sym *)(file + table->sh_offset);
     for (const Elf64_Sym *symbol = symbols; symbol < symbols + table->sh_size / sizeof *symbol;
          symbol++) {
-        if (symbol->st_size == 0 || symbol->st_shndx >= elf->e_shnum ||
-            strcmp(section_name(elf, symbol->st_shndx), ".nv.constant3") != 0)
+        if (symbol->st_size == 0 || symbol->st_shndx >= elf->e_shnum)
+            continue;
+        if (strcmp(section_name(elf, symbol->st_shndx), ".nv.global.init") == 0)
+            add_variable(module, file + sections[table->sh_link].sh_offset + symbol->st_name,
+                         file + sections[symbol->st_shndx].sh_offset + symbol->st_value,
+                         symbol->st_size);
+        if (strcmp(section_name(elf, symbol->st_shndx), ".nv.constant3") != 0)
             continue;
         const size_t offset = state.scatters_constants
                                   ? BANK_BYTES - symbol->st_value - symbol->st_size
@@ -112,6 +124,7 @@ CUresult cuModuleUnload(CUmodule hmod) {
         free(hmod->functions[i].name);
         free(hmod->functions[i].param_sizes);
     }
+    free_bytes(hmod->variables, hmod->variable_count);
     free(hmod->constants);
     free(hmod->functions);
     free(hmod->bank);
@@ -130,12 +143,16 @@ CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
 
 CUresult cuModuleGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, const char *name) {
     ENTER(true);
-    for (size_t i = 0; i < hmod->constant_count; i++)
-        if (strcmp(hmod->constants[i].name, name) == 0) {
-            *dptr = (CUdeviceptr)hmod->constants[i].data;
-            *bytes = hmod->constants[i].size;
+    for (size_t i = 0; i < hmod->constant_count + hmod->variable_count; i++) {
+        const fake_bytes *const symbol = i < hmod->constant_count
+                                             ? &hmod->constants[i]
+                                             : &hmod->variables[i - hmod->constant_count];
+        if (strcmp(symbol->name, name) == 0) {
+            *dptr = (CUdeviceptr)symbol->data;
+            *bytes = symbol->size;
             return CUDA_SUCCESS;
         }
+    }
     return CUDA_ERROR_NOT_FOUND;
 }
 

@@ -115,8 +115,8 @@ static const struct {
     const char *source, *option;
     int expected;
 } pinned[] = {
-    {"__global__ void k(int *o) { const int *volatile p = w; *o = __isGlobal(p) + p[threadIdx.x]; "
-     "}",
+    {"__global__ void k(int *o) { const int *p = w; asm(\"\" : \"+l\"(p));"
+     " *o = __isGlobal(p) + p[threadIdx.x]; }",
      NULL, 10},
     {"__device__ __noinline__ int f(unsigned at) { return *(int *)__cvta_constant_to_generic(at); "
      "}\n"
@@ -125,7 +125,8 @@ static const struct {
     {"__device__ __noinline__ int f(const int *p) { unsigned volatile at = "
      "__cvta_generic_to_constant(p);"
      " return *(int *)__cvta_constant_to_generic(at + 4); }\n"
-     "__global__ void k(int *o) { const int *volatile p = w; *o = f(p + threadIdx.x); }",
+     "__global__ void k(int *o) { const int *p = w; asm(\"\" : \"+l\"(p));"
+     " *o = f(p + threadIdx.x); }",
      NULL, 20},
     {"__global__ void k(int *o) { unsigned at = __cvta_generic_to_constant(w + threadIdx.x);"
      " *o = *(int *)__cvta_constant_to_generic(at + 8); }",

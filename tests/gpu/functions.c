@@ -101,13 +101,13 @@ static void race(int index) {
 /* In the second, the tables must stay in the module's one bank. */
 START_TEST(each_launch_sees_its_own_values) {
     char source[1024];
-    snprintf(
-        source, sizeof source,
-        "extern __constant__ int w[]; __constant__ int bias = 7;\n"
-        "__device__ int f() { const int *volatile p = w, *volatile b = &bias; __nanosleep(20000);\n"
-        "  return p[CJ_LEN(w) - 1] * CJ_LEN(w) + *b %s; }\n"
-        "__device__ int (*chosen)() = f; __global__ void k(int *o) { *o = chosen(); }",
-        _i ? "+ __isGlobal(p)" : "");
+    snprintf(source, sizeof source,
+             "extern __constant__ int w[]; __constant__ int bias = 7;\n"
+             "__device__ int f() { const int *p = w, *b = &bias; __nanosleep(20000);\n"
+             "  asm volatile(\"\" : \"+l\"(p), \"+l\"(b) : : \"memory\");\n"
+             "  return p[CJ_LEN(w) - 1] * CJ_LEN(w) + *b %s; }\n"
+             "__device__ int (*chosen)() = f; __global__ void k(int *o) { *o = chosen(); }",
+             _i ? "+ __isGlobal(p)" : "");
     racer = make_sized_kernel(source, CJ_SIZING_ANY);
     with_graphs = _i == 0 && !under_memcheck();
     int seen[STREAMS * LAUNCHES];
@@ -125,8 +125,8 @@ START_TEST(a_kernel_that_calls_only_its_own_functions_needs_only_their_tables) {
     cj_kernel *const kernel = make_kernel(
         "extern __constant__ int a[], b[]; typedef int (*function)();\n"
         "__device__ int of_a() { return CJ_LEN(a); } __device__ int of_b() { return CJ_LEN(b); }\n"
-        "__global__ void k(int *o) { function volatile f = of_a; *o = f(); }\n"
-        "__global__ void other(int *o) { function volatile f = of_b; *o = f(); }",
+        "__global__ void k(int *o) { function f = of_a; asm(\"\" : \"+l\"(f)); *o = f(); }\n"
+        "__global__ void other(int *o) { function f = of_b; asm(\"\" : \"+l\"(f)); *o = f(); }",
         CJ_HOME_AUTO);
     EXPECT_INTS(kernel, (3), BINDINGS(CJ_ARRAY("a", w, 3)));
     EXPECT_INTS(find("other"), (5), BINDINGS(CJ_ARRAY("b", w, 5)));

@@ -113,7 +113,12 @@ static const struct {
     {LOST_A "ld.global.u32 %r1, [%rd8]; cvt.u64.u32 %rd4, %r1; ld.const.f32 %f1, [%rd4];", false,
      true},
     {LOST_A "mov.u64 %rd3, b; selp.b64 %rd4, %rd3, %rd2, %p1; ld.const.f32 %f1, [%rd4];", true,
-     true},
+     false},
+    {"mov.u64 %rd1, a; and.b64 %rd2, %rd1, 255; @%p1 mov.u64 %rd2, b; ld.const.f32 %f1, [%rd2];",
+     true, true},
+    /* A register that is used again. */
+    {"mov.u64 %rd1, a; ld.const.f32 %f1, [%rd1]; ld.param.u64 %rd1, [n]; st.f32 [%rd1], %f1;", true,
+     false},
     /* A loop's count, from pointers in a function. */
     {GENERIC_A
      "cvta.to.const.u64 %rd4, %rd2; cvta.to.const.u64 %rd5, %rd7; max.u64 %rd6, %rd4, %rd5;"

@@ -18,6 +18,7 @@ static const char cuda_start[] =
     "#define FAR __device__ __noinline__\n"
     "typedef unsigned (*function)(unsigned);\ntypedef const unsigned *pointer;\n"
     "__device__ unsigned total = 3;\n"
+    "__device__ pointer hide(pointer p) { asm(\"\" : \"+l\"(p)); return p; }\n"
     "FAR unsigned far(pointer p, unsigned i) { return p[i]; }\n"
     "FAR unsigned far_down(pointer first, pointer p) { unsigned v = 0;\n"
     "  for (; p >= first; p--) v = v * 3 + *p; return v; }\n"
@@ -68,7 +69,7 @@ static const step cuda_steps[] = {
     {ESCAPES, "pointer p = $C ? $A : $B; v = p[$I] + (p == $A) + 2 * (p != $B);"},
     {ESCAPES, "pointer s = $C ? $A : $B; for (pointer p = s + $I; p >= s; p--) v = v * 3 + *p;"},
     {ESCAPES, "v = ($C ? $A : (pointer)slots + 32)[$N];"},
-    {ESCAPES, "pointer volatile p = $A; v = p[$I] + __isShared(p) + __isLocal(p);"},
+    {ESCAPES, "pointer p = hide($A); v = p[$I] + __isShared(p) + __isLocal(p);"},
     {ESCAPES, "v = far($A + 1, $I / 2) + read_$B($I);"},
     {ESCAPES, "v = far_down($A, $A + $I);"},
     {ESCAPES, "v = far_up($A, $A + $I);"},
@@ -77,12 +78,12 @@ static const step cuda_steps[] = {
     {ESCAPES, "asm(\"{ .const .u32 own[] = {5, 6}; .reg .b64 a; .reg .pred p;\"\n"
               "  \"cvta.to.const.u64 a, %1; setp.ne.u32 p, %2, 0; @p mov.u64 a, own;\"\n"
               "  \"ld.const.u32 %0, [a+4]; }\" : \"=r\"(v) : \"l\"($A), \"r\"((unsigned)($C)));"},
-    {PINS, "pointer volatile p = $A; v = __isGlobal(p) + p[$I];"},
+    {PINS, "pointer p = hide($A); v = __isGlobal(p) + p[$I];"},
     {PINS, "pointer p = $C ? $A : (pointer)slots + 32; v = __isConstant(p) + p[$N];"},
     {PINS, "v = far_space($C ? $A : (pointer)slots) + $A[$I];"},
     {PINS, "v = far_offset((unsigned)__cvta_generic_to_constant($A + $I));"},
     {PINS, "v = far_load((unsigned)__cvta_generic_to_constant($A) + 4 * $I);"},
-    {CALLS, "function volatile f = $C ? read_$A : read_$B; v = f($I);"},
+    {CALLS, "function f = $C ? read_$A : read_$B; v = ((function)hide((pointer)f))($I);"},
     {CALLS, "v = listed[$C]($I);"},
     {CALLS, "v = fixed[$C]($I) + (fixed[0] == chosen);"},
     {CALLS, "v = given($I) + (given == read_$A);"},

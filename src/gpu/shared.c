@@ -1,0 +1,115 @@
+/* A module that several images share, and that lasts as long as their program. Each image borrows
+ * it for its own kernel. Launches that fill its one bank run in order, behind its event. */
+#include <stdlib.h>
+
+#include "gpu/internal.h"
+
+static uint64_t hash_cubin(const cj_image *image) {
+    return cj_hash(cj_image_at(image, image->cubin), image->bytes - image->cubin);
+}
+
+void cj_shared_retire(cj_gpu *gpu, cj_shared *list, bool in_use) {
+    for (cj_shared *next = NULL; list; list = next) {
+        next = list->next;
+        if (list->module)
+            list->module->retiree.in_use = in_use;
+        cj_module_release(gpu, list->module);
+        cj_gpu_destroy_event(gpu, list->done);
+        pthread_mutex_destroy(&list->lock);
+        free(list->image);
+        free(list);
+    }
+}
+
+static cj_status load(cj_gpu *gpu, const cj_image *image, cj_shared *shared) {
+    bool pushed = false;
+    CUevent done = NULL;
+    if (!(shared->image = malloc(image->cubin)))
+        return cj_fail_memory();
+    memcpy(shared->image, image, image->cubin);
+    CJ_TRY(cj_gpu_enter(gpu, &pushed));
+    cj_status status = cj_module_load(gpu, image, NULL, &shared->module);
+    if (status == CJ_OK)
+        status = cj_driver_check(gpu->cu, gpu->cu->cuEventCreate(&done, CU_EVENT_DISABLE_TIMING),
+                                 "create an event");
+    shared->done = status == CJ_OK ? done : NULL;
+    cj_gpu_leave(gpu, pushed);
+    return status;
+}
+
+cj_status cj_shared_get(cj_gpu *gpu, cj_shared **first, const cj_image *image, cj_shared **shared) {
+    const uint64_t hash = hash_cubin(image);
+    for (*shared = *first; *shared; *shared = (*shared)->next)
+        if ((*shared)->hash == hash)
+            return CJ_OK;
+    cj_shared *const made = calloc(1, sizeof *made);
+    if (!made)
+        return cj_fail_memory();
+    made->hash = hash;
+    pthread_mutex_init(&made->lock, NULL);
+    const cj_status status = load(gpu, image, made);
+    if (status != CJ_OK) {
+        cj_shared_retire(gpu, made, false);
+        return status;
+    }
+    cj_shared **const link = *first ? &(*first)->next : first;
+    made->next = *link;
+    *shared = *link = made;
+    return CJ_OK;
+}
+
+const cj_image *cj_shared_image(const cj_shared *shared) {
+    return shared->image;
+}
+
+cj_status cj_shared_address(const cj_gpu *gpu, const cj_shared *shared, const char *symbol,
+                            CUdeviceptr *address, size_t *bytes) {
+    bool pushed = false;
+    CJ_TRY(cj_gpu_enter(gpu, &pushed));
+    const CUresult result =
+        gpu->cu->cuModuleGetGlobal(address, bytes, shared->module->handle, symbol);
+    cj_gpu_leave(gpu, pushed);
+    return cj_driver_check(gpu->cu, result, "find a variable in the loaded module");
+}
+
+static cj_status check_room(const cj_image *image, const cj_payload *values) {
+    const cj_image_constant *const first = cj_image_constants(image) + image->param_count;
+    for (const cj_image_constant *table = first; table < first + image->upload_count; table++)
+        if (!table->internal && values[table->value].bytes > table->bytes)
+            return cj_fail(CJ_ERROR_LIMIT,
+                           "\"%s\" has %s bytes, and the program's shared module has %s for it in "
+                           "the bank; it cannot move to global memory: %s",
+                           (const char *)cj_image_at(image, table->name),
+                           cj_digits(values[table->value].bytes).text, cj_digits(table->bytes).text,
+                           (const char *)cj_image_at(image, table->reason));
+    return CJ_OK;
+}
+
+cj_status cj_shared_enter(const cj_gpu *gpu, cj_shared *shared, cj_module *borrower,
+                          const cj_image *image, const cj_payload *values, CUstream stream) {
+    CJ_TRY(check_room(image, values));
+    CJ_TRY(cj_check_stream(gpu, stream));
+    pthread_mutex_lock(&shared->lock);
+    /* Another image's launch may have come between. */
+    for (uint32_t i = 0; i < image->constant_count; i++)
+        borrower->slots[i].generation = 0;
+    const CUresult result = gpu->cu->cuStreamWaitEvent(stream, shared->done, 0);
+    if (result != CUDA_SUCCESS)
+        pthread_mutex_unlock(&shared->lock);
+    return cj_driver_check(gpu->cu, result, "order the launch");
+}
+
+void cj_shared_leave(const cj_gpu *gpu, cj_shared *shared, CUstream stream) {
+    cj_gpu_mark(gpu, shared->done, stream);
+    pthread_mutex_unlock(&shared->lock);
+}
+
+/* A replay could not be ordered with the launches of other threads. */
+cj_status cj_shared_refuse_capture(const cj_image *image) {
+    const cj_image_constant *const table = cj_image_constants(image) + image->param_count;
+    return cj_fail(CJ_ERROR_UNSUPPORTED,
+                   "the launch cannot be captured: the kernel takes or calls a function's address, "
+                   "so it runs in its program's shared module, and \"%s\" must stay in that "
+                   "module's one bank; constjit explain says why",
+                   (const char *)cj_image_at(image, table->name));
+}

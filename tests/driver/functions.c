@@ -1,0 +1,158 @@
+/* The module that kernels share if they take or call functions' addresses. */
+#include "../support/programs.h"
+#include "driver.h"
+
+static const char objects[] =
+    "extern __constant__ int w[]; __constant__ int bias = 100;\n"
+    "struct base { __device__ virtual int f() const = 0; }; __device__ base *made;\n"
+    "struct sum : base { __device__ int f() const override { return w[CJ_LEN(w) - 1] + bias; } };\n"
+    "__global__ void make(int *) { made = new sum; }\n"
+    "__global__ void k(int *o) { *o = made->f(); }\n"
+    "__global__ void tiled(int *o) { __shared__ int t[CJ_LEN(w)]; t[*o] = 1; *o = t[w[0]]; }\n";
+
+static const int w[20000] = {1, 2, 3};
+
+static cj_kernel *find(const char *name) {
+    cj_kernel *kernel = NULL;
+    OK(cj_program_kernel(program, name, &kernel));
+    return kernel;
+}
+
+static cj_status launch(cj_kernel *kernel, const cj_binding *bindings, size_t count) {
+    return cj_launch(
+        kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(NULL), .consts = bindings, .const_count = count));
+}
+
+START_TEST(one_module_serves_all_kernels_shapes_and_homes_and_outlasts_eviction) {
+    open_engine(CJ_ENGINE(.max_variants = 1, .log = keep_log));
+    cj_kernel *const use = make_kernel(objects, CJ_HOME_AUTO);
+    OK(launch(find("make"), NULL, 0));
+    for (size_t i = 0; i < COUNT(forced_homes); i++)
+        OK(launch(use, BINDINGS(CJ_ARRAY("w", w, 1 + i, .home = forced_homes[i]))));
+    OK(cj_program_set(program, BINDINGS(CJ_ARRAY("w", w, 3), CJ_VALUE("bias", 5))));
+    OK(launch(use, NULL, 0));
+    run_queued_work();
+    ck_assert(fake->loads == 1 && fake->modules == 1 && fake->launch_count == 5);
+    ck_assert_str_eq(logged, "");
+    CONTAINS(constant_in(explain(use, NULL, 0), "w")->reason, "shared module");
+    /* A kernel that has nothing to do with addresses keeps its own variants. */
+    ck_assert_int_eq(constant_in(explain(find("tiled"), NULL, 0), "w")->home, CJ_HOME_PARAMS);
+}
+END_TEST
+
+START_TEST(a_kernel_that_only_calls_needs_the_tables_of_every_function) {
+    open_engine(NULL);
+    FAILS(launch(make_kernel(objects, CJ_HOME_AUTO), NULL, 0), CJ_ERROR_UNBOUND, "\"w\"");
+}
+END_TEST
+
+START_TEST(a_second_module_is_warned_of_once) {
+    open_engine(CJ_ENGINE(.log = keep_log));
+    OK(cj_program_create(&program, engine,
+                         CJ_PROGRAM(.source = "__device__ int f() { return N; }\n"
+                                              "__global__ void k(void **o) { *o = (void *)f; }",
+                                    CJ_SCALARS(CJ_SCALAR("N", 1), CJ_SCALAR("UNUSED", 1)))));
+    OK(launch(find("k"), NULL, 0));
+    OK(launch(find("k"), BINDINGS(CJ_SCALAR("UNUSED", 2))));
+    ck_assert(fake->modules == 1 && !*logged);
+    for (int n = 2; n < 4; n++)
+        OK(launch(find("k"), BINDINGS(CJ_SCALAR("N", n))));
+    ck_assert_int_eq(fake->modules, 3);
+    CONTAINS(logged, "second shared module");
+    ck_assert_ptr_null(strstr(strstr(logged, "second shared") + 1, "second shared"));
+}
+END_TEST
+
+START_TEST(a_variable_in_the_module_never_splits_silently) {
+    open_engine(NULL);
+    OK(cj_program_create(
+        &program, engine,
+        CJ_PROGRAM(.source = "__device__ int f() { return N; } __device__ int (*p)() = f;\n"
+                             "__global__ void k(int *o) { *o = p(); p = nullptr; }",
+                   CJ_SCALARS(CJ_SCALAR("N", 1)))));
+    void *address = NULL;
+    size_t bytes = 0;
+    OK(cj_program_address(program, "p", &address, &bytes));
+    OK(launch(find("k"), NULL, 0));
+    ck_assert(address && bytes == 8 && fake->loads == 1);
+    FAILS(launch(find("k"), BINDINGS(CJ_SCALAR("N", 2))), CJ_ERROR_UNSUPPORTED, "\"p\" may be");
+}
+END_TEST
+
+static const char templates[] =
+    "struct base { __device__ virtual int f() const = 0; }; static __device__ base *made;\n"
+    "template <int N> struct of : base { __device__ int f() const { return N; } };\n"
+    "template <int N> __global__ void make(int *) { made = new of<N>; }\n"
+    "template <class T> __global__ void use(T *o) { *o = made->f(); }\n"
+    "template <class T> __global__ void plain(T *o) { *o = 1; }";
+
+START_TEST(a_cached_module_that_lacks_an_instance_is_not_used) {
+    char folder[512];
+    snprintf(folder, sizeof folder, "%s", scratch_path("cache"));
+    OK(cj_engine_create(&engine, CJ_ENGINE(.cache_dir = folder, .log = keep_log)));
+    make_program(templates, CJ_HOME_AUTO);
+    OK(launch(find("make<3>"), NULL, 0));
+    make_program(templates, CJ_HOME_AUTO);
+    cj_kernel *const use = find("use<int>");
+    OK(launch(find("make<3>"), NULL, 0));
+    OK(launch(find("plain<int>"), NULL, 0));
+    OK(launch(use, NULL, 0));
+    ck_assert(fake->loads == 3 && !*logged);
+}
+END_TEST
+
+static const char pinned[] =
+    "extern __constant__ int w[]; __constant__ int bias = 100;\n"
+    "__device__ int f() { const int *p = w, *b = &bias; asm(\"\" : \"+l\"(p), \"+l\"(b));\n"
+    "  return __isGlobal(p) + *p + *b; }\n"
+    "__device__ int (*chosen)() = f; __global__ void k(int *o) { *o = chosen(); }";
+
+START_TEST(tables_that_stay_in_the_one_bank_are_each_launchs_own) {
+    open_engine(NULL);
+    cj_kernel *const kernel = make_sized_kernel(pinned, CJ_SIZING_ANY);
+    enter_primary_context();
+    for (int tag = 0; tag < 24; tag++) {
+        const cj_binding bindings[] = {CJ_VALUE("w", tag), CJ_VALUE("bias", tag)};
+        OK(cj_launch(kernel,
+                     CJ_LAUNCH(ONE_THREAD, CJ_ARGS((CUdeviceptr)tag), .stream = new_stream(),
+                               .consts = bindings, .const_count = (size_t)(1 + tag % 2))));
+    }
+    run_queued_work();
+    ck_assert(fake->loads == 1 && fake->launch_count == 24);
+    for (size_t i = 0; i < fake->launch_count; i++) {
+        const int tag = *(const int *)fake->launches[i].params[0].data;
+        ck_assert_int_eq(*ints_of(table_of(i, "w", SIZE_MAX)), tag);
+        ck_assert_int_eq(*ints_of(table_of(i, "bias", SIZE_MAX)), tag % 2 ? tag : 100);
+    }
+    FAILS(launch(kernel, BINDINGS(CJ_ARRAY("w", w, COUNT(w)))), CJ_ERROR_LIMIT, "80,000 bytes");
+    begin_capture();
+    FAILS(launch(kernel, BINDINGS(CJ_ARRAY("w", w, 1))), CJ_ERROR_UNSUPPORTED, "captured");
+    replay_capture();
+    destroy_graphs();
+}
+END_TEST
+
+/* No result can be seen here. CONSTJIT_FIRST_PROGRAM gives other seeds. */
+START_TEST(generated_programs_launch_in_every_home_and_sizing) {
+    const char *const first = getenv("CONSTJIT_FIRST_PROGRAM");
+    const whole_program *const p =
+        generate_program((unsigned)_i + (first ? (unsigned)strtoul(first, NULL, 10) : 0));
+    program_results results;
+    open_program_engine();
+    for (unsigned way = 0; way < WAYS; way++)
+        ck_assert_int_ge(run_program(p, way, &results), 0);
+    close_program_engine();
+}
+END_TEST
+
+const test_entry function_tests[] = {
+    {&one_module_serves_all_kernels_shapes_and_homes_and_outlasts_eviction, 1},
+    {&a_kernel_that_only_calls_needs_the_tables_of_every_function, 1},
+    {&a_second_module_is_warned_of_once, 1},
+    {&a_variable_in_the_module_never_splits_silently, 1},
+    {&a_cached_module_that_lacks_an_instance_is_not_used, 1},
+    {&tables_that_stay_in_the_one_bank_are_each_launchs_own, 1},
+    {0},
+};
+
+const test_entry program_tests[] = {{&generated_programs_launch_in_every_home_and_sizing, 10}, {0}};
