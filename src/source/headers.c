@@ -1,7 +1,9 @@
 /* Reads all of a program's headers, once. Each gets a name of its own in memory, and the #include
  * lines that resolve to it are rewritten to that name, so the compiler opens none of them itself.
  * What does not resolve is left to the stand-ins and the toolkit. */
+#include <float.h>
 #include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -18,6 +20,22 @@ static const char marker[] = "\n//: ";
 static const char standard_headers[] = {
 #include "kernels_src/standard_headers.inc"
 };
+
+/* The stand-ins include these, for the macros that differ between processors. */
+#define QUOTE(value) #value
+#define HOSTS(name) "#define " #name " " QUOTE(name) "\n"
+/* clang-format off */
+static const char host_float[] =
+    HOSTS(DECIMAL_DIG) HOSTS(LDBL_DECIMAL_DIG) HOSTS(LDBL_DIG) HOSTS(LDBL_MANT_DIG)
+    HOSTS(LDBL_HAS_SUBNORM) HOSTS(LDBL_EPSILON) HOSTS(LDBL_TRUE_MIN)
+    HOSTS(LDBL_MIN) HOSTS(LDBL_MIN_EXP) HOSTS(LDBL_MIN_10_EXP)
+    HOSTS(LDBL_MAX) HOSTS(LDBL_MAX_EXP) HOSTS(LDBL_MAX_10_EXP);
+static const char host_math[] =
+#ifdef FP_FAST_FMA
+    HOSTS(FP_FAST_FMA) HOSTS(FP_FAST_FMAF)
+#endif
+    HOSTS(FP_ILOGB0) HOSTS(FP_ILOGBNAN);
+/* clang-format on */
 
 static cj_status add(cj_arena *arena, cj_source *source, const char *name, const char *text) {
     source->headers =
@@ -44,57 +62,72 @@ static cj_status add_name(cj_arena *arena, cj_source *source, const char *name, 
                : CJ_OK;
 }
 
-/* Makes them the source's first headers, and adds their plain names to `names`, in `scratch`. */
+/* Makes them the source's first headers, and adds their plain names to `names`, in `scratch`. A
+ * name's index is 1 if the header reads libcu++, and else 0. */
 static cj_status add_standard_headers(cj_arena *arena, cj_source *source, cj_arena *scratch,
                                       cj_map *names) {
+    CJ_TRY(add(arena, source, CJ_STANDARD_PREFIX "host-float", host_float));
+    CJ_TRY(add(arena, source, CJ_STANDARD_PREFIX "host-math", host_math));
     for (const char *at = strstr(standard_headers, marker), *next = NULL; at; at = next) {
         const char *const body = strchr(at + 1, '\n') + 1;
         next = strstr(body, marker);
         const char *text =
             cj_arena_string(arena, body, next ? (size_t)(next - body) : strlen(body));
+        const bool reads_libcu = text && strstr(text, "#include <cu");
         for (const char *name = at + strlen(marker); name < body;
              name += strcspn(name, " \n") + 1) {
             CJ_TRY(add_name(arena, source, name, strcspn(name, " \n"), &text));
-            CJ_TRY(cj_map_add(names, scratch, name, strcspn(name, " \n"), 0));
+            CJ_TRY(cj_map_add(names, scratch, name, strcspn(name, " \n"), reads_libcu));
         }
     }
     return CJ_OK;
 }
 
-/* ---- The program's own ---- */
+/* ---- The program's own: reading ---- */
 
 #define HEADER_NAME "constjit header %u"
+#define ONCE_NAME "CJ_ONCE_%u_"
 
 enum { MAX_HEADERS = 10000, MAX_DEPTH = 256, MAX_TOTAL_BYTES = 128 << 20 };
 
-typedef struct input {
-    const char *path; /* as messages show it */
-    const char *text;
-    bool on_disk;
-    size_t first_include, end_include; /* among the gatherer's `includes` */
-    uint32_t depth;                    /* of the shortest chain from a source, once that is known */
-} input;
+/* Headers are looked for in these places in turn. Each include path is one. */
+enum { BESIDE, IN_MEMORY, FIRST_PATH };
 
-/* A name in a macro's value. It is read only if some #include takes a macro. */
-typedef struct candidate {
-    input from;
-    cj_mention mention;
-} candidate;
+/* One file, however many paths lead to it. */
+typedef struct contents {
+    const char *given, *text; /* before and after cj_trim_splices() */
+    cj_mention *mentions;
+    const char **names; /* of the mentions; null where one has none */
+    size_t count;
+    bool has_next, has_once_operator;
+    uint32_t number, first_input; /* among the headers' files, and the inputs; else CJ_NONE */
+    bool has_more_inputs;
+} contents;
+
+/* A file in one setting. What its mentions find depends on the folder that it was reached in, which
+ * a link changes, and for #include_next on the place where it was found. */
+typedef struct input {
+    contents *file;
+    const char *path; /* as messages show it */
+    bool on_disk;
+    uint32_t next_place; /* where #include_next starts */
+    uint32_t *targets;   /* for each mention, an input or CJ_NONE */
+    uint32_t depth;      /* of the shortest chain from a source, once that is known */
+} input;
 
 typedef struct gatherer {
     cj_arena *kept, scratch;
     cj_source *source;
-    const char *const *include_paths;
-    input *inputs; /* the headers; each one's index is in its HEADER_NAME */
-    uint32_t input_count;
-    cj_map in_memory, on_disk, listed; /* by name, by real path, and by the compiler's name */
+    cj_strings include_paths;
+    input *roots, *inputs; /* the defines and then the sources; the headers */
+    size_t root_count;
+    uint32_t input_count, file_count;
+    /* Inputs by name, by real path and by setting; the compiler's headers by their names. */
+    cj_map in_memory, on_disk, settings, listed;
     cj_map standard;
-    uint32_t *includes; /* the headers that each file names, file by file */
-    size_t include_count;
     size_t total_bytes;
-    candidate *candidates;
-    size_t candidate_count;
-    bool has_computed, has_unresolved;
+    bool has_computed, has_question, has_unresolved, reads_libcu, names_fast;
+    bool settings_matter;        /* some file finds other headers in one setting than in another */
     cj_digest paths, base_names; /* of the files */
     bool shows_path, shows_name;
 } gatherer;
@@ -137,34 +170,96 @@ static cj_status list_standard_headers(gatherer *g) {
     return CJ_OK;
 }
 
-static bool is_standard(const gatherer *g, const cj_mention *mention) {
-    return cj_map_find(&g->standard, mention->start + 1, mention->length - 2) != CJ_NONE;
+static bool is_standard(const gatherer *g, const char *name) {
+    return cj_map_find(&g->standard, name, strlen(name)) != CJ_NONE;
 }
 
-static cj_status count_bytes(gatherer *g, const input *file) {
-    g->total_bytes += strlen(file->text);
+/* Such a stand-in only adds to the toolkit's header of its name, and ranks as that does. */
+static bool is_wrapper(const char *name) {
+    return strncmp(name, "cuda/", strlen("cuda/")) == 0;
+}
+
+/* Without its quotes or brackets, and its line splices. */
+static const char *copy_name(cj_arena *arena, const cj_mention *mention) {
+    char *const name = cj_arena_alloc(arena, mention->length, 1);
+    for (size_t i = 1, length = 0; name && i < mention->length - 1; i++)
+        if (mention->start[i] != '\n' && mention->start[i + 1] != '\n')
+            name[length++] = mention->start[i];
+    return name;
+}
+
+static cj_status add_mention(gatherer *g, contents *file, const cj_mention *mention) {
+    const bool has_name = mention->kind < CJ_MENTION_COMPUTED;
+    const char *const name = has_name ? copy_name(&g->scratch, mention) : NULL;
+    file->mentions = cj_arena_grow(&g->scratch, file->mentions, file->count, sizeof *mention);
+    file->names = cj_arena_grow(&g->scratch, file->names, file->count, sizeof name);
+    if ((has_name && !name) || !file->mentions || !file->names)
+        return cj_fail_memory();
+    file->names[file->count] = name;
+    file->mentions[file->count++] = *mention;
+    file->has_next |= mention->word != NULL;
+    file->has_once_operator |= mention->kind == CJ_MENTION_ONCE_OPERATOR;
+    g->has_computed |= mention->kind == CJ_MENTION_COMPUTED;
+    g->has_question |= mention->kind == CJ_MENTION_QUESTION;
+    return CJ_OK;
+}
+
+static cj_status scan_text(gatherer *g, const char *text, contents **result) {
+    contents *const file = *result = cj_arena_alloc(&g->scratch, 1, sizeof *file);
+    if (!file)
+        return cj_fail_memory();
+    *file = (contents){.given = text, .number = CJ_NONE, .first_input = CJ_NONE};
+    CJ_TRY(cj_trim_splices(&g->scratch, text, &file->text));
+    cj_mention mention;
+    for (cj_mentions scan = {.at = file->text, .unclosed = file->text};
+         cj_scan_next(&scan, &mention);)
+        CJ_TRY(add_mention(g, file, &mention));
+    return CJ_OK;
+}
+
+static cj_status scan_given(gatherer *g, const cj_file *file, input *result) {
+    const char *text = NULL;
+    CJ_TRY(load_file(&g->scratch, file, &text));
+    *result = (input){.path = file->name, .on_disk = file->text == NULL};
+    return scan_text(g, text, &result->file);
+}
+
+static cj_status count_bytes(gatherer *g, const input *in) {
+    g->total_bytes += strlen(in->file->given);
     if (g->total_bytes > MAX_TOTAL_BYTES)
         return cj_fail(CJ_ERROR_LIMIT,
                        "with %s, the program's sources and headers are larger than %d MiB in all; "
                        "bind large tables as constants instead",
-                       file->path, MAX_TOTAL_BYTES >> 20);
+                       in->path, MAX_TOTAL_BYTES >> 20);
     return CJ_OK;
 }
 
-static cj_status add_input(gatherer *g, input header, cj_map *map, const char *key,
-                           uint32_t *index) {
-    if (g->input_count == MAX_HEADERS)
+/* Keeps a copy of the key. One that is there already keeps its index. */
+static cj_status add_key(gatherer *g, cj_map *map, const void *key, size_t length, uint32_t index) {
+    if (cj_map_find(map, key, length) != CJ_NONE)
+        return CJ_OK;
+    const char *const copy = cj_arena_string(&g->scratch, key, length);
+    return copy ? cj_map_add(map, &g->scratch, copy, length, index) : cj_fail_memory();
+}
+
+static cj_status add_input(gatherer *g, input header, uint32_t *index) {
+    contents *const file = header.file;
+    file->has_more_inputs = file->number != CJ_NONE;
+    if (!file->has_more_inputs) {
+        file->number = g->file_count++;
+        file->first_input = g->input_count;
+    }
+    if (g->file_count > MAX_HEADERS)
         return cj_fail(CJ_ERROR_LIMIT, "the program has more than %s headers",
                        cj_digits(MAX_HEADERS).text);
     CJ_TRY(count_bytes(g, &header));
     header.path = cj_arena_string(&g->scratch, header.path, strlen(header.path));
-    key = cj_arena_string(&g->scratch, key, strlen(key));
     g->inputs = cj_arena_grow(&g->scratch, g->inputs, g->input_count, sizeof header);
-    if (!header.path || !key || !g->inputs)
+    if (!header.path || !g->inputs)
         return cj_fail_memory();
     *index = g->input_count++;
     g->inputs[*index] = header;
-    return cj_map_add(map, &g->scratch, key, strlen(key), *index);
+    return CJ_OK;
 }
 
 /* For a directive's string, where a quote or a newline would let a name become code. */
@@ -176,18 +271,9 @@ static void add_quoted(cj_text *out, const char *text) {
     cj_text_add(out, "\"\n");
 }
 
-static cj_status open_header(gatherer *g, const char *path, uint32_t *index) {
-    struct stat status;
-    char real[PATH_MAX];
-    if (stat(path, &status) != 0 || !realpath(path, real))
-        return cj_fail_file("look for", path) == CJ_ERROR_NOT_FOUND ? CJ_OK : CJ_ERROR_UNAVAILABLE;
-    if (!S_ISREG(status.st_mode))
-        return CJ_OK;
-    *index = cj_map_find(&g->on_disk, real, strlen(real));
-    if (*index != CJ_NONE)
-        return CJ_OK;
-    input header = {.path = path, .on_disk = true};
-    const cj_status read = cj_read_text_file(&g->scratch, path, &header.text);
+static cj_status read_header(gatherer *g, const char *path, contents **file) {
+    const char *text = NULL;
+    const cj_status read = cj_read_text_file(&g->scratch, path, &text);
     if (read == CJ_ERROR_MEMORY || read == CJ_ERROR_UNAVAILABLE)
         return read;
     if (read != CJ_OK) {
@@ -195,9 +281,55 @@ static cj_status open_header(gatherer *g, const char *path, uint32_t *index) {
         cj_text error = {.arena = &g->scratch};
         cj_text_add(&error, "#error ");
         add_quoted(&error, cj_error_message());
-        CJ_TRY(cj_text_finish(&error, &header.text));
+        CJ_TRY(cj_text_finish(&error, &text));
     }
-    return add_input(g, header, &g->on_disk, real, index);
+    return scan_text(g, text, file);
+}
+
+/* ---- Finding ---- */
+
+/* After a call that set errno. A path that leads nowhere is no failure. */
+static cj_status fail_unless_absent(const char *path) {
+    return cj_fail_file("look for", path) == CJ_ERROR_NOT_FOUND ? CJ_OK : CJ_ERROR_UNAVAILABLE;
+}
+
+/* With its last slash. */
+static size_t folder_length(const char *path) {
+    const char *const slash = strrchr(path, '/');
+    return slash ? (size_t)(slash + 1 - path) : 0;
+}
+
+/* Gives the input for a header on disk, which is new only if its setting is. */
+static cj_status find_setting(gatherer *g, input header, const char *real, uint32_t *index) {
+    char folder[PATH_MAX];
+    struct stat status;
+    (void)snprintf(folder, sizeof folder, "%.*s.", (int)folder_length(header.path), header.path);
+    if (stat(folder, &status) != 0)
+        return cj_fail_file("look for", folder);
+    uint64_t key[] = {header.file->number, status.st_dev, status.st_ino,
+                      header.file->has_next ? header.next_place : 0};
+    *index = cj_map_find(&g->settings, (const char *)key, sizeof key);
+    if (*index != CJ_NONE)
+        return CJ_OK;
+    CJ_TRY(add_input(g, header, index));
+    key[0] = header.file->number;
+    CJ_TRY(add_key(g, &g->on_disk, real, strlen(real), *index));
+    return add_key(g, &g->settings, key, sizeof key, *index);
+}
+
+static cj_status open_header(gatherer *g, input header, uint32_t *index) {
+    struct stat status;
+    char real[PATH_MAX];
+    if (stat(header.path, &status) != 0 || !realpath(header.path, real))
+        return fail_unless_absent(header.path);
+    if (!S_ISREG(status.st_mode))
+        return CJ_OK;
+    const uint32_t known = cj_map_find(&g->on_disk, real, strlen(real));
+    if (known != CJ_NONE)
+        header.file = g->inputs[known].file;
+    else
+        CJ_TRY(read_header(g, header.path, &header.file));
+    return find_setting(g, header, real, index);
 }
 
 /* Takes `./` and `folder/../` out of a name, as no file system does it for one in memory. */
@@ -218,82 +350,164 @@ static void drop_dots(char *path) {
     *out = '\0';
 }
 
-static cj_status try_folder(gatherer *g, const char *folder, size_t folder_length, bool on_disk,
-                            const cj_mention *mention, uint32_t *index) {
+/* A name to look for, and the input that has been found for it. */
+typedef struct search {
+    const char *name;
+    uint32_t found;
+} search;
+
+static cj_status try_folder(gatherer *g, search *s, const char *folder, size_t length, bool on_disk,
+                            uint32_t place) {
     char path[PATH_MAX];
-    const char *const name = mention->start + 1;
-    const bool joins = folder_length > 0 && *name != '/';
-    if (*index != CJ_NONE ||
-        snprintf(path, sizeof path, "%.*s%s%.*s", joins ? (int)folder_length : 0, folder,
-                 joins && folder[folder_length - 1] != '/' ? "/" : "", (int)mention->length - 2,
-                 name) >= PATH_MAX)
+    const bool is_whole = *s->name == '/';
+    const bool joins = length > 0 && !is_whole;
+    if (s->found != CJ_NONE ||
+        snprintf(path, sizeof path, "%.*s%s%s", joins ? (int)length : 0, folder,
+                 joins && folder[length - 1] != '/' ? "/" : "", s->name) >= PATH_MAX)
         return CJ_OK;
     if (on_disk)
-        return open_header(g, path, index);
+        return open_header(
+            g, (input){.path = path, .on_disk = true, .next_place = is_whole ? BESIDE : place + 1},
+            &s->found);
     drop_dots(path);
-    *index = cj_map_find(&g->in_memory, path, strlen(path));
+    s->found = cj_map_find(&g->in_memory, path, strlen(path));
     return CJ_OK;
 }
 
 /* Looks beside the file that names it, then in memory, then on the include paths. */
-static cj_status resolve(gatherer *g, const input *from, const cj_mention *mention,
-                         uint32_t *index) {
-    *index = CJ_NONE;
+static cj_status look_for(gatherer *g, const input *from, const cj_mention *mention, search *s) {
     const bool quoted = *mention->start == '"';
-    const char *const slash = strrchr(from->path, '/');
-    if (quoted)
-        CJ_TRY(try_folder(g, from->path, slash ? (size_t)(slash + 1 - from->path) : 0,
-                          from->on_disk, mention, index));
-    CJ_TRY(try_folder(g, "", 0, false, mention, index));
+    const uint32_t first = mention->word ? from->next_place : BESIDE;
+    if (quoted && first == BESIDE)
+        CJ_TRY(try_folder(g, s, from->path, folder_length(from->path), from->on_disk, BESIDE));
+    if (first <= IN_MEMORY)
+        CJ_TRY(try_folder(g, s, "", 0, false, IN_MEMORY));
     /* The host's own <stdint.h> is of no use to NVRTC. */
-    if (!quoted && is_standard(g, mention))
+    if (!quoted && is_standard(g, s->name) && !is_wrapper(s->name))
         return CJ_OK;
-    if (mention->start[1] == '/')
-        return try_folder(g, "", 0, true, mention, index);
-    for (const char *const *folder = g->include_paths; *folder; folder++)
-        CJ_TRY(try_folder(g, *folder, strlen(*folder), true, mention, index));
+    if (*s->name == '/')
+        return try_folder(g, s, "", 0, true, BESIDE);
+    for (uint32_t i = first > FIRST_PATH ? first - FIRST_PATH : 0; i < g->include_paths.count;
+         i++) {
+        const char *const folder = g->include_paths.items[i];
+        CJ_TRY(try_folder(g, s, folder, strlen(folder), true, FIRST_PATH + i));
+    }
     return CJ_OK;
 }
 
-static cj_status note_macro(gatherer *g, const input *from, const cj_mention *mention) {
-    g->has_computed |= mention->kind == CJ_MENTION_COMPUTED;
-    if (mention->kind != CJ_MENTION_IN_MACRO)
-        return CJ_OK;
-    g->candidates =
-        cj_arena_grow(&g->scratch, g->candidates, g->candidate_count, sizeof *g->candidates);
-    if (!g->candidates)
+static cj_status resolve(gatherer *g, input from, bool macros) {
+    for (size_t i = 0; i < from.file->count; i++) {
+        const cj_mention *const mention = &from.file->mentions[i];
+        search s = {from.file->names[i], CJ_NONE};
+        if (s.name && (mention->kind == CJ_MENTION_IN_MACRO) == macros)
+            CJ_TRY(look_for(g, &from, mention, &s));
+        if (!macros || s.found != CJ_NONE)
+            from.targets[i] = s.found;
+    }
+    return CJ_OK;
+}
+
+/* The roots and then the headers. The pointer lasts until an input is added. */
+static input *input_at(const gatherer *g, size_t i) {
+    return i < g->root_count ? &g->roots[i] : &g->inputs[i - g->root_count];
+}
+
+static size_t count_all(const gatherer *g) {
+    return g->root_count + g->input_count;
+}
+
+/* A name in a macro's value is looked for only if some #include or __has_include takes a macro. */
+static cj_status resolve_all(gatherer *g) {
+    for (size_t done = 0, macros_done = 0;;)
+        if (done < count_all(g)) {
+            input *const in = input_at(g, done++);
+            in->targets = cj_arena_alloc(&g->scratch, in->file->count + 1, sizeof *in->targets);
+            CJ_TRY(in->targets ? resolve(g, *in, false) : cj_fail_memory());
+        } else if (macros_done < done && (g->has_computed || g->has_question)) {
+            CJ_TRY(resolve(g, *input_at(g, macros_done++), true));
+        } else {
+            return CJ_OK;
+        }
+}
+
+/* Only the shortest chain to each header counts, since guards may cut any other. The compiler
+ * itself refuses a cycle that has no guard. */
+static cj_status check_depth(gatherer *g) {
+    const input **const queue = cj_arena_alloc(&g->scratch, count_all(g), sizeof(const input *));
+    if (!queue)
         return cj_fail_memory();
-    g->candidates[g->candidate_count++] = (candidate){*from, *mention};
+    size_t count = 0;
+    for (; count < g->root_count; count++)
+        queue[count] = &g->roots[count];
+    for (size_t done = 0; done < count; done++)
+        for (size_t i = 0; i < queue[done]->file->count; i++) {
+            const uint32_t target = queue[done]->targets[i];
+            if (target == CJ_NONE || g->inputs[target].depth > 0)
+                continue;
+            input *const header = &g->inputs[target];
+            header->depth = queue[done]->depth + 1;
+            if (header->depth > MAX_DEPTH)
+                return cj_fail(
+                    CJ_ERROR_LIMIT,
+                    "%s is included more than %d levels deep; include it nearer to the source",
+                    header->path, MAX_DEPTH);
+            queue[count++] = header;
+        }
     return CJ_OK;
 }
 
-/* An `index` of CJ_NONE means the standard header that is mentioned. */
-static void add_new_name(cj_text *out, const cj_mention *mention, uint32_t index) {
-    if (index != CJ_NONE)
-        cj_text_printf(out, "\"" HEADER_NAME "\"", index);
-    else
-        cj_text_printf(out, "\"" CJ_STANDARD_PREFIX "%.*s\"", (int)mention->length - 2,
-                       mention->start + 1);
+/* ---- Digesting and writing ---- */
+
+/* The number in a header's HEADER_NAME. Unless settings matter, a file's inputs are one header. */
+static uint32_t header_number(const gatherer *g, uint32_t index) {
+    return index == CJ_NONE || g->settings_matter ? index : g->inputs[index].file->number;
 }
 
-static void note_text(gatherer *g, input file) {
-    const char *const slash = strrchr(file.path, '/');
-    cj_digest_text(&g->source->digest, file.text);
-    cj_digest_text(&g->paths, file.path);
-    cj_digest_text(&g->base_names, slash ? slash + 1 : file.path);
-    g->shows_path |= strstr(file.text, "__FILE__") || strstr(file.text, "__builtin_FILE");
-    for (const char *at = file.text; (at = strstr(at, "assert")); at++)
-        g->shows_name |= at == file.text || at[-1] != '_';
+static bool find_whether_settings_matter(const gatherer *g) {
+    for (const input *in = g->inputs; in < g->inputs + g->input_count; in++)
+        for (size_t i = 0; i < in->file->count; i++)
+            if (header_number(g, in->targets[i]) !=
+                header_number(g, g->inputs[in->file->first_input].targets[i]))
+                return true;
+    return false;
 }
 
-static cj_status note_unresolved(gatherer *g, const cj_mention *mention) {
+static void note_text(gatherer *g, const input *in) {
+    const char *const text = in->file->given;
+    cj_digest_text(&g->source->digest, text);
+    cj_digest_text(&g->paths, in->path);
+    cj_digest_text(&g->base_names, in->path + folder_length(in->path));
+    g->shows_path |= strstr(text, "__FILE__") || strstr(text, "__builtin_FILE");
+    for (const char *at = text; (at = strstr(at, "assert")); at++)
+        g->shows_name |= at == text || at[-1] != '_';
+    g->names_fast |= strstr(text, "int_fast") || strstr(text, "INT_FAST");
+}
+
+static void note_targets(gatherer *g, const input *in) {
+    cj_digest *const digest = &g->source->digest;
+    for (size_t i = 0; i < in->file->count; i++) {
+        const uint64_t pair[] = {i, header_number(g, in->targets[i])};
+        if (in->file->mentions[i].always_counts)
+            cj_digest_number(digest, pair[1]);
+        else if (in->targets[i] != CJ_NONE)
+            cj_digest_add(digest, pair, sizeof pair);
+    }
+    /* To #pragma once, one file in two settings is not two files. */
+    if (g->settings_matter)
+        cj_digest_number(digest, in->file->number);
+}
+
+/* For an include that finds none of the program's headers. */
+static cj_status note_outside(gatherer *g, const char *name) {
     cj_strings *const foreign = &g->source->foreign;
-    g->has_unresolved = true;
-    if (cj_is_toolkit_header(mention->start + 1))
+    const uint32_t standard = cj_map_find(&g->standard, name, strlen(name));
+    g->reads_libcu |= standard != 0;
+    g->has_unresolved |= standard == CJ_NONE || is_wrapper(name);
+    if (standard != CJ_NONE || cj_is_toolkit_header(name))
         return CJ_OK;
     foreign->items = cj_arena_grow(g->kept, foreign->items, foreign->count, sizeof *foreign->items);
-    if (!foreign->items || !(foreign->items[foreign->count++] =
-                                 cj_arena_string(g->kept, mention->start + 1, mention->length - 2)))
+    if (!foreign->items ||
+        !(foreign->items[foreign->count++] = cj_arena_string(g->kept, name, strlen(name))))
         return cj_fail_memory();
     return CJ_OK;
 }
@@ -307,146 +521,182 @@ static void finish_digest(const gatherer *g) {
     source->cacheable = !g->has_computed && !(g->has_unresolved && source->has_own_toolkit);
 }
 
-static cj_status note_include(gatherer *g, uint32_t index) {
-    if (index == CJ_NONE)
-        return CJ_OK;
-    g->includes = cj_arena_grow(&g->scratch, g->includes, g->include_count, sizeof *g->includes);
-    if (!g->includes)
-        return cj_fail_memory();
-    g->includes[g->include_count++] = index;
-    return CJ_OK;
+/* A macro's value cannot be rewritten, so the header is listed under the name as it stands. */
+static cj_status list_for_macro(gatherer *g, const char *name, uint32_t number) {
+    const char *const text = cj_format(g->kept, "#include \"" HEADER_NAME "\"\n", number);
+    const uint32_t taken = cj_map_find(&g->listed, name, strlen(name));
+    if (text && taken != CJ_NONE && !is_standard(g, name) &&
+        strcmp(g->source->headers[taken].text, text) != 0)
+        g->source->headers[taken].text =
+            "#error macros give this one name to two different headers; include them directly\n";
+    return list(g, name, strlen(name), text);
 }
 
-/* Only the shortest chain to each header counts, since guards may cut any other. The compiler
- * itself refuses a cycle that has no guard. */
-static cj_status check_depth(gatherer *g, const input *sources) {
-    const input **const queue =
-        cj_arena_alloc(&g->scratch, g->input_count + 1, sizeof(const input *));
-    if (!queue)
-        return cj_fail_memory();
-    queue[0] = sources;
-    for (size_t done = 0, count = 1; done < count; done++)
-        for (size_t i = queue[done]->first_include; i < queue[done]->end_include; i++) {
-            input *const header = &g->inputs[g->includes[i]];
-            if (header->depth > 0)
-                continue;
-            header->depth = queue[done]->depth + 1;
-            if (header->depth > MAX_DEPTH)
-                return cj_fail(
-                    CJ_ERROR_LIMIT,
-                    "%s is included more than %d levels deep; include it nearer to the source",
-                    header->path, MAX_DEPTH);
-            queue[count++] = header;
-        }
-    return CJ_OK;
+typedef struct writer {
+    cj_text *out;
+    const char *copied; /* how far the file's text is dealt with */
+} writer;
+
+/* Copies up to a part of the text, and leaves that out for the caller to replace. Splices keep the
+ * later lines' numbers. */
+static cj_text *replace(writer *w, const char *start, size_t length) {
+    cj_text_add_bytes(w->out, w->copied, (size_t)(start - w->copied));
+    for (w->copied = start; w->copied < start + length; w->copied++)
+        if (*w->copied == '\n')
+            cj_text_add(w->out, "\\\n");
+    return w->out;
 }
 
-static cj_status rewrite(gatherer *g, input file, cj_text *out) {
-    note_text(g, file);
+/* The compiler sees each setting of a file as another file, so a guard does for #pragma once. */
+static bool needs_guard(const gatherer *g, const contents *file) {
+    return g->settings_matter && file->has_more_inputs;
+}
+
+static cj_status rewrite_mention(gatherer *g, const input *in, size_t i, writer *w) {
+    const cj_mention *const m = &in->file->mentions[i];
+    const char *const name = in->file->names[i];
+    const uint32_t number = header_number(g, in->targets[i]);
+    /* The compiler knows of no places in memory. For a macro it would find the first header of that
+     * name, so it gets a word that it refuses. */
+    if (m->word)
+        cj_text_add(replace(w, m->word, m->word_length), !name
+                                                             ? "cj_write_out_the_next_headers_name"
+                                                         : *m->word == '_' ? "__has_include"
+                                                                           : "include");
+    if (m->kind == CJ_MENTION_ONCE && needs_guard(g, in->file))
+        cj_text_printf(replace(w, m->start, m->length), "define " ONCE_NAME, in->file->number);
+    if (!name || m->kind == CJ_MENTION_IN_MACRO)
+        return number == CJ_NONE ? CJ_OK : list_for_macro(g, name, number);
+    if (number != CJ_NONE)
+        cj_text_printf(replace(w, m->start, m->length), "\"" HEADER_NAME "\"", number);
+    else if (is_standard(g, name))
+        cj_text_printf(replace(w, m->start, m->length), "\"" CJ_STANDARD_PREFIX "%s\"", name);
+    return number == CJ_NONE && m->kind == CJ_MENTION_INCLUDE ? note_outside(g, name) : CJ_OK;
+}
+
+static cj_status rewrite(gatherer *g, const input *in, cj_text *out) {
+    const contents *const file = in->file;
+    note_text(g, in);
+    note_targets(g, in);
+    if (needs_guard(g, file))
+        cj_text_printf(out, "#ifndef " ONCE_NAME "\n", file->number);
+    if (needs_guard(g, file) && file->has_once_operator)
+        cj_text_printf(out, "#define " ONCE_NAME "\n", file->number);
     cj_text_add(out, "#line 1 ");
-    add_quoted(out, file.path);
-    const char *copied = file.text;
-    cj_mention mention;
-    for (cj_mentions scan = {file.text, file.text}; cj_scan_next(&scan, &mention);) {
-        uint32_t index = CJ_NONE;
-        CJ_TRY(mention.kind == CJ_MENTION_INCLUDE ? resolve(g, &file, &mention, &index)
-                                                  : note_macro(g, &file, &mention));
-        cj_digest_number(&g->source->digest, index);
-        if (index == CJ_NONE && !(mention.kind == CJ_MENTION_INCLUDE && is_standard(g, &mention))) {
-            if (mention.kind == CJ_MENTION_INCLUDE)
-                CJ_TRY(note_unresolved(g, &mention));
-            continue;
-        }
-        cj_text_add_bytes(out, copied, (size_t)(mention.start - copied));
-        add_new_name(out, &mention, index);
-        copied = scan.at;
-        CJ_TRY(note_include(g, index));
-    }
-    cj_text_add(out, copied);
+    add_quoted(out, in->path);
+    writer w = {out, file->text};
+    for (size_t i = 0; i < file->count; i++)
+        CJ_TRY(rewrite_mention(g, in, i, &w));
+    cj_text_add(out, w.copied);
     /* The blank line ends a last line that has a backslash and no newline. */
-    cj_text_add(out, "\n\n");
+    cj_text_add(out, needs_guard(g, file) ? "\n\n#endif\n" : "\n\n");
     return CJ_OK;
 }
 
 static cj_status list_input(gatherer *g, uint32_t index) {
+    if (!g->settings_matter && g->inputs[index].file->first_input != index)
+        return CJ_OK;
     char name[32];
-    const int length = snprintf(name, sizeof name, HEADER_NAME, index);
+    const int length = snprintf(name, sizeof name, HEADER_NAME, header_number(g, index));
     cj_text text = {.arena = &g->scratch};
-    g->inputs[index].first_include = g->include_count;
-    CJ_TRY(rewrite(g, g->inputs[index], &text));
-    g->inputs[index].end_include = g->include_count;
+    CJ_TRY(rewrite(g, &g->inputs[index], &text));
     return list(g, name, (size_t)length,
                 text.failed ? NULL : cj_arena_string(g->kept, text.data, text.length));
 }
 
-/* A macro's value cannot be rewritten, so the header is listed under the name as it stands. */
-static cj_status list_candidate(gatherer *g, candidate named) {
-    uint32_t index = CJ_NONE;
-    CJ_TRY(resolve(g, &named.from, &named.mention, &index));
-    if (index == CJ_NONE)
+/* Adds what the stand-ins must learn before the source starts. */
+static cj_status extend_defines(gatherer *g) {
+    const char *const given = g->source->defines;
+    const bool is_fast = g->names_fast && (g->reads_libcu || g->has_computed);
+    g->source->defines =
+        cj_format(g->kept, "%s%s%s", given, is_fast ? "#define CJ_FAST_BESIDE_TOOLKIT_\n" : "",
+                  strstr(given, "#define NDEBUG ") ? "#include <assert.h>\n" : "");
+    return g->source->defines ? CJ_OK : cj_fail_memory();
+}
+
+static cj_status write_all(gatherer *g) {
+    cj_text unused = {.arena = &g->scratch};
+    cj_text joined = {.arena = g->kept};
+    g->settings_matter = find_whether_settings_matter(g);
+    cj_digest_number(&g->source->digest, g->root_count - 1);
+    for (size_t i = 0; i < g->root_count; i++)
+        CJ_TRY(rewrite(g, &g->roots[i], i == 0 ? &unused : &joined));
+    for (uint32_t i = 0; i < g->input_count; i++)
+        CJ_TRY(list_input(g, i));
+    finish_digest(g);
+    CJ_TRY(extend_defines(g));
+    return cj_text_finish(&joined, &g->source->text);
+}
+
+/* ---- The steps ---- */
+
+/* A folder that is named twice counts where it is first, as #include_next shows. */
+static cj_status add_include_path(gatherer *g, cj_map *seen, const char *folder) {
+    cj_strings *const paths = &g->include_paths;
+    struct stat status;
+    if (stat(folder, &status) != 0)
+        return fail_unless_absent(folder);
+    const uint64_t key[] = {status.st_dev, status.st_ino};
+    if (cj_map_find(seen, (const char *)key, sizeof key) != CJ_NONE)
         return CJ_OK;
-    const char *const text = cj_format(g->kept, "#include \"" HEADER_NAME "\"\n", index);
-    const uint32_t taken =
-        cj_map_find(&g->listed, named.mention.start + 1, named.mention.length - 2);
-    if (text && taken != CJ_NONE && !is_standard(g, &named.mention) &&
-        strcmp(g->source->headers[taken].text, text) != 0)
-        g->source->headers[taken].text =
-            "#error macros give this one name to two different headers; include them directly\n";
-    return list(g, named.mention.start + 1, named.mention.length - 2, text);
+    paths->items = cj_arena_grow(&g->scratch, paths->items, paths->count, sizeof *paths->items);
+    if (!paths->items)
+        return cj_fail_memory();
+    paths->items[paths->count++] = folder;
+    return add_key(g, seen, key, sizeof key, 0);
 }
 
 static cj_status add_given_header(gatherer *g, const cj_file *file) {
-    input header = {.path = file->name, .on_disk = file->text == NULL};
-    CJ_TRY(load_file(&g->scratch, file, &header.text));
+    input header;
+    CJ_TRY(scan_given(g, file, &header));
+    header.next_place = IN_MEMORY + 1;
     char *const name = cj_arena_string(&g->scratch, file->name, strlen(file->name));
-    char *const real = cj_arena_alloc(&g->scratch, PATH_MAX, 1);
+    char *const real = cj_arena_alloc(&g->scratch, header.on_disk ? PATH_MAX : 1, 1);
     if (!name || !real)
         return cj_fail_memory();
     drop_dots(name);
     if (cj_map_find(&g->in_memory, name, strlen(name)) != CJ_NONE)
         return cj_fail(CJ_ERROR_INVALID, "two headers are named \"%s\"; keep one", name);
     uint32_t index = 0;
-    CJ_TRY(add_input(g, header, &g->in_memory, name, &index));
     /* It is one header, for #pragma once, even if another finds it on disk. */
-    if (header.on_disk && realpath(file->name, real) &&
-        cj_map_find(&g->on_disk, real, strlen(real)) == CJ_NONE)
-        return cj_map_add(&g->on_disk, &g->scratch, real, strlen(real), index);
+    CJ_TRY(header.on_disk && realpath(file->name, real) ? find_setting(g, header, real, &index)
+                                                        : add_input(g, header, &index));
+    return cj_map_add(&g->in_memory, &g->scratch, name, strlen(name), index);
+}
+
+static cj_status add_roots(gatherer *g, const cj_file *files, size_t file_count) {
+    g->root_count = file_count + 1;
+    g->roots = cj_arena_alloc(&g->scratch, g->root_count, sizeof *g->roots);
+    if (!g->roots)
+        return cj_fail_memory();
+    g->roots[0] = (input){.path = files->name, .on_disk = files->text == NULL};
+    CJ_TRY(scan_text(g, g->source->defines, &g->roots[0].file));
+    for (size_t i = 0; i < file_count; i++) {
+        CJ_TRY(scan_given(g, &files[i], &g->roots[i + 1]));
+        CJ_TRY(count_bytes(g, &g->roots[i + 1]));
+    }
     return CJ_OK;
 }
 
 static cj_status gather(gatherer *g, const cj_file *files, size_t file_count,
-                        const cj_file *headers, size_t header_count) {
+                        const cj_file *headers, size_t header_count,
+                        const char *const *include_paths) {
     CJ_TRY(list_standard_headers(g));
-    cj_digest_number(&g->source->digest, file_count);
+    for (cj_map seen = {0}; *include_paths; include_paths++)
+        CJ_TRY(add_include_path(g, &seen, *include_paths));
     for (size_t i = 0; i < header_count; i++)
         CJ_TRY(add_given_header(g, &headers[i]));
-    cj_text joined = {.arena = g->kept};
-    cj_text unused = {.arena = &g->scratch};
-    CJ_TRY(rewrite(
-        g, (input){.path = files->name, .text = g->source->defines, .on_disk = files->text == NULL},
-        &unused));
-    for (size_t i = 0; i < file_count; i++) {
-        input file = {.path = files[i].name, .on_disk = files[i].text == NULL};
-        CJ_TRY(load_file(&g->scratch, &files[i], &file.text));
-        CJ_TRY(count_bytes(g, &file));
-        CJ_TRY(rewrite(g, file, &joined));
-    }
-    const input sources = {.end_include = g->include_count};
-    size_t candidates_done = 0;
-    for (uint32_t done = 0;
-         done < g->input_count || (g->has_computed && candidates_done < g->candidate_count);)
-        CJ_TRY(done < g->input_count ? list_input(g, done++)
-                                     : list_candidate(g, g->candidates[candidates_done++]));
-    CJ_TRY(check_depth(g, &sources));
-    finish_digest(g);
-    return cj_text_finish(&joined, &g->source->text);
+    CJ_TRY(add_roots(g, files, file_count));
+    CJ_TRY(resolve_all(g));
+    CJ_TRY(check_depth(g));
+    return write_all(g);
 }
 
 cj_status cj_gather_sources(cj_arena *arena, const cj_file *files, size_t file_count,
                             const cj_file *headers, size_t header_count,
                             const char *const *include_paths, cj_source *source) {
-    gatherer g = {.kept = arena, .source = source, .include_paths = include_paths};
-    const cj_status status = gather(&g, files, file_count, headers, header_count);
+    gatherer g = {.kept = arena, .source = source};
+    const cj_status status = gather(&g, files, file_count, headers, header_count, include_paths);
     cj_arena_free(&g.scratch);
     return status;
 }

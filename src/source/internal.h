@@ -7,8 +7,13 @@
 
 typedef enum cj_mention_kind {
     CJ_MENTION_INCLUDE,  /* in #include or __has_include */
+    CJ_MENTION_ARGUMENT, /* in an #if, for a macro that may hand it to __has_include */
     CJ_MENTION_IN_MACRO, /* a macro's value, which an #include may use */
-    CJ_MENTION_COMPUTED  /* an #include of a macro; it has no name */
+    /* These have no name. */
+    CJ_MENTION_COMPUTED,     /* an #include of a macro */
+    CJ_MENTION_QUESTION,     /* a __has_include of a macro */
+    CJ_MENTION_ONCE,         /* #pragma once */
+    CJ_MENTION_ONCE_OPERATOR /* _Pragma("once") */
 } cj_mention_kind;
 
 /* `include_paths` are the folders whose headers belong to the program; the list ends with a null.
@@ -18,15 +23,26 @@ cj_status cj_copy_options(cj_arena *arena, const cj_program_desc *desc, cj_sourc
 
 typedef struct cj_mention {
     cj_mention_kind kind;
-    const char *start; /* the opening quote or bracket */
-    size_t length;     /* with both of them */
+    const char *start; /* the opening quote or bracket, or `pragma` */
+    size_t length;     /* up to the closing one or `once`, with any line splices */
+    const char *word;  /* include_next or __has_include_next, or else null */
+    size_t word_length;
+    /* It is in a digest even if it finds no header. Caches depend on which mentions are: those in
+     * #include, #define and __has_include(name), with a `#`, and no line splice within a token. */
+    bool always_counts;
 } cj_mention;
 
-/* Start from `{text, text}`. */
+/* Start from `{.at = text, .unclosed = text}`. */
 typedef struct cj_mentions {
     const char *at;
     const char *unclosed; /* no `<` before this is closed on its line */
+    const char *defined;  /* the name in the latest #define */
+    bool in_condition;
 } cj_mentions;
+
+/* Gives the text with no blanks between a line splice's backslash and its newline, which nvcc
+ * allows and NVRTC does not. Comments and strings keep theirs. */
+cj_status cj_trim_splices(cj_arena *arena, const char *text, const char **trimmed);
 
 /* Finds the next mention, and moves `at` past it. */
 bool cj_scan_next(cj_mentions *scan, cj_mention *mention);

@@ -41,18 +41,23 @@ static const char *check_decoding(cj_arena *arena, const cj_file *file) {
     return text;
 }
 
-/* Returns their number. An absolute path would be looked for on disk. */
+/* Returns the number of names. An absolute path would be looked for on disk. */
 static size_t check_mentions(const char *text, bool *absolute) {
     size_t count = 0;
     cj_mention m;
     const char *end = text;
-    for (cj_mentions scan = {text, text}; cj_scan_next(&scan, &m); end = scan.at, count++) {
-        REQUIRE(m.start > end && m.start + m.length == scan.at);
-        if (m.kind == CJ_MENTION_COMPUTED)
+    for (cj_mentions scan = {.at = text, .unclosed = text}; cj_scan_next(&scan, &m);
+         end = scan.at) {
+        REQUIRE(m.start > end && m.start + m.length == scan.at && !memchr(m.start, 0, m.length));
+        REQUIRE(!m.word || (m.word >= end && m.word + m.word_length <= m.start));
+        count += m.kind <= CJ_MENTION_IN_MACRO;
+        if (m.kind > CJ_MENTION_IN_MACRO)
             continue;
-        REQUIRE(m.length > 2 && !memchr(m.start, '\n', m.length) && !memchr(m.start, 0, m.length));
+        REQUIRE(m.length > 2);
+        for (size_t i = 1; i < m.length; i++)
+            REQUIRE(m.start[i] != '\n' || (m.start[i - 1] == '\\' && !m.always_counts));
         REQUIRE(*m.start == '<' ? scan.at[-1] == '>' : *m.start == '"' && scan.at[-1] == '"');
-        *absolute |= m.start[1] == '/';
+        *absolute |= m.start[1 + strspn(m.start + 1, "\\\n")] == '/';
     }
     return count;
 }
@@ -96,6 +101,7 @@ static void check_files(cj_arena *arena, const char *input, size_t size) {
         texts[count] = check_decoding(arena, &files[count]);
         if (!texts[count])
             return;
+        REQUIRE(cj_trim_splices(arena, texts[count], &texts[count]) == CJ_OK);
         (void)check_mentions(texts[count], &absolute);
         check_declarations(texts[count]);
     }

@@ -165,6 +165,238 @@ START_TEST(a_header_is_one_file_however_it_is_named) {
 }
 END_TEST
 
+/* Makes the folders a, b and c, and works in their parent. `files` has names and texts in turn, and
+ * a text that starts with "-> " makes a link. */
+static void make_tree(const char *const *files) {
+    ck_assert_int_eq(chdir(scratch_path("")), 0);
+    ck_assert(mkdir("a", 0700) == 0 && mkdir("b", 0700) == 0 && mkdir("c", 0700) == 0);
+    for (; *files; files += 2)
+        if (strncmp(files[1], "-> ", 3) == 0)
+            ck_assert_int_eq(symlink(files[1] + 3, files[0]), 0);
+        else
+            scratch_file(files[0], files[1]);
+}
+
+static void use_cache(void) {
+    cj_engine_destroy(engine);
+    OK(cj_engine_create(
+        &engine, CJ_ENGINE(.arch = "sm_90", .cache_dir = scratch_path("cache"), .log = keep_log)));
+}
+
+static cj_status warm(const cj_program_desc *desc) {
+    cj_kernel *kernel = NULL;
+    CJ_TRY(create(desc, &kernel));
+    return cj_warm(kernel, &(cj_warm_desc){.struct_size = sizeof(cj_warm_desc)});
+}
+
+/* The source must get V from c/v.h, whether it is compiled or found in the cache. */
+static void expect_to_follow_edits(const char *includes) {
+    char text[PATH_MAX + 256];
+    snprintf(text, sizeof text, "%s\nstatic_assert(V == 1, \"edited\");\n__global__ void k() {}",
+             includes);
+    scratch_file("k.cu", text);
+    const cj_program_desc *const desc =
+        CJ_PROGRAM(.path = "k.cu", .include_paths = CJ_STRINGS("a", "b", "./a", "c"),
+                   .options = CJ_STRINGS("-std=c++14"));
+    use_cache();
+    scratch_file("c/v.h", "#define V 1\n");
+    OK(warm(desc));
+    OK(warm(desc));
+    ck_assert_uint_eq(counters().cached, 1);
+    ck_assert_str_eq(logged, "");
+    scratch_file("c/v.h", "#define V 2\n");
+    FAILS(warm(desc), CJ_ERROR_COMPILE, "edited");
+}
+
+/* What stands before and after a header's folder. */
+static const char *const spellings[][2] = {
+    {"%:include \"", "v.h\""},
+    {"?\?=include <", "v.h>"},
+    {"%\\\n:include <", "v.h>"},
+    {"#inc\\\nlu\\\n\\\nde \"", "v.h\""},
+    {"#include \"", "v\\\n.h\""},
+    {"#include <\\\n", "v.h\\\n>"},
+    {"#include \\ \t\n\"", "v.h\""},
+    {"/* a\n */ # /\\\n* b\n *\\\n/ include /**/ \"", "v.h\" // c"},
+    {"// a \\\n /* b\n#include \"", "v.h\""},
+    {"/\\\n/ a /* b\n#include \"", "v.h\""},
+    {"#define aR\n#define S aR\"(\"\n#include \"", "v.h\""},
+    {"#include_next \"", "v.h\""},
+    {"%: include_\\\nnext <", "v.h>"}};
+
+/* The compiler can open a header by its whole path itself, and the cache would not know of it. */
+START_TEST(every_spelling_of_an_include_is_followed) {
+    const char *const *const spelling = spellings[_i / 2];
+    make_tree((const char *[]){NULL});
+    char text[PATH_MAX + 128];
+    const int length = snprintf(text, sizeof text, "%s%s%s\n", spelling[0],
+                                _i % 2 ? scratch_path("c/") : "", spelling[1]);
+    int line = 1;
+    for (int i = 0; i < length; i++)
+        line += text[i] == '\n';
+    sprintf(text + length, "static_assert(__LINE__ == %d, \"\");", line);
+    expect_to_follow_edits(text);
+}
+END_TEST
+
+static const struct {
+    const char *source, *files[13];
+} trees[] = {
+    /* The next header is looked for after the folder of this one. A folder counts once. */
+    {"#include <v.h>",
+     {"a/v.h", "#ifdef A\n#error twice\n#endif\n#define A\n#include_next <v.h>", "b/v.h",
+      "#include_next \"v.h\""}},
+    {"#include <w.h>", {"b/w.h", "#include_next <v.h>", "a/v.h", "#error", "b/v.h", "#error"}},
+    {"#include <w.h>",
+     {"a/w.h", "#if __has_include_next(<w.h>)\n#include_next <w.h>\n#endif", "b/w.h",
+      "#if !__has_include_next(<w.h>)\n#include <v.h>\n#endif"}},
+    {"#include \"stdint.h\"\ntypedef uint8_t byte;",
+     {"a/stdint.h", "#include <v.h>\n#include_next \"stdint.h\""}},
+    /* One that was found beside its includer starts from the first folder. */
+    {"#include \"c/w.h\"", {"c/w.h", "#include_next \"w.h\"", "a/w.h", "#include <v.h>"}},
+    {"#include <v.h>", {"a/v.h", "#include_next <v.h>", "b/v.h", "-> ../a/v.h"}},
+    /* A header's folder is that of the link. */
+    {"#include \"a/w.h\"\n#include \"c/w.h\"",
+     {"a/w.h", "#include \"v.h\"", "a/v.h", "", "c/w.h", "-> ../a/w.h"}},
+    {"#if 0\n#include \"a/w.h\"\n#endif\n#include \"c/w.h\"",
+     {"a/w.h", "#include \"x.h\"", "a/x.h", "#include \"v.h\"", "a/v.h", "#define V 1", "c/w.h",
+      "-> ../a/w.h", "c/x.h", "-> ../a/x.h"}},
+    {"#include \"b/w.h\"\n#include \"c/w.h\"",
+     {"b/w.h", "#if 0\n#pragma once\n#endif\n#include \"v.h\"", "b/v.h", "", "c/w.h",
+      "-> ../b/w.h"}},
+    /* It is still one header. */
+    {"#include \"c/w.h\"\n#include \"a/w.h\"",
+     {"a/w.h", "#pragma once\n#include \"v.h\"", "a/v.h", "#error", "c/w.h", "-> ../a/w.h"}},
+    {"#include \"c/w.h\"\n#include \"a/w.h\"",
+     {"a/w.h", "_Pragma(\"once\")\n#include \"v.h\"", "a/v.h", "#error", "c/w.h", "-> ../a/w.h"}},
+    {"#include \"a/up/w.h\"",
+     {"a/up", "-> ../b", "b/self", "-> .", "b/w.h",
+      "#pragma once\n#include \"self/w.h\"\n#include \"../c/v.h\""}},
+    /* Macros ask for headers. */
+    {"#define HAS(name) __has_include(name)\n#if HAS(<v.h>) && HAS(<cstdint>) && "
+     "!HAS(\"no.h\")\n#include <v.h>\n#endif",
+     {0}},
+    {"%:define NAME \"v.h\"\n#if __has_include(NAME)\n#include <v.h>\n#endif", {0}}};
+
+START_TEST(headers_are_found_as_a_compiler_finds_them) {
+    make_tree(trees[_i].files);
+    expect_to_follow_edits(trees[_i].source);
+}
+END_TEST
+
+START_TEST(a_given_header_can_wrap_another_of_its_name) {
+    scratch_file("v.h", "#define V 70000");
+    CONTAINS(ptx_of(CJ_PROGRAM(.source = "#include \"v.h\"\n#include <climits>\n__global__ void "
+                                         "k(int *o) { *o = V + W + CHAR_BIT; }",
+                               .include_paths = CJ_STRINGS(scratch_path("")),
+                               CJ_HEADERS({.name = "v.h", .text = "#include_next \"v.h\""},
+                                          {.name = "climits",
+                                           .text = "#include_next <climits>\n#define W 100"}))),
+             "70108");
+    static const char *const by_macro[] = {"#define N <v.h>\n#include_next N",
+                                           "#define N <v.h>\n#if __has_include_next(N)\n#endif"};
+    for (size_t i = 0; i < COUNT(by_macro); i++) {
+        REFUSED(CJ_PROGRAM(.source = "#include <v.h>\n__global__ void k() {}",
+                           CJ_HEADERS({.name = "v.h", .text = by_macro[i]})),
+                CJ_ERROR_COMPILE, "v.h(2)");
+        CONTAINS(cj_last_compile_log(), "cj_write_out_the_next_headers_name");
+    }
+}
+END_TEST
+
+START_TEST(a_header_that_appears_is_noticed) {
+    static const char *const questions[] = {"__has_include(NAME)", "HAS(<v.h>)",
+                                            "__has_include_next(<v.h>)"};
+    char source[256];
+    snprintf(source, sizeof source,
+             "#define NAME <v.h>\n#define HAS(name) __has_include(name)\n#if %s\n#error "
+             "appeared\n#endif\n__global__ void k() {}",
+             questions[_i]);
+    make_tree((const char *[]){NULL});
+    use_cache();
+    const cj_program_desc *const desc =
+        CJ_PROGRAM(.source = source, .include_paths = CJ_STRINGS("a"));
+    OK(warm(desc));
+    scratch_file("a/v.h", "");
+    FAILS(warm(desc), CJ_ERROR_COMPILE, "appeared");
+}
+END_TEST
+
+/* Shipped caches hold keys that are made from these digests, which are those of release 0.1.0. */
+static const struct {
+    const char *source;
+    uint64_t digest;
+} digests[] = {
+    {"#include <x.h>\n#include \"a/w.h\"\n#define S \"b/v.h\"\n#include <stdint.h>",
+     0xF7934AB4E07AA70F},
+    {"#include \"a/w.h\"\n#include \"b/w.h\"\n#include <w.h>\n#include \"c/up/x.h\"",
+     0x5D1A2D953E080F36},
+    {"%:include <stdint.h>\n#inc\\\nlude <cuda_fp16.h>\n%:define S \"s\"\n#define T\\\nU \"s\"",
+     0x93BF2BB80E36C5D2},
+    {"#include_next <math.h>\n#if __has_include_next(<no.h>)\n#endif\n#include <cuda/std/cstdint>",
+     0x9BDA398A6C199942},
+    {"#define HAS(x) __has_include(x)\n#define S \"s\"\n#if HAS(<mma.h>)\n#endif",
+     0xFF940816E0097428},
+    {"#ifndef __has_include\n#define __has_include(x) 0\n#endif\n#define S \"a/x.h\"",
+     0x3363820487C9C118},
+    {"// a \\\n#include <x.h>\n# \\\n include /* b */ \\\n <v.h>\n#define S \"a\\\nb\" // \\ \n",
+     0x79050D3E626C7F0D},
+    {"#include <cstdint>\n#include <array>\nuint_fast32_t f() { assert(1); }", 0x77507943796C0EB8}};
+
+START_TEST(sources_keep_their_digests) {
+    make_tree((const char *[]){"a/w.h", "#pragma once\n#include \"x.h\"", "a/x.h", "#include <v.h>",
+                               "b/v.h", "", "b/w.h", "-> ../a/w.h", "b/x.h", "-> ../a/x.h", "c/up",
+                               "-> ../a", NULL});
+    cj_arena arena = {0};
+    cj_source source;
+    OK(cj_source_copy(&arena,
+                      CJ_PROGRAM(.path = scratch_file("k.cu", digests[_i].source),
+                                 .defines = CJ_STRINGS("NDEBUG", "NAME=\"no.h\""),
+                                 .include_paths = CJ_STRINGS("a", "b", "a")),
+                      &source));
+    ck_assert_uint_eq(source.digest.low, digests[_i].digest);
+    ck_assert(source.cacheable);
+    cj_arena_free(&arena);
+}
+END_TEST
+
+/* libcu++ has types and limits of its own by these names. */
+static const char *const fast_includes[] = {
+    "#include <cstdint>\n#include <cuda/std/atomic>",
+    "#include <cooperative_groups.h>\n#include <stdint.h>\n#include <cuda/std/cstdint>",
+    "#include <cinttypes>\n#include <array>", "#include <complex>", "#include <cuda/std/cstdint>"};
+
+START_TEST(fast_integers_are_the_hosts_beside_the_toolkits_headers) {
+    char source[512];
+    snprintf(
+        source, sizeof source,
+        "%s\nstatic_assert(sizeof(int_fast16_t) == %zu && sizeof(std::uint_fast16_t) == %zu && "
+        "sizeof(::int_fast32_t) == %zu && cuda::std::uint_fast32_t(-1) == %juU, \"types\");\n"
+        "static_assert(INT_FAST16_MAX == %jd && UINT_FAST32_MAX == %juU, \"limits\");\n"
+        "__global__ void k() {}",
+        fast_includes[_i], sizeof(int_fast16_t), sizeof(uint_fast16_t), sizeof(int_fast32_t),
+        (uintmax_t)UINT_FAST32_MAX, (intmax_t)INT_FAST16_MAX, (uintmax_t)UINT_FAST32_MAX);
+    OK(warm(CJ_PROGRAM(.source = source)));
+    ck_assert_str_eq(logged, "");
+}
+END_TEST
+
+START_TEST(libcu_is_read_only_for_sources_that_need_it) {
+    static const char *const sources[] = {
+        "#include <stdint.h>\n#include <cuda.h>\ntypedef uint_fast32_t word;",
+        "#include <stdint.h>\n#include <cuComplex.h>",
+        "#include <cuComplex.h>\ntypedef int int_fast32_t; typedef long int64_t;"};
+    for (size_t i = 0; i < COUNT(sources); i++) {
+        char source[256];
+        snprintf(
+            source, sizeof source,
+            "%s\n#ifdef _LIBCUDACXX_CUDA_API_VERSION\n#error read\n#endif\n__global__ void k() {}",
+            sources[i]);
+        OK(create(CJ_PROGRAM(.source = source), &(cj_kernel *){NULL}));
+    }
+}
+END_TEST
+
 START_TEST(stand_ins_serve_everyday_code) {
     CONTAINS(ptx_of(CJ_PROGRAM(.source =
                                    "#include <cuda_runtime.h>\n#include <cmath>\n#include "
@@ -308,11 +540,18 @@ START_TEST(sources_and_headers_may_have_128_mib_in_all) {
 END_TEST
 
 /* A start, and what is repeated after it on one line. */
-static const char *const long_lines[][2] = {
-    {"", "#include <"},      {"", "#include < __has_include(\"a\")"},
-    {"", "R\"\""},           {"__constant__", " "},
-    {"#include /*", "/ *"},  {"#define S \"", "\\\""},
-    {"", "#include \"a.h\""}};
+static const char *const long_lines[][2] = {{"", "#include <"},
+                                            {"", "#include < __has_include(\"a\")"},
+                                            {"", "R\"\""},
+                                            {"__constant__", " "},
+                                            {"#include /*", "/ *"},
+                                            {"#define S \"", "\\\""},
+                                            {"", "#include \"a.h\""},
+                                            {"#if ", "(<"},
+                                            {"//", "\\\n//"},
+                                            {"", "//\\\n#/*\n"},
+                                            {"_", "\\\n_"},
+                                            {"#", "\\\n"}};
 
 /* Linear time is a small fraction of the bound, and quadratic time is many times it. */
 START_TEST(long_lines_are_scanned_in_linear_time) {
@@ -321,7 +560,7 @@ START_TEST(long_lines_are_scanned_in_linear_time) {
     for (cj_text_add(&text, long_lines[_i][0]); text.length < 4 << 20;)
         cj_text_add(&text, long_lines[_i][1]);
     const clock_t start = clock();
-    cj_mentions mentions = {text.data, text.data};
+    cj_mentions mentions = {.at = text.data, .unclosed = text.data};
     while (cj_scan_next(&mentions, &(cj_mention){0}))
         continue;
     ck_assert_ptr_null(cj_scan_constant(&(cj_declarations){.at = text.data}, &(size_t){0}));
@@ -337,6 +576,13 @@ const test_entry file_tests[] = {
     {&only_real_directives_are_rewritten, 1},
     {&sources_share_a_declaration_through_a_header, 1},
     {&a_header_is_one_file_however_it_is_named, 1},
+    {&every_spelling_of_an_include_is_followed, 2 * COUNT(spellings)},
+    {&headers_are_found_as_a_compiler_finds_them, COUNT(trees)},
+    {&a_given_header_can_wrap_another_of_its_name, 1},
+    {&a_header_that_appears_is_noticed, 3},
+    {&sources_keep_their_digests, COUNT(digests)},
+    {&fast_integers_are_the_hosts_beside_the_toolkits_headers, COUNT(fast_includes)},
+    {&libcu_is_read_only_for_sources_that_need_it, 1},
     {&stand_ins_serve_everyday_code, 1},
     {&host_code_gets_advice, 1},
     {&standard_and_toolkit_headers_work_in_any_order, 4},

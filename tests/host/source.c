@@ -1,7 +1,10 @@
 /* What a source may say, and the errors that it gets. */
+#include <regex.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/base.h"
+#include "cuda/cuda.h"
 #include "host.h"
 
 static const char fir[] = {
@@ -216,6 +219,168 @@ START_TEST(defines_and_include_paths_reach_the_compiler) {
 }
 END_TEST
 
+/* ---- The stand-ins against the host's own headers ---- */
+
+/* What the host's preprocessor prints for a text. */
+static const char *preprocess(cj_arena *arena, const char *flags, const char *text) {
+    const char *output = NULL;
+    scratch_file("in.c", text);
+    ck_assert_int_eq(chdir(scratch_path("")), 0);
+    /* NOLINTNEXTLINE(cert-env33-c): CC is a shell's command. */
+    ck_assert_int_eq(system(cj_format(arena, "${CC:-cc} -std=c11 -E -P %s in.c >out", flags)), 0);
+    OK(cj_read_text_file(arena, "out", &output));
+    return output;
+}
+
+/* The same size, sign and value. Formats may say `ll` for `l`, since int64_t is long long. */
+static const char comparisons[] =
+    "template <class A, class B> __device__ constexpr bool same(A a, B b) {\n"
+    "  return sizeof a == sizeof b && (A(-1) > A(0)) == (B(-1) > B(0)) && A(.5) == B(.5) &&\n"
+    "         (a == b || (a != a && b != b)); }\n"
+    "__device__ constexpr bool same(const char *a, const char *b) {\n"
+    "  a += a[0] == 'l' && a[1] == 'l'; return *a == *b && (!*a || same(a + 1, b + 1)); }\n"
+    "#define __builtin_inff() __builtin_bit_cast(float, 0x7f800000)\n"
+    "#define __builtin_nanf(x) __builtin_bit_cast(float, 0x7fc00000)\n"
+    "#define __builtin_huge_valf() __builtin_inff()\n"
+    "#define __builtin_huge_val() double(__builtin_inff())\n"
+    "#define __builtin_huge_vall() (long double)__builtin_inff()\n"
+    "#define __builtin_flt_rounds() 1\n"
+    "__global__ void k() {}\n";
+
+/* Each has all the constants of ISO C, and those of POSIX and GNU whose names match its pattern. */
+static const struct {
+    const char *header, *extensions;
+    bool serves_if; /* its numbers work in #if */
+} c_headers[] = {
+    {"stdint.h", "_WIDTH$", true},
+    {"inttypes.h", "_WIDTH$", false},
+    {"limits.h", "^[US]?(CHAR|SHRT|INT|L?LONG)_|^(WORD_BIT|SSIZE_MAX|__WORDSIZE)$", true},
+    {"float.h", "^$", false},
+    {"math.h", "^M_[A-Z0-9_]*[fl]?$|^MAXFLOAT$", false},
+    {"stdlib.h", "^(__)?([A-Z]*_ENDIAN|BYTE_ORDER)$", true},
+    {"stdio.h", "^$", true}};
+
+static bool matches(const char *name, const char *pattern) {
+    regex_t compiled;
+    ck_assert_int_eq(regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB), 0);
+    const bool found = regexec(&compiled, name, 0, NULL, 0) == 0;
+    regfree(&compiled);
+    return found;
+}
+
+/* Lists `"use" use` on a line for each macro that the stand-in must have. */
+static const char *list_macros(cj_arena *arena, const char *include, const char *extensions) {
+    const char *const iso = preprocess(arena, "-dM", include);
+    cj_text list = {.arena = arena};
+    for (const char *at = preprocess(arena, "-dM -D_GNU_SOURCE", include);
+         (at = strstr(at, "#define "));) {
+        at += strlen("#define ");
+        const char *const name = cj_arena_string(arena, at, cj_identifier_length(at));
+        const bool is_iso = strstr(iso, cj_format(arena, " %.*s", (int)strlen(name) + 1, at)) &&
+                            matches(name, "^[A-Z]|^math_|^_IO.BF$");
+        const char *const argument = at[strlen(name)] == '(' ? "(1)" : "";
+        if ((is_iso || (matches(name, extensions) && !matches(name, "^__.*_WIDTH"))) &&
+            !matches(name, "^(NULL|MB_CUR_MAX)$"))
+            cj_text_printf(&list, "\"%s%s\" %s%s\n", name, argument, name, argument);
+    }
+    ck_assert_uint_gt(list.length, 0);
+    return list.data;
+}
+
+START_TEST(c_headers_have_the_hosts_macros) {
+    cj_arena arena = {0};
+    const char *const include = cj_format(&arena, "#include <%s>\n", c_headers[_i].header);
+    const char *const list = list_macros(&arena, include, c_headers[_i].extensions);
+    const char *const expanded =
+        preprocess(&arena, "-D_GNU_SOURCE", cj_format(&arena, "%sfrom_here\n%s", include, list));
+    cj_text source = {.arena = &arena};
+    cj_text_printf(&source, "%s%s", include, comparisons);
+    char use[64];
+    char value[256];
+    for (const char *at = strstr(expanded, "from_here"); (at = strstr(at + 1, "\n\""));) {
+        ck_assert_int_eq(sscanf(at, " \"%63[^\"]\" %255[^\n]", use, value), 2);
+        cj_text_printf(&source, "#ifndef %.*s\n#error %s\n#endif\n", (int)strcspn(use, "("), use,
+                       use);
+        cj_text_printf(&source, "static_assert(same(%s, %s), \"%s\");\n", use, value, use);
+        if (c_headers[_i].serves_if)
+            cj_text_printf(&source, "#if %s != %s\n#error %s\n#endif\n", use, value, use);
+    }
+    CONTAINS(source.data, "static_assert");
+    OK(try_explain(make_kernel(source.data, CJ_HOME_AUTO), NULL, 0));
+    cj_arena_free(&arena);
+}
+END_TEST
+
+#define INTEGER(type) \
+    { #type, sizeof(type), (type)-1> 0 }
+#define PAIR(name) INTEGER(name##_t), INTEGER(u##name##_t)
+#define WIDTH(bits) PAIR(int##bits), PAIR(int_least##bits), PAIR(int_fast##bits)
+
+START_TEST(c_headers_have_the_hosts_types) {
+    static const struct {
+        const char *name;
+        size_t size;
+        bool is_unsigned;
+    } types[] = {WIDTH(8),        WIDTH(16),     WIDTH(32),       WIDTH(64),
+                 PAIR(intptr),    PAIR(intmax),  INTEGER(size_t), INTEGER(ptrdiff_t),
+                 INTEGER(ushort), INTEGER(uint), INTEGER(ulong)};
+    cj_arena arena = {0};
+    cj_text source = {.arena = &arena};
+    cj_text_add(&source, "#include <cstdint>\n#include <cstdlib>\n__global__ void k() {}\n");
+    for (size_t i = 0; i < COUNT(types); i++)
+        for (int in_std = 0; in_std <= (strstr(types[i].name, "_t") != NULL); in_std++) {
+            const char *const name =
+                cj_format(&arena, "%s%s", in_std ? "std::" : "", types[i].name);
+            cj_text_printf(&source,
+                           "static_assert(sizeof(%s) == %zu && (%s(-1) > 0) == %d, \"%s\");\n",
+                           name, types[i].size, name, types[i].is_unsigned, name);
+        }
+    OK(try_explain(make_kernel(source.data, CJ_HOME_AUTO), NULL, 0));
+    cj_arena_free(&arena);
+}
+END_TEST
+
+START_TEST(version_macros_follow_the_compiler) {
+    const cj_nvrtc *nvrtc = NULL;
+    OK(cj_nvrtc_open(&nvrtc));
+    char source[512];
+    snprintf(source, sizeof source,
+             "#include <cuda.h>\n#include <cuda_runtime.h>\n#include <stdbool.h>\n"
+             "#include <stdalign.h>\n"
+             "#if CUDA_VERSION != %d || CUDART_VERSION != CUDA_VERSION\n#error versions\n#endif\n"
+             "#if !__bool_true_false_are_defined || !__alignas_is_defined || EOF != -1\n"
+             "#error others\n#endif\n__global__ void k() {}",
+             1000 * nvrtc->library.major + 10 * nvrtc->library.minor);
+    OK(find(source, "k"));
+}
+END_TEST
+
+static const struct {
+    const char *define, *start;
+    bool checks;
+} assertions[] = {{NULL, "#include <assert.h>", true},
+                  {"NDEBUG", "", false},
+                  {"NDEBUG=0", "#include <cassert>", false},
+                  {"NDEBUGGER", "", true},
+                  {NULL, "#define NDEBUG\n#include <assert.h>", false},
+                  {NULL, "#include <cassert>\n#define NDEBUG", true},
+                  {"NDEBUG", "#include <cassert>\n#undef NDEBUG\n#include <cassert>", true}};
+
+START_TEST(assert_follows_ndebug_at_each_include) {
+    char source[256];
+    snprintf(source, sizeof source, "%s\n__global__ void k(int *o) { assert(*o); }",
+             assertions[_i].start);
+    OK(cj_program_create(
+        &program, engine,
+        CJ_PROGRAM(.source = source, .defines = CJ_STRINGS(assertions[_i].define))));
+    cj_kernel *kernel = NULL;
+    OK(cj_program_kernel(program, "k", &kernel));
+    ck_assert_int_eq(strstr(explain(kernel, NULL, 0)->ptx, "__assertfail") != NULL,
+                     assertions[_i].checks);
+    ck_assert_str_eq(logged, "");
+}
+END_TEST
+
 const test_entry source_tests[] = {
     {&a_syntax_error_has_the_users_file_and_line, 1},
     {&warnings_go_to_the_log_once, 1},
@@ -231,5 +396,9 @@ const test_entry source_tests[] = {
     {&common_slips_get_advice, 1},
     {&a_header_finds_its_neighbour_and_nothing_in_the_working_directory, 1},
     {&defines_and_include_paths_reach_the_compiler, 1},
+    {&c_headers_have_the_hosts_macros, COUNT(c_headers)},
+    {&c_headers_have_the_hosts_types, 1},
+    {&version_macros_follow_the_compiler, 1},
+    {&assert_follows_ndebug_at_each_include, COUNT(assertions)},
     {0},
 };
