@@ -85,7 +85,9 @@ static cj_status add_standard_headers(cj_arena *arena, cj_source *source, cj_are
 
 /* ---- The program's own: reading ---- */
 
-#define HEADER_NAME "constjit header %u"
+/* NVRTC looks beside a header, which for a bare name is in the working directory. Nothing can be
+ * beside this. */
+#define HEADER_NAME "/dev/null/constjit header %u"
 #define ONCE_NAME "CJ_ONCE_%u_"
 
 enum { MAX_HEADERS = 10000, MAX_DEPTH = 256, MAX_TOTAL_BYTES = 128 << 20 };
@@ -596,7 +598,7 @@ static cj_status rewrite(gatherer *g, const input *in, cj_text *out) {
 static cj_status list_input(gatherer *g, uint32_t index) {
     if (!g->settings_matter && g->inputs[index].file->first_input != index)
         return CJ_OK;
-    char name[32];
+    char name[sizeof HEADER_NAME + 10];
     const int length = snprintf(name, sizeof name, HEADER_NAME, header_number(g, index));
     cj_text text = {.arena = &g->scratch};
     CJ_TRY(rewrite(g, &g->inputs[index], &text));

@@ -35,6 +35,23 @@ START_TEST(toolkit_headers_work_across_sources) {
 }
 END_TEST
 
+START_TEST(fast_integers_have_the_hosts_layout) {
+    const struct {
+        uint_fast16_t a;
+        int_fast32_t b;
+    } w[] = {{1, 2}, {70000, -4}};
+    cj_kernel *const kernel =
+        create(CJ_PROGRAM(.home = all_homes[_i],
+                          .source = "#include <cstdint>\n"
+                                    "struct row { uint_fast16_t a; int_fast32_t b; };\n"
+                                    "extern __constant__ row w[];\n"
+                                    "__global__ void k(int *o) { o[0] = w[1].a; o[1] = w[1].b; "
+                                    "o[2] = CJ_LEN(w); }"),
+               "k");
+    EXPECT_INTS(kernel, (70000, -4, 2), BINDINGS(CJ_BYTES("w", w, sizeof w)));
+}
+END_TEST
+
 static const char *const options[] = {"-G", "-lineinfo", "--maxrregcount=32", "--fmad=false"};
 
 START_TEST(options_keep_values_right) {
@@ -73,6 +90,7 @@ END_TEST
 
 const test_entry source_tests[] = {
     {&toolkit_headers_work_across_sources, COUNT(all_homes)},
+    {&fast_integers_have_the_hosts_layout, COUNT(all_homes)},
     {&options_keep_values_right, COUNT(options)},
     {&ptx_is_sized_and_bound_by_name, COUNT(all_homes)},
     {0},

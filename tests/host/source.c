@@ -205,6 +205,20 @@ START_TEST(a_header_finds_its_neighbour_and_nothing_in_the_working_directory) {
 }
 END_TEST
 
+START_TEST(a_header_does_not_search_the_working_directory) {
+    scratch_file("stray.h", "");
+    scratch_file("vector_types.h", "#error stray");
+    ck_assert_int_eq(chdir(scratch_path("")), 0);
+    OK(cj_program_create(
+        &program, engine,
+        CJ_PROGRAM(.source = "#include \"h.h\"\n__global__ void k() {}",
+                   CJ_HEADERS({.name = "h.h",
+                               .text = "#include \"vector_types.h\"\n#include \"stray.h\""}))));
+    FAILS(cj_program_kernel(program, "k", &(cj_kernel *){NULL}), CJ_ERROR_COMPILE, "h.h(2)",
+          "cannot open source file \"stray.h\"");
+}
+END_TEST
+
 START_TEST(defines_and_include_paths_reach_the_compiler) {
     scratch_file("scale.h", "#define SCALE (T + N)\n");
     OK(cj_program_create(
@@ -395,6 +409,7 @@ const test_entry source_tests[] = {
     {&a_source_that_fits_only_some_lengths_compiles_at_those, 1},
     {&common_slips_get_advice, 1},
     {&a_header_finds_its_neighbour_and_nothing_in_the_working_directory, 1},
+    {&a_header_does_not_search_the_working_directory, 1},
     {&defines_and_include_paths_reach_the_compiler, 1},
     {&c_headers_have_the_hosts_macros, COUNT(c_headers)},
     {&c_headers_have_the_hosts_types, 1},
