@@ -567,7 +567,9 @@ static cj_status rewrite_mention(gatherer *g, const input *in, size_t i, writer 
                                                                            : "include");
     if (m->kind == CJ_MENTION_ONCE && needs_guard(g, in->file))
         cj_text_printf(replace(w, m->start, m->length), "define " ONCE_NAME, in->file->number);
-    if (!name || m->kind == CJ_MENTION_IN_MACRO)
+    if (!name)
+        return CJ_OK;
+    if (m->kind == CJ_MENTION_IN_MACRO)
         return number == CJ_NONE ? CJ_OK : list_for_macro(g, name, number);
     if (number != CJ_NONE)
         cj_text_printf(replace(w, m->start, m->length), "\"" HEADER_NAME "\"", number);
