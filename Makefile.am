@@ -53,7 +53,7 @@ libcore_la_SOURCES = \
 	src/compile/homes.c src/compile/image.c src/compile/internal.h src/compile/nvrtc.c \
 	src/compile/place.c src/compile/probes.c src/compile/report.c src/compile/shared.c \
 	src/source/headers.c src/source/internal.h src/source/scan.c src/source/source.c \
-	src/source/source.h \
+	src/source/source.h src/source/standard.c \
 	src/ptx/body.c src/ptx/demangle.c src/ptx/divergence.c src/ptx/edits.c \
 	src/ptx/expression.c src/ptx/flow.c src/ptx/graph.c src/ptx/reach.c \
 	src/ptx/internal.h src/ptx/lex.c src/ptx/module.c src/ptx/ptx.h src/ptx/variable.c \

@@ -1,89 +1,14 @@
 /* Reads all of a program's headers, once. Each gets a name of its own in memory, and the #include
  * lines that resolve to it are rewritten to that name, so the compiler opens none of them itself.
  * What does not resolve is left to the stand-ins and the toolkit. */
-#include <float.h>
 #include <limits.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 #include "source/internal.h"
 
-/* ---- Stand-ins for standard headers such as <stdint.h>, which NVRTC lacks ---- */
-
-/* The compiler knows each by this and its name. */
-#define CJ_STANDARD_PREFIX "constjit "
-
-/* Each header follows a line with a marker and its names. */
-static const char marker[] = "\n//: ";
-static const char standard_headers[] = {
-#include "kernels_src/standard_headers.inc"
-};
-
-/* The stand-ins include these, for the macros that differ between processors. */
-#define QUOTE(value) #value
-#define HOSTS(name) "#define " #name " " QUOTE(name) "\n"
-/* clang-format off */
-static const char host_float[] =
-    HOSTS(DECIMAL_DIG) HOSTS(LDBL_DECIMAL_DIG) HOSTS(LDBL_DIG) HOSTS(LDBL_MANT_DIG)
-    HOSTS(LDBL_HAS_SUBNORM) HOSTS(LDBL_EPSILON) HOSTS(LDBL_TRUE_MIN)
-    HOSTS(LDBL_MIN) HOSTS(LDBL_MIN_EXP) HOSTS(LDBL_MIN_10_EXP)
-    HOSTS(LDBL_MAX) HOSTS(LDBL_MAX_EXP) HOSTS(LDBL_MAX_10_EXP);
-static const char host_math[] =
-#ifdef FP_FAST_FMA
-    HOSTS(FP_FAST_FMA) HOSTS(FP_FAST_FMAF)
-#endif
-    HOSTS(FP_ILOGB0) HOSTS(FP_ILOGBNAN);
-/* clang-format on */
-
-static cj_status add(cj_arena *arena, cj_source *source, const char *name, const char *text) {
-    source->headers =
-        cj_arena_grow(arena, source->headers, source->header_count, sizeof *source->headers);
-    if (!name || !text || !source->headers)
-        return cj_fail_memory();
-    source->headers[source->header_count++] = (cj_header){name, text};
-    source->standard_count++;
-    return CJ_OK;
-}
-
-/* The toolkit's headers include C's by their plain names, so those are listed too. C++'s must not
- * be: libcu++ has files of its own with the same names. */
-static cj_status add_name(cj_arena *arena, cj_source *source, const char *name, size_t length,
-                          const char **text) {
-    const char *const prefixed = cj_format(arena, CJ_STANDARD_PREFIX "%.*s", (int)length, name);
-    CJ_TRY(add(arena, source, prefixed, *text));
-    /* Its other names include this one, so that #pragma once covers them all. */
-    *text = cj_format(arena, "#include \"%s\"\n", prefixed);
-    if (!*text)
-        return cj_fail_memory();
-    return memchr(name, '.', length)
-               ? add(arena, source, prefixed + strlen(CJ_STANDARD_PREFIX), *text)
-               : CJ_OK;
-}
-
-/* Makes them the source's first headers, and adds their plain names to `names`, in `scratch`. A
- * name's index is 1 if the header reads libcu++, and else 0. */
-static cj_status add_standard_headers(cj_arena *arena, cj_source *source, cj_arena *scratch,
-                                      cj_map *names) {
-    CJ_TRY(add(arena, source, CJ_STANDARD_PREFIX "host-float", host_float));
-    CJ_TRY(add(arena, source, CJ_STANDARD_PREFIX "host-math", host_math));
-    for (const char *at = strstr(standard_headers, marker), *next = NULL; at; at = next) {
-        const char *const body = strchr(at + 1, '\n') + 1;
-        next = strstr(body, marker);
-        const char *text =
-            cj_arena_string(arena, body, next ? (size_t)(next - body) : strlen(body));
-        const bool reads_libcu = text && strstr(text, "#include <cu");
-        for (const char *name = at + strlen(marker); name < body;
-             name += strcspn(name, " \n") + 1) {
-            CJ_TRY(add_name(arena, source, name, strcspn(name, " \n"), &text));
-            CJ_TRY(cj_map_add(names, scratch, name, strcspn(name, " \n"), reads_libcu));
-        }
-    }
-    return CJ_OK;
-}
-
-/* ---- The program's own: reading ---- */
+/* ---- Reading ---- */
 
 /* NVRTC looks beside a header, which for a bare name is in the working directory. Nothing can be
  * beside this. */
@@ -164,7 +89,7 @@ static cj_status list(gatherer *g, const char *name, size_t length, const char *
 }
 
 static cj_status list_standard_headers(gatherer *g) {
-    CJ_TRY(add_standard_headers(g->kept, g->source, &g->scratch, &g->standard));
+    CJ_TRY(cj_add_standard_headers(g->kept, g->source, &g->scratch, &g->standard));
     for (uint32_t i = 0; i < g->source->header_count; i++) {
         const char *const name = g->source->headers[i].name;
         CJ_TRY(cj_map_add(&g->listed, &g->scratch, name, strlen(name), i));
@@ -394,6 +319,12 @@ static cj_status look_for(gatherer *g, const input *from, const cj_mention *ment
         const char *const folder = g->include_paths.items[i];
         CJ_TRY(try_folder(g, s, folder, strlen(folder), true, FIRST_PATH + i));
     }
+    /* Last, a header's quoted name is looked for in the working directory, as NVRTC itself would.
+     */
+    const bool is_header = from->file->number != CJ_NONE;
+    if (is_header && quoted && !mention->word && !is_standard(g, s->name) &&
+        !cj_is_toolkit_header(s->name))
+        return try_folder(g, s, "", 0, true, FIRST_PATH + (uint32_t)g->include_paths.count);
     return CJ_OK;
 }
 

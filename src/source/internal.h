@@ -47,6 +47,14 @@ cj_status cj_trim_splices(cj_arena *arena, const char *text, const char **trimme
 /* Finds the next mention, and moves `at` past it. */
 bool cj_scan_next(cj_mentions *scan, cj_mention *mention);
 
+/* The compiler knows each stand-in by this and its name. */
+#define CJ_STANDARD_PREFIX "constjit "
+
+/* Makes the stand-ins for standard headers the source's first headers, and adds their plain names
+ * to `names`, in `scratch`. A name's index is 1 if the header reads libcu++, and else 0. */
+cj_status cj_add_standard_headers(cj_arena *arena, cj_source *source, cj_arena *scratch,
+                                  cj_map *names);
+
 /* Lists the headers in `source`, and gives it the text of `files`, joined. A file with no text is
  * read from the path in its name. */
 cj_status cj_gather_sources(cj_arena *arena, const cj_file *files, size_t file_count,

@@ -104,7 +104,7 @@ END_TEST
 static const char pinned[] =
     "extern __constant__ int w[]; __constant__ int bias = 100;\n"
     "__device__ int f() { const int *p = w, *b = &bias; asm(\"\" : \"+l\"(p), \"+l\"(b));\n"
-    "  return __isGlobal(p) + *p + *b; }\n"
+    "  return __isGlobal(p) + __isGlobal(b) + *p + *b; }\n"
     "__device__ int (*chosen)() = f; __global__ void k(int *o) { *o = chosen(); }";
 
 START_TEST(tables_that_stay_in_the_one_bank_are_each_launchs_own) {

@@ -107,7 +107,7 @@ START_TEST(each_launch_sees_its_own_values) {
              "  asm volatile(\"\" : \"+l\"(p), \"+l\"(b) : : \"memory\");\n"
              "  return p[CJ_LEN(w) - 1] * CJ_LEN(w) + *b %s; }\n"
              "__device__ int (*chosen)() = f; __global__ void k(int *o) { *o = chosen(); }",
-             _i ? "+ __isGlobal(p)" : "");
+             _i ? "+ __isGlobal(p) + __isGlobal(b)" : "");
     racer = make_sized_kernel(source, CJ_SIZING_ANY);
     with_graphs = _i == 0 && !under_memcheck();
     int seen[STREAMS * LAUNCHES];

@@ -205,17 +205,25 @@ START_TEST(a_header_finds_its_neighbour_and_nothing_in_the_working_directory) {
 }
 END_TEST
 
-START_TEST(a_header_does_not_search_the_working_directory) {
-    scratch_file("stray.h", "");
+START_TEST(a_header_searches_the_working_directory_last_and_is_never_stale) {
+    char folder[512];
+    snprintf(folder, sizeof folder, "%s", scratch_path("cache"));
     scratch_file("vector_types.h", "#error stray");
     ck_assert_int_eq(chdir(scratch_path("")), 0);
-    OK(cj_program_create(
-        &program, engine,
-        CJ_PROGRAM(.source = "#include \"h.h\"\n__global__ void k() {}",
-                   CJ_HEADERS({.name = "h.h",
-                               .text = "#include \"vector_types.h\"\n#include \"stray.h\""}))));
-    FAILS(cj_program_kernel(program, "k", &(cj_kernel *){NULL}), CJ_ERROR_COMPILE, "h.h(2)",
-          "cannot open source file \"stray.h\"");
+    cj_engine_destroy(engine);
+    OK(cj_engine_create(&engine, CJ_ENGINE(.arch = "sm_90", .cache_dir = folder)));
+    for (size_t count = 1; count <= 2; count++) {
+        cj_symbol_info info;
+        scratch_file("stray.h", count == 1 ? "__constant__ int w[1];" : "__constant__ int w[2];");
+        cj_program_destroy(program);
+        OK(cj_program_create(
+            &program, engine,
+            CJ_PROGRAM(.source = "#include \"h.h\"\n__global__ void k() {}",
+                       CJ_HEADERS({.name = "h.h",
+                                   .text = "#include \"vector_types.h\"\n#include \"stray.h\""}))));
+        OK(cj_program_symbol(program, "w", &info));
+        ck_assert_uint_eq(info.count, count);
+    }
 }
 END_TEST
 
@@ -409,7 +417,7 @@ const test_entry source_tests[] = {
     {&a_source_that_fits_only_some_lengths_compiles_at_those, 1},
     {&common_slips_get_advice, 1},
     {&a_header_finds_its_neighbour_and_nothing_in_the_working_directory, 1},
-    {&a_header_does_not_search_the_working_directory, 1},
+    {&a_header_searches_the_working_directory_last_and_is_never_stale, 1},
     {&defines_and_include_paths_reach_the_compiler, 1},
     {&c_headers_have_the_hosts_macros, COUNT(c_headers)},
     {&c_headers_have_the_hosts_types, 1},
