@@ -169,7 +169,7 @@ typedef struct cj_seat {
     cj_retiree retiree;
     void *item;                       /* a module or a lane */
     _Atomic unsigned long long owner; /* a stream's id; it changes only under the lock */
-    CUevent done;
+    CUevent done;                     /* null if the owner keeps the seat for good */
     bool is_own;
 
     pthread_mutex_t
@@ -187,6 +187,7 @@ typedef struct cj_seeker {
     /* Makes the item of a new seat. If this is null, no seat may be added. */
     cj_status (*make_item)(const struct cj_seeker *seeker, uint32_t index, void **item);
     const void *user;
+    bool is_lasting; /* it ends only with the context, and is never to be watched */
 } cj_seeker;
 
 /* `seats` starts zeroed. */

@@ -44,8 +44,8 @@ static cj_status lane_at(const cj_seeker *seeker, uint32_t index, void **item) {
 }
 
 cj_status cj_lane_claim(cj_gpu *gpu, CUstream stream, unsigned long long id, cj_seat **seat) {
-    return cj_seat_claim(&gpu->globals->lanes.seats, &(cj_seeker){gpu, stream, id, lane_at, NULL},
-                         seat);
+    return cj_seat_claim(&gpu->globals->lanes.seats,
+                         &(cj_seeker){gpu, stream, id, lane_at, NULL, false}, seat);
 }
 
 cj_status cj_lanes_wait(const cj_gpu *gpu, const cj_lanes *lanes, uint32_t set, CUstream stream) {

@@ -54,13 +54,18 @@ static cj_status load_item(const cj_seeker *seeker, uint32_t index, void **item)
 
 cj_status cj_pool_claim(cj_gpu *gpu, cj_runnable *runnable, CUstream stream, unsigned long long id,
                         cj_seat **seat) {
-    const cj_seeker seeker = {gpu, stream, id, gpu->frozen ? NULL : load_item, runnable->image};
+    const cj_seeker seeker = {gpu,
+                              stream,
+                              id,
+                              gpu->frozen ? NULL : load_item,
+                              runnable->image,
+                              .is_lasting = !stream || stream == CU_STREAM_LEGACY};
     CJ_TRY(cj_seat_claim(&runnable->pool.seats, &seeker, seat));
     return *seat ? CJ_OK : fail_frozen();
 }
 
 cj_status cj_preload(cj_gpu *gpu, cj_runnable *runnable, unsigned long long stream_id) {
-    const cj_seeker seeker = {gpu, NULL, stream_id, load_item, runnable->image};
+    const cj_seeker seeker = {gpu, NULL, stream_id, load_item, runnable->image, false};
     bool pushed = false;
     CJ_TRY(cj_gpu_enter(gpu, &pushed));
     const cj_status status = runnable->image->upload_count > 0

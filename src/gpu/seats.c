@@ -13,7 +13,7 @@ enum { LONG_LIVED = 64 }; /* launches */
 
 static void destroy(cj_gpu *gpu, cj_retiree *retiree, bool on_gpu) {
     cj_seat *const seat = (cj_seat *)retiree;
-    if (on_gpu)
+    if (seat->done && on_gpu)
         (void)gpu->cu->cuEventDestroy(seat->done);
     pthread_mutex_destroy(&seat->lock);
     free(seat);
@@ -47,29 +47,30 @@ static uint32_t count_seats(const cj_seats *seats) {
 
 static void give(cj_seat *seat, unsigned long long id) {
     seat->owner = id;
-    seat->to_record = LONG_LIVED;
+    seat->to_record = seat->done ? LONG_LIVED : 0;
     seat->unrecorded = 0;
 }
 
-static cj_status equip(cj_seat *seat, const cj_seeker *seeker, uint32_t index) {
+static cj_status equip(cj_seat *seat, const cj_seeker *seeker, uint32_t index, uint32_t own) {
     const cj_driver *const cu = seeker->gpu->cu;
-    CJ_TRY(cj_driver_check(cu, cu->cuEventCreate(&seat->done, CU_EVENT_DISABLE_TIMING),
-                           "create an event"));
+    seat->is_own = index < own;
+    if (!seeker->is_lasting || !seat->is_own)
+        CJ_TRY(cj_driver_check(cu, cu->cuEventCreate(&seat->done, CU_EVENT_DISABLE_TIMING),
+                               "create an event"));
     const cj_status status = seeker->make_item(seeker, index, &seat->item);
-    if (status != CJ_OK)
+    if (status != CJ_OK && seat->done)
         (void)cu->cuEventDestroy(seat->done);
     return status;
 }
 
 static cj_status add(cj_seats *seats, const cj_seeker *seeker, uint32_t index) {
     cj_seat *const seat = calloc(1, sizeof *seat);
-    const cj_status status = seat ? equip(seat, seeker, index) : cj_fail_memory();
+    const cj_status status = seat ? equip(seat, seeker, index, seats->own) : cj_fail_memory();
     if (status != CJ_OK) {
         free(seat);
         return status;
     }
     seat->retiree.destroy = destroy;
-    seat->is_own = index < seats->own;
     pthread_mutex_init(&seat->lock, NULL);
     give(seat, seeker->id);
     seats->list[index] = seat;
@@ -77,7 +78,7 @@ static cj_status add(cj_seats *seats, const cj_seeker *seeker, uint32_t index) {
 }
 
 static bool take_if_free(cj_seat *seat, const cj_seeker *seeker) {
-    if (pthread_mutex_trylock(&seat->lock) != 0)
+    if (!seat->done || pthread_mutex_trylock(&seat->lock) != 0)
         return false;
     const bool is_free = seat->unrecorded ? cj_gpu_has_finished(seeker->gpu, seat->unrecorded)
                                           : cj_gpu_has_passed(seeker->gpu, seat->done);

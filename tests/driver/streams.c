@@ -105,6 +105,18 @@ START_TEST(a_long_lived_stream_records_no_event) {
 }
 END_TEST
 
+START_TEST(the_default_stream_keeps_its_bank_with_no_event) {
+    prepare(CJ_HOME_BANK);
+    launch_on(NULL, 1);
+    ck_assert_int_eq(fake->events, 0);
+    come_and_go(30, 1);
+    const size_t records = fake->records;
+    launch_on(NULL, 1);
+    ck_assert_uint_eq(fake->records, records);
+    expect_tagged(launches);
+}
+END_TEST
+
 START_TEST(a_frozen_engine_serves_each_stream_that_has_launched) {
     CUstream streams[12];
     prepare(CJ_HOME_BANK);
@@ -175,6 +187,7 @@ const test_entry stream_tests[] = {
     {&a_wait_for_all_work_frees_what_long_lived_streams_had, 4},
     {&a_stream_that_dies_with_work_queued_keeps_its_values, 4},
     {&a_long_lived_stream_records_no_event, 3},
+    {&the_default_stream_keeps_its_bank_with_no_event, 1},
     {&a_frozen_engine_serves_each_stream_that_has_launched, 1},
     {&a_stream_of_another_context_is_refused, 9},
     {&a_green_contexts_stream_runs_and_has_its_share_of_the_gpu, 6},
