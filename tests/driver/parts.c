@@ -4,9 +4,10 @@
 #include "driver.h"
 
 enum { SEEN = 256 }; /* the elements that the test driver shows of a table in global memory */
+enum { STREAMS = 3 };
 
 static cj_kernel *kernel;
-static CUstream streams[3];
+static CUstream streams[STREAMS];
 
 static void prepare(cj_home home, size_t length) {
     open_engine(NULL);
@@ -14,7 +15,7 @@ static void prepare(cj_home home, size_t length) {
                          "__global__ void k(int tag, int *o) { *o = a[tag]; }",
                          home);
     enter_primary_context();
-    for (size_t i = 0; i < COUNT(streams); i++)
+    for (size_t i = 0; i < STREAMS; i++)
         streams[i] = new_stream();
     int *const zeros = calloc(length, sizeof *zeros);
     OK(cj_program_set(program, BINDINGS(CJ_ARRAY("a", zeros, length))));
@@ -84,7 +85,7 @@ START_TEST(queued_launches_each_see_the_version_of_their_call) {
     for (int version = 1; version < 600; version++) {
         OK(store_version(version));
         for (; version % 100 < 70 && rand_r(&seed) / 16 % 2; launches++)
-            launch(streams[(size_t)rand_r(&seed) / 16 % COUNT(streams)], version);
+            launch(streams[(size_t)rand_r(&seed) / 16 % STREAMS], version);
     }
     expect_versions(launches);
 }
@@ -130,7 +131,7 @@ static void store_or_launch(int thread) {
         stored++;
     }
     for (int i = 0; thread < RACERS && i < EACH; i++)
-        launch(streams[(size_t)(thread + i) % COUNT(streams)], stored);
+        launch(streams[(size_t)(thread + i) % STREAMS], stored);
     racing -= thread < RACERS;
 }
 

@@ -118,14 +118,15 @@ START_TEST(the_default_stream_keeps_its_bank_with_no_event) {
 END_TEST
 
 START_TEST(a_frozen_engine_serves_each_stream_that_has_launched) {
-    CUstream streams[12];
+    enum { STREAMS = 12 };
+    CUstream streams[STREAMS];
     prepare(CJ_HOME_BANK);
-    for (size_t i = 0; i < COUNT(streams); i++)
+    for (size_t i = 0; i < STREAMS; i++)
         CU(cuStreamSynchronize, streams[i] = launch_on(new_stream(), 1));
     OK(cj_engine_freeze(engine, true));
     const int loads = fake->loads;
-    for (size_t i = 0; i < 2 * COUNT(streams); i++)
-        launch_on(streams[i % COUNT(streams)], LONG_LIFE / 2);
+    for (size_t i = 0; i < 2 * STREAMS; i++)
+        launch_on(streams[i % STREAMS], LONG_LIFE / 2);
     ck_assert_int_eq(fake->loads, loads);
     expect_tagged(launches);
 }
