@@ -248,6 +248,13 @@ void cj_workers_cancel(const void *owner);
 /* Returns once the group has no job. */
 void cj_workers_wait(const void *group);
 
+/* exit() and fork() also wait for a thread that is between these two calls, loading or running a
+ * compiler. It must not log there, or wait for a thread that is outside. The calls nest. Once the
+ * process is exiting, entering fails unless `caller`, whose work it is, is the thread that exits.
+ */
+cj_status cj_enter_compiler(pthread_t caller);
+void cj_leave_compiler(void);
+
 /* Starts a thread with a stack that is large enough for a compiler, and with no signals. */
 int cj_start_thread(pthread_t *thread, void *(*start)(void *), void *argument);
 

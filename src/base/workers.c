@@ -1,4 +1,4 @@
-/* The process's background threads, and what they do at exit() and fork(). */
+/* The process's background threads, and what exit() and fork() do about them and about compiles. */
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -8,7 +8,8 @@
 enum {
     MOST_WORKERS = 4, /* NVRTC's front end is serial, so more gain little */
     STACK_BYTES = 32 << 20,
-    MOST_EXIT_HOOKS = 16
+    MOST_EXIT_HOOKS = 64,
+    EXIT_SECONDS = 1
 };
 
 TAILQ_HEAD(job_list, cj_job);
@@ -21,7 +22,10 @@ static int workers, forks, exit_hooks;
 /* The running jobs that are not just delivering messages. A log callback may need a lock that the
  * caller of fork() or exit() holds, so those two wait only for these. */
 static int busy;
+static int compiling;           /* threads that are in a compiler */
+static _Thread_local int depth; /* of this thread's calls to cj_enter_compiler() */
 static bool exiting;
+static pthread_t exiting_thread;
 
 int cj_start_thread(pthread_t *thread, void *(*start)(void *), void *argument) {
     pthread_attr_t attributes;
@@ -65,21 +69,23 @@ static void cancel(const void *key) {
     pthread_cond_broadcast(&changed);
 }
 
+/* A signal handler may leave from inside a compiler, whose locks the other threads then need. */
 static void wait_until_idle(void) {
-    while (busy > 0)
+    while (depth == 0 && (busy > 0 || compiling > 0))
         pthread_cond_wait(&changed, &lock);
 }
 
 static void before_exit(void) {
     pthread_mutex_lock(&lock);
     exiting = true;
+    exiting_thread = pthread_self();
     cancel(NULL);
     wait_until_idle();
     pthread_mutex_unlock(&lock);
 }
 
 /* The compilers register destructors as they go, and the latest handler runs first. So this one is
- * registered again after each of the first jobs. */
+ * registered again after each of the first compiles. */
 static void hook_exit(void) {
     if (!exiting && exit_hooks++ < MOST_EXIT_HOOKS)
         (void)atexit(before_exit);
@@ -91,7 +97,6 @@ static void run(cj_job *job) {
     cj_log_hold();
     job->run(job);
     pthread_mutex_lock(&lock);
-    hook_exit();
     busy--;
     pthread_cond_broadcast(&changed);
     pthread_mutex_unlock(&lock);
@@ -132,7 +137,7 @@ static bool ensure_worker(void) {
     return workers > 0;
 }
 
-/* No job may hold a lock, the compilers' included, in the child. */
+/* Neither a job nor a compiler may hold a lock in the child. */
 static void before_fork(void) {
     pthread_mutex_lock(&lock);
     forks++;
@@ -147,6 +152,7 @@ static void in_parent(void) {
 
 static void in_child(void) {
     workers = forks = 0;
+    compiling = depth > 0;
     for (cj_job *job = TAILQ_FIRST(&running), *next = NULL; job; job = next) {
         next = TAILQ_NEXT(job, link);
         free(job);
@@ -156,8 +162,13 @@ static void in_child(void) {
     pthread_mutex_unlock(&lock);
 }
 
-static void hook_fork(void) {
+static void register_for_fork(void) {
     (void)pthread_atfork(before_fork, in_parent, in_child);
+}
+
+static void hook_fork(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, register_for_fork);
 }
 
 /* glibc's hook for C++'s thread_local destructors, which exit() runs before any other handler. */
@@ -176,9 +187,45 @@ __attribute__((constructor)) static void hook_main_thread(void) {
         (void)cj_at_thread_exit(main_thread_ends, NULL, &lock);
 }
 
+/* An application would take the failure for a fault, so the process first gets time to end. Waiting
+ * for ever would hang an exit handler that joins this thread. */
+static cj_status fail_exiting(void) {
+    static _Thread_local bool waited;
+    if (!waited)
+        (void)nanosleep(&(struct timespec){.tv_sec = EXIT_SECONDS}, NULL);
+    waited = true;
+    return cj_fail(CJ_ERROR_UNAVAILABLE, "the process is exiting, so nothing more is compiled");
+}
+
+cj_status cj_enter_compiler(pthread_t caller) {
+    if (depth > 0) {
+        depth++;
+        return CJ_OK;
+    }
+    hook_fork();
+    pthread_mutex_lock(&lock);
+    /* A job may be waiting for this very compile, so none is held back until the jobs are done. */
+    while (busy == 0 && (forks > 0 || (exiting && compiling > 0)))
+        pthread_cond_wait(&changed, &lock);
+    const bool too_late = busy == 0 && exiting && !pthread_equal(caller, exiting_thread);
+    depth = !too_late;
+    compiling += depth;
+    pthread_mutex_unlock(&lock);
+    return too_late ? fail_exiting() : CJ_OK;
+}
+
+void cj_leave_compiler(void) {
+    if (--depth > 0)
+        return;
+    pthread_mutex_lock(&lock);
+    hook_exit();
+    compiling--;
+    pthread_cond_broadcast(&changed);
+    pthread_mutex_unlock(&lock);
+}
+
 cj_status cj_workers_submit(cj_job *job) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, hook_fork);
+    hook_fork();
     pthread_mutex_lock(&lock);
     const bool accepted = !exiting && ensure_worker();
     if (accepted) {

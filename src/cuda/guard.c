@@ -53,14 +53,17 @@ static bool has_large_stack(void) {
 typedef struct closure {
     cj_status (*call)(void *argument);
     void *argument;
+    pthread_t caller;
     cj_status status;
     char *message, *log; /* of a failure on another thread */
 } closure;
 
 static cj_status run(const closure *c) {
+    CJ_TRY(cj_enter_compiler(c->caller));
     save_handlers();
     const cj_status status = c->call(c->argument);
     mend_handlers();
+    cj_leave_compiler();
     return status;
 }
 
@@ -75,7 +78,7 @@ static void *run_apart(void *argument) {
 }
 
 cj_status cj_guarded_call(cj_status (*call)(void *argument), void *argument) {
-    closure c = {.call = call, .argument = argument};
+    closure c = {.call = call, .argument = argument, .caller = pthread_self()};
     if (has_large_stack())
         return run(&c);
     pthread_t thread;
