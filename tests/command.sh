@@ -114,6 +114,97 @@ ln -s "$(dirname "$nvrtc")"/libnvrtc-builtins.so."$major".* "$scratch/lib"
 expect 1 "calling init: $scratch/lib/libnvrtc-builtins" \
     env CONSTJIT_LIBNVRTC="$scratch/lib/libnvrtc.so.$major" LD_DEBUG=libs ./constjit doctor
 
+# Stand-ins for NVRTC and nvJitLink, which tell their version. A compile prints its options and exits.
+cat >"$scratch/stub.c" <<'END'
+#include <stdio.h>
+#include <stdlib.h>
+int nvrtcVersion(int *major, int *minor) { *major = MAJOR; *minor = MINOR; return 0; }
+int nvJitLinkVersion(int *major, int *minor) { return nvrtcVersion(major, minor); }
+int nvrtcGetNumSupportedArchs(int *count) { *count = 1; return 0; }
+int nvrtcGetSupportedArchs(int *archs) { *archs = 90; return 0; }
+int nvrtcCompileProgram(void *program, int count, char **options) {
+    while (count-- > 0) printf("%s ", *options++);
+    exit(0);
+}
+END
+for name in nvrtcGetErrorString nvrtcCreateProgram nvrtcDestroyProgram nvrtcAddNameExpression nvrtcGetLoweredName \
+    nvrtcGetProgramLog nvrtcGetPTX nvrtcGetCUBIN nvJitLinkCreate nvJitLinkDestroy nvJitLinkAddData \
+    nvJitLinkComplete nvJitLinkGetLinkedCubin nvJitLinkGetErrorLog nvJitLinkGetInfoLog; do
+    echo "int $name(void) { return 0; } int ${name}Size(void) { return 0; }"
+done >>"$scratch/stub.c"
+
+# stub_library FOLDER NAME MAJOR MINOR
+stub_library() {
+    mkdir -p "$1" && $CC -shared -fPIC -DMAJOR="$3" -DMINOR="$4" "$scratch/stub.c" -o "$1/lib$2.so.$3"
+    [ "$2" != nvrtc ] || cp "$1/libnvrtc.so.$3" "$1/libnvrtc-builtins.so.$3.$4"
+}
+
+stub_header() {
+    mkdir -p "$(dirname "$1")" && : >"$1"
+}
+
+only() {
+    env -u CUDA_HOME -u CUDA_PATH -u VIRTUAL_ENV -u CONDA_PREFIX -u CONSTJIT_LIBNVRTC -u CONSTJIT_LIBNVJITLINK "$@"
+}
+
+wheels=lib/python3.12/site-packages/nvidia
+stub_library "$scratch/home/lib64" nvrtc 12 3
+stub_library "$scratch/old/lib" nvrtc 12 2
+stub_library "$scratch/v12/$wheels/cuda_nvrtc/lib" nvrtc 12 6
+stub_library "$scratch/v12/$wheels/nvjitlink/lib" nvJitLink 12 8
+stub_library "$scratch/v12/$wheels/cuda_runtime/lib" cudart 12 6
+stub_header "$scratch/v12/$wheels/cuda_runtime/include/cuda_fp16.h"
+stub_header "$scratch/v12/$wheels/cuda_cccl/include/cuda/std/version"
+stub_library "$scratch/v13/$wheels/cu13/lib" nvrtc 13 7
+stub_library "$scratch/v13/$wheels/cu13/lib" nvJitLink 13 7
+stub_header "$scratch/v13/$wheels/cu13/include/cuda_fp16.h"
+case $(uname -m) in aarch64) target=targets/sbsa-linux ;; *) target=targets/$(uname -m)-linux ;; esac
+stub_library "$scratch/conda/$target/lib" nvrtc 12 5
+stub_header "$scratch/conda/$target/include/cuda_fp16.h"
+from_wheel=CONSTJIT_LIBNVRTC=$scratch/v12/$wheels/cuda_nvrtc/lib/libnvrtc.so.12
+
+expect 0 'NVRTC +CUDA 12\.3' only CUDA_HOME="$scratch/home" VIRTUAL_ENV="$scratch/v13" ./constjit doctor
+expect 0 'NVRTC +CUDA 13\.7' only VIRTUAL_ENV="$scratch/v13" CONDA_PREFIX="$scratch/conda" ./constjit doctor
+expect 0 'path=[^ ]*/cu13/include' only VIRTUAL_ENV="$scratch/v13" ./constjit explain "$fir"
+expect 0 "path=[^ ]*/conda/$target/include" only CONDA_PREFIX="$scratch/conda" ./constjit explain "$fir"
+expect 0 'path=[^ ]*/cu13/include .*path=[^ ]*/cuda_cccl/include' \
+    only VIRTUAL_ENV="$scratch/v13" CONDA_PREFIX="$scratch/v12" ./constjit explain "$fir"
+for way in VIRTUAL_ENV="$scratch/v12" "$from_wheel"; do
+    expect 0 'nvJitLink +CUDA 12\.8' only "$way" ./constjit doctor
+    expect 0 'path=[^ ]*/cuda_runtime/include .*path=[^ ]*/cuda_cccl/include' only "$way" ./constjit explain "$fir"
+done
+expect 1 'is NVRTC 12\.2, which is too old' only CONSTJIT_LIBNVRTC="$scratch/old/lib/libnvrtc.so.12" ./constjit explain "$fir"
+expect 0 'NVRTC +CUDA 12\.6' only CUDA_HOME="$scratch/old" VIRTUAL_ENV="$scratch/v12" ./constjit doctor
+expect 0 'nvJitLink +missing: .*nvJitLink 13\.7.*NVRTC 12\.6' \
+    only "$from_wheel" CONSTJIT_LIBNVJITLINK="$scratch/v13/$wheels/cu13/lib/libnvJitLink.so.13" ./constjit doctor
+expect 0 '^-arch=compute_90 --pre[^ ]* --modify-stack-limit=true --inc' \
+    only "$from_wheel" ./constjit explain "$fir" --option --modify-stack-limit=true
+
+# A program with privileges takes no library, program or folder from its caller.
+cat >"$scratch/privileged.c" <<'END'
+#include <constjit.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+int main(int argc, char **argv) {
+    cj_engine *engine = NULL;
+    cj_library_info nvrtc = {.struct_size = sizeof nvrtc};
+    cj_cache_info cache = {.struct_size = sizeof cache};
+    if (argc > 1) return !getauxval(AT_SECURE);
+    if (cj_engine_create(&engine, CJ_ENGINE(.arch = "sm_90")) || cj_cache_get_info(engine, &cache)) return 1;
+    cj_library_get_info(CJ_LIBRARY_NVRTC, &nvrtc);
+    printf("%s, %s\n", cache.dir ? cache.dir : "no cache", nvrtc.major == 12 && nvrtc.minor == 3 ? nvrtc.path : "no stub");
+    return 0;
+}
+END
+if $CC -I"$srcdir/include" "$scratch/privileged.c" -L.libs -lconstjit -Wl,-rpath,"$PWD/.libs" -o "$scratch/privileged" 2>/dev/null &&
+    chgrp 65534 "$scratch/privileged" 2>/dev/null && chmod g+s "$scratch/privileged" && "$scratch/privileged" check 2>/dev/null; then
+    expect 0 '^no cache, no stub$' only CUDA_HOME="$scratch/home" CONSTJIT_CACHE_DIR="$scratch/cache" HOME="$scratch" "$scratch/privileged"
+    expect 0 '^no cache, no stub$' only CONSTJIT_LIBNVRTC="$scratch/home/lib64/libnvrtc.so.12" CONSTJIT_ISOLATE=1 \
+        CONSTJIT_COMPILER=/nonexistent "$scratch/privileged"
+else
+    skip "cannot make a set-gid program"
+fi
+
 stub=$(dirname "$nvrtc")/stubs/libcuda.so
 [ -f "$stub" ] || stub=${CUDA_HOME:-/usr/local/cuda}/lib64/stubs/libcuda.so
 if [ -f "$stub" ]; then

@@ -30,12 +30,21 @@ expect 'application ran' tests/application "$old/kernels.cu" test-driver
 
 # With no compiler, every key and every entry must be as that release had it.
 mkdir -m 700 "$scratch/cache" && cp "$old"/cache/* "$scratch/cache"
+nvrtc=${CONSTJIT_LIBNVRTC:-}
 export CONSTJIT_CACHE_DIR="$scratch/cache" CONSTJIT_LIBNVRTC=/nonexistent
 while read -r options; do
     # shellcheck disable=SC2086 # a list of words
     expect '^0 compiled, [12] already cached' ./constjit compile "$old/kernels.cu" $options
 done <"$old/shapes"
 expect 'application ran' tests/application "$old/kernels.cu" test-driver no-compiles
+
+# With one, they give way to today's code, once.
+CONSTJIT_LIBNVRTC=$nvrtc
+read -r options <"$old/shapes"
+for counts in '[12] compiled, 0' '0 compiled, [12]'; do
+    # shellcheck disable=SC2086 # a list of words
+    expect "^$counts already cached" ./constjit compile "$old/kernels.cu" $options
+done
 
 echo "released: $passed passed, $failed failed, $skipped skipped"
 [ "$failed" -eq 0 ]

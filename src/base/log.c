@@ -42,7 +42,7 @@ static void hold(const cj_logger *logger, cj_log_level level, const char *messag
 }
 
 static int level_from_environment(void) {
-    const char *const setting = getenv("CONSTJIT_LOG");
+    const char *const setting = secure_getenv("CONSTJIT_LOG");
     if (!setting || !*setting || strcmp(setting, "0") == 0 || strcmp(setting, "off") == 0)
         return 0;
     return strncmp(setting, "warn", 4) == 0 ? CJ_LOG_WARNING : CJ_LOG_INFO;

@@ -12,9 +12,13 @@
 enum {
     /* The layout of entries, images and manifests. A release must read all earlier ones. */
     FORMAT = 1,
-    /* Rises when generated code changes. The oldest rises only to retire a wrong result. */
-    GENERATOR = 1,
+    /* Rises when generated code changes. Older entries then serve only where nothing can compile.
+     * The oldest rises only to retire them there too. */
+    GENERATOR = 2,
     OLDEST_GENERATOR = 1,
+    /* A key has this many names, so that as many compilers can keep an entry under it. A machine
+     * with no NVRTC finds them all without listing the folder. */
+    SLOTS = 8,
     DEFAULT_MAX_BYTES = 256 << 20
 };
 
@@ -23,12 +27,18 @@ typedef struct header {
     uint32_t format, generator;
     cj_digest key;
     uint64_t compiler;
-    uint32_t compiler_major, compiler_minor;
+    uint32_t compiler_major;
+    uint16_t compiler_minor;
+    uint16_t host;     /* this_host, or 0 from generator 1 */
     uint64_t bytes;    /* that follow */
     uint64_t checksum; /* of all the rest, and those */
 } header;
 
 static const char magic[8] = {'c', 'o', 'n', 's', 't', 'j', 'i', 't'};
+
+/* Device code follows the host in the types that differ between 64-bit Linux systems. */
+static const uint16_t this_host = 1 | (CHAR_MIN < 0) << 1 | (WCHAR_MIN < 0) << 2 |
+                                  sizeof(int_fast16_t) << 4 | sizeof(int_fast32_t) << 8;
 
 static uint64_t checksum_of(const header *head, const void *bytes) {
     return cj_hash(head, offsetof(header, checksum)) ^ cj_hash(bytes, head->bytes);
@@ -79,7 +89,7 @@ cj_status cj_cache_open(cj_cache *cache, const cj_engine_desc *desc, int driver_
     cache->homeless = !*folder;
     if (cache->homeless)
         return CJ_OK;
-    cache->compiler = cj_nvrtc_fingerprint(driver_version);
+    cache->compiler = cj_nvrtc_fingerprint();
     cache->folder = strdup(folder);
     return cache->folder ? CJ_OK : cj_fail_memory();
 }
@@ -93,50 +103,164 @@ bool cj_cache_is_refused(const cj_cache *cache) {
     return cache->folder && !cache->trusted && cj_others_can_write(cache->folder);
 }
 
-static void name_entry(const cj_cache *cache, cj_digest key, char path[PATH_MAX]) {
+/* ---- The slots of a key ---- */
+
+static void name_slot(const cj_cache *cache, cj_digest key, unsigned slot, char path[PATH_MAX]) {
     (void)snprintf(path, PATH_MAX, "%s/%016" PRIx64 "%016" PRIx64 CJ_CACHE_SUFFIX, cache->folder,
-                   key.high, key.low);
+                   key.high, key.low + slot);
 }
 
-/* A machine with no NVRTC takes the work of any that its driver can load. */
+static bool is_for_key(const header *head, cj_digest key) {
+    return memcmp(head->magic, magic, sizeof magic) == 0 && head->key.high == key.high &&
+           head->key.low == key.low;
+}
+
+static bool is_for_this_host(const header *head) {
+    return head->host == this_host || head->host == 0;
+}
+
+/* Whether this machine writes over it. */
+static bool is_own(const cj_cache *cache, const header *head) {
+    return head->compiler == cache->compiler && is_for_this_host(head);
+}
+
+static bool is_current(const cj_cache *cache, const header *head) {
+    return is_own(cache, head) && head->generator >= GENERATOR;
+}
+
+static bool can_run(const cj_cache *cache, const header *head) {
+    return head->format == FORMAT && head->generator >= OLDEST_GENERATOR &&
+           is_for_this_host(head) &&
+           (cache->driver_version == 0 ||
+            head->compiler_major <= (uint32_t)cache->driver_version / 1000);
+}
+
 bool cj_cache_is_usable(const cj_cache *cache, const void *entry, size_t size, cj_digest key) {
     const header *const head = entry;
-    return size >= sizeof *head && memcmp(head->magic, magic, sizeof magic) == 0 &&
-           head->format == FORMAT && head->generator >= OLDEST_GENERATOR &&
-           head->key.high == key.high && head->key.low == key.low &&
-           head->bytes == size - sizeof *head &&
-           (cache->compiler == 0 || cache->compiler == head->compiler) &&
-           (cache->driver_version == 0 ||
-            head->compiler_major <= (uint32_t)cache->driver_version / 1000) &&
-           head->checksum == checksum_of(head, head + 1);
+    return size >= sizeof *head && is_for_key(head, key) && can_run(cache, head) &&
+           head->bytes == size - sizeof *head && head->checksum == checksum_of(head, head + 1);
 }
 
-static header *read_entry(const cj_cache *cache, int file, cj_arena *arena, size_t *size) {
+/* A slot whose file is open, and has been read as far as its header's end. */
+typedef struct opened_slot {
+    int file;
     struct stat status;
-    if (fstat(file, &status) != 0 || status.st_size < (off_t)sizeof(header) ||
-        status.st_size > UINT32_MAX || (!cache->trusted && cj_is_other_user(status.st_uid)))
+    header head;
+} opened_slot;
+
+/* False if it holds no entry for the key. */
+static bool open_slot(const cj_cache *cache, cj_digest key, unsigned index, opened_slot *slot) {
+    char path[PATH_MAX];
+    name_slot(cache, key, index, path);
+    slot->file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (slot->file < 0)
+        return false;
+    if (fstat(slot->file, &slot->status) == 0 && slot->status.st_size >= (off_t)sizeof(header) &&
+        slot->status.st_size <= UINT32_MAX &&
+        (cache->trusted || !cj_is_other_user(slot->status.st_uid)) &&
+        cj_read_whole(slot->file, &slot->head, sizeof slot->head) && is_for_key(&slot->head, key))
+        return true;
+    close(slot->file);
+    return false;
+}
+
+/* ---- Reading ---- */
+
+static header *read_entry(const cj_cache *cache, cj_arena *arena, const opened_slot *slot) {
+    const size_t size = (size_t)slot->status.st_size;
+    header *const head = cj_arena_alloc(arena, size, 1);
+    if (!head)
         return NULL;
-    *size = (size_t)status.st_size;
-    void *const bytes = cj_arena_alloc(arena, *size, 1);
-    return bytes && cj_read_whole(file, bytes, *size) ? bytes : NULL;
+    *head = slot->head;
+    if (!cj_read_whole(slot->file, head + 1, size - sizeof *head) ||
+        !cj_cache_is_usable(cache, head, size, head->key))
+        return NULL;
+    /* Eviction goes by this time. */
+    (void)futimens(slot->file, NULL);
+    return head;
+}
+
+static void *contents_of(header *head, size_t *size) {
+    *size = head ? head->bytes : 0;
+    return head ? head + 1 : NULL;
+}
+
+static bool is_readable(const cj_cache *cache) {
+    return cache->folder && !cj_cache_is_refused(cache);
 }
 
 void *cj_cache_read(const cj_cache *cache, cj_arena *arena, cj_digest key, size_t *size) {
-    char path[PATH_MAX];
-    if (!cache->folder || cj_cache_is_refused(cache))
-        return NULL;
-    name_entry(cache, key, path);
-    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0)
-        return NULL;
-    header *const head = read_entry(cache, file, arena, size);
-    const bool usable = head && cj_cache_is_usable(cache, head, *size, key);
-    /* Eviction goes by this time. */
-    if (usable)
-        (void)futimens(file, NULL);
-    close(file);
-    *size = usable ? head->bytes : 0;
-    return usable ? head + 1 : NULL;
+    header *found = NULL;
+    opened_slot slot;
+    for (unsigned i = is_readable(cache) ? 0 : SLOTS; !found && i < SLOTS; i++)
+        if (open_slot(cache, key, i, &slot)) {
+            found = is_current(cache, &slot.head) ? read_entry(cache, arena, &slot) : NULL;
+            close(slot.file);
+        }
+    return contents_of(found, size);
+}
+
+static uint64_t rank_of(const header *head) {
+    return (uint64_t)head->generator << 32 | head->compiler_major << 16 | head->compiler_minor;
+}
+
+/* A file that is there may still not load, or not suit the driver or the GPU. */
+static bool can_compile(const cj_cache *cache, const cj_target *target) {
+    const cj_nvrtc *nvrtc = NULL;
+    return cache->compiler != 0 && cj_nvrtc_open(&nvrtc) == CJ_OK &&
+           cj_nvrtc_arch_for(nvrtc, target->arch, target->driver_version) != 0;
+}
+
+void *cj_cache_read_fallback(const cj_cache *cache, const cj_target *target, cj_arena *arena,
+                             cj_digest key, size_t *size) {
+    header *best = NULL;
+    bool other_host = false;
+    opened_slot slot;
+    for (unsigned i = is_readable(cache) ? 0 : SLOTS; i < SLOTS; i++)
+        if (open_slot(cache, key, i, &slot)) {
+            other_host |= !is_for_this_host(&slot.head);
+            const bool better = !best || rank_of(&slot.head) > rank_of(best);
+            header *const head =
+                better && !can_compile(cache, target) ? read_entry(cache, arena, &slot) : NULL;
+            best = head ? head : best;
+            close(slot.file);
+        }
+    if (!best && other_host && !can_compile(cache, target))
+        cj_log(cache->logger, CJ_LOG_WARNING,
+               "the disk cache in %s was filled on another kind of host, where char or another "
+               "type differs; fill it on one with this processor architecture and C library",
+               cache->folder);
+    return contents_of(best, size);
+}
+
+/* ---- Writing ---- */
+
+static int64_t nanoseconds_of(struct timespec time) {
+    return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);
+}
+
+/* This machine's own, or else the first free one, or else the least recently used. Two compilers
+ * may choose the same at once, and one of them then builds its entry a second time. */
+static unsigned choose_slot(const cj_cache *cache, cj_digest key, bool *current) {
+    unsigned chosen = 0;
+    int64_t oldest = INT64_MAX;
+    *current = false;
+    for (unsigned i = 0; i < SLOTS; i++) {
+        opened_slot slot;
+        const bool taken = open_slot(cache, key, i, &slot);
+        if (taken)
+            close(slot.file);
+        if (taken && is_own(cache, &slot.head)) {
+            *current = is_current(cache, &slot.head);
+            return i;
+        }
+        const int64_t used = taken ? nanoseconds_of(slot.status.st_mtim) : INT64_MIN;
+        if (used < oldest) {
+            chosen = i;
+            oldest = used;
+        }
+    }
+    return chosen;
 }
 
 /* Other processes write too, so the folder is scanned again well before this one could fill it. */
@@ -163,7 +287,7 @@ static int store(cj_cache *cache, const header *head, const void *bytes) {
     if (cj_cache_is_refused(cache))
         return EPERM;
     make_room(cache, sizeof *head + head->bytes);
-    name_entry(cache, head->key, path);
+    name_slot(cache, head->key, choose_slot(cache, head->key, &(bool){false}), path);
     (void)snprintf(temporary, sizeof temporary, "%s.XXXXXX", path);
     const int file = mkostemp(temporary, O_CLOEXEC);
     if (file < 0)
@@ -190,7 +314,8 @@ void cj_cache_write(cj_cache *cache, cj_digest key, const void *bytes, size_t si
                    .key = key,
                    .compiler = cache->compiler,
                    .compiler_major = nvrtc ? (uint32_t)nvrtc->library.major : 0,
-                   .compiler_minor = nvrtc ? (uint32_t)nvrtc->library.minor : 0,
+                   .compiler_minor = nvrtc ? (uint16_t)nvrtc->library.minor : 0,
+                   .host = this_host,
                    .bytes = size};
     memcpy(head.magic, magic, sizeof magic);
     head.checksum = cache->folder ? checksum_of(&head, bytes) : 0;
@@ -215,16 +340,18 @@ void cj_cache_write(cj_cache *cache, cj_digest key, const void *bytes, size_t si
 
 bool cj_cache_touch(const cj_cache *cache, cj_digest key) {
     char path[PATH_MAX];
-    name_entry(cache, key, path);
-    return utimensat(AT_FDCWD, path, NULL, 0) == 0 || errno != ENOENT;
+    bool current = false;
+    name_slot(cache, key, choose_slot(cache, key, &current), path);
+    return current && (utimensat(AT_FDCWD, path, NULL, 0) == 0 || errno != ENOENT);
 }
 
 bool cj_cache_takes(cj_cache *cache, const cj_source *source) {
     const cj_nvrtc *const nvrtc = cj_nvrtc_if_open();
     bool known = source->cacheable;
     /* The toolkit's folder may be /usr/include, with all sorts in it. */
-    for (size_t i = 0; known && nvrtc && *nvrtc->toolkit_include && i < source->foreign.count; i++)
-        known = !cj_folder_holds(nvrtc->toolkit_include, source->foreign.items[i]);
+    for (size_t at = 0; nvrtc && at < nvrtc->include_count; at++)
+        for (size_t i = 0; known && i < source->foreign.count; i++)
+            known = !cj_folder_holds(nvrtc->includes[at], source->foreign.items[i]);
     if (!known && cache->folder && atomic_fetch_add(&cache->refusals, 1) == 0)
         cj_log(cache->logger, CJ_LOG_WARNING,
                "%s: not cached on disk, as its headers cannot all be known: it includes a macro, "

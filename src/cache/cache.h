@@ -1,4 +1,5 @@
-/* The disk cache: one file for each entry, named by its key. Whatever goes wrong is only a miss. */
+/* The disk cache: one file for each entry, named after its key. Whatever goes wrong is only a miss.
+ */
 #ifndef CJ_CACHE_H
 #define CJ_CACHE_H
 
@@ -33,8 +34,13 @@ bool cj_cache_is_refused(const cj_cache *cache);
     "the disk cache in %s is not used, as other users can write to it; see that you or root " \
     "own it and run chmod go-w on it, or set CONSTJIT_CACHE_TRUST=1"
 
-/* Returns the entry's bytes, aligned for any type, or null. */
+/* Returns the bytes of the entry that this machine would write itself, aligned for any type, or
+ * null. */
 void *cj_cache_read(const cj_cache *cache, cj_arena *arena, cj_digest key, size_t *size);
+/* Likewise for the best entry of any NVRTC and generator, if nothing can compile for `target`. It
+ * may load NVRTC to find that out. */
+void *cj_cache_read_fallback(const cj_cache *cache, const cj_target *target, cj_arena *arena,
+                             cj_digest key, size_t *size);
 /* The bytes must come from the NVRTC that is loaded. The first failure is logged. */
 void cj_cache_write(cj_cache *cache, cj_digest key, const void *bytes, size_t size);
 /* Marks an entry as just used. False if it is not there. */

@@ -14,7 +14,7 @@ void cj_cache_make_folder(const char *folder);
 bool cj_is_other_user(uid_t user);
 /* Whether it exists, and another user can write to it. */
 bool cj_others_can_write(const char *folder);
-/* Whether a whole file, aligned for any type, is an intact entry for this key and this machine. */
+/* Whether a whole file, aligned for any type, is an intact entry for this key that can run here. */
 bool cj_cache_is_usable(const cj_cache *cache, const void *entry, size_t size, cj_digest key);
 
 #endif

@@ -2,11 +2,13 @@
 
 #include "compile/internal.h"
 
-enum { MAX_ARCHS = 128, OWN_OPTIONS = 8 };
+enum { OWN_OPTIONS = 7 + CJ_MOST_INCLUDES };
 
 /* Gives the architecture to compile for. */
 static cj_status choose_arch(const cj_nvrtc *nvrtc, const cj_target *target, int *arch) {
-    *arch = target->arch;
+    *arch = cj_nvrtc_arch_for(nvrtc, target->arch, target->driver_version);
+    if (*arch != 0)
+        return CJ_OK;
     const int major = nvrtc->library.major;
     const int driver = target->driver_version / 1000;
     if (driver != 0 && driver < major)
@@ -15,24 +17,19 @@ static cj_status choose_arch(const cj_nvrtc *nvrtc, const cj_target *target, int
                        "update the driver, or set CONSTJIT_LIBNVRTC to a libnvrtc.so.%d",
                        driver, target->driver_version % 1000 / 10, major, nvrtc->library.minor,
                        driver);
-    int count = 0;
-    int archs[MAX_ARCHS];
-    CJ_TRY(cj_nvrtc_check(nvrtc, nvrtc->nvrtcGetNumSupportedArchs(&count)));
-    if (count > MAX_ARCHS)
-        return CJ_OK;
-    CJ_TRY(cj_nvrtc_check(nvrtc, nvrtc->nvrtcGetSupportedArchs(archs)));
-    /* A driver compiles the PTX of any earlier one. The list ascends. */
-    for (int i = count; i-- > 0;)
-        if (archs[i] == target->arch || (archs[i] < target->arch && driver != 0)) {
-            *arch = archs[i];
-            return CJ_OK;
-        }
     cj_error_start("NVRTC %d.%d cannot compile for %s; it knows", major, nvrtc->library.minor,
                    target->name);
-    for (int i = 0; i < count; i++)
-        cj_error_append(" sm_%d", archs[i]);
+    for (int i = 0; i < nvrtc->arch_count; i++)
+        cj_error_append(" sm_%d", nvrtc->archs[i]);
     cj_error_append(". Set CONSTJIT_LIBNVRTC to a version that knows this GPU");
     return CJ_ERROR_UNSUPPORTED;
+}
+
+static bool sets_stack_limit(const cj_strings *options) {
+    for (size_t i = 0; i < options->count; i++)
+        if (strstr(options->items[i], "-modify-stack-limit"))
+            return true;
+    return false;
 }
 
 static cj_status list_options(cj_arena *arena, const cj_nvrtc *nvrtc, const cj_nvrtc_job *job,
@@ -51,6 +48,10 @@ static cj_status list_options(cj_arena *arena, const cj_nvrtc *nvrtc, const cj_n
     /* NVRTC's own cache, new in 12.9, initialises CUDA even for an engine that only compiles. */
     if (nvrtc->library.major > 12 || nvrtc->library.minor >= 9)
         options[count++] = "--no-cache";
+    /* Or it would raise the limit of the application's process. It refuses an option given twice.
+     */
+    if (!job->target->isolation && !sets_stack_limit(given))
+        options[count++] = "--modify-stack-limit=false";
     /* A source that is only assembly needs little of the front end, and these shorten its start. */
     if (job->to_cubin)
         options[count++] = "-std=c++03";
@@ -62,10 +63,8 @@ static cj_status list_options(cj_arena *arena, const cj_nvrtc *nvrtc, const cj_n
         options[count++] = job->option;
     for (size_t i = 0; i < given->count; i++)
         options[count++] = given->items[i];
-    if (*nvrtc->toolkit_include) {
-        options[count++] = cj_format(arena, "--include-path=%s", nvrtc->toolkit_include);
-        options[count++] = cj_format(arena, "--include-path=%s/cccl", nvrtc->toolkit_include);
-    }
+    for (size_t i = 0; i < nvrtc->include_count; i++)
+        options[count++] = cj_format(arena, "--include-path=%s", nvrtc->includes[i]);
     *list = (cj_strings){options, count};
     for (size_t i = 0; i < count; i++)
         if (!options[i])

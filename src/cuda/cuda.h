@@ -21,7 +21,8 @@ typedef struct cj_opened_library {
  * has the type of the very symbol that fills it (cuMemAlloc becomes cuMemAlloc_v2). */
 #define CJ_FUNCTION_POINTER(name) __typeof__(name) *(name);
 
-/* The variable's value, or null if it is unset or empty. */
+/* The variable's value, or null if it is unset or empty, or if the program is set-uid or the like.
+ */
 const char *cj_environment(const char *name);
 
 bool cj_is_toolkit_include(const char *folder);
@@ -101,23 +102,32 @@ static inline cj_status cj_driver_check(const cj_driver *driver, CUresult result
     X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
 /* clang-format on */
 
+enum { CJ_MOST_ARCHS = 128, CJ_MOST_INCLUDES = 10 };
+
 typedef struct cj_nvrtc {
     CJ_NVRTC_FUNCTIONS(CJ_FUNCTION_POINTER)
     cj_opened_library library;
-    char toolkit_include[PATH_MAX]; /* empty if no headers were found */
+    int archs[CJ_MOST_ARCHS], arch_count;      /* ascending */
+    char includes[CJ_MOST_INCLUDES][PATH_MAX]; /* the folders of the toolkit's headers */
+    size_t include_count;
 } cj_nvrtc;
 
 cj_status cj_nvrtc_open(const cj_nvrtc **nvrtc);
+/* Tries no other file. */
+cj_status cj_nvrtc_open_file(const char *path, const cj_nvrtc **nvrtc);
 
 /* Null if nothing has needed it yet. */
 const cj_nvrtc *cj_nvrtc_if_open(void);
 
+/* The architecture to compile for so that `arch` runs the code, or 0 if there is none.
+ * `driver_version` is 0 if nothing will be loaded. */
+int cj_nvrtc_arch_for(const cj_nvrtc *nvrtc, int arch, int driver_version);
+
 cj_status cj_nvrtc_check(const cj_nvrtc *nvrtc, nvrtcResult result);
 
 /* Tells which NVRTC this machine has, without loading it. From the size and first bytes of the file
- * that would be loaded, or 0 if none is found. Copies of one release give the same.
- * `driver_version` is 0 with no driver. */
-uint64_t cj_nvrtc_fingerprint(int driver_version);
+ * that would be loaded, or 0 if none is found. Copies of one release give the same. */
+uint64_t cj_nvrtc_fingerprint(void);
 
 typedef struct cj_invocation {
     const char *text;
@@ -146,7 +156,7 @@ cj_status cj_fail_compile(const char *what, const char *log);
 
 /* NVIDIA's compilers need a large stack, and disturb signal handlers. This runs `call`, on another
  * thread if this one's stack is small, and then mends the handlers. Its failure becomes this
- * thread's. */
+ * thread's. exit() and fork() wait for it. */
 cj_status cj_guarded_call(cj_status (*call)(void *argument), void *argument);
 
 /* ---- nvJitLink ---- */
@@ -171,7 +181,7 @@ typedef struct cj_jitlink {
     cj_opened_library library;
 } cj_jitlink;
 
-/* Opens the one of NVRTC's major version. */
+/* Opens one of NVRTC's major version, and never of a later one. */
 cj_status cj_jitlink_open(const cj_jitlink **jitlink);
 
 /* ---- NVRTC in a process of its own ---- */

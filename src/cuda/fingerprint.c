@@ -15,6 +15,15 @@ typedef struct search {
     uint64_t found;
 } search;
 
+static bool is_too_old(const char *path) {
+    const char *const slash = strrchr(path, '/');
+    char *const folder = slash ? strndup(path, (size_t)(slash - path)) : NULL;
+    const bool too_old = folder && cj_nvrtc_looks_too_old(folder, slash + 1);
+    free(folder);
+    return too_old;
+}
+
+/* Says whether the file is there. One that will be refused has no fingerprint. */
 static bool try_path(search *s, const char *path) {
     const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)
@@ -23,13 +32,12 @@ static bool try_path(search *s, const char *path) {
     char head[4096];
     const ssize_t length = fstat(file, &status) == 0 ? read(file, head, sizeof head) : -1;
     close(file);
-    if (length > 0)
+    if (length > 0 && !is_too_old(path))
         s->found = (cj_hash(head, (size_t)length) + 2 * (uint64_t)status.st_size) | 1;
     return length > 0;
 }
 
-static bool try_folder(void *user, const char *folder) {
-    search *const s = user;
+static bool try_folder(search *s, const char *folder) {
     char path[PATH_MAX];
     return snprintf(path, sizeof path, "%s/%s", folder, s->file) < PATH_MAX && try_path(s, path);
 }
@@ -87,15 +95,19 @@ static bool try_loader(search *s) {
     return try_loaded(s) || try_loader_folders(s) || try_loader_cache(s);
 }
 
-uint64_t cj_nvrtc_fingerprint(int driver_version) {
-    search s = {cj_environment("CONSTJIT_LIBNVRTC"), 0};
-    if (s.file) {
-        (void)(strchr(s.file, '/') ? try_path(&s, s.file) : try_loader(&s));
-        return s.found;
-    }
-    for (int attempt = 0; attempt < 2 && !s.found; attempt++) {
-        s.file = cj_nvrtc_file(driver_version / 1000, attempt);
-        (void)(try_loader(&s) || cj_each_toolkit_folder(try_folder, &s));
-    }
+static bool try_file(void *user, const char *folder, const char *file) {
+    search *const s = user;
+    s->file = file;
+    if (folder)
+        (void)try_folder(s, folder);
+    else
+        (void)(strchr(file, '/') ? try_path(s, file) : try_loader(s));
+    return s->found != 0;
+}
+
+uint64_t cj_nvrtc_fingerprint(void) {
+    search s = {0};
+    const char *const chosen = cj_environment("CONSTJIT_LIBNVRTC");
+    (void)(chosen ? try_file(&s, NULL, chosen) : cj_each_nvrtc(cj_driver_major(), try_file, &s));
     return s.found;
 }

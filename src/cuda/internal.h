@@ -19,21 +19,26 @@ cj_status cj_open_once(cj_once *once, cj_status (*open)(void));
 /* A search starts a failure's message; each attempt that fails adds a line to it. A null
  * `directory` leaves the search to the dynamic loader. */
 bool cj_library_try(cj_opened_library *library, const char *directory, const char *file);
-/* Tries the loader's path, then the usual toolkit folders. */
-bool cj_library_search(cj_opened_library *library, const char *file);
-/* Visits those folders in turn, until `visit` says true. */
-typedef bool (*cj_folder_fn)(void *user, const char *folder);
-bool cj_each_toolkit_folder(cj_folder_fn visit, void *user);
-/* Tries the folder that holds `neighbour`. */
-bool cj_library_try_beside(cj_opened_library *library, const cj_opened_library *neighbour,
-                           const char *file);
+/* Tries beside `nvrtc`, and then in all toolkits. */
+bool cj_library_search(cj_opened_library *library, const cj_opened_library *nvrtc,
+                       const char *file);
+
+/* The oldest is 12.3: earlier ones do not show a template argument's name to constexpr code. */
+enum { CJ_OLDEST_NVRTC_MAJOR = 12, CJ_OLDEST_NVRTC_MINOR = 3 };
+
+/* Visits the files that may be NVRTC, best first, until `visit` says true. A null `folder` leaves
+ * `file` to the dynamic loader. */
+typedef bool (*cj_file_fn)(void *user, const char *folder, const char *file);
+bool cj_each_nvrtc(int driver_major, cj_file_fn visit, void *user);
+/* Opens the driver. Gives 0 if there is none. */
+int cj_driver_major(void);
+/* Tells by the builtins beside it, without loading it. */
+bool cj_nvrtc_looks_too_old(const char *folder, const char *file);
 
 /* Stores the address of `symbol` in the function pointer at `pointer`. */
 bool cj_library_bind(const cj_opened_library *library, const char *symbol, void *pointer);
 
-/* Prefers the toolkit that this NVRTC came with. Leaves `folder` empty if there is none. */
-void cj_find_toolkit_include(const cj_opened_library *nvrtc, char folder[PATH_MAX]);
-/* The file to look for first or second, given the driver's major version or 0. */
-const char *cj_nvrtc_file(int driver_major, int attempt);
+/* Lists its `includes`. Prefers the toolkit that it came with. */
+void cj_find_toolkit_includes(cj_nvrtc *nvrtc);
 
 #endif

@@ -5,6 +5,7 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -186,8 +187,10 @@ static int spawn_with(const child *c, posix_spawn_file_actions_t *files,
         posix_spawn_file_actions_adddup2(files, c->noise, STDOUT_FILENO) != 0 ||
         posix_spawn_file_actions_adddup2(files, STDOUT_FILENO, STDERR_FILENO) != 0)
         return ENOMEM;
+    /* The child of a set-uid program has its privileges, and may not know to distrust the caller.
+     */
     return posix_spawn(id, c->isolation->program, files, attributes, (char *[]){name, NULL},
-                       environ);
+                       getauxval(AT_SECURE) ? (char *[]){NULL} : environ);
 }
 
 static int spawn(const child *c, pid_t *id) {

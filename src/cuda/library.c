@@ -1,6 +1,6 @@
 /* Finds NVIDIA's libraries and the toolkit's headers. */
+#include <dirent.h>
 #include <dlfcn.h>
-#include <libgen.h>
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,15 +9,19 @@
 #include "cuda/internal.h"
 
 const char *cj_environment(const char *name) {
-    const char *const value = getenv(name);
+    const char *const value = secure_getenv(name);
     return value && *value ? value : NULL;
 }
 
 cj_status cj_open_once(cj_once *once, cj_status (*open)(void)) {
+    if (once->done)
+        return CJ_OK;
+    CJ_TRY(cj_enter_compiler(pthread_self()));
     pthread_mutex_lock(&once->lock);
     const cj_status status = once->done ? CJ_OK : open();
     once->done = status == CJ_OK;
     pthread_mutex_unlock(&once->lock);
+    cj_leave_compiler();
     return status;
 }
 
@@ -40,50 +44,6 @@ bool cj_library_try(cj_opened_library *library, const char *directory, const cha
     return true;
 }
 
-static bool visit_toolkit(cj_folder_fn visit, void *user, const char *root) {
-    static const char *const folders[] = {"lib64", "lib"};
-    for (size_t i = 0; root && i < sizeof folders / sizeof *folders; i++) {
-        char directory[PATH_MAX];
-        if (snprintf(directory, sizeof directory, "%s/%s", root, folders[i]) < PATH_MAX &&
-            visit(user, directory))
-            return true;
-    }
-    return false;
-}
-
-bool cj_each_toolkit_folder(cj_folder_fn visit, void *user) {
-    return visit_toolkit(visit, user, cj_environment("CUDA_HOME")) ||
-           visit_toolkit(visit, user, cj_environment("CUDA_PATH")) ||
-           (CJ_CUDA_LIBDIR[0] && visit(user, CJ_CUDA_LIBDIR)) ||
-           visit(user, "/usr/local/cuda/lib64");
-}
-
-typedef struct search {
-    cj_opened_library *library;
-    const char *file;
-} search;
-
-static bool try_folder(void *user, const char *folder) {
-    const search *const s = user;
-    return cj_library_try(s->library, folder, s->file);
-}
-
-bool cj_library_search(cj_opened_library *library, const char *file) {
-    return cj_library_try(library, NULL, file) ||
-           cj_each_toolkit_folder(try_folder, &(search){library, file});
-}
-
-bool cj_library_try_beside(cj_opened_library *library, const cj_opened_library *neighbour,
-                           const char *file) {
-    const char *const slash = strrchr(neighbour->path, '/');
-    if (!slash)
-        return false;
-    char directory[PATH_MAX];
-    (void)snprintf(directory, sizeof directory, "%.*s", (int)(slash - neighbour->path),
-                   neighbour->path);
-    return cj_library_try(library, directory, file);
-}
-
 bool cj_library_bind(const cj_opened_library *library, const char *symbol, void *pointer) {
     void *const address = dlsym(library->handle, symbol);
     /* ISO C has no cast from an object pointer to a function pointer. */
@@ -91,33 +51,185 @@ bool cj_library_bind(const cj_opened_library *library, const char *symbol, void 
     return address != NULL;
 }
 
-/* ---- Headers ---- */
-
 bool cj_folder_holds(const char *folder, const char *file) {
     char path[PATH_MAX];
     return snprintf(path, sizeof path, "%s/%s", folder, file) < PATH_MAX && access(path, R_OK) == 0;
 }
 
+/* ---- The places where toolkits keep their libraries, with an `include` beside each ---- */
+
+#if defined __aarch64__
+#define CONDA_TARGET "targets/sbsa-linux"
+#else
+#define CONDA_TARGET "targets/x86_64-linux"
+#endif
+
+/* Each names a toolkit. After them comes the system's, which has several places. */
+static const char *const variables[] = {"CUDA_HOME", "CUDA_PATH", "VIRTUAL_ENV", "CONDA_PREFIX"};
+enum { SYSTEM = sizeof variables / sizeof *variables, TOOLKITS };
+
+typedef struct search {
+    cj_file_fn visit;
+    void *user;
+    const char *file;
+} search;
+
+static bool visit_folder(const search *s, const char *folder) {
+    return s->visit(s->user, folder, s->file);
+}
+
+/* CUDA 13's wheels share one folder in `site-packages/nvidia`, and CUDA 12's have one each. */
+static bool visit_wheels(const search *s, char path[PATH_MAX]) {
+    static const char *const wheels[] = {"cu13", "cuda_nvrtc", "nvjitlink", "cuda_runtime"};
+    const size_t length = strlen(path);
+    for (size_t i = 0; i < sizeof wheels / sizeof *wheels; i++)
+        if (snprintf(path + length, PATH_MAX - length, "/%s/lib", wheels[i]) <
+                (int)(PATH_MAX - length) &&
+            access(path, F_OK) == 0 && visit_folder(s, path))
+            return true;
+    return false;
+}
+
+static bool visit_root(const search *s, const char *root) {
+    static const char *const folders[] = {"lib64", CONDA_TARGET "/lib", "lib"};
+    char path[PATH_MAX];
+    for (size_t i = 0; i < sizeof folders / sizeof *folders; i++) {
+        if (snprintf(path, sizeof path, "%s/%s", root, folders[i]) >= PATH_MAX)
+            return false;
+        if (visit_folder(s, path))
+            return true;
+    }
+    /* The last of them holds Python's packages. */
+    DIR *const lib = opendir(path);
+    bool found = false;
+    for (const struct dirent *entry = NULL; lib && !found && (entry = readdir(lib));)
+        found = strncmp(entry->d_name, "python3", strlen("python3")) == 0 &&
+                snprintf(path, sizeof path, "%s/lib/%s/site-packages/nvidia", root, entry->d_name) <
+                    PATH_MAX &&
+                visit_wheels(s, path);
+    if (lib)
+        closedir(lib);
+    return found;
+}
+
+static bool visit_toolkit(const search *s, int toolkit) {
+    if (toolkit == SYSTEM)
+        return visit_folder(s, NULL) || (CJ_CUDA_LIBDIR[0] && visit_folder(s, CJ_CUDA_LIBDIR)) ||
+               visit_folder(s, "/usr/local/cuda/lib64") || visit_folder(s, "/usr/lib");
+    const char *const root = cj_environment(variables[toolkit]);
+    return root && visit_root(s, root);
+}
+
+static bool visit_toolkits(const search *s) {
+    for (int toolkit = 0; toolkit < TOOLKITS; toolkit++)
+        if (visit_toolkit(s, toolkit))
+            return true;
+    return false;
+}
+
+/* `path` starts as the file's. */
+static bool visit_beside(const search *s, char path[PATH_MAX]) {
+    static const char wheel[] = "/cuda_nvrtc/lib";
+    char *const slash = strrchr(path, '/');
+    if (!slash)
+        return false;
+    *slash = '\0';
+    if (visit_folder(s, path))
+        return true;
+    if (strlen(path) < strlen(wheel) || strcmp(slash - strlen(wheel), wheel) != 0)
+        return false;
+    *(slash - strlen(wheel)) = '\0';
+    return visit_wheels(s, path);
+}
+
+/* Beside the name that NVRTC was opened by, or with `real` beside the file that this links to. */
+static bool visit_neighbours(const search *s, const cj_opened_library *nvrtc, bool real) {
+    char path[PATH_MAX];
+    return (real ? realpath(nvrtc->path, path) : memcpy(path, nvrtc->path, PATH_MAX)) &&
+           visit_beside(s, path);
+}
+
+static bool try_library(void *library, const char *folder, const char *file) {
+    return cj_library_try(library, folder, file);
+}
+
+bool cj_library_search(cj_opened_library *library, const cj_opened_library *nvrtc,
+                       const char *file) {
+    const search s = {try_library, library, file};
+    return visit_neighbours(&s, nvrtc, false) || visit_toolkits(&s);
+}
+
+/* ---- NVRTC ---- */
+
+int cj_driver_major(void) {
+    const cj_driver *driver = NULL;
+    return cj_driver_open(&driver) == CJ_OK ? driver->library.major : 0;
+}
+
+bool cj_each_nvrtc(int driver_major, cj_file_fn visit, void *user) {
+    const search of_12 = {visit, user, "libnvrtc.so.12"};
+    const search of_13 = {visit, user, "libnvrtc.so.13"};
+    /* That driver cannot load code from 13, which then serves only engines that do not launch. */
+    if (driver_major == 12)
+        return visit_toolkits(&of_12) || visit_toolkits(&of_13);
+    for (int toolkit = 0; toolkit < TOOLKITS; toolkit++)
+        if (visit_toolkit(&of_13, toolkit) || visit_toolkit(&of_12, toolkit))
+            return true;
+    return false;
+}
+
+bool cj_nvrtc_looks_too_old(const char *folder, const char *file) {
+    enum { LAST_MINOR = 9 };
+    for (int minor = LAST_MINOR; strcmp(file, "libnvrtc.so.12") == 0 && minor >= 0; minor--) {
+        char builtins[64];
+        (void)snprintf(builtins, sizeof builtins, "libnvrtc-builtins.so.12.%d", minor);
+        if (cj_folder_holds(folder, builtins))
+            return minor < CJ_OLDEST_NVRTC_MINOR;
+    }
+    return false;
+}
+
+/* ---- Headers ---- */
+
 bool cj_is_toolkit_include(const char *folder) {
     return cj_folder_holds(folder, "cuda_fp16.h") || cj_folder_holds(folder, "cuda/std/version");
 }
 
-void cj_find_toolkit_include(const cj_opened_library *nvrtc, char folder[PATH_MAX]) {
-    char real[PATH_MAX];
-    const char *const beside = realpath(nvrtc->path, real) ? dirname(real) : NULL;
-    const char *const places[][2] = {{beside, "../include"},
-                                     {beside, "../../cuda_runtime/include"}, /* CUDA 12's wheels */
-                                     {cj_environment("CUDA_HOME"), "include"},
-                                     {cj_environment("CUDA_PATH"), "include"},
-                                     {CJ_CUDA_LIBDIR[0] ? CJ_CUDA_LIBDIR : NULL, "../include"},
-                                     {"/usr/local/cuda", "include"},
-                                     {"/usr", "include"}};
-    for (size_t i = 0; i < sizeof places / sizeof *places; i++)
-        if (places[i][0] &&
-            snprintf(folder, PATH_MAX, "%s/%s", places[i][0], places[i][1]) < PATH_MAX &&
-            cj_is_toolkit_include(folder))
-            return;
-    *folder = '\0';
+static bool has_cccl(const cj_nvrtc *nvrtc) {
+    for (size_t i = 0; i < nvrtc->include_count; i++)
+        if (cj_folder_holds(nvrtc->includes[i], "cuda/std/version"))
+            return true;
+    return false;
+}
+
+/* Wheels and conda packages often come without CCCL. The first toolkit that has it then follows. */
+static bool add_includes(void *user, const char *folder, const char *file) {
+    /* CUDA 13 keeps CCCL apart, and CUDA 12's wheels also `crt` and cuRAND. */
+    static const char *const parts[CJ_MOST_INCLUDES / 2] = {"", "/cccl", "/../../cuda_cccl/include",
+                                                            "/../../cuda_nvcc/include",
+                                                            "/../../curand/include"};
+    cj_nvrtc *const nvrtc = user;
+    const size_t before = nvrtc->include_count;
+    const char *const slash = folder ? strrchr(folder, '/') : NULL;
+    for (size_t i = 0; slash && i < sizeof parts / sizeof *parts; i++) {
+        char *const path = nvrtc->includes[nvrtc->include_count];
+        if (snprintf(path, PATH_MAX, "%.*s/%s%s", (int)(slash - folder), folder, file, parts[i]) >=
+                PATH_MAX ||
+            (i == 0 && !cj_is_toolkit_include(path)))
+            break;
+        nvrtc->include_count += access(path, F_OK) == 0;
+    }
+    if (has_cccl(nvrtc))
+        return true;
+    if (before > 0)
+        nvrtc->include_count = before;
+    return false;
+}
+
+void cj_find_toolkit_includes(cj_nvrtc *nvrtc) {
+    const search s = {add_includes, nvrtc, "include"};
+    nvrtc->include_count = 0;
+    (void)(visit_neighbours(&s, &nvrtc->library, true) || visit_toolkits(&s));
 }
 
 bool cj_is_toolkit_header(const char *name) {

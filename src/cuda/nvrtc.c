@@ -8,28 +8,44 @@
 static cj_once once = {PTHREAD_MUTEX_INITIALIZER, false};
 static cj_nvrtc opened;
 static cj_opened_library builtins;
+static const char *given_path; /* the isolated compiler's */
 
-/* A driver cannot load the code of a later major version. */
-const char *cj_nvrtc_file(int driver_major, int attempt) {
-    return (driver_major == 12) == (attempt == 0) ? "libnvrtc.so.12" : "libnvrtc.so.13";
+static bool is_too_old(void) {
+    __typeof__(nvrtcVersion) *version = NULL;
+    int major = 0;
+    int minor = 0;
+    if (!cj_library_bind(&opened.library, "nvrtcVersion", &version) ||
+        version(&major, &minor) != NVRTC_SUCCESS || major > CJ_OLDEST_NVRTC_MAJOR ||
+        (major == CJ_OLDEST_NVRTC_MAJOR && minor >= CJ_OLDEST_NVRTC_MINOR))
+        return false;
+    cj_error_append("\n  %s is NVRTC %d.%d, which is too old", opened.library.path, major, minor);
+    return true;
 }
 
-static bool search(int driver_major) {
-    return cj_library_search(&opened.library, cj_nvrtc_file(driver_major, 0)) ||
-           cj_library_search(&opened.library, cj_nvrtc_file(driver_major, 1));
+static bool try_file(void *unused, const char *folder, const char *file) {
+    (void)unused;
+    /* Once loaded it may stay, and the loader would then give it for any other of that name. */
+    if (folder && cj_nvrtc_looks_too_old(folder, file)) {
+        cj_error_append("\n  %s/%s is NVRTC 12.0, 12.1 or 12.2, which is too old", folder, file);
+        return false;
+    }
+    if (!cj_library_try(&opened.library, folder, file))
+        return false;
+    if (!is_too_old())
+        return true;
+    dlclose(opened.library.handle);
+    return false;
 }
 
 static cj_status find(void) {
-    const char *const chosen = cj_environment("CONSTJIT_LIBNVRTC");
-    const cj_driver *driver = NULL;
-    const int driver_major =
-        !chosen && cj_driver_open(&driver) == CJ_OK ? driver->library.major : 0;
-
+    const char *const chosen = given_path ? given_path : cj_environment("CONSTJIT_LIBNVRTC");
+    const int driver_major = chosen ? 0 : cj_driver_major();
     cj_error_start("no NVRTC%s. Looked for:", chosen ? " at CONSTJIT_LIBNVRTC" : "");
-    if (chosen ? cj_library_try(&opened.library, NULL, chosen) : search(driver_major))
+    if (chosen ? try_file(NULL, NULL, chosen) : cj_each_nvrtc(driver_major, try_file, NULL))
         return CJ_OK;
-    cj_error_append(
-        "\nInstall the CUDA toolkit, 12 or 13, or set CONSTJIT_LIBNVRTC to its libnvrtc.so.");
+    cj_error_append("\nInstall the CUDA toolkit, %d.%d or later, or set CONSTJIT_LIBNVRTC to its "
+                    "libnvrtc.so.",
+                    CJ_OLDEST_NVRTC_MAJOR, CJ_OLDEST_NVRTC_MINOR);
     return CJ_ERROR_UNAVAILABLE;
 }
 
@@ -39,8 +55,7 @@ static cj_status preload_builtins(void) {
     (void)snprintf(file, sizeof file, "libnvrtc-builtins.so.%d.%d", opened.library.major,
                    opened.library.minor);
     cj_error_start("%s needs %s. Looked for:", opened.library.path, file);
-    if (cj_library_try_beside(&builtins, &opened.library, file) ||
-        cj_library_search(&builtins, file))
+    if (cj_library_search(&builtins, &opened.library, file))
         return CJ_OK;
     cj_error_append("\nIt comes with NVRTC; put the two in one folder.");
     return CJ_ERROR_UNAVAILABLE;
@@ -55,11 +70,13 @@ static cj_status bind(void) {
 #undef BIND
     if (missing ||
         opened.nvrtcVersion(&opened.library.major, &opened.library.minor) != NVRTC_SUCCESS ||
-        opened.library.major < 12)
+        opened.nvrtcGetNumSupportedArchs(&opened.arch_count) != NVRTC_SUCCESS ||
+        opened.arch_count > CJ_MOST_ARCHS ||
+        opened.nvrtcGetSupportedArchs(opened.archs) != NVRTC_SUCCESS)
         return cj_fail(CJ_ERROR_UNAVAILABLE,
-                       "%s is not NVRTC 12 or later; set CONSTJIT_LIBNVRTC to one that is",
-                       opened.library.path);
-    cj_find_toolkit_include(&opened.library, opened.toolkit_include);
+                       "%s is not NVRTC %d.%d or later; set CONSTJIT_LIBNVRTC to one that is",
+                       opened.library.path, CJ_OLDEST_NVRTC_MAJOR, CJ_OLDEST_NVRTC_MINOR);
+    cj_find_toolkit_includes(&opened);
     return preload_builtins();
 }
 
@@ -76,8 +93,23 @@ cj_status cj_nvrtc_open(const cj_nvrtc **nvrtc) {
     return cj_open_once(&once, open_library);
 }
 
+cj_status cj_nvrtc_open_file(const char *path, const cj_nvrtc **nvrtc) {
+    given_path = path;
+    return cj_nvrtc_open(nvrtc);
+}
+
 const cj_nvrtc *cj_nvrtc_if_open(void) {
     return once.done ? &opened : NULL;
+}
+
+int cj_nvrtc_arch_for(const cj_nvrtc *nvrtc, int arch, int driver_version) {
+    if (driver_version != 0 && driver_version / 1000 < nvrtc->library.major)
+        return 0;
+    /* A driver compiles the PTX of any earlier one. */
+    for (int i = nvrtc->arch_count; i-- > 0;)
+        if (nvrtc->archs[i] == arch || (nvrtc->archs[i] < arch && driver_version != 0))
+            return nvrtc->archs[i];
+    return 0;
 }
 
 cj_status cj_nvrtc_check(const cj_nvrtc *nvrtc, nvrtcResult result) {

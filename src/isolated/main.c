@@ -66,10 +66,8 @@ typedef struct work {
 static cj_status compile(void *argument) {
     work *const w = argument;
     const cj_nvrtc *nvrtc = NULL;
-    if (setenv("CONSTJIT_LIBNVRTC", w->order.nvrtc_path, 1) != 0)
-        return cj_fail_memory();
     CJ_TRY(limit_time(w->order.seconds));
-    CJ_TRY(cj_nvrtc_open(&nvrtc));
+    CJ_TRY(cj_nvrtc_open_file(w->order.nvrtc_path, &nvrtc));
     CJ_TRY(limit_memory(w->order.bytes));
     return cj_invoke(&w->arena, nvrtc, &w->order.call, &w->answer.compiled);
 }

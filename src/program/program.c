@@ -39,10 +39,14 @@ static cj_status load_manifest(cj_program *program) {
                                  cj_kept_count(scalars), &request));
     size_t size = 0;
     bool taken = false;
-    program->manifest_key = cj_manifest_key(&request);
+    const cj_cache *const cache = &program->backend->cache;
+    const cj_digest key = cj_manifest_key(&request);
+    const char *const own = cj_cache_read(cache, &program->arena, key, &size);
     const char *const bytes =
-        cj_cache_read(&program->backend->cache, &program->arena, program->manifest_key, &size);
+        own ? own : cj_cache_read_fallback(cache, request.target, &program->arena, key, &size);
     CJ_TRY(bytes ? cj_manifest_read(&program->catalog, bytes, size, &taken) : CJ_OK);
+    /* What another compiler or generator found must not be saved in this one's name. */
+    program->manifest_key = taken && !own ? (cj_digest){0} : key;
     program->manifest_hash = taken ? cj_hash(bytes, size) : 0;
     for (cj_kernel *kernel = program->catalog.kernels; kernel; kernel = kernel->next)
         kernel->program = program;
@@ -51,7 +55,8 @@ static cj_status load_manifest(cj_program *program) {
 
 void cj_save_manifest(cj_program *program) {
     cj_cache *const cache = &program->backend->cache;
-    if (!cache->folder || !cj_cache_takes(cache, &program->source))
+    if (!cache->folder || !cj_cache_takes(cache, &program->source) ||
+        (program->manifest_key.high | program->manifest_key.low) == 0)
         return;
     cj_arena arena = {0};
     cj_text out = {.arena = &arena};

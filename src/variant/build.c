@@ -39,10 +39,13 @@ static cj_status compile(cj_arena *arena, const cj_variant *variant, const cj_re
 }
 
 static cj_image *read_image(cj_arena *arena, const cj_cache *cache, const cj_request *request) {
+    if (!request->source->cacheable)
+        return NULL;
     size_t size = 0;
-    cj_image *const image = request->source->cacheable
-                                ? cj_cache_read(cache, arena, cj_image_key(request), &size)
-                                : NULL;
+    const cj_digest key = cj_image_key(request);
+    cj_image *image = cj_cache_read(cache, arena, key, &size);
+    if (!image)
+        image = cj_cache_read_fallback(cache, request->target, arena, key, &size);
     return image && cj_image_is_sound(image, size, request->spec) ? image : NULL;
 }
 

@@ -1,6 +1,8 @@
 /* Bad launches and failing drivers. After each, the next launch must be right. */
 #include <stdio.h>
+#include <sys/stat.h>
 
+#include "cuda/cuda.h"
 #include "driver.h"
 
 START_TEST(wrong_arguments_launch_nothing) {
@@ -144,6 +146,23 @@ START_TEST(a_driver_older_than_nvrtc_gives_both_versions) {
 }
 END_TEST
 
+START_TEST(a_toolkit_that_is_too_new_for_the_driver_is_passed_over) {
+    static const char *const folders[] = {"new", "new/lib", "old", "old/lib"};
+    for (size_t i = 0; i < COUNT(folders); i++)
+        ck_assert_int_eq(mkdir(scratch_path(folders[i]), S_IRWXU), 0);
+    scratch_file("new/lib/libnvrtc.so.13", "new");
+    scratch_file("old/lib/libnvrtc.so.12", "old");
+    fake->driver_version = _i ? 13000 : 12090;
+    setenv("CONSTJIT_LIBNVRTC",
+           scratch_path(_i ? "new/lib/libnvrtc.so.13" : "old/lib/libnvrtc.so.12"), 1);
+    const uint64_t wanted = cj_nvrtc_fingerprint();
+    unsetenv("CONSTJIT_LIBNVRTC");
+    setenv("CUDA_HOME", scratch_path("new"), 1);
+    setenv("CUDA_PATH", scratch_path("old"), 1);
+    ck_assert(wanted != 0 && cj_nvrtc_fingerprint() == wanted);
+}
+END_TEST
+
 const test_entry failure_tests[] = {
     {&wrong_arguments_launch_nothing, 1},
     {&wrong_elements_launch_nothing_warm_or_cold, 1},
@@ -153,6 +172,6 @@ const test_entry failure_tests[] = {
     {&after_a_sticky_error_calls_say_so, 4},
     {&a_driver_without_a_gpu_says_why, COUNT(no_gpu)},
     {&a_driver_older_than_nvrtc_gives_both_versions, 1},
-
+    {&a_toolkit_that_is_too_new_for_the_driver_is_passed_over, 2},
     {0},
 };

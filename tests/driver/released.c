@@ -16,7 +16,18 @@ START_TEST(a_cache_of_format_1_still_runs) {
 }
 END_TEST
 
+START_TEST(a_driver_that_is_too_old_for_an_entry_does_not_get_it) {
+    setenv("CONSTJIT_LIBNVRTC", "/nonexistent/libnvrtc.so", 1);
+    fake->driver_version = 12090;
+    open_engine(CJ_ENGINE(.cache_dir = RELEASED_PATH "/cache-1", .trust_cache = 1));
+    cj_kernel *kernel = NULL;
+    OK(cj_program_create(&program, engine, CJ_PROGRAM(.path = RELEASED_PATH "/tables.cu")));
+    FAILS(cj_program_kernel(program, "k", &kernel), CJ_ERROR_UNAVAILABLE, "no NVRTC");
+}
+END_TEST
+
 const test_entry released_tests[] = {
     {&a_cache_of_format_1_still_runs, 4},
+    {&a_driver_that_is_too_old_for_an_entry_does_not_get_it, 1},
     {0},
 };

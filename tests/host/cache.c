@@ -258,6 +258,151 @@ START_TEST(another_nvrtc_retires_an_entry) {
 }
 END_TEST
 
+/* The real one stays loaded, and compiles in this one's name. */
+static void pose_as_nvrtc(int release) {
+    char text[32];
+    snprintf(text, sizeof text, "release %d", release);
+    setenv("CONSTJIT_LIBNVRTC", scratch_file("libnvrtc.so.13", text), 1);
+    use_cache();
+}
+
+START_TEST(each_nvrtc_keeps_its_own_entries) {
+    fill_cache();
+    for (int i = 0; i < 6; i++) {
+        pose_as_nvrtc(i % 3);
+        ck_assert_msg(is_hit(CJ_PROGRAM(.source = source), 5) == (i >= 3), "run %d", i);
+        ck_assert((counters().checks == 0) == (i >= 3));
+    }
+    ck_assert_uint_eq(info().entries, 8);
+}
+END_TEST
+
+START_TEST(of_too_many_nvrtcs_the_least_recently_used_loses_its_entry) {
+    enum { RELEASES = 12 };
+    cj_cache caches[RELEASES];
+    cj_arena arena = {0};
+    size_t size = 0;
+    for (int i = 0; i < RELEASES; i++) {
+        pose_as_nvrtc(i);
+        OK(cj_cache_open(&caches[i], CJ_ENGINE(.cache_dir = folder), 0, &(cj_logger){0}));
+        cj_cache_write(&caches[i], image_key, &i, sizeof i);
+        usleep(11000); /* file times are coarse */
+        ck_assert_ptr_nonnull(cj_cache_read(&caches[0], &arena, image_key, &size));
+    }
+    for (int i = 0; i < RELEASES; i++) {
+        const int *const found = cj_cache_read(&caches[i], &arena, image_key, &size);
+        ck_assert_int_eq(found ? *found : -1, i == 0 || i > RELEASES - 8 ? i : -1);
+        cj_cache_close(&caches[i]);
+    }
+    cj_arena_free(&arena);
+}
+END_TEST
+
+enum { GENERATOR_AT = 12, MAJOR_AT = 40, HOST_AT = 46, CHECKSUM_AT = 56, HEADER_BYTES = 64 };
+
+/* Adds to a byte in the header of each entry, under a right checksum. */
+static void relabel(size_t at, int change) {
+    static unsigned char bytes[1 << 16];
+    glob_t found;
+    ck_assert_int_eq(glob(scratch_path("made/for/this/*"), 0, NULL, &found), 0);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const int file = open(found.gl_pathv[i], O_RDWR);
+        const ssize_t size = read(file, bytes, sizeof bytes);
+        ck_assert(size > HEADER_BYTES && size < (ssize_t)sizeof bytes);
+        bytes[at] += change;
+        const uint64_t sum =
+            cj_hash(bytes, CHECKSUM_AT) ^ cj_hash(bytes + HEADER_BYTES, size - HEADER_BYTES);
+        memcpy(bytes + CHECKSUM_AT, &sum, sizeof sum);
+        ck_assert_int_eq(pwrite(file, bytes, HEADER_BYTES, 0), HEADER_BYTES);
+        close(file);
+    }
+    globfree(&found);
+}
+
+START_TEST(an_older_generators_entries_are_built_again_in_their_place) {
+    fill_cache();
+    relabel(GENERATOR_AT, -1);
+    use_cache();
+    ck_assert(!is_hit(CJ_PROGRAM(.source = source), 5));
+    ck_assert_uint_gt(counters().checks, 0);
+    use_cache();
+    ck_assert(is_hit(CJ_PROGRAM(.source = source), 5) && counters().checks == 0);
+    ck_assert_uint_eq(info().entries, 2);
+}
+END_TEST
+
+/* There is no NVRTC, or only a file that does not load. */
+START_TEST(an_older_generators_entries_serve_where_nothing_can_compile) {
+    in_children(1, fill_cache);
+    relabel(GENERATOR_AT, -1);
+    setenv("CONSTJIT_LIBNVRTC", _i ? scratch_file("libnvrtc.so.13", "broken") : "/nonexistent", 1);
+    use_cache();
+    ck_assert(is_hit(CJ_PROGRAM(.source = source), 5) && counters().checks == 0);
+}
+END_TEST
+
+START_TEST(an_older_manifest_is_not_saved_again_as_a_current_one) {
+    const char *const set = getenv("CONSTJIT_LIBNVRTC");
+    char before[PATH_MAX];
+    snprintf(before, sizeof before, "%s", set ? set : "");
+    in_children(1, fill_cache);
+    relabel(GENERATOR_AT, -1);
+    setenv("CONSTJIT_LIBNVRTC", "/nonexistent", 1);
+    use_cache();
+    cj_kernel *const kernel = make_kernel(source, CJ_HOME_AUTO);
+    setenv("CONSTJIT_LIBNVRTC", before, 1);
+    OK(cj_warm(kernel, CJ_WARM(CJ_CONSTS(CJ_COUNT("w", 6)))));
+    ck_assert_uint_eq(info().entries, 3);
+}
+END_TEST
+
+START_TEST(an_entry_for_a_host_with_other_types_is_never_used) {
+    in_children(1, fill_cache);
+    relabel(HOST_AT, 2);
+    if (_i == 0) {
+        setenv("CONSTJIT_LIBNVRTC", "/nonexistent", 1);
+        reopen(CJ_ENGINE(.arch = "sm_90", .cache_dir = scratch_path("made/for/this"),
+                         .log = keep_log));
+        FAILS(warm(CJ_PROGRAM(.source = source), 5), CJ_ERROR_UNAVAILABLE, "no NVRTC");
+        CONTAINS(logged, "another kind of host");
+    } else {
+        use_cache();
+        ck_assert(!is_hit(CJ_PROGRAM(.source = source), 5) && counters().checks > 0);
+        ck_assert_uint_eq(info().entries, 4);
+    }
+}
+END_TEST
+
+static void fill_cache_as_another_nvrtc(void) {
+    cj_library_info nvrtc = {.struct_size = sizeof nvrtc};
+    OK(cj_library_get_info(CJ_LIBRARY_NVRTC, &nvrtc));
+    pose_as_nvrtc(1);
+    OK(warm(CJ_PROGRAM(.source = source), 5));
+}
+
+/* The first NVRTC's entries are too new for the driver, or have been evicted. */
+START_TEST(with_no_nvrtc_the_entry_that_the_driver_can_load_is_found) {
+    in_children(1, fill_cache);
+    relabel(MAJOR_AT, 10);
+    in_children(1, fill_cache_as_another_nvrtc);
+    if (_i)
+        ck_assert_int_eq(unlink(scratch_path("made/for/this/d965efc49e3dcdc44fba5a6ae3b38c75.cj")),
+                         0);
+    setenv("CONSTJIT_LIBNVRTC", "/nonexistent", 1);
+    use_cache();
+    cj_cache cache;
+    cj_arena arena = {0};
+    size_t size = 0;
+    const cj_target target = {.arch = 90, .driver_version = 13000};
+    OK(cj_cache_open(&cache, CJ_ENGINE(.cache_dir = folder), target.driver_version,
+                     &(cj_logger){0}));
+    const char *const bytes = cj_cache_read_fallback(&cache, &target, &arena, image_key, &size);
+    ck_assert(bytes && (bytes - HEADER_BYTES)[MAJOR_AT] <= 13);
+    cj_arena_free(&arena);
+    cj_cache_close(&cache);
+}
+END_TEST
+
 START_TEST(with_nowhere_to_write_it_carries_on_and_logs_once) {
     unsetenv("CONSTJIT_CACHE_DIR");
     unsetenv("XDG_CACHE_HOME");
@@ -365,6 +510,13 @@ const test_entry cache_tests[] = {
     {&an_image_with_any_offset_or_count_out_of_range_is_a_miss, 1},
     {&a_manifest_with_a_count_out_of_range_is_a_miss, 1},
     {&another_nvrtc_retires_an_entry, 1},
+    {&each_nvrtc_keeps_its_own_entries, 1},
+    {&of_too_many_nvrtcs_the_least_recently_used_loses_its_entry, 1},
+    {&an_older_generators_entries_are_built_again_in_their_place, 1},
+    {&an_older_generators_entries_serve_where_nothing_can_compile, 2},
+    {&an_older_manifest_is_not_saved_again_as_a_current_one, 1},
+    {&an_entry_for_a_host_with_other_types_is_never_used, 2},
+    {&with_no_nvrtc_the_entry_that_the_driver_can_load_is_found, 2},
     {&with_nowhere_to_write_it_carries_on_and_logs_once, 3},
     {&a_folder_that_others_can_write_to_is_used_only_if_trusted, 2},
     {&another_users_entry_is_a_miss, 1},

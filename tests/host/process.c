@@ -3,9 +3,11 @@
 #include <limits.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cuda/cuda.h"
 #include "host.h"
 
 static const char source[] =
@@ -75,6 +77,150 @@ START_TEST(both_sides_of_a_fork_finish_the_background_work) {
         exit(done ? atexit(leave_at_once) : EXIT_FAILURE);
     ck_assert(done);
     expect_success(child);
+}
+END_TEST
+
+static __typeof__(nvrtcCompileProgram) *real_compile;
+static atomic_int compiles_begun, compiles_ended;
+
+static nvrtcResult counted_compile(nvrtcProgram compiled, int count, const char *const *options) {
+    compiles_begun++;
+    const nvrtcResult result = real_compile(compiled, count, options);
+    compiles_ended++;
+    return result;
+}
+
+static cj_nvrtc *writable_nvrtc(void) {
+    union {
+        const cj_nvrtc *given;
+        cj_nvrtc *writable;
+    } nvrtc;
+    OK(cj_nvrtc_open(&nvrtc.given));
+    return nvrtc.writable;
+}
+
+static pthread_t compilers[2];
+static atomic_bool stopping;
+static atomic_int refusals;
+
+/* The two threads overlap, so that there is never a pause between compiles. */
+static void *keep_compiling(void *unused) {
+    static atomic_size_t length;
+    while (!stopping)
+        if (cj_warm(kernel, CJ_WARM(CJ_CONSTS(CJ_COUNT("w", ++length)))) != CJ_OK) {
+            refusals += strstr(cj_last_error(), "the process is exiting") != NULL;
+            break;
+        }
+    return unused;
+}
+
+/* Returns while NVRTC runs, after it has run as often as `earlier`. */
+static void start_compiling_threads(int earlier) {
+    kernel = make_kernel(source, CJ_HOME_BANK);
+    real_compile = writable_nvrtc()->nvrtcCompileProgram;
+    writable_nvrtc()->nvrtcCompileProgram = counted_compile;
+    for (size_t i = 0; i < COUNT(compilers); i++)
+        ck_assert_int_eq(pthread_create(&compilers[i], NULL, keep_compiling, NULL), 0);
+    while (compiles_ended < earlier || compiles_begun == compiles_ended)
+        usleep(100);
+}
+
+static void join_compiling_threads(void) {
+    for (size_t i = 0; i < COUNT(compilers); i++)
+        pthread_join(compilers[i], NULL);
+}
+
+static void leave_if_nvrtc_is_idle(void) {
+    _exit(compiles_begun == compiles_ended && refusals == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+START_TEST(exit_waits_for_the_compiles_of_the_applications_threads) {
+    const pid_t child = fork();
+    if (child == 0) {
+        pthread_t thread;
+        atexit(leave_if_nvrtc_is_idle);
+        start_compiling_threads(_i ? 4 : 0);
+        if (_i && pthread_create(&thread, NULL, leave, NULL) == 0)
+            pthread_join(thread, NULL);
+        exit(EXIT_FAILURE);
+    }
+    expect_success(child);
+}
+END_TEST
+
+static void join_and_leave(void) {
+    join_compiling_threads();
+    _exit(refusals == COUNT(compilers) ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+START_TEST(an_exit_handler_may_join_threads_that_want_to_compile) {
+    const pid_t child = fork();
+    if (child == 0) {
+        alarm(60);
+        atexit(join_and_leave);
+        start_compiling_threads(4);
+        exit(EXIT_FAILURE);
+    }
+    expect_success(child);
+}
+END_TEST
+
+/* With jobs too, which wait for the variants that the threads are building. */
+START_TEST(fork_waits_for_the_compiles_of_the_applications_threads) {
+    start_compiling_threads(0);
+    start_compiles(_i ? 6 : 0);
+    for (int i = 0; i < 3; i++) {
+        while (compiles_begun == compiles_ended)
+            usleep(100);
+        const pid_t child = fork();
+        if (child == 0)
+            leave_if_nvrtc_is_idle();
+        expect_success(child);
+    }
+    stopping = true;
+    join_compiling_threads();
+    OK(cj_engine_wait(engine));
+}
+END_TEST
+
+static void compile_and_leave(void) {
+    _exit(cj_warm(kernel, CJ_WARM(CJ_CONSTS(CJ_COUNT("w", 2)))));
+}
+
+static nvrtcResult exiting_compile(nvrtcProgram compiled, int count, const char *const *options) {
+    (void)compiled, (void)count, (void)options;
+    exit(atexit(leave_at_once));
+}
+
+/* From an exit handler that compiles, and from inside NVRTC, as a signal handler may. */
+START_TEST(the_thread_that_exits_does_not_wait_for_itself) {
+    const pid_t child = fork();
+    if (child == 0) {
+        kernel = make_kernel(source, CJ_HOME_BANK);
+        OK(cj_warm(kernel, CJ_WARM(CJ_CONSTS(CJ_COUNT("w", 1)))));
+        if (_i == 0)
+            exit(atexit(compile_and_leave) + EXIT_FAILURE);
+        writable_nvrtc()->nvrtcCompileProgram = exiting_compile;
+        (void)cj_warm(kernel, CJ_WARM(CJ_CONSTS(CJ_COUNT("w", 2))));
+        _exit(EXIT_FAILURE);
+    }
+    expect_success(child);
+}
+END_TEST
+
+START_TEST(a_compile_leaves_the_stack_limit_alone) {
+    struct rlimit before;
+    struct rlimit now;
+    ck_assert_int_eq(getrlimit(RLIMIT_STACK, &before), 0);
+    before.rlim_cur = 6 << 20;
+    ck_assert_int_eq(setrlimit(RLIMIT_STACK, &before), 0);
+    start_compiling_threads(0);
+    while (getrlimit(RLIMIT_STACK, &now) == 0 && now.rlim_cur == before.rlim_cur &&
+           compiles_ended < 4)
+        usleep(100);
+    stopping = true;
+    join_compiling_threads();
+    ck_assert_uint_eq(now.rlim_cur, before.rlim_cur);
 }
 END_TEST
 
@@ -181,6 +327,11 @@ END_TEST
 const test_entry process_tests[] = {
     {&exit_during_a_background_compile_is_clean, 3},
     {&both_sides_of_a_fork_finish_the_background_work, 1},
+    {&exit_waits_for_the_compiles_of_the_applications_threads, 2},
+    {&an_exit_handler_may_join_threads_that_want_to_compile, 1},
+    {&fork_waits_for_the_compiles_of_the_applications_threads, 2},
+    {&the_thread_that_exits_does_not_wait_for_itself, 2},
+    {&a_compile_leaves_the_stack_limit_alone, 1},
     {&a_fork_may_hold_a_lock_that_the_log_callback_needs, 1},
     {&a_thread_with_a_64_kib_stack_can_compile, 1},
     {&signal_handlers_keep_their_flags, 2},
