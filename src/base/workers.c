@@ -24,7 +24,7 @@ static int workers, forks, exit_hooks;
 static int busy;
 static int compiling;           /* threads that are in a compiler */
 static _Thread_local int depth; /* of this thread's calls to cj_enter_compiler() */
-static bool exiting;
+static bool exiting, compiler_exited;
 static pthread_t exiting_thread;
 
 int cj_start_thread(pthread_t *thread, void *(*start)(void *), void *argument) {
@@ -71,12 +71,23 @@ static void cancel(const void *key) {
 
 /* A signal handler may leave from inside a compiler, whose locks the other threads then need. */
 static void wait_until_idle(void) {
-    while (depth == 0 && (busy > 0 || compiling > 0))
+    while (depth == 0 && !compiler_exited && (busy > 0 || compiling > 0))
+        pthread_cond_wait(&changed, &lock);
+}
+
+/* On SIGINT or SIGTERM, NVRTC calls exit(4) from its handler and then exit(0) from the thread that
+ * compiles. The first must be the one that ends the process. */
+static void yield_to_first_exit(void) {
+    compiler_exited = true;
+    pthread_cond_broadcast(&changed);
+    for (;;)
         pthread_cond_wait(&changed, &lock);
 }
 
 static void before_exit(void) {
     pthread_mutex_lock(&lock);
+    if (depth > 0 && exiting && !pthread_equal(exiting_thread, pthread_self()))
+        yield_to_first_exit();
     exiting = true;
     exiting_thread = pthread_self();
     cancel(NULL);
@@ -208,6 +219,8 @@ cj_status cj_enter_compiler(pthread_t caller) {
     while (busy == 0 && (forks > 0 || (exiting && compiling > 0)))
         pthread_cond_wait(&changed, &lock);
     const bool too_late = busy == 0 && exiting && !pthread_equal(caller, exiting_thread);
+    if (exit_hooks == 0)
+        hook_exit();
     depth = !too_late;
     compiling += depth;
     pthread_mutex_unlock(&lock);

@@ -71,14 +71,18 @@ typedef struct linking {
     const cj_request *request;
     const char *ptx;
     cj_cubin *cubin;
+    const cj_jitlink *jitlink;
 } linking;
+
+static cj_status load_jitlink(void *jitlink) {
+    return cj_jitlink_open(jitlink);
+}
 
 static cj_status link_ptx(void *argument) {
     const linking *const l = argument;
     const cj_request *const request = l->request;
     const cj_target *const target = request->target;
-    const cj_jitlink *jitlink = NULL;
-    CJ_TRY(cj_jitlink_open(&jitlink));
+    const cj_jitlink *const jitlink = l->jitlink;
     char arch[32];
     (void)snprintf(arch, sizeof arch, "-arch=%s", target->name);
     /* Its cache initialises CUDA. Early versions have none, and refuse the option. */
@@ -101,7 +105,9 @@ static cj_status link_ptx(void *argument) {
 
 static cj_status with_jitlink(cj_arena *arena, const cj_request *request, const cj_ptx_text *ptx,
                               cj_cubin *cubin) {
-    return cj_guarded_call(link_ptx, &(linking){arena, request, ptx->text, cubin});
+    linking l = {arena, request, ptx->text, cubin, NULL};
+    CJ_TRY(cj_guarded_call(load_jitlink, &l.jitlink));
+    return cj_guarded_call(link_ptx, &l);
 }
 
 static bool has_table_in_bank(const cj_plan *plan) {

@@ -109,10 +109,17 @@ static cj_status compile(void *argument) {
                      : cj_invoke(c->arena, nvrtc, &call, c->compiled);
 }
 
+static cj_status load(void *nvrtc) {
+    return cj_nvrtc_open(nvrtc);
+}
+
 cj_status cj_run_nvrtc(cj_arena *arena, const cj_nvrtc_job *job, cj_compiled *compiled) {
     *compiled = (cj_compiled){.log = ""};
     compilation c = {arena, job, compiled};
-    return job->target->isolation ? compile(&c) : cj_guarded_call(compile, &c);
+    if (job->target->isolation)
+        return compile(&c);
+    CJ_TRY(cj_nvrtc_if_open() ? CJ_OK : cj_guarded_call(load, &(const cj_nvrtc *){NULL}));
+    return cj_guarded_call(compile, &c);
 }
 
 cj_status cj_nvrtc_knows(const cj_target *target, bool *knows) {

@@ -156,7 +156,8 @@ cj_status cj_fail_compile(const char *what, const char *log);
 
 /* NVIDIA's compilers need a large stack, and disturb signal handlers. This runs `call`, on another
  * thread if this one's stack is small, and then mends the handlers. Its failure becomes this
- * thread's. exit() and fork() wait for it. */
+ * thread's. exit() and fork() wait for it. Load a compiler in a call of its own, so that exit()
+ * waits before it runs the thousands of destructors that loading registers. */
 cj_status cj_guarded_call(cj_status (*call)(void *argument), void *argument);
 
 /* ---- nvJitLink ---- */

@@ -279,7 +279,7 @@ END_TEST
 
 START_TEST(of_too_many_nvrtcs_the_least_recently_used_loses_its_entry) {
     enum { RELEASES = 12 };
-    cj_cache caches[RELEASES];
+    cj_cache *const caches = calloc(RELEASES, sizeof *caches);
     cj_arena arena = {0};
     size_t size = 0;
     for (int i = 0; i < RELEASES; i++) {
@@ -294,6 +294,7 @@ START_TEST(of_too_many_nvrtcs_the_least_recently_used_loses_its_entry) {
         ck_assert_int_eq(found ? *found : -1, i == 0 || i > RELEASES - 8 ? i : -1);
         cj_cache_close(&caches[i]);
     }
+    free(caches);
     cj_arena_free(&arena);
 }
 END_TEST

@@ -208,6 +208,37 @@ START_TEST(the_thread_that_exits_does_not_wait_for_itself) {
 }
 END_TEST
 
+/* As NVRTC does after its signal handler has called exit() on another thread. */
+static nvrtcResult late_exiting_compile(nvrtcProgram compiled, int count,
+                                        const char *const *options) {
+    (void)compiled, (void)count, (void)options;
+    compiles_begun++;
+    usleep(500000);
+    exit(EXIT_FAILURE);
+}
+
+static pthread_t first_to_exit;
+
+static void leave_if_first(void) {
+    _exit(pthread_equal(first_to_exit, pthread_self()) ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+START_TEST(an_exit_from_inside_nvrtc_does_not_overtake_the_one_that_waits_for_it) {
+    const pid_t child = fork();
+    if (child == 0) {
+        first_to_exit = pthread_self();
+        atexit(leave_if_first);
+        kernel = make_kernel(source, CJ_HOME_BANK);
+        writable_nvrtc()->nvrtcCompileProgram = late_exiting_compile;
+        ck_assert_int_eq(pthread_create(compilers, NULL, keep_compiling, NULL), 0);
+        while (compiles_begun == 0)
+            usleep(100);
+        exit(EXIT_FAILURE);
+    }
+    expect_success(child);
+}
+END_TEST
+
 START_TEST(a_compile_leaves_the_stack_limit_alone) {
     struct rlimit before;
     struct rlimit now;
@@ -331,6 +362,7 @@ const test_entry process_tests[] = {
     {&an_exit_handler_may_join_threads_that_want_to_compile, 1},
     {&fork_waits_for_the_compiles_of_the_applications_threads, 2},
     {&the_thread_that_exits_does_not_wait_for_itself, 2},
+    {&an_exit_from_inside_nvrtc_does_not_overtake_the_one_that_waits_for_it, 1},
     {&a_compile_leaves_the_stack_limit_alone, 1},
     {&a_fork_may_hold_a_lock_that_the_log_callback_needs, 1},
     {&a_thread_with_a_64_kib_stack_can_compile, 1},
