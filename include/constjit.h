@@ -5,6 +5,8 @@
  *   handle usable, unless the GPU is lost. The library never exits or aborts, and prints only if
  *   CONSTJIT_LOG asks.
  * - Handles may be used from many threads at once. Destroy must not race a call on its handle.
+ * - Every call works on a thread with a stack of 32 KiB. One that needs more than is left moves to
+ *   a stack of the library's own, on the same thread.
  * - The caller may reuse any memory that it passed as soon as the call returns.
  * - In a struct, zero means default. Set `struct_size` to the struct's sizeof, and leave `reserved`
  *   zero. The macros at the end of this file do both for C; other languages fill the structs in.
@@ -153,7 +155,7 @@ typedef struct cj_counters {
     size_t struct_size;
     uint64_t compiles;     /* variants built by the compiler */
     uint64_t checks;       /* compiles that only looked up names and types */
-    uint64_t hits;         /* launches that needed no variant built */
+    uint64_t hits;         /* launches that found their variant in memory */
     uint64_t evictions;    /* variants dropped to stay within max_variants */
     uint64_t variants;     /* variants in memory now */
     uint64_t uploads;      /* copies into a bank or into global memory */
@@ -166,7 +168,7 @@ typedef struct cj_counters {
 CJ_API cj_status cj_engine_get_counters(cj_engine *engine, cj_counters *counters);
 
 /* Waits until the engine has no background work. Fails as the first background cj_warm() did that
- * has failed since the last call. */
+ * has failed since the last call, with its message, compile log and CUDA code. */
 CJ_API cj_status cj_engine_wait(cj_engine *engine);
 
 /* While an engine is frozen, no launch compiles, loads or unloads: one that nothing ready can serve
@@ -216,8 +218,12 @@ typedef struct cj_arg {
     const void *data; /* the value's address; for a pointer argument, the pointer's address */
     uint32_t size;
     cj_kind kind;
-    uint64_t reserved;
+    uint64_t reserved; /* zero, or for a pointer to numbers their CJ_POINTEE */
 } cj_arg;
+
+/* The kind and size of the numbers that an argument points to. If the kernel declares others, the
+ * launch runs, and logs a warning once. Bytes stand in for anything. CJ_ARGS() fills it in. */
+#define CJ_POINTEE(kind, size) (UINT64_C(256) * (size) + (kind))
 
 /* What a binding's `data`, `extents` and `count` are. */
 typedef enum cj_form {
@@ -627,8 +633,21 @@ static inline cj_binding *cj_with_string_(cj_binding *binding, const char *text)
 #define CJ_BYTES_(n, p, b, ...) CJ_BINDING_(n, p, b, 1, CJ_KIND_ANY, __VA_ARGS__)
 #define CJ_COUNT_(n, c, ...) CJ_BINDING_(n, NULL, c, 0, CJ_KIND_ANY, __VA_ARGS__)
 
+/* clang-format off */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types */
+#define CJ_POINTER_TO_(type, kind)                                                         \
+    type *: CJ_POINTEE(kind, sizeof(type)), const type *: CJ_POINTEE(kind, sizeof(type)),  \
+    volatile type *: CJ_POINTEE(kind, sizeof(type))
+#define CJ_POINTER_TO_INTEGER_(type)                                                       \
+    CJ_POINTER_TO_(signed type, CJ_KIND_SIGNED), CJ_POINTER_TO_(unsigned type, CJ_KIND_UNSIGNED)
+/* NOLINTEND(bugprone-macro-parentheses) */
+#define CJ_POINTEE_OF_(x)                                                                  \
+    _Generic((x), CJ_POINTER_TO_(float, CJ_KIND_FLOAT), CJ_POINTER_TO_(double, CJ_KIND_FLOAT), \
+             CJ_POINTER_TO_INTEGER_(short), CJ_POINTER_TO_INTEGER_(int),                   \
+             CJ_POINTER_TO_INTEGER_(long), CJ_POINTER_TO_INTEGER_(long long), default: 0)
+/* clang-format on */
 #define CJ_ARG_(x) \
-    { CJ_COPY_(x), CJ_SIZE_(x), CJ_KIND_(x), 0 }
+    { CJ_COPY_(x), CJ_SIZE_(x), CJ_KIND_(x), CJ_POINTEE_OF_(x) }
 #define CJ_EACH_(n, ...) CJ_EACH_OF_(n, __VA_ARGS__)
 #define CJ_EACH_OF_(n, ...) CJ_ARGS_##n##_(__VA_ARGS__)
 #define CJ_COUNT_ARGS_(...)                                                                      \

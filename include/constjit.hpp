@@ -71,6 +71,13 @@ template <class T> struct type_of {
     static constexpr cj_kind kind = kind_of<std::remove_cv_t<T>>();
 };
 
+template <class T> constexpr uint64_t pointee_of() {
+    using pointee = std::remove_cv_t<std::remove_pointer_t<T>>;
+    if constexpr (std::is_pointer_v<T> && std::is_arithmetic_v<pointee>)
+        return CJ_POINTEE(kind_of<pointee>(), sizeof(pointee));
+    return 0;
+}
+
 // A pointer would also convert from a derived type, whose elements lie further apart.
 template <class T, class Range> const T *elements_of(const Range &values) {
     static_assert(
@@ -356,7 +363,8 @@ class kernel {
     template <class... Args>
     void launch_values(const config &how, bindings consts, const Args &...args) const {
         const cj_arg list[sizeof...(Args) + 1] = {
-            {std::addressof(args), detail::type_of<Args>::size, detail::type_of<Args>::kind, 0}...};
+            {std::addressof(args), detail::type_of<Args>::size, detail::type_of<Args>::kind,
+             detail::pointee_of<Args>()}...};
         const cj_launch_desc desc = describe(how, consts, list, sizeof...(Args));
         check(cj_launch(handle_, &desc));
     }

@@ -211,8 +211,32 @@ struct cj_constant_probe {
         cj_bound_size<decltype(__VA_ARGS__), __VA_ARGS__>().cj_length >= 0, \
         cj_name_of<cj_shape<decltype(__VA_ARGS__)>::cj_element>()};
 
+// For a name that the source may lack. It is mentioned once, as NVRTC stops at 100 errors, and goes
+// through a template, as __builtin_addressof of an overloaded function aborts the compile.
+template <class cj_t> __device__ constexpr const volatile void *cj_address_of(cj_t &cj_object) {
+    return __builtin_addressof(cj_object);
+}
+#define CJ_PROBE_NAME_(cj_probe, ...) \
+    __device__ const volatile void *cj_probe = ::cj_address_of(__VA_ARGS__);
+
+// The code of the number that an argument points to, or 0.
+template <class cj_t> struct cj_number { static constexpr cj_word cj_value = 0; };
+#define CJ_NUMBER_(cj_t) \
+    template <> struct cj_number<const volatile cj_t> : cj_code<cj_t> {};
+#define CJ_INTEGER_(cj_t) CJ_NUMBER_(signed cj_t) CJ_NUMBER_(unsigned cj_t)
+// clang-format off
+CJ_INTEGER_(short) CJ_INTEGER_(int) CJ_INTEGER_(long) CJ_INTEGER_(long long)
+CJ_NUMBER_(float) CJ_NUMBER_(double)
+#undef CJ_INTEGER_
+#undef CJ_NUMBER_
+template <class cj_t> struct cj_pointee : cj_number<void> {};
+template <class cj_t> struct cj_pointee<cj_t *> : cj_number<const volatile cj_t> {};
+// clang-format on
+
+// An argument's word has its own code, and above that the code of what it points to.
 template <class... cj_args> struct cj_signature {
-    cj_word cj_codes[sizeof...(cj_args) + 1] = {sizeof...(cj_args), cj_code<cj_args>::cj_value...};
+    cj_word cj_codes[sizeof...(cj_args) + 1] = {
+        sizeof...(cj_args), cj_code<cj_args>::cj_value | cj_pointee<cj_args>::cj_value << 40 ...};
 };
 template <class... cj_args>
 __device__ cj_signature<cj_args...> cj_signature_of(void (*)(cj_args...));

@@ -72,7 +72,9 @@ static cj_status open_library(cj_library which, const cj_opened_library **librar
     }
 }
 
+CJ_MOVABLE(cj_library_get_info, cj_library, cj_library_info *);
 cj_status cj_library_get_info(cj_library library, cj_library_info *info) {
+    CJ_NEED_STACK(CJ_COLD_STACK, cj_library_get_info, library, info);
     CJ_NEED(info);
     CJ_CHECK_SIZE(info, cj_library_info);
     const cj_opened_library *opened = NULL;
@@ -83,7 +85,9 @@ cj_status cj_library_get_info(cj_library library, cj_library_info *info) {
     return CJ_OK;
 }
 
+CJ_MOVABLE(cj_device_count, int *);
 cj_status cj_device_count(int *count) {
+    CJ_NEED_STACK(CJ_COLD_STACK, cj_device_count, count);
     CJ_NEED(count);
     *count = 0;
     const cj_driver *driver = NULL;

@@ -60,9 +60,14 @@ cj_status cj_prepared_symbol(const cj_prepared *prepared, const char *name, void
     return CJ_ERROR_NOT_FOUND;
 }
 
+static void destroy_again(void *prepared) {
+    cj_prepared_destroy(prepared);
+}
+
 void cj_prepared_destroy(cj_prepared *prepared) {
     if (!prepared)
         return;
+    CJ_DESTROY_WITH_STACK(destroy_again, prepared);
     cj_engine *const engine = prepared->engine;
     cj_module_release(&engine->backend.gpu, prepared->module);
     cj_variant_release(&engine->variants, prepared->variant);

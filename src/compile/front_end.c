@@ -94,19 +94,26 @@ static cj_status generate_probed_source(cj_arena *arena, const cj_request *reque
     return cj_text_finish(&out, text);
 }
 
-/* The name whose probe caused a log's first error. Null means the kernel's probe, if any. */
-static const char *failed_probe(const cj_request *request, const char *log) {
-    /* An error inside one of the prelude's templates names the probe's line further down. */
-    const char *const error = cj_first_error(log);
-    const char *at = strstr(error, PROBE_FILE);
+/* The line of the probe that caused an error, or 0. */
+static unsigned long probe_line(const char *error) {
+    /* An error inside a template names the probe's line further down, among its indented lines. */
+    const char *end = error + strcspn(error, "\n");
+    while (end[0] && end[1] == ' ')
+        end += 1 + strcspn(end + 1, "\n");
+    const char *at = memmem(error, (size_t)(end - error), PROBE_FILE, strlen(PROBE_FILE));
     if (!at)
-        return NULL;
+        return 0;
     if (at == error)
         at += strlen(PROBE_FILE "(");
     else
         for (at -= strlen(" of "); at > error && at[-1] != ' ';)
             at--;
-    const unsigned long line = strtoul(at, NULL, 10);
+    return strtoul(at, NULL, 10);
+}
+
+/* The name whose probe caused a log's first error. Null means the kernel's probe, if any. */
+static const char *failed_probe(const cj_request *request, const char *log) {
+    const unsigned long line = probe_line(cj_first_error(log));
     return line >= 1 && line <= request->spec->count ? request->names[line - 1] : NULL;
 }
 
@@ -214,4 +221,104 @@ cj_status cj_front_end(cj_arena *arena, const cj_request *request, cj_stand_in s
     unit->text = compiled.code;
     unit->kernel_symbol = compiled.kernel_symbol;
     return CJ_OK;
+}
+
+/* ---- Sifting names that the source may well lack ---- */
+
+#define NAME_PROBE "cj_constant_probe_of_name_%zu"
+
+typedef struct sieve {
+    const char *const *names;
+    size_t count;
+    cj_finding *findings;
+} sieve;
+
+static bool is_open(const sieve *s, size_t index) {
+    return index < s->count && s->names[index] && s->findings[index] == CJ_NAME_OPEN;
+}
+
+static cj_status generate_sieve(cj_arena *arena, const cj_request *request, const sieve *s,
+                                const char **text) {
+    cj_text out = {.arena = arena};
+    cj_text_add(&out, request->source->text);
+    cj_text_add(&out, "#line 1 \"" PROBE_FILE "\"\n");
+    for (size_t i = 0; i < s->count; i++)
+        if (is_open(s, i))
+            cj_text_printf(&out, "CJ_PROBE_NAME_(" NAME_PROBE ", ::%s)\n", i, s->names[i]);
+        else
+            cj_text_add(&out, "\n");
+    return cj_text_finish(&out, text);
+}
+
+static bool says_missing(const char *error) {
+    static const char *const phrases[] = {" has no ", "must be a class or namespace name"};
+    for (size_t i = 0; i < sizeof phrases / sizeof *phrases; i++)
+        if (memmem(error, strcspn(error, "\n"), phrases[i], strlen(phrases[i])))
+            return true;
+    return false;
+}
+
+/* The first error is its probe's own. A later one may only follow from it, so that counts only if
+ * it says that the name is missing. Any other wording costs another compile. False if the
+ * first error is the source's. */
+static bool drop_failed(const sieve *s, const char *log) {
+    const char *const first = cj_first_error(log);
+    if (!is_open(s, probe_line(first) - 1))
+        return false;
+    s->findings[probe_line(first) - 1] = CJ_NAME_FOREIGN;
+    for (const char *at = first; (at = strstr(at, "\n" PROBE_FILE "("));)
+        if (says_missing(++at) && is_open(s, probe_line(at) - 1))
+            s->findings[probe_line(at) - 1] = CJ_NAME_FOREIGN;
+    return true;
+}
+
+static cj_finding judge(cj_arena *arena, const cj_symbol *symbol, const char *name) {
+    if (symbol->kind != CJ_SYMBOL_CONSTANT && !cj_is_program_variable(symbol))
+        return CJ_NAME_FOREIGN;
+    const char *shown = NULL;
+    if (cj_demangle(arena, symbol->name, &shown) != CJ_OK || !shown || strcmp(shown, name) != 0)
+        return CJ_NAME_FOUND;
+    if (symbol->kind != CJ_SYMBOL_CONSTANT)
+        return CJ_NAME_VARIABLE;
+    return symbol->variable.unsized ? CJ_NAME_UNSIZED : CJ_NAME_FOUND;
+}
+
+/* PTX input has no probes. Its symbols go by their own names, or by those that the catalogue has.
+ */
+static cj_status judge_all(cj_arena *arena, const char *text, bool probed, const sieve *s) {
+    cj_ptx ptx;
+    CJ_TRY(cj_ptx_read(arena, text, &ptx));
+    for (size_t i = 0; i < s->count; i++) {
+        if (!is_open(s, i))
+            continue;
+        char probe[64];
+        (void)snprintf(probe, sizeof probe, NAME_PROBE, i);
+        uint32_t symbol = cj_ptx_find(&ptx, probed ? probe : s->names[i]);
+        if (probed && symbol == CJ_NONE)
+            return cj_fail(CJ_ERROR_COMPILE, "the compiler stopped before the end of the source");
+        symbol = probed ? cj_ptx_pointee(&ptx.symbols[symbol]) : symbol;
+        s->findings[i] =
+            symbol == CJ_NONE ? CJ_NAME_FOREIGN : judge(arena, &ptx.symbols[symbol], s->names[i]);
+    }
+    return CJ_OK;
+}
+
+cj_status cj_sift_names(cj_arena *arena, const cj_request *request, const char *const *names,
+                        size_t count, cj_finding *findings) {
+    sieve s = {.names = names, .count = count};
+    s.findings = findings;
+    if (request->source->is_ptx)
+        return judge_all(arena, request->source->text, false, &s);
+    cj_unit unit = {0};
+    cj_compiled plain;
+    CJ_TRY(generate_sieve(arena, request, &s, &unit.source));
+    CJ_TRY(compile(arena, request, (cj_stand_in){0}, &unit, &plain));
+    if (!plain.code && drop_failed(&s, plain.log))
+        return CJ_OK;
+    cj_compiled compiled = plain;
+    if (!plain.code)
+        CJ_TRY(compile(arena, request, (cj_stand_in){CJ_STAND_IN_LENGTH, true}, &unit, &compiled));
+    if (compiled.code)
+        return judge_all(arena, compiled.code, true, &s);
+    return drop_failed(&s, compiled.log) ? CJ_OK : fail_source(compiled.log, plain.log);
 }

@@ -255,7 +255,9 @@ cj_status cj_pack_image(cj_arena *arena, const cj_request *request, const cj_uni
     CJ_TRY(add_variables(&p));
     header->entry = add_string(&p.out, unit->ptx.symbols[unit->probes.kernel].name);
     header->assembler = add_string(&p.out, cubin->assembler);
-    header->args = add_block(&p.out, unit->probes.args, header->arg_count * sizeof(cj_type));
+    header->args =
+        add_block(&p.out, unit->probes.args,
+                  header->arg_count * sizeof(cj_type) * (request->source->is_ptx ? 1 : 2));
     header->constants =
         add_block(&p.out, p.constants, header->constant_count * sizeof *p.constants);
     header->variables =

@@ -139,6 +139,14 @@ static cj_status find_probe(const cj_ptx *ptx, const char *name, const cj_symbol
     return CJ_OK;
 }
 
+/* A lookup learns such a name, and the variant is then compiled with the constant's own. */
+static bool is_macro_for(cj_arena *arena, const char *name, const cj_symbol *symbol) {
+    const char *own = NULL;
+    if (strchr(name, ':') || cj_demangle(arena, symbol->name, &own) != CJ_OK || !own)
+        return false;
+    return strcmp(name, strchr(own, ':') ? strrchr(own, ':') + 1 : own) != 0;
+}
+
 static cj_status read_constant(cj_arena *arena, const cj_ptx *ptx, const cj_request *request,
                                size_t index, cj_probed_constant *constant) {
     const char *const name = request->names[index];
@@ -161,7 +169,8 @@ static cj_status read_constant(cj_arena *arena, const cj_ptx *ptx, const cj_requ
     (void)cj_ptx_initial_bytes(probe, &answer, sizeof answer);
     const cj_symbol *const symbol = &ptx->symbols[constant->symbol];
     if (symbol->variable.unsized && !answer.length_found &&
-        request->spec->tables[index].length == CJ_LENGTH_EXACT)
+        request->spec->tables[index].length == CJ_LENGTH_EXACT &&
+        (request->kernel || !is_macro_for(arena, name, symbol)))
         return cj_fail(CJ_ERROR_NOT_FOUND,
                        "\"%s\" is another name for constant \"%s\"; bind it by its full name", name,
                        cj_symbol_label(arena, symbol));
@@ -193,12 +202,14 @@ static cj_status read_kernel(cj_arena *arena, const cj_ptx *ptx, const char *nam
 
     probes->arg_count = probe->variable.bytes / sizeof(uint64_t) - 1;
     uint64_t *const codes = cj_arena_alloc(arena, probe->variable.bytes, 1);
-    probes->args = cj_arena_alloc(arena, probes->arg_count, sizeof *probes->args);
+    probes->args = cj_arena_alloc(arena, 2 * probes->arg_count, sizeof *probes->args);
     if (!codes || !probes->args)
         return cj_fail_memory();
     (void)cj_ptx_initial_bytes(probe, codes, probe->variable.bytes);
-    for (size_t i = 0; i < probes->arg_count; i++)
+    for (size_t i = 0; i < probes->arg_count; i++) {
         probes->args[i] = decode(codes[i + 1]);
+        probes->args[probes->arg_count + i] = decode(codes[i + 1] >> 40);
+    }
     return CJ_OK;
 }
 

@@ -5,6 +5,61 @@
 
 #include "base/base.h"
 
+/* ---- The stack: lists of tables live there, so a call that lacks the room moves to a larger one
+ */
+
+/* What the driver, and all frames that do not grow with a call's tables, may take. */
+enum { CJ_WARM_STACK = 32 << 10, CJ_COLD_STACK = 256 << 10, CJ_STACK_PER_TABLE = 256 };
+
+static inline size_t cj_cold_stack(size_t tables) {
+    return CJ_COLD_STACK + tables * CJ_STACK_PER_TABLE;
+}
+
+/* Whether the caller has this much left. On a new stack of the library's own, it always has. */
+bool cj_has_stack(size_t bytes);
+/* Runs it on this thread. False if no stack can be had. */
+bool cj_run_on_own_stack(void (*run)(void *argument), void *argument);
+
+/* Starts the calling function again on a larger stack, unless it has `bytes` left. It comes before
+ * the function does anything, and repeats the function's name and arguments. */
+#define CJ_NEED_STACK(bytes, function, ...)                                          \
+    do {                                                                             \
+        if (!cj_has_stack(bytes)) {                                                  \
+            struct function##_call moved = {.a = __VA_ARGS__};                       \
+            return cj_run_on_own_stack(function##_again, &moved) ? moved.status      \
+                                                                 : cj_fail_memory(); \
+        }                                                                            \
+    } while (0)
+
+/* Declares a function that uses CJ_NEED_STACK, by the types of its one to five parameters. */
+#define CJ_MOVABLE(function, ...)                                                                  \
+    cj_status function(__VA_ARGS__);                                                               \
+    struct function##_call {                                                                       \
+        CJ_FIELDS_(__VA_ARGS__, char, char, char, char, )                                          \
+        cj_status status;                                                                          \
+    };                                                                                             \
+    static void function##_again(void *argument) {                                                 \
+        struct function##_call *const m = argument;                                                \
+        m->status = function CJ_SIXTH_(__VA_ARGS__, (m->a, m->b, m->c, m->d, m->e),                \
+                                       (m->a, m->b, m->c, m->d), (m->a, m->b, m->c), (m->a, m->b), \
+                                       (m->a), );                                                  \
+    }                                                                                              \
+    struct function##_call
+#define CJ_FIELDS_(A, B, C, D, E, ...) \
+    A a;                               \
+    B b;                               \
+    C c;                               \
+    D d;                               \
+    E e;
+#define CJ_SIXTH_(a, b, c, d, e, sixth, ...) sixth
+
+/* The same for a function that destroys a handle. That cannot fail, so it may have to stay. */
+#define CJ_DESTROY_WITH_STACK(again, handle)                                    \
+    do {                                                                        \
+        if (!cj_has_stack(CJ_COLD_STACK) && cj_run_on_own_stack(again, handle)) \
+            return;                                                             \
+    } while (0)
+
 /* ---- Values, the types that a kernel gives them, and whether the two agree ---- */
 
 enum {
@@ -83,28 +138,37 @@ static inline bool cj_kind_is_integer(cj_kind kind) {
     return kind == CJ_KIND_SIGNED || kind == CJ_KIND_UNSIGNED;
 }
 
-bool cj_kinds_agree(cj_type wanted, cj_kind given);
+static inline bool cj_kind_is_row(cj_kind kind) {
+    return kind == CJ_KIND_INTEGER_ROW || kind == CJ_KIND_FLOAT_ROW;
+}
+
+static inline bool cj_kinds_agree(cj_type wanted, cj_kind given) {
+    if ((unsigned)given > CJ_KIND_FLOAT_ROW)
+        return false;
+    if (wanted.kind == CJ_KIND_ANY || given == CJ_KIND_ANY)
+        return true;
+    if (wanted.kind == CJ_KIND_WORD)
+        return cj_kind_is_integer(given) || given == CJ_KIND_POINTER;
+    /* To the kernel, __half and its smaller kin are structs; the host has numbers for them. */
+    if (wanted.kind == CJ_KIND_STRUCT)
+        return cj_kind_is_row(given) || wanted.size <= 2;
+    return (cj_kind_is_integer(wanted.kind) && cj_kind_is_integer(given)) ||
+           (cj_kind_is_row(wanted.kind) && given == CJ_KIND_STRUCT) ||
+           (wanted.kind == CJ_KIND_POINTER && given == CJ_KIND_UNSIGNED);
+}
 
 static inline bool cj_type_accepts(cj_type wanted, cj_type given) {
     return wanted.size == given.size &&
            (wanted.kind == given.kind || cj_kinds_agree(wanted, given.kind));
 }
 
-cj_status cj_fail_arg(const char *kernel, size_t index, cj_type type, const cj_arg *arg)
-    __attribute__((cold));
+/* As C spells it, but for its sign: "int" or "double". */
+const char *cj_type_name(cj_type type);
 
-static inline cj_status cj_check_args(const char *kernel, const cj_type *types, size_t type_count,
-                                      const cj_arg *args, size_t count) {
-    if (count != type_count)
-        return cj_fail(CJ_ERROR_MISMATCH,
-                       "kernel \"%s\" takes %zu argument%s, but the launch passed %zu", kernel,
-                       type_count, type_count == 1 ? "" : "s", count);
-    for (size_t i = 0; i < count; i++)
-        if (!args[i].data || args[i].reserved ||
-            !cj_type_accepts(types[i], (cj_type){args[i].size, args[i].kind}))
-            return cj_fail_arg(kernel, i, types[i], &args[i]);
-    return CJ_OK;
-}
+cj_status cj_check_arg_type(const char *kernel, size_t index, cj_type type, const cj_arg *arg);
+
+/* Zero unless the argument has a valid CJ_POINTEE. */
+cj_type cj_pointee_of(const cj_arg *arg);
 
 /* ---- The caller's bindings ---- */
 
@@ -253,7 +317,7 @@ typedef struct cj_image {
     uint32_t bytes;
     uint32_t entry, assembler; /* strings */
     uint32_t cubin;
-    uint32_t args, arg_count; /* cj_type */
+    uint32_t args, arg_count; /* cj_type; as many again may follow, for what they point to */
     /* cj_image_constant. First come those in params, then those that are uploaded to the bank, each
      * in layout order; then the bound ones in global memory, the unbound, and last the unused. */
     uint32_t constants, constant_count, param_count, upload_count, global_count;
@@ -273,6 +337,13 @@ static inline const void *cj_image_at(const cj_image *image, uint32_t offset) {
 
 static inline const cj_image_constant *cj_image_constants(const cj_image *image) {
     return cj_image_at(image, image->constants);
+}
+
+/* The number that an argument points to, or zero. An image with none has only padding there. */
+static inline cj_type cj_image_pointee(const cj_image *image, size_t index) {
+    const cj_type *const types = cj_image_at(image, image->args);
+    const size_t at = image->arg_count + index;
+    return at < (image->constants - image->args) / sizeof *types ? types[at] : (cj_type){0};
 }
 
 /* What a value takes in global memory. */

@@ -22,7 +22,7 @@ static const char *integer_name(uint32_t size) {
     }
 }
 
-static const char *type_name(cj_type type) {
+const char *cj_type_name(cj_type type) {
     if (type.kind == CJ_KIND_WORD)
         return "an integer or pointer";
     switch (type.kind) {
@@ -52,28 +52,9 @@ static description describe(cj_type type) {
                              : type.size == 1              ? "bool or unsigned "
                                                            : "unsigned ";
     description d;
-    (void)snprintf(d.text, sizeof d.text, "%s%s (%s byte%s)", sign, type_name(type),
+    (void)snprintf(d.text, sizeof d.text, "%s%s (%s byte%s)", sign, cj_type_name(type),
                    cj_digits(type.size).text, type.size == 1 ? "" : "s");
     return d;
-}
-
-static bool is_row(cj_kind kind) {
-    return kind == CJ_KIND_INTEGER_ROW || kind == CJ_KIND_FLOAT_ROW;
-}
-
-bool cj_kinds_agree(cj_type wanted, cj_kind given) {
-    if ((unsigned)given > CJ_KIND_FLOAT_ROW)
-        return false;
-    if (wanted.kind == CJ_KIND_ANY || given == CJ_KIND_ANY)
-        return true;
-    if (wanted.kind == CJ_KIND_WORD)
-        return cj_kind_is_integer(given) || given == CJ_KIND_POINTER;
-    /* To the kernel, __half and its smaller kin are structs; the host has numbers for them. */
-    if (wanted.kind == CJ_KIND_STRUCT)
-        return is_row(given) || wanted.size <= 2;
-    return (cj_kind_is_integer(wanted.kind) && cj_kind_is_integer(given)) ||
-           (is_row(wanted.kind) && given == CJ_KIND_STRUCT) ||
-           (wanted.kind == CJ_KIND_POINTER && given == CJ_KIND_UNSIGNED);
 }
 
 static const char *advice_for(const cj_constant_type *type, const cj_value *value) {
@@ -147,12 +128,16 @@ cj_status cj_check_value(const cj_constant_type *type, const cj_value *value) {
     return CJ_OK;
 }
 
-cj_status cj_fail_arg(const char *kernel, size_t index, cj_type type, const cj_arg *arg) {
-    if (!arg->data || arg->reserved || (unsigned)arg->kind > CJ_KIND_FLOAT_ROW)
-        return cj_fail(CJ_ERROR_INVALID,
-                       "argument %zu needs .data to hold its value's address, a known .kind, and "
-                       "zero in .reserved",
-                       index + 1);
+cj_type cj_pointee_of(const cj_arg *arg) {
+    enum { MOST_BYTES = 16 };
+    const cj_type type = {(uint32_t)(arg->reserved >> 8), (cj_kind)(arg->reserved & 0xff)};
+    const bool is_number = cj_kind_is_integer(type.kind) || type.kind == CJ_KIND_FLOAT;
+    return is_number && arg->reserved >> 8 <= MOST_BYTES ? type : (cj_type){0};
+}
+
+cj_status cj_check_arg_type(const char *kernel, size_t index, cj_type type, const cj_arg *arg) {
+    if (cj_type_accepts(type, (cj_type){arg->size, arg->kind}))
+        return CJ_OK;
     return cj_fail(
         CJ_ERROR_MISMATCH,
         "argument %zu of kernel \"%s\" is %s in the kernel, but the launch passed %s; cast it",

@@ -8,20 +8,31 @@ typedef struct owned_report {
     cj_arena arena;
 } owned_report;
 
-/* An image has no type for a constant that was not tables. Gives 0 if it has no name to ask by. */
+/* An image has no type for a constant that was not bound. One that has no name to ask by is counted
+ * in bytes, as the PTX has it. */
 static size_t element_bytes(cj_program *program, const cj_image *image,
                             const cj_image_constant *constant) {
     if (constant->value != CJ_NONE)
         return constant->type.element.size;
+    const char *const name = cj_image_at(image, constant->name);
     cj_catalog_entry entry;
-    return cj_lookup_name(program, cj_image_at(image, constant->name), &entry) == CJ_OK
+    return strncmp(name, "_Z", 2) != 0 && cj_lookup_name(program, name, &entry) == CJ_OK
                ? entry.type.element.size
-               : 0;
+               : 1;
 }
 
-static cj_constant_report describe(cj_program *program, const cj_image *image,
+/* Null if memory runs out. */
+static const char *name_in_source(cj_arena *arena, const char *name) {
+    if (!cj_is_function_static(name))
+        return name;
+    size_t length = 0;
+    const char *const last = cj_last_name(name, &length);
+    return cj_arena_string(arena, last, length);
+}
+
+static cj_constant_report describe(cj_arena *arena, cj_program *program, const cj_image *image,
                                    const cj_image_constant *constant, const cj_value *values) {
-    cj_constant_report line = {.name = cj_image_at(image, constant->name),
+    cj_constant_report line = {.name = name_in_source(arena, cj_image_at(image, constant->name)),
                                .declaration = cj_image_at(image, constant->declaration),
                                .reason = cj_image_at(image, constant->reason),
                                .element_bytes = element_bytes(program, image, constant),
@@ -35,7 +46,7 @@ static cj_constant_report describe(cj_program *program, const cj_image *image,
     } else if (constant->value != CJ_NONE) {
         line.bytes = constant->type.capacity;
     }
-    line.count = line.element_bytes ? line.bytes / line.element_bytes : 0;
+    line.count = line.bytes / line.element_bytes;
     return line;
 }
 
@@ -54,7 +65,9 @@ static cj_status list_constants(owned_report *owned, cj_program *program, const 
         if (constant->internal)
             continue;
         symbols[count] = cj_image_at(image, constant->symbol);
-        lines[count++] = describe(program, image, constant, request->values);
+        lines[count] = describe(&owned->arena, program, image, constant, request->values);
+        if (!lines[count++].name)
+            return cj_fail_memory();
     }
     owned->report.constants = lines;
     owned->report.constant_count = count;
@@ -91,8 +104,10 @@ static cj_status fill_report(owned_report *owned, cj_kernel *kernel, const cj_ta
     return cj_text_finish(&source, &owned->report.source);
 }
 
+static CJ_MOVABLE(explain, owned_report *, const cj_call *);
 /* Under adaptive sizing it is the exact variant, where a hot shape ends up, that is of interest. */
 static cj_status explain(owned_report *owned, const cj_call *call) {
+    CJ_NEED_STACK(cj_call_stack(call), explain, owned, call);
     const bool adaptive = call->kernel->program->sizing == CJ_SIZING_ADAPTIVE;
     cj_tables tables = CJ_TABLES(call, .sizes_only = true, .exact_only = adaptive);
     CJ_TRY(cj_bind(call, &tables));

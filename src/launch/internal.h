@@ -29,6 +29,43 @@ static inline size_t cj_call_capacity(const cj_call *call) {
     return call->binding_count + cj_kept_count(call->set) + cj_kept_count(call->stored);
 }
 
+/* The stack that it needs to bind, choose and get. */
+static inline size_t cj_call_stack(const cj_call *call) {
+    return cj_cold_stack(cj_call_capacity(call));
+}
+
+/* ---- Arguments ---- */
+
+/* Gives the first fault, and warns of arguments that point to other types than the kernel's.
+ */
+cj_status cj_check_args_fully(cj_variant *variant, const cj_arg *args) __attribute__((cold));
+
+/* Whether it suits its type, and has no pointee or the one that has `passed` before. */
+static inline bool cj_arg_is_known(const cj_arg *arg, const cj_type *type,
+                                   _Atomic uint64_t *passed) {
+    _Static_assert(offsetof(cj_arg, kind) == offsetof(cj_arg, size) + offsetof(cj_type, kind),
+                   "layout");
+    return arg->data &&
+           (memcmp((const char *)arg + offsetof(cj_arg, size), type, sizeof *type) == 0 ||
+            (arg->size == type->size && cj_kinds_agree(*type, arg->kind))) &&
+           (!arg->reserved || arg->reserved == atomic_load_explicit(passed, memory_order_relaxed));
+}
+
+__attribute__((always_inline)) static inline cj_status
+cj_check_args(cj_variant *variant, const cj_arg *args, size_t count) {
+    const cj_image *const image = variant->run.image;
+    if (count != image->arg_count)
+        return cj_fail(
+            CJ_ERROR_MISMATCH, "kernel \"%s\" takes %u argument%s, but the launch passed %zu",
+            variant->kernel->name, image->arg_count, image->arg_count == 1 ? "" : "s", count);
+    const cj_type *const types = cj_image_at(image, image->args);
+    _Atomic uint64_t *const passed = variant->passed_pointees;
+    for (size_t i = 0; i < count; i++)
+        if (!cj_arg_is_known(&args[i], &types[i], &passed[i]))
+            return cj_check_args_fully(variant, args);
+    return CJ_OK;
+}
+
 /* ---- Bind, choose and get ---- */
 
 /* A call's tables, and their spec. */
@@ -38,6 +75,8 @@ typedef struct cj_tables {
     bool sizes_only; /* bindings may lack data, and element sizes too */
     bool ready_only; /* fail with CJ_ERROR_NOT_READY rather than compile or wait */
     bool exact_only; /* whatever the sizing */
+    bool doubt_set;  /* a name that the program has had may be missing under these scalars */
+    bool built;      /* cj_get() did not find all that it needed in memory */
     size_t count;
     size_t from_set; /* the set's names that the program was known to have */
 } cj_tables;
@@ -60,7 +99,7 @@ static inline void cj_list_payloads(const cj_tables *tables, cj_payload *payload
 void cj_choose(const cj_kernel *kernel, cj_tables *tables);
 
 /* Gives a reference to the spec's variant, or null on failure. It binds and chooses again if the
- * build shows more of the set's names, or that adaptive sizing must do with an exact variant. */
+ * build shows other names of the set, or that adaptive sizing must do with an exact variant. */
 cj_status cj_get(const cj_call *call, cj_tables *tables, cj_variant **variant);
 
 /* ---- Remembered calls ---- */
@@ -95,7 +134,8 @@ static inline bool cj_hash_call(cj_call_key *key, uint64_t *measures) {
 void cj_remember(cj_variants *variants, cj_variant *variant, const cj_call_key *key,
                  const cj_tables *tables);
 
-/* These give a reference to the variant that remembers such a call, and its payloads; or null. */
+/* These give a reference to the variant that remembers such a call, and its payloads; or null.
+ * They count a hit. */
 cj_variant *cj_recall_exact(cj_variants *variants, const cj_call_key *key, cj_payload *payloads);
 cj_variant *cj_recall_any(cj_variants *variants, const cj_call_key *key, cj_payload *payloads);
 

@@ -2,6 +2,26 @@
  * few hundred instructions to spend, which is why so much of what it calls is inline. */
 #include "launch/internal.h"
 
+/* A warm launch within these limits needs so little stack that it does not look how much is left.
+ */
+enum { FEW_TABLES = 32, LITTLE_STACK = 4 << 10 };
+
+static CJ_MOVABLE(submit_large, cj_gpu *, cj_variant *, const cj_launch_desc *, const cj_payload *);
+__attribute__((noinline)) static cj_status submit_large(cj_gpu *gpu, cj_variant *variant,
+                                                        const cj_launch_desc *desc,
+                                                        const cj_payload *payloads) {
+    CJ_NEED_STACK(CJ_WARM_STACK + variant->stack_bytes, submit_large, gpu, variant, desc, payloads);
+    return cj_submit(gpu, &variant->run, desc, payloads);
+}
+
+static inline cj_status submit(cj_engine *engine, cj_variant *variant, const cj_launch_desc *desc,
+                               const cj_payload *payloads) {
+    cj_gpu *const gpu = &engine->backend.gpu;
+    return __builtin_expect(variant->stack_bytes <= LITTLE_STACK, true)
+               ? cj_submit(gpu, &variant->run, desc, payloads)
+               : submit_large(gpu, variant, desc, payloads);
+}
+
 /* The call binds as it did for the any-length variant, unless the program has learnt a name since.
  */
 static void remember_winner(cj_engine *engine, const cj_call_key *key, cj_variant *winner) {
@@ -10,13 +30,14 @@ static void remember_winner(cj_engine *engine, const cj_call_key *key, cj_varian
         cj_remember(&engine->variants, winner, key, &tables);
 }
 
+static CJ_MOVABLE(submit_candidate, cj_engine *, const cj_call_key *, const cj_advice *);
 static cj_status submit_candidate(cj_engine *engine, const cj_call_key *key,
                                   const cj_advice *advice) {
+    CJ_NEED_STACK(cj_call_stack(&key->call), submit_candidate, engine, key, advice);
     cj_variant *candidate = NULL;
-    CJ_TRY(
-        cj_variant_get(&engine->variants, key->call.kernel, advice->spec, NULL, true, &candidate));
-    const cj_status status =
-        cj_submit(&engine->backend.gpu, &candidate->run, advice->desc, advice->payloads);
+    CJ_TRY(cj_variant_get(&engine->variants, key->call.kernel, advice->spec, NULL, true, &candidate,
+                          NULL));
+    const cj_status status = submit(engine, candidate, advice->desc, advice->payloads);
     if (status == CJ_OK && advice->is_final)
         remember_winner(engine, key, candidate);
     cj_variant_release(&engine->variants, candidate);
@@ -32,9 +53,8 @@ __attribute__((noinline)) static cj_status submit_advised(cj_engine *engine, cj_
         .any = any, .desc = desc, .payloads = payloads, .spec = CJ_SPEC_ON_STACK(any->spec->count)};
     const bool advised = cj_tuner_advise(&engine->tuner, &advice);
     const cj_status tried = advice.try_spec ? submit_candidate(engine, key, &advice) : CJ_OK;
-    const cj_status status = advice.try_spec && tried == CJ_OK
-                                 ? CJ_OK
-                                 : cj_submit(&engine->backend.gpu, &any->run, desc, payloads);
+    const cj_status status =
+        advice.try_spec && tried == CJ_OK ? CJ_OK : submit(engine, any, desc, payloads);
     if (advised)
         cj_tuner_report(&engine->tuner, &advice, tried, status);
     return status;
@@ -46,50 +66,86 @@ __attribute__((always_inline)) static inline cj_status run(cj_engine *engine, cj
                                                            const cj_launch_desc *desc,
                                                            const cj_payload *payloads,
                                                            const cj_call_key *to_advise) {
-    const cj_image *const image = variant->run.image;
-    cj_status status = cj_check_args(variant->kernel->name, cj_image_at(image, image->args),
-                                     image->arg_count, desc->args, desc->arg_count);
+    cj_status status = cj_check_args(variant, desc->args, desc->arg_count);
     if (status == CJ_OK)
         status = to_advise ? submit_advised(engine, variant, desc, payloads, to_advise)
-                           : cj_submit(&engine->backend.gpu, &variant->run, desc, payloads);
+                           : submit(engine, variant, desc, payloads);
     cj_variant_release(&engine->variants, variant);
     return status;
 }
 
+static CJ_MOVABLE(launch_cold, const cj_call_key *, const cj_launch_desc *, cj_payload *);
+__attribute__((noinline)) static cj_status
+launch_cold(const cj_call_key *key, const cj_launch_desc *desc, cj_payload *payloads) {
+    CJ_NEED_STACK(cj_call_stack(&key->call), launch_cold, key, desc, payloads);
+    const cj_program *const program = key->call.kernel->program;
+    cj_engine *const engine = program->engine;
+    cj_tables tables = CJ_TABLES(&key->call, .ready_only = engine->backend.gpu.frozen);
+    cj_variant *variant = NULL;
+    CJ_TRY(cj_need_gpu(&engine->backend));
+    CJ_TRY(cj_bind(&key->call, &tables));
+    if (desc->grid.x == 0)
+        return CJ_OK;
+    cj_choose(key->call.kernel, &tables);
+    CJ_TRY(cj_get(&key->call, &tables, &variant));
+    cj_remember(&engine->variants, variant, key, &tables);
+    cj_list_payloads(&tables, payloads);
+    const bool advised = variant->any_length && program->sizing == CJ_SIZING_ADAPTIVE;
+    CJ_TRY(run(engine, variant, desc, payloads, advised ? key : NULL));
+    if (!tables.built)
+        cj_variants_add_hits(&engine->variants, 1);
+    return CJ_OK;
+}
+
+/* Recalling counts a hit, as it holds the lock anyway. A failure takes that back. */
+__attribute__((always_inline)) static inline cj_status
+run_recalled(cj_engine *engine, cj_variant *variant, const cj_launch_desc *desc,
+             const cj_payload *payloads, const cj_call_key *to_advise) {
+    const cj_status status = run(engine, variant, desc, payloads, to_advise);
+    if (status != CJ_OK)
+        cj_variants_add_hits(&engine->variants, -1);
+    return status;
+}
+
+/* Both lists have room for all of the call's tables. */
+__attribute__((always_inline)) static inline cj_status
+launch(cj_call_key *key, const cj_launch_desc *desc, uint64_t *measures, cj_payload *payloads) {
+    const cj_program *const program = key->call.kernel->program;
+    cj_engine *const engine = program->engine;
+    if (desc->grid.x == 0 || !cj_hash_call(key, measures))
+        return launch_cold(key, desc, payloads);
+    cj_variant *variant = cj_recall_exact(&engine->variants, key, payloads);
+    if (variant) {
+        const cj_status status = run_recalled(engine, variant, desc, payloads, NULL);
+        /* What a specialised variant cannot do, the any-length one may. */
+        if (status == CJ_OK || program->sizing != CJ_SIZING_ADAPTIVE)
+            return status;
+    }
+    variant =
+        program->sizing != CJ_SIZING_EXACT ? cj_recall_any(&engine->variants, key, payloads) : NULL;
+    return variant ? run_recalled(engine, variant, desc, payloads,
+                                  program->sizing == CJ_SIZING_ADAPTIVE ? key : NULL)
+                   : launch_cold(key, desc, payloads);
+}
+
+static CJ_MOVABLE(launch_many, cj_call_key *, const cj_launch_desc *);
+__attribute__((noinline)) static cj_status launch_many(cj_call_key *key,
+                                                       const cj_launch_desc *desc) {
+    const size_t capacity = cj_call_capacity(&key->call);
+    CJ_NEED_STACK(CJ_WARM_STACK + capacity * CJ_STACK_PER_TABLE, launch_many, key, desc);
+    uint64_t measures[capacity];
+    cj_payload payloads[capacity];
+    return launch(key, desc, measures, payloads);
+}
+
 __attribute__((hot)) cj_status cj_kernel_launch(cj_kernel *kernel, const cj_launch_desc *desc) {
-    cj_engine *const engine = kernel->program->engine;
     cj_call_key key;
     key.call = cj_call_begin(kernel, desc->consts, desc->const_count, desc->values);
-    uint64_t measures[desc->const_count + 1];
-    cj_payload payloads[cj_call_capacity(&key.call) + 1];
-    const bool may_recall = desc->grid.x > 0 && cj_hash_call(&key, measures);
-    cj_status status = CJ_OK;
-
-    cj_variant *variant = may_recall ? cj_recall_exact(&engine->variants, &key, payloads) : NULL;
-    if (variant)
-        status = run(engine, variant, desc, payloads, NULL);
-    /* What a specialised variant cannot do, the any-length one may. */
-    const cj_sizing sizing = kernel->program->sizing;
-    if (variant && (status == CJ_OK || sizing != CJ_SIZING_ADAPTIVE))
-        goto out;
-
-    variant = may_recall && sizing != CJ_SIZING_EXACT
-                  ? cj_recall_any(&engine->variants, &key, payloads)
-                  : NULL;
-    if (!variant) {
-        cj_tables tables = CJ_TABLES(&key.call, .ready_only = engine->backend.gpu.frozen);
-        if ((status = cj_need_gpu(&engine->backend)) != CJ_OK ||
-            (status = cj_bind(&key.call, &tables)) != CJ_OK || desc->grid.x == 0)
-            goto out;
-        cj_choose(kernel, &tables);
-        if ((status = cj_get(&key.call, &tables, &variant)) != CJ_OK)
-            goto out;
-        cj_remember(&engine->variants, variant, &key, &tables);
-        cj_list_payloads(&tables, payloads);
-    }
-    const bool advised = variant->any_length && sizing == CJ_SIZING_ADAPTIVE;
-    status = run(engine, variant, desc, payloads, advised ? &key : NULL);
-out:
+    uint64_t measures[FEW_TABLES];
+    cj_payload payloads[FEW_TABLES];
+    const cj_status status = cj_call_capacity(&key.call) <= FEW_TABLES
+                                 ? launch(&key, desc, measures, payloads)
+                                 : launch_many(&key, desc);
     cj_call_end(&key.call);
     return status;
 }

@@ -2,10 +2,12 @@
  */
 #include "launch/internal.h"
 
+static CJ_MOVABLE(find_occupancy, const cj_call *, const cj_launch_desc *, cj_occupancy *);
 /* Under adaptive sizing it is that of the any-length variant, which runs whatever an exact one
  * cannot. */
 static cj_status find_occupancy(const cj_call *call, const cj_launch_desc *desc,
                                 cj_occupancy *occupancy) {
+    CJ_NEED_STACK(cj_call_stack(call), find_occupancy, call, desc, occupancy);
     cj_engine *const engine = call->kernel->program->engine;
     cj_tables tables = CJ_TABLES(call, .sizes_only = true);
     cj_variant *variant = NULL;
@@ -27,7 +29,16 @@ cj_status cj_kernel_find_occupancy(cj_kernel *kernel, const cj_launch_desc *desc
     return status;
 }
 
+static CJ_MOVABLE(load_own, cj_gpu *, cj_variant *, const cj_payload *, cj_module **);
+static cj_status load_own(cj_gpu *gpu, cj_variant *variant, const cj_payload *payloads,
+                          cj_module **module) {
+    CJ_NEED_STACK(CJ_COLD_STACK + variant->stack_bytes, load_own, gpu, variant, payloads, module);
+    return cj_module_prepare(gpu, &variant->run, payloads, module);
+}
+
+static CJ_MOVABLE(prepare, const cj_call *, cj_variant **, cj_module **);
 static cj_status prepare(const cj_call *call, cj_variant **variant, cj_module **module) {
+    CJ_NEED_STACK(cj_call_stack(call), prepare, call, variant, module);
     cj_backend *const backend = call->kernel->program->backend;
     cj_tables tables = CJ_TABLES(call, .sizes_only = true, .exact_only = true);
     CJ_TRY(cj_need_gpu(backend));
@@ -48,7 +59,7 @@ static cj_status prepare(const cj_call *call, cj_variant **variant, cj_module **
     CJ_TRY(cj_get(call, &tables, variant));
     cj_payload payloads[tables.count + 1];
     cj_list_payloads(&tables, payloads);
-    return cj_module_prepare(&backend->gpu, &(*variant)->run, payloads, module);
+    return load_own(&backend->gpu, *variant, payloads, module);
 }
 
 cj_status cj_kernel_prepare(cj_kernel *kernel, const cj_binding *bindings, size_t count,

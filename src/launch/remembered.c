@@ -88,12 +88,10 @@ void cj_remember(cj_variants *variants, cj_variant *variant, const cj_call_key *
 
 /* Compares all that follows the count, in a few vector instructions where memcmp is a call. */
 static inline bool same_fields(const cj_binding *a, const cj_binding *b) {
-    typedef uint64_t pair __attribute__((vector_size(16)));
+    typedef uint64_t pair __attribute__((vector_size(16), aligned(8), may_alias));
     _Static_assert(sizeof *a == offsetof(cj_binding, element_size) + 2 * sizeof(pair), "layout");
-    pair x[2];
-    pair y[2];
-    memcpy(x, (const char *)a + offsetof(cj_binding, element_size), sizeof x);
-    memcpy(y, (const char *)b + offsetof(cj_binding, element_size), sizeof y);
+    const pair *const x = (const void *)&a->element_size;
+    const pair *const y = (const void *)&b->element_size;
     const pair differences = (x[0] ^ y[0]) | (x[1] ^ y[1]);
     return (differences[0] | differences[1]) == 0;
 }
@@ -162,8 +160,10 @@ recall(cj_variants *variants, const cj_call_key *key, bool any_length, cj_payloa
     cj_variant *variant = LIST_FIRST(bucket);
     while (variant && !match(variant, key, any_length, payloads))
         variant = LIST_NEXT(variant, by_call);
-    if (variant)
+    if (variant) {
+        variants->hits++;
         cj_variant_use(variants, variant);
+    }
     pthread_mutex_unlock(&variants->lock);
     return variant;
 }

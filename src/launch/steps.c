@@ -8,8 +8,8 @@ cj_status cj_bind(const cj_call *call, cj_tables *tables) {
     size_t count = call->binding_count;
     CJ_TRY(cj_read_bindings(call->bindings, count, CJ_FROM_LAUNCH, tables->sizes_only, values));
     CJ_TRY(cj_lookup_values(program, values, count, tables->ready_only));
-    CJ_TRY(cj_lookup_set(program, call->set, call->stored, tables->ready_only, values, count,
-                         &tables->from_set));
+    const cj_set_query query = {call->set, call->stored, tables->ready_only, tables->doubt_set};
+    CJ_TRY(cj_lookup_set(program, &query, values, count, &tables->from_set));
     count += tables->from_set;
     for (size_t i = 0; i < cj_kept_count(call->stored); i++)
         values[count++] = call->stored->values[i];
@@ -21,7 +21,8 @@ cj_status cj_bind(const cj_call *call, cj_tables *tables) {
             !kernel->ignores[value->id])
             values[tables->count++] = *value;
     }
-    return cj_sort_values(values, &tables->count);
+    CJ_TRY(cj_sort_values(values, &tables->count));
+    return tables->sizes_only ? cj_size_counts(program, values, tables->count) : CJ_OK;
 }
 
 static bool wants_any_length(const cj_kernel *kernel, const cj_tables *tables) {
@@ -31,13 +32,19 @@ static bool wants_any_length(const cj_kernel *kernel, const cj_tables *tables) {
     for (const cj_value *value = tables->values; value < tables->values + tables->count; value++)
         if (value->unsized && cj_facts_of(value->home)->needs_length)
             return false;
-    return !program->catalog.needs_lengths && !kernel->stays_exact;
+    return !program->catalog.needs_lengths;
+}
+
+static uint64_t hash_of(const cj_spec *spec) {
+    return cj_hash(spec, cj_spec_bytes(spec->count));
 }
 
 void cj_choose(const cj_kernel *kernel, cj_tables *tables) {
     *tables->spec = (cj_spec){.kernel = kernel->id, .home = (uint8_t)kernel->program->home};
     cj_spec_describe(tables->spec, tables->values, tables->count,
                      wants_any_length(kernel, tables) ? CJ_LENGTH_ANY : CJ_LENGTH_EXACT);
+    if (kernel->stays_exact && cj_program_has_note(kernel->program, hash_of(tables->spec)))
+        cj_spec_describe(tables->spec, tables->values, tables->count, CJ_LENGTH_EXACT);
 }
 
 static bool lasts(cj_status failure) {
@@ -50,33 +57,45 @@ static bool may_fall_back(const cj_kernel *kernel, const cj_spec *spec, cj_statu
            kernel->program->sizing == CJ_SIZING_ADAPTIVE && cj_spec_is_any_length(spec);
 }
 
+/* The failure may come from which tables are bound, or from a scalar, so it holds for one spec. */
+static void stay_exact(cj_kernel *kernel, uint64_t failed_spec) {
+    cj_program_add_note(kernel->program, failed_spec);
+    if (!atomic_exchange(&kernel->stays_exact, true))
+        cj_log(&kernel->program->backend->logger, CJ_LOG_WARNING,
+               "%s: \"%s\" has no any-length variant for these bindings, so each new shape of them "
+               "waits for a compile; constjit explain --sizing any says why",
+               kernel->program->source.name, kernel->name);
+}
+
 cj_status cj_get(const cj_call *call, cj_tables *tables, cj_variant **variant) {
     cj_kernel *const kernel = call->kernel;
     cj_variants *const variants = &kernel->program->engine->variants;
     cj_status status = CJ_OK;
     cj_status of_any_length = CJ_OK;
+    uint64_t failed_spec = 0;
     for (;; cj_choose(kernel, tables)) {
         const size_t known = tables->from_set;
         status = cj_variant_get(variants, kernel, tables->spec, tables->values, tables->ready_only,
-                                variant);
-        /* A build may show that the program has more of the set's names. Then it was the wrong one.
+                                variant, &tables->built);
+        const bool doubts = status == CJ_ERROR_NOT_FOUND && call->set && !tables->doubt_set &&
+                            kernel->program->catalog.scalar_count > 0;
+        tables->doubt_set |= doubts;
+        /* A build may show that the program has other names of the set. Then it was the wrong one.
          */
         const cj_status again = call->set ? cj_bind(call, tables) : CJ_OK;
-        if (again != CJ_OK || tables->from_set != known) {
+        if (again != CJ_OK || doubts || tables->from_set != known) {
             cj_variant_release(variants, *variant);
             *variant = NULL;
             CJ_TRY(again);
         } else if (may_fall_back(kernel, tables->spec, status)) {
             of_any_length = status;
+            failed_spec = hash_of(tables->spec);
             tables->exact_only = true;
         } else {
             break;
         }
     }
-    if (status == CJ_OK && lasts(of_any_length) && !atomic_exchange(&kernel->stays_exact, true))
-        cj_log(&kernel->program->backend->logger, CJ_LOG_WARNING,
-               "%s: \"%s\" has no any-length variant, so each new shape waits for a compile; "
-               "constjit explain --sizing any says why",
-               kernel->program->source.name, kernel->name);
+    if (status == CJ_OK && lasts(of_any_length))
+        stay_exact(kernel, failed_spec);
     return status;
 }

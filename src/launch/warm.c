@@ -14,8 +14,32 @@ typedef struct job {
 
 typedef struct cj_failure {
     cj_status status;
+    int cuda_result;
+    const char *compile_log; /* after the message */
     char message[];
 } cj_failure;
+
+/* This thread's last failure, or null if memory runs out. */
+static cj_failure *save_failure(cj_status status) {
+    const size_t message_bytes = strlen(cj_error_message()) + 1;
+    const size_t log_bytes = strlen(cj_error_compile_log()) + 1;
+    cj_failure *const failure = malloc(sizeof *failure + message_bytes + log_bytes);
+    if (!failure)
+        return NULL;
+    failure->status = status;
+    failure->cuda_result = cj_error_cuda();
+    failure->compile_log =
+        memcpy(failure->message + message_bytes, cj_error_compile_log(), log_bytes);
+    memcpy(failure->message, cj_error_message(), message_bytes);
+    return failure;
+}
+
+static cj_status fail_as_saved(const cj_failure *failure) {
+    cj_error_start("%s", failure->message);
+    cj_error_set_cuda(failure->cuda_result);
+    cj_error_set_compile_log(failure->compile_log);
+    return failure->status;
+}
 
 /* The caller releases the variant, even after a failure. */
 static cj_status get_and_load(const cj_call *call, cj_tables *tables, unsigned long long stream_id,
@@ -34,18 +58,17 @@ static cj_status warm_exact_too(const cj_variant *any, cj_tables *tables,
     cj_variant *exact = NULL;
     tables->exact_only = true;
     const cj_status status = get_and_load(&(cj_call){.kernel = kernel}, tables, stream_id, &exact);
-    cj_variant_release(&engine->variants, exact);
     if (status == CJ_OK) {
         cj_payload payloads[tables->count];
         cj_list_payloads(tables, payloads);
-        cj_tuner_prefer_exact(&engine->tuner, any, payloads);
+        cj_tuner_prefer_exact(&engine->tuner, any, payloads, exact);
     } else if (status != CJ_ERROR_GPU_LOST) {
         cj_log(&engine->backend.logger, CJ_LOG_WARNING,
                "%s: a shape of \"%s\" stays on any length: %s", kernel->program->source.name,
                kernel->name, cj_error_message());
-        return CJ_OK;
     }
-    return status;
+    cj_variant_release(&engine->variants, exact);
+    return status == CJ_ERROR_GPU_LOST ? status : CJ_OK;
 }
 
 static cj_status warm_tables(const cj_call *call, cj_tables *tables, unsigned long long stream_id) {
@@ -66,12 +89,8 @@ static void warm_in_background(cj_job *started) {
         return;
     cj_error_prefix(j->kernel->program->source.name);
     cj_log(&engine->backend.logger, CJ_LOG_WARNING, "%s", cj_error_message());
-    cj_failure *const failure = malloc(sizeof *failure + strlen(cj_error_message()) + 1);
+    cj_failure *const failure = save_failure(status);
     cj_failure *none = NULL;
-    if (failure) {
-        failure->status = status;
-        memcpy(failure->message, cj_error_message(), strlen(cj_error_message()) + 1);
-    }
     if (!atomic_compare_exchange_strong(&engine->failure, &none, failure))
         free(failure);
 }
@@ -94,7 +113,9 @@ static cj_status start_job(cj_kernel *kernel, const cj_tables *tables,
     return cj_workers_submit(&j->job);
 }
 
+static CJ_MOVABLE(warm, const cj_call *, const cj_warm_desc *);
 static cj_status warm(const cj_call *call, const cj_warm_desc *desc) {
+    CJ_NEED_STACK(cj_call_stack(call), warm, call, desc);
     const cj_program *const program = call->kernel->program;
     cj_backend *const backend = program->backend;
     cj_tables tables = CJ_TABLES(call, .sizes_only = true);
@@ -120,7 +141,7 @@ cj_status cj_kernel_warm(cj_kernel *kernel, const cj_warm_desc *desc) {
 cj_status cj_engine_finish(cj_engine *engine) {
     cj_workers_wait(engine);
     cj_failure *const failure = atomic_exchange(&engine->failure, NULL);
-    const cj_status status = failure ? cj_fail(failure->status, "%s", failure->message) : CJ_OK;
+    const cj_status status = failure ? fail_as_saved(failure) : CJ_OK;
     free(failure);
     return status;
 }

@@ -142,7 +142,8 @@ static cj_status entry_for(cj_catalog *catalog, cj_arena *scratch, const char *n
     }
     CJ_TRY(add_alias(catalog, name, *entry, &copy));
     /* The PTX drops the namespace of what is extern "C", and a compile needs it. */
-    if (!(*entry)->type_name && strcmp(label, symbol->name) == 0)
+    if (!(*entry)->type_name && strcmp(label, symbol->name) == 0 &&
+        strcmp(label, last_part(name)) == 0)
         (*entry)->name = copy;
     return CJ_OK;
 }

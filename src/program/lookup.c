@@ -101,6 +101,19 @@ cj_status cj_learn_from_image(cj_program *program, const cj_image *image) {
     return status;
 }
 
+void cj_program_add_note(cj_program *program, uint64_t hash) {
+    pthread_mutex_lock(&program->lock);
+    (void)cj_memo_add(&program->catalog.notes, &program->catalog.arena, hash, 1);
+    pthread_mutex_unlock(&program->lock);
+}
+
+bool cj_program_has_note(cj_program *program, uint64_t hash) {
+    pthread_mutex_lock(&program->lock);
+    const bool has = cj_memo_find(&program->catalog.notes, hash) != 0;
+    pthread_mutex_unlock(&program->lock);
+    return has;
+}
+
 /* What is asked of the catalog about each value, beyond its id. */
 typedef struct query {
     cj_value *values;
@@ -139,10 +152,10 @@ static cj_status ask(cj_program *program, const query *q, bool compiled, bool *a
     return status;
 }
 
-static cj_status answer(cj_program *program, const query *q, bool afresh) {
+static cj_status answer(cj_program *program, const query *q) {
     bool answered = false;
     CJ_TRY(ask(program, q, false, &answered));
-    if (answered && !afresh)
+    if (answered)
         return CJ_OK;
     if (q->ready_only)
         return cj_fail(CJ_ERROR_NOT_READY,
@@ -151,7 +164,7 @@ static cj_status answer(cj_program *program, const query *q, bool afresh) {
     pthread_mutex_lock(&program->check_lock);
     /* Another thread may have learnt the names meanwhile. */
     cj_status status = ask(program, q, false, &answered);
-    if (status == CJ_OK && (afresh || !answered)) {
+    if (status == CJ_OK && !answered) {
         status = check(program, q->values, q->count);
         if (status == CJ_OK)
             status = ask(program, q, true, &answered);
@@ -161,117 +174,18 @@ static cj_status answer(cj_program *program, const query *q, bool afresh) {
 }
 
 cj_status cj_lookup_and_check_values(cj_program *program, cj_value *values, size_t count) {
-    return answer(program, &(query){values, count, true, NULL, false}, false);
+    return answer(program, &(query){values, count, true, NULL, false});
 }
 
-cj_status cj_lookup_entries(cj_program *program, cj_value *values, size_t count, bool afresh,
+cj_status cj_lookup_entries(cj_program *program, cj_value *values, size_t count,
                             cj_catalog_entry *entries) {
-    return answer(program, &(query){values, count, false, entries, false}, afresh);
+    return answer(program, &(query){values, count, false, entries, false});
 }
 
 cj_status cj_lookup_name(cj_program *program, const char *name, cj_catalog_entry *entry) {
-    return cj_lookup_entries(program, &(cj_value){.name = name, .name_only = true}, 1, false,
-                             entry);
-}
-
-/* Turns bare counts into bytes, by asking the compiler for the types. */
-static cj_status size_values(cj_arena *arena, cj_program *program, cj_value *values, size_t count) {
-    cj_catalog_entry *const entries = cj_arena_alloc(arena, count, sizeof *entries);
-    if (!entries)
-        return cj_fail_memory();
-    const cj_status status =
-        cj_lookup_entries(program, values, count, program->catalog.types_vary, entries);
-    /* With no compiler, the types that the disk cache had are the best there is. */
-    for (size_t i = 0; status != CJ_OK && i < count; i++)
-        if (status != CJ_ERROR_UNAVAILABLE || entries[i].type.element.size == 0)
-            return status;
-    for (size_t i = 0; i < count; i++) {
-        const uint64_t bytes =
-            values[i].bytes + (uint64_t)values[i].bare_count * entries[i].type.element.size;
-        if (bytes > CJ_MAX_VALUE_BYTES)
-            return cj_fail(CJ_ERROR_LIMIT,
-                           "constant \"%s\" would take %s bytes, which is more than 1 GiB",
-                           values[i].name, cj_digits(bytes).text);
-        values[i].bytes = (uint32_t)bytes;
-        values[i].bare_count = 0;
-    }
-    return CJ_OK;
+    return cj_lookup_entries(program, &(cj_value){.name = name, .name_only = true}, 1, entry);
 }
 
 cj_status cj_lookup_values(cj_program *program, cj_value *values, size_t count, bool ready_only) {
-    bool bare = false;
-    for (size_t i = 0; i < count; i++)
-        bare |= values[i].bare_count > 0;
-    cj_arena arena = {0};
-    const cj_status status =
-        bare ? size_values(&arena, program, values, count)
-             : answer(program, &(query){values, count, false, NULL, ready_only}, false);
-    cj_arena_free(&arena);
-    return status;
-}
-
-/* Gives the scalars that the call will be compiled with. They have the first ids. */
-static void list_scalars(const cj_program *program, const cj_kept *set, const cj_kept *stored,
-                         const cj_value *own, size_t own_count, cj_value *scalars) {
-    for (uint32_t id = 0; id < program->catalog.scalar_count; id++) {
-        scalars[id] = stored->values[id];
-        scalars[id].generation = 0;
-        for (size_t i = 0; i < set->count; i++)
-            if (set->values[i].scalar && strcmp(set->values[i].name, scalars[id].name) == 0)
-                scalars[id].detail = set->values[i].detail;
-        for (size_t i = 0; i < own_count; i++)
-            if (own[i].id == id)
-                scalars[id].detail = own[i].detail;
-    }
-}
-
-/* The PTX shows one name for a constant, and none for a template's instance. So the compiler is
- * asked about any other that might be one, once for each choice of scalars. Those follow the value.
- */
-static cj_status ask_about(cj_program *program, cj_value *asked, size_t count, bool ready_only) {
-    const char *const name = asked->name;
-    uint64_t scalars = 0;
-    for (size_t i = 1; i < count; i++)
-        scalars = 3 * scalars + cj_hash(&asked[i].detail, sizeof asked[i].detail);
-    pthread_mutex_lock(&program->lock);
-    cj_catalog_entry *entry = cj_catalog_find(&program->catalog, name);
-    const bool settled = entry ? !entry->absent || entry->absent_with == scalars
-                               : !cj_catalog_may_know(&program->catalog, name);
-    pthread_mutex_unlock(&program->lock);
-    cj_status status = settled ? CJ_OK : cj_lookup_values(program, asked, count, ready_only);
-    if (status != CJ_ERROR_NOT_FOUND)
-        return status;
-    pthread_mutex_lock(&program->lock);
-    status = cj_catalog_intern(&program->catalog, name, &entry);
-    if (status == CJ_OK) {
-        entry->absent = !entry->type_name;
-        entry->absent_with = scalars;
-    }
-    pthread_mutex_unlock(&program->lock);
-    cj_lock_and_save_manifest(program);
-    return status;
-}
-
-cj_status cj_lookup_set(cj_program *program, const cj_kept *set, const cj_kept *stored,
-                        bool ready_only, cj_value *values, size_t own_count, size_t *added) {
-    cj_value *const found = values + own_count;
-    *added = 0;
-    if (!set)
-        return CJ_OK;
-    cj_value asked[1 + program->catalog.scalar_count];
-    list_scalars(program, set, stored, values, own_count, asked + 1);
-    for (size_t i = 0; i < set->count; i++) {
-        asked[0] = set->values[i];
-        if (!asked[0].scalar)
-            CJ_TRY(ask_about(program, asked, 1 + program->catalog.scalar_count, ready_only));
-    }
-    cj_status status = CJ_OK;
-    pthread_mutex_lock(&program->lock);
-    for (size_t i = 0; status == CJ_OK && i < set->count; i++) {
-        found[*added] = set->values[i];
-        status = cj_catalog_identify(&program->catalog, &found[*added]);
-        *added += found[*added].id != CJ_NONE;
-    }
-    pthread_mutex_unlock(&program->lock);
-    return status;
+    return answer(program, &(query){values, count, false, NULL, ready_only});
 }

@@ -55,6 +55,8 @@ void cj_manifest_write(cj_text *out, const cj_catalog *catalog) {
         cj_put_text(out, kernel->name);
         cj_put_field(out, kernel->ignores, kernel->ignores_count);
     }
+    if (catalog->answers.count > 0)
+        cj_memo_write(out, &catalog->answers);
 }
 
 /* A compile gives all of a type, or none of it. */
@@ -132,7 +134,8 @@ static cj_status take_catalog(cj_fields *r, const cj_catalog *scalars, cj_catalo
     catalog->surveyed = counts.surveyed;
     catalog->types_vary = scalars->types_vary || counts.types_vary;
     catalog->needs_lengths = counts.needs_lengths;
-    return take_kernels(r, &counts, catalog);
+    CJ_TRY(take_kernels(r, &counts, catalog));
+    return r->at < r->end ? cj_memo_read(r, &catalog->answers, &catalog->arena) : CJ_OK;
 }
 
 /* It reads into a draft, as a catalogue cannot forget. */

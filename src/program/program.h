@@ -71,7 +71,9 @@ struct cj_kernel {
     const bool *ignores;
     uint32_t ignores_count;
     atomic_uint builds;
-    atomic_bool stays_exact; /* its any-length variant has failed to build */
+    atomic_bool
+        stays_exact; /* an any-length spec has failed to build, and its program has a note */
+    _Atomic uint64_t warned_args; /* a bit for each that has pointed to another type */
     /* Odd once it has a variant; then a hash of the statics that it writes. */
     _Atomic uint64_t statics;
     cj_kernel *next;
@@ -80,8 +82,10 @@ struct cj_kernel {
 typedef struct cj_catalog_entry {
     const char *name;
     bool unsized, scalar;
-    bool absent;          /* the source turned out to have no constant by this name */
-    uint64_t absent_with; /* a hash of the scalars in that compile */
+    /* A manifest may say that the source has no such constant, with scalars of this hash. That
+     * counts only where no compiler can be asked. */
+    bool absent;
+    uint64_t absent_with;
 
     /* Zero until a compile has been asked for them. */
     cj_constant_type type;
@@ -98,6 +102,29 @@ typedef struct cj_alias {
     uint32_t namesake; /* the alias before it with the same last part, or CJ_NONE */
 } cj_alias;
 
+/* Small answers, by hashes of their questions. Zero is an empty memo. It starts afresh once it
+ * holds tens of thousands, so it is only for what can be asked again. */
+typedef struct cj_memo {
+    struct cj_memo_slot *slots;
+    size_t count, capacity;
+} cj_memo;
+
+/* Gives 0 for a question that has no answer. */
+uint32_t cj_memo_find(const cj_memo *memo, uint64_t question);
+cj_status cj_memo_add(cj_memo *memo, cj_arena *arena, uint64_t question, uint32_t answer);
+/* As one field, which is the same for the same answers. */
+void cj_memo_write(cj_text *out, const cj_memo *memo);
+cj_status cj_memo_read(cj_fields *in, cj_memo *memo, cj_arena *arena);
+
+/* Manifests hold these numbers. */
+typedef enum cj_topic { CJ_ASK_NAME = 1, CJ_ASK_SIZE = 2, CJ_ASK_SIZE_IN_SHAPE = 3 } cj_topic;
+
+/* `context` is a hash of all else that the answer depends on. */
+static inline uint64_t cj_question(cj_topic topic, const char *name, uint64_t context) {
+    const uint64_t words[] = {topic, cj_hash(name, strlen(name)), context};
+    return cj_hash(words, sizeof words);
+}
+
 /* Zero is an empty catalogue. An entry's index is its values' `id`. It may have several names. */
 typedef struct cj_catalog {
     cj_arena arena;
@@ -107,6 +134,8 @@ typedef struct cj_catalog {
     cj_alias *aliases; /* every name in the map */
     uint32_t alias_count;
     cj_map last_parts; /* for `w`, the latest alias such as `geo::w` */
+    cj_memo answers; /* the compiler's, where they depend on scalars or lengths, or name nothing */
+    cj_memo notes;   /* what holds only in this process */
 
     /* These are under the program's check lock. */
     cj_kernel *kernels;
@@ -177,6 +206,10 @@ static inline cj_kept *cj_program_stored(cj_program *owner) {
 cj_status cj_program_request(cj_arena *arena, cj_program *program, const char *kernel,
                              const cj_spec *spec, const cj_value *values, cj_request *request);
 
+/* Remembers a hash for the caller, as far as memory allows. */
+void cj_program_add_note(cj_program *program, uint64_t hash);
+bool cj_program_has_note(cj_program *program, uint64_t hash);
+
 /* Writes the catalogue to the disk cache, if it has changed or is gone from there. */
 void cj_lock_and_save_manifest(cj_program *program);
 
@@ -194,13 +227,22 @@ cj_status cj_learn_from_image(cj_program *program, const cj_image *image);
 /* A null name asks for the only kernel. */
 cj_status cj_lookup_kernel(cj_program *program, const char *name, cj_kernel **kernel);
 
-/* Identifies the values, and turns bare counts into bytes. A name that the program lacks is an
- * error. With `ready_only`, here and below, so is one that would take a compile. */
+/* Identifies the values. A name that the program lacks is an error. With `ready_only`, so is one
+ * that would take a compile. */
 cj_status cj_lookup_values(cj_program *program, cj_value *values, size_t count, bool ready_only);
+
+typedef struct cj_set_query {
+    const cj_kept *set, *stored;
+    bool ready_only;
+    bool doubt; /* ask even about names that the catalogue has */
+} cj_set_query;
+
 /* `values` are a call's own, identified. Adds after them those of the set that the program is known
  * to have, and counts those. */
-cj_status cj_lookup_set(cj_program *program, const cj_kept *set, const cj_kept *stored,
-                        bool ready_only, cj_value *values, size_t own_count, size_t *added);
+cj_status cj_lookup_set(cj_program *program, const cj_set_query *query, cj_value *values,
+                        size_t own_count, size_t *added);
+/* Turns bare counts into bytes. `values` are all of a call's, identified. */
+cj_status cj_size_counts(cj_program *program, cj_value *values, size_t count);
 /* Gives a copy of the name's entry, with its type. */
 cj_status cj_lookup_name(cj_program *program, const char *name, cj_catalog_entry *entry);
 

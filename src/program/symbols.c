@@ -14,7 +14,7 @@ static cj_value question(cj_program *program, const cj_kept *stored, const char 
 cj_status cj_find_named(cj_program *program, const cj_kept *stored, const char *name,
                         cj_named *found) {
     cj_value value = question(program, stored, name);
-    CJ_TRY(cj_lookup_entries(program, &value, 1, false, &found->entry));
+    CJ_TRY(cj_lookup_entries(program, &value, 1, &found->entry));
     found->id = value.id;
     return CJ_OK;
 }
@@ -71,7 +71,7 @@ static cj_status list_constants(cj_arena *arena, cj_program *program, const cj_k
     for (size_t i = 0; i < known; i++)
         names[i] = question(program, stored, names[i].name);
     /* One compile gives all types, unless some name cannot be looked up. That one is left out. */
-    (void)cj_lookup_entries(program, names, known, false, entries);
+    (void)cj_lookup_entries(program, names, known, entries);
     for (size_t i = 0; i < known; i++) {
         cj_symbol_info info;
         const cj_status status = describe(program, stored, names[i].name, &info);

@@ -14,6 +14,10 @@ static bool is_wrapper(const char *part) {
 
 /* Appends the counted name at `at` and returns what follows, or null if there is none. */
 static const char *read_part(const char *at, cj_text *name) {
+    if (starts_with(at, "St")) {
+        cj_text_add(name, "std");
+        at += strlen("St");
+    }
     at += *at == 'L'; /* internal linkage */
     if (!cj_is_digit(*at))
         return NULL;

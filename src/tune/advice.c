@@ -62,8 +62,11 @@ static cj_candidate next_in_trial(cj_tuner *tuner, cj_advice *advice) {
 }
 
 bool cj_tuner_advise(cj_tuner *tuner, cj_advice *advice) {
-    cj_shape_record *const record =
-        cj_claim_shape(tuner, advice->any, advice->payloads, false, &advice->launches);
+    cj_shape_record *const record = cj_claim_shape(tuner, advice);
+    if (advice->is_final) {
+        advice->try_spec = true;
+        cj_describe_candidate(advice, CJ_CANDIDATE_AUTO);
+    }
     if (!record)
         return false;
     advice->record = record;
@@ -149,14 +152,4 @@ static bool learn(cj_tuner *tuner, const cj_advice *advice, cj_status tried) {
 
 void cj_tuner_report(cj_tuner *tuner, const cj_advice *advice, cj_status tried, cj_status status) {
     cj_release_shape(tuner, advice->record, status == CJ_OK && learn(tuner, advice, tried));
-}
-
-void cj_tuner_prefer_exact(cj_tuner *tuner, const cj_variant *any, const cj_payload *payloads) {
-    uint32_t launches = 0;
-    cj_shape_record *const record = cj_claim_shape(tuner, any, payloads, true, &launches);
-    if (!record)
-        return;
-    if (record->stage < CJ_STAGE_BUILDING)
-        settle(record, CJ_CANDIDATE_AUTO);
-    cj_release_shape(tuner, record, false);
 }

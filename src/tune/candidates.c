@@ -65,7 +65,7 @@ static bool build(job *j, cj_candidate candidate, unsigned *homes, size_t *bytes
         if (j->open[i])
             j->spec->tables[i].home = (uint8_t)candidate;
     cj_variant *variant = NULL;
-    if (cj_variant_get(j->variants, j->kernel, j->spec, NULL, false, &variant) != CJ_OK) {
+    if (cj_variant_get(j->variants, j->kernel, j->spec, NULL, false, &variant, NULL) != CJ_OK) {
         /* The other homes are only worth a try, and often cannot be had. */
         cj_log(&program->backend->logger,
                candidate == CJ_CANDIDATE_AUTO ? CJ_LOG_WARNING : CJ_LOG_INFO,

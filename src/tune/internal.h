@@ -56,9 +56,8 @@ typedef struct cj_shape_record {
 } cj_shape_record;
 
 /* Counts a launch. If there is more to do for it than to run the any-length variant, returns the
- * record claimed, with its count in `launches`. With `insist` it takes a place if it can. */
-cj_shape_record *cj_claim_shape(cj_tuner *tuner, const cj_variant *any, const cj_payload *payloads,
-                                bool insist, uint32_t *launches);
+ * record claimed, and sets `launches`. A warmed shape has no record, and sets `is_final`. */
+cj_shape_record *cj_claim_shape(cj_tuner *tuner, cj_advice *advice);
 /* With `restart`, its count starts again. */
 void cj_release_shape(cj_tuner *tuner, cj_shape_record *record, bool restart);
 

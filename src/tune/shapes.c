@@ -57,23 +57,29 @@ void cj_tuner_forget(cj_tuner *tuner, const cj_program *program) {
 }
 
 /* A newcomer wears a young shape's count down, and waits for an older one to fall idle. */
-static bool may_replace(cj_shape_record *record, bool insist) {
+static bool may_replace(cj_shape_record *record) {
     if (record->claimed || record->stage == CJ_STAGE_BUILDING)
         return false;
     if (record->stage != CJ_STAGE_NEW)
-        return insist || cj_seconds() - record->since > idle_seconds;
-    return insist || record->launches == 0 || --record->launches == 0;
+        return cj_seconds() - record->since > idle_seconds;
+    return record->launches == 0 || --record->launches == 0;
 }
 
-static cj_shape_record *find_or_add(cj_tuner *tuner, const cj_program *program, uint64_t hash,
-                                    bool insist) {
-    cj_shape_record *const ways = &tuner->records[hash % (PLACES / WAYS) * WAYS];
-    if (ways[0].hash == hash || ways[1].hash == hash)
-        return &ways[ways[1].hash == hash];
+static cj_shape_record *ways_for(const cj_tuner *tuner, uint64_t hash) {
+    return &tuner->records[hash % (PLACES / WAYS) * WAYS];
+}
+
+static cj_shape_record *find(const cj_tuner *tuner, uint64_t hash) {
+    cj_shape_record *const ways = ways_for(tuner, hash);
+    return ways[0].hash == hash ? &ways[0] : ways[1].hash == hash ? &ways[1] : NULL;
+}
+
+static cj_shape_record *add(cj_tuner *tuner, const cj_program *program, uint64_t hash) {
+    cj_shape_record *const ways = ways_for(tuner, hash);
     const bool second = ways[0].stage != ways[1].stage ? ways[1].stage < ways[0].stage
                                                        : ways[1].launches < ways[0].launches;
     cj_shape_record *const weaker = &ways[second];
-    if (!may_replace(weaker, insist))
+    if (!may_replace(weaker))
         return NULL;
     clear(tuner->variants->gpu, weaker);
     weaker->hash = hash;
@@ -102,19 +108,41 @@ static uint64_t hash_shape(const cj_variant *any, const cj_payload *payloads) {
     return hash | UINT64_C(1) << 63;
 }
 
-cj_shape_record *cj_claim_shape(cj_tuner *tuner, const cj_variant *any, const cj_payload *payloads,
-                                bool insist, uint32_t *launches) {
-    const uint64_t hash = hash_shape(any, payloads);
+static uint64_t *warmed_word(cj_tuner *tuner, uint64_t hash) {
+    return &tuner->warmed[hash / 64 % (sizeof tuner->warmed / sizeof *tuner->warmed)];
+}
+
+cj_shape_record *cj_claim_shape(cj_tuner *tuner, cj_advice *advice) {
+    const uint64_t hash = hash_shape(advice->any, advice->payloads);
     pthread_mutex_lock(&tuner->lock);
-    cj_shape_record *record = find_or_add(tuner, any->kernel->program, hash, insist);
+    cj_shape_record *record = find(tuner, hash);
+    if (!record && (*warmed_word(tuner, hash) >> hash % 64 & 1) &&
+        cj_shape_is_warmed(tuner->variants, hash))
+        advice->is_final = true;
+    else if (!record)
+        record = add(tuner, advice->any->kernel->program, hash);
     if (record)
-        *launches = ++record->launches;
-    if (record && (record->claimed || !(insist || needs_advice(record))))
+        advice->launches = ++record->launches;
+    if (record && (record->claimed || !needs_advice(record)))
         record = NULL;
     if (record)
         record->claimed = true;
     pthread_mutex_unlock(&tuner->lock);
     return record;
+}
+
+/* The variant holds the note, as records give way to other shapes. A record that the shape has
+ * already is left for one of those to take, unless its trial is under way or over. */
+void cj_tuner_prefer_exact(cj_tuner *tuner, const cj_variant *any, const cj_payload *payloads,
+                           cj_variant *exact) {
+    const uint64_t hash = hash_shape(any, payloads);
+    pthread_mutex_lock(&tuner->lock);
+    cj_variant_set_warmed(tuner->variants, exact, hash);
+    *warmed_word(tuner, hash) |= UINT64_C(1) << hash % 64;
+    cj_shape_record *const record = find(tuner, hash);
+    if (record && record->stage < CJ_STAGE_BUILDING)
+        record->hash = 0;
+    pthread_mutex_unlock(&tuner->lock);
 }
 
 void cj_release_shape(cj_tuner *tuner, cj_shape_record *record, bool restart) {

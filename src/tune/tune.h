@@ -11,6 +11,8 @@ typedef struct cj_tuner {
     struct cj_shape_record *records; /* allocated with the first adaptive program */
     double allowance, allowance_at;  /* shapes that may still be specialised, at that time */
     _Atomic uint64_t trials;
+    /* A bit is set for each shape that was warmed, so that most others need no search. */
+    uint64_t warmed[256];
 } cj_tuner;
 
 /* `tuner` starts zeroed. */
@@ -23,7 +25,7 @@ cj_status cj_tuner_reserve(cj_tuner *tuner);
 void cj_tuner_forget(cj_tuner *tuner, const cj_program *program);
 
 typedef struct cj_advice {
-    /* The caller sets these. The arguments have been checked. */
+    /* The caller sets these, and zeroes the rest. The arguments have been checked. */
     const cj_variant *any;
     const cj_launch_desc *desc;
     const cj_payload *payloads;
@@ -39,13 +41,14 @@ typedef struct cj_advice {
     cj_timer *timer;
 } cj_advice;
 
-/* Counts a launch. False says to run `any`, and no more. After true, cj_tuner_report() must follow
- * as soon as the launch is queued. */
+/* Counts a launch, and advises. After true, cj_tuner_report() must follow as soon as the launch is
+ * queued. */
 bool cj_tuner_advise(cj_tuner *tuner, cj_advice *advice);
 /* `tried` is how the advised variant fared, and `status` how the launch did in the end. */
 void cj_tuner_report(cj_tuner *tuner, const cj_advice *advice, cj_status tried, cj_status status);
 
-/* Makes launches with these lengths use their exact variant on auto, with no trial. */
-void cj_tuner_prefer_exact(cj_tuner *tuner, const cj_variant *any, const cj_payload *payloads);
+/* Makes launches with these lengths use `exact`, their variant on auto, with no trial. */
+void cj_tuner_prefer_exact(cj_tuner *tuner, const cj_variant *any, const cj_payload *payloads,
+                           cj_variant *exact);
 
 #endif

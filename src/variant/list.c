@@ -10,7 +10,7 @@ cj_status cj_variants_init(cj_variants *variants, cj_gpu *gpu, size_t limit,
     size_t count = 16;
     while (count < limit && count < MAX_BUCKETS)
         count *= 2;
-    struct cj_bucket *const buckets = calloc(2 * count, sizeof *buckets);
+    struct cj_bucket *const buckets = calloc(3 * count, sizeof *buckets);
     if (!buckets)
         return cj_fail_memory();
     *variants = (cj_variants){.gpu = gpu,
@@ -18,6 +18,7 @@ cj_status cj_variants_init(cj_variants *variants, cj_gpu *gpu, size_t limit,
                               .call_bytes = call_bytes,
                               .by_spec = buckets,
                               .by_call = buckets + count,
+                              .by_shape = buckets + 2 * count,
                               .bucket_mask = count - 1};
     pthread_mutex_init(&variants->lock, NULL);
     pthread_cond_init(&variants->built, NULL);
@@ -63,6 +64,7 @@ static cj_variant *insert(cj_variants *variants, cj_kernel *kernel, const cj_spe
 
 void cj_variant_free(cj_variants *variants, cj_variant *variant) {
     cj_runnable_retire(variants->gpu, &variant->run);
+    free(variant->passed_pointees);
     free(variant);
 }
 
@@ -71,6 +73,8 @@ static void unlist(cj_variants *variants, cj_variant *variant) {
     LIST_REMOVE(variant, by_spec);
     if (variant->has_call)
         LIST_REMOVE(variant, by_call);
+    if (variant->warmed_shape)
+        LIST_REMOVE(variant, by_shape);
     if (variant->run.image) {
         TAILQ_REMOVE(&variants->by_use, variant, by_use);
         variants->count--;
@@ -113,8 +117,36 @@ static void publish(cj_variants *variants, cj_variant *variant, cj_image *image,
     pthread_mutex_unlock(&variants->lock);
 }
 
+/* A submission has a few small lists of the kernel's parameters and tables, and pads some. */
+static size_t stack_for(const cj_image *image) {
+    enum { BYTES_EACH = 64 };
+    return image->staged_bytes + image->arg_count * sizeof(void *) +
+           ((size_t)image->value_count + image->extra_count) * BYTES_EACH;
+}
+
+static cj_status build(cj_variants *variants, cj_variant *variant, const cj_value *values) {
+    cj_image *image = NULL;
+    bool from_disk = false;
+    cj_arena arena = {0};
+    cj_status status = cj_variant_build(&arena, variant, values, &image, &from_disk);
+    cj_arena_free(&arena);
+    if (image) {
+        variant->stack_bytes = stack_for(image);
+        variant->passed_pointees =
+            calloc((size_t)image->arg_count + 1, sizeof *variant->passed_pointees);
+    }
+    if (image && !variant->passed_pointees) {
+        free(image);
+        image = NULL;
+        status = cj_fail_memory();
+    }
+    publish(variants, variant, image, from_disk);
+    return status;
+}
+
 cj_status cj_variant_get(cj_variants *variants, cj_kernel *kernel, const cj_spec *spec,
-                         const cj_value *values, bool ready_only, cj_variant **variant) {
+                         const cj_value *values, bool ready_only, cj_variant **variant,
+                         bool *built) {
     cj_variant *const found = find_or_insert(variants, kernel, spec, ready_only);
     *variant = NULL;
     if (!found && !ready_only)
@@ -124,21 +156,15 @@ cj_status cj_variant_get(cj_variants *variants, cj_kernel *kernel, const cj_spec
                        "the engine is frozen, and \"%s\" has no variant for this launch; call "
                        "cj_warm with its constants first, and see that .max_variants has room",
                        kernel->name);
-    cj_status status = CJ_OK;
-    if (found->run.image) {
-        status = cj_check_values(found->run.image, values);
-    } else {
-        cj_image *image = NULL;
-        bool from_disk = false;
-        cj_arena arena = {0};
-        status = cj_variant_build(&arena, found, values, &image, &from_disk);
-        cj_arena_free(&arena);
-        publish(variants, found, image, from_disk);
-    }
+    if (built && !found->run.image)
+        *built = true;
+    const cj_status status = found->run.image ? cj_check_values(found->run.image, values)
+                                              : build(variants, found, values);
+    /* A failed build has dropped only the list's reference. */
     if (status == CJ_OK)
         *variant = found;
     else
-        cj_variant_release(variants, found);
+        cj_variant_release(variants, found); /* NOLINT(clang-analyzer-unix.Malloc) */
     return status;
 }
 
@@ -160,4 +186,28 @@ void cj_variants_count(cj_variants *variants, cj_counters *counters) {
     counters->evictions = variants->evictions;
     counters->variants = variants->count;
     pthread_mutex_unlock(&variants->lock);
+}
+
+void cj_variants_add_hits(cj_variants *variants, int hits) {
+    pthread_mutex_lock(&variants->lock);
+    variants->hits += (uint64_t)hits;
+    pthread_mutex_unlock(&variants->lock);
+}
+
+void cj_variant_set_warmed(cj_variants *variants, cj_variant *variant, uint64_t shape) {
+    pthread_mutex_lock(&variants->lock);
+    if (variant->listed && !variant->warmed_shape) {
+        variant->warmed_shape = shape;
+        LIST_INSERT_HEAD(&variants->by_shape[shape & variants->bucket_mask], variant, by_shape);
+    }
+    pthread_mutex_unlock(&variants->lock);
+}
+
+bool cj_shape_is_warmed(cj_variants *variants, uint64_t shape) {
+    pthread_mutex_lock(&variants->lock);
+    const cj_variant *variant = LIST_FIRST(&variants->by_shape[shape & variants->bucket_mask]);
+    while (variant && variant->warmed_shape != shape)
+        variant = LIST_NEXT(variant, by_shape);
+    pthread_mutex_unlock(&variants->lock);
+    return variant != NULL;
 }

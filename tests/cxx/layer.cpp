@@ -130,9 +130,31 @@ START_TEST(handles_keep_what_they_need_alive) {
 }
 END_TEST
 
+START_TEST(a_pointer_to_another_number_draws_a_warning) {
+    std::string logged;
+    cj_engine_desc desc{};
+    desc.log_user = &logged;
+    desc.log = [](void *user, cj_log_level level, const char *message) {
+        *static_cast<std::string *>(user) += level == CJ_LOG_WARNING ? message : "";
+    };
+    const cj::engine engine(desc);
+    const cj::kernel k = cj::program(engine, "__global__ void k(float *o) {}").kernel();
+    struct opaque;
+    k.launch({1, 1}, {}, cj::buffer<float>(engine, 1));
+    k.launch({1, 1}, {}, cj::buffer<char>(engine, 1));
+    k.launch({1, 1}, {}, static_cast<void *>(nullptr));
+    k.launch({1, 1}, {}, static_cast<opaque *>(nullptr));
+    ck_assert_str_eq(logged.c_str(), "");
+    k.launch({1, 1}, {}, cj::buffer<double>(engine, 1));
+    ck_assert(logged.find("float * in the kernel, but the launch passed double *") !=
+              std::string::npos);
+}
+END_TEST
+
 int main() {
     const test_entry entries[] = {{&arguments_and_ranges_arrive_with_their_types, 1},
                                   {&failures_throw, 1},
+                                  {&a_pointer_to_another_number_draws_a_warning, 1},
                                   {&a_symbol_uploads_downloads_and_fills, 1},
                                   {&handles_keep_what_they_need_alive, 1},
                                   {}};

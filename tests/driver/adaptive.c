@@ -282,6 +282,43 @@ START_TEST(threads_share_a_trial) {
 }
 END_TEST
 
+START_TEST(a_launch_with_an_unbound_table_has_no_effect_on_later_ones) {
+    fake->duration = duration;
+    prepare(CJ_SIZING_ADAPTIVE,
+            "extern __constant__ int a[], b[];\n__global__ void k(int tag, int *out) { *out = "
+            "a[tag]; if (CJ_LEN(a) > 1) *out += b[tag]; }");
+    /* With one element in `a`, the exact variant does without `b`. */
+    const int a[2] = {0};
+    for (int i = 0; i < 2; i++)
+        ck_assert_int_eq(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(0, NULL),
+                                                     CJ_CONSTS(CJ_ARRAY("a", a, 1 + _i)))),
+                         _i ? CJ_ERROR_UNBOUND : CJ_OK);
+    const uint64_t compiles = counters().compiles;
+    for (size_t length = 2; length < 6; length++)
+        OK(launch_tagged(kernel, NULL, 0, length));
+    ck_assert_uint_eq(counters().compiles, compiles + 1);
+    (void)heat(0);
+    ck_assert_uint_eq(counters().trials, 1);
+}
+END_TEST
+
+START_TEST(hits_count_launches_and_nothing_else) {
+    fake->duration = duration;
+    prepare(CJ_SIZING_ADAPTIVE, two_tables);
+    const cj_launch_desc *const shape =
+        CJ_LAUNCH(ONE_THREAD, CJ_CONSTS(CJ_VALUE("a", 0), CJ_VALUE("b", 0)));
+    for (int i = 0; i < 2; i++) {
+        OK(cj_warm(kernel, CJ_WARM(.consts = shape->consts, .const_count = 2)));
+        OK(cj_kernel_occupancy(kernel, shape,
+                               &(cj_occupancy){.struct_size = sizeof(cj_occupancy)}));
+        FAILS(cj_launch(kernel, shape), CJ_ERROR_MISMATCH, "arguments");
+    }
+    ck_assert_uint_eq(counters().hits, 0);
+    const size_t launches = heat(0);
+    ck_assert_uint_eq(counters().hits, launches);
+}
+END_TEST
+
 const test_entry adaptive_tests[] = {
     {&a_thousand_lengths_take_one_compile, 2},
     {&a_remembered_call_still_checks_each_length, 1},
@@ -297,5 +334,7 @@ const test_entry adaptive_tests[] = {
     {&the_budget_limits_how_many_hot_shapes_are_compiled, 1},
     {&under_capture_nothing_is_timed, 1},
     {&threads_share_a_trial, 1},
+    {&a_launch_with_an_unbound_table_has_no_effect_on_later_ones, 2},
+    {&hits_count_launches_and_nothing_else, 1},
     {0},
 };

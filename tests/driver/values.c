@@ -166,6 +166,220 @@ START_TEST(memory_round_trips_and_the_context_is_left_as_found) {
 }
 END_TEST
 
+/* ---- The names in a value set ---- */
+
+static cj_kernel *open_cached(const char *source) {
+    static char folder[4096];
+    cj_kernel *kernel = NULL;
+    snprintf(folder, sizeof folder, "%s", scratch_path("cache"));
+    cj_program_destroy(program);
+    cj_engine_destroy(engine);
+    OK(cj_engine_create(&engine, CJ_ENGINE(.cache_dir = folder)));
+    OK(cj_program_create(&program, engine, CJ_PROGRAM(.source = source)));
+    OK(cj_program_kernel(program, "k", &kernel));
+    return kernel;
+}
+
+static cj_status launch_set(cj_kernel *kernel, const cj_binding *bindings, size_t count) {
+    cj_values *set = NULL;
+    OK(cj_values_create(&set, bindings, count));
+    const cj_status status = cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(NULL), .values = set));
+    cj_values_destroy(set);
+    return status;
+}
+
+#define READS(name) "\n__global__ void k(int *o) { *o = " name "[*o]; }"
+
+static const struct {
+    const char *name, *source;
+} spellings[] = {{"alias", "__constant__ int real[1] = {7};\n#define alias real" READS("real")},
+                 {"alias", "extern __constant__ int real[];\n#define alias real" READS("real")},
+                 {"__g", "__constant__ int __g[1] = {7};" READS("__g")},
+                 {"std::g", "namespace std { __constant__ int g[1] = {7}; }" READS("std::g")},
+                 {"alias", "namespace geo { __constant__ int g[1] = {7}; }\n#define IN(n) geo::n\n"
+                           "#define alias IN(g)" READS("geo::g")}};
+
+START_TEST(a_set_binds_each_name_that_a_launch_would) {
+    const cj_binding bindings[] = {CJ_VALUE(spellings[_i].name, 42), CJ_VALUE("other", 1)};
+    OK(launch_set(open_cached(spellings[_i].source), bindings, 2));
+    OK(launch_set(open_cached(spellings[_i].source), bindings, 2));
+    ck_assert(counters().checks == 0 && counters().compiles == 0);
+    open_engine(NULL);
+    OK(cj_launch(make_kernel(spellings[_i].source, CJ_HOME_AUTO),
+                 CJ_LAUNCH(ONE_THREAD, CJ_ARGS(NULL), CJ_CONSTS(bindings[0]))));
+    run_queued_work();
+    for (size_t launch = 0; launch < 3; launch++)
+        EXPECT_TABLE(launch, "", 1, 42);
+}
+END_TEST
+
+START_TEST(foreign_names_take_few_compiles_and_only_once) {
+    static const char source[] =
+        "constexpr int width = 3; const float half = 0.5f;\n"
+        "#define N 5\n#define EMPTY\n#define OPEN {\n#define alias real\n"
+        "struct S {}; namespace geo {} __device__ int idle; extern __constant__ float unread[];\n"
+        "template <class T> __constant__ T t; __constant__ int real[1] = {7};" READS("real");
+    static const char *const odd[] = {"N",      "EMPTY",   "OPEN",      "int",   "sin",
+                                      "S",      "S::x",    "k",         "geo",   "idle",
+                                      "unread", "t<void>", "threadIdx", "width", "half"};
+    static const char *const starts[] = {"n", "geo::n", "none::n", "u<"};
+    enum { FOREIGN = 300 };
+    static char names[FOREIGN][16];
+    static const int one = 1;
+    cj_binding bindings[FOREIGN + 1];
+    for (size_t i = 0; i < FOREIGN; i++) {
+        snprintf(names[i], sizeof names[i], "%s%zu%s", starts[i % 4], i, i % 4 == 3 ? ">" : "");
+        bindings[i] = CJ_ARRAY(i < COUNT(odd) ? odd[i] : names[i], &one, 1);
+    }
+    bindings[FOREIGN] = CJ_VALUE("alias", 42);
+    OK(launch_set(open_cached(source), bindings, COUNT(bindings)));
+    ck_assert_uint_le(counters().checks, 20);
+    cj_kernel *const kernel = open_cached(source);
+    OK(launch_set(kernel, bindings, COUNT(bindings)));
+    OK(launch_set(kernel, bindings + 100, COUNT(bindings) - 100));
+    ck_assert(counters().checks == 0 && counters().compiles == 0);
+    run_queued_work();
+    for (size_t launch = 0; launch < 3; launch++)
+        EXPECT_TABLE(launch, "", 1, 42);
+}
+END_TEST
+
+START_TEST(a_frozen_engine_ignores_new_foreign_names_and_refuses_doubtful_ones) {
+    const size_t which = _i + (_i > 0); /* those that launch with no value */
+    cj_kernel *const kernel = open_cached(spellings[which].source);
+    OK(cj_warm(kernel, CJ_WARM(.background = false)));
+    OK(cj_engine_freeze(engine, true));
+    OK(launch_set(kernel, BINDINGS(CJ_VALUE("o", 1), CJ_VALUE("other", 1))));
+    FAILS(launch_set(kernel, BINDINGS(CJ_VALUE(spellings[which].name, 42))), CJ_ERROR_NOT_READY,
+          "frozen");
+    ck_assert_uint_eq(counters().checks, 1);
+}
+END_TEST
+
+START_TEST(a_shipped_cache_takes_foreign_names_with_no_compiler) {
+    cj_kernel *kernel = NULL;
+    cj_values *set = NULL;
+    setenv("CONSTJIT_LIBNVRTC", "/nonexistent/libnvrtc.so", 1);
+    open_engine(CJ_ENGINE(.cache_dir = RELEASED_PATH "/cache-1", .trust_cache = 1));
+    OK(cj_program_create(&program, engine,
+                         CJ_PROGRAM(.path = RELEASED_PATH "/tables.cu", .sizing = CJ_SIZING_ANY)));
+    OK(cj_program_kernel(program, "k", &kernel));
+    OK(cj_values_create(&set, BINDINGS(CJ_VALUE("a", 5), CJ_VALUE("out", 1), CJ_VALUE("b", -5),
+                                       CJ_VALUE("geo::other", 1), CJ_VALUE("__other", 1))));
+    OK(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(5, NULL), .values = set)));
+    cj_values_destroy(set);
+    expect_tagged(1);
+}
+END_TEST
+
+START_TEST(a_set_gives_the_length_that_a_source_needs_to_compile) {
+    static const int w[100] = {42};
+    OK(launch_set(
+        open_cached("extern __constant__ int w[]; __shared__ int s[CJ_LEN(w) - 99];" READS("w")),
+        BINDINGS(CJ_VALUE("other", 1), CJ_ARRAY("w", w, 100))));
+    run_queued_work();
+    expect_ints(table_of(0, "w", 1), w, sizeof w);
+}
+END_TEST
+
+START_TEST(a_set_binds_an_unsized_constant_through_a_using_directive) {
+    OK(launch_set(
+        open_cached(
+            "namespace geo { extern __constant__ int w[]; } using namespace geo;" READS("w")),
+        BINDINGS(CJ_VALUE("w", 42))));
+    run_queued_work();
+    EXPECT_TABLE(0, "", 1, 42);
+}
+END_TEST
+
+START_TEST(a_set_binds_ptx_by_its_symbols_own_names) {
+    OK(launch_set(
+        open_cached(".version 8.0\n.target sm_75\n.address_size 64\n.const .u32 _Z1tIiE = 7;\n"
+                    ".entry k(.param .u64 o) { .reg .u32 r; ld.const.u32 r, [_Z1tIiE]; ret; }"),
+        BINDINGS(CJ_VALUE("other", 1), CJ_VALUE("_Z1tIiE", 42))));
+    run_queued_work();
+    EXPECT_TABLE(0, "", 1, 42);
+}
+END_TEST
+
+START_TEST(a_sets_name_is_ignored_under_scalars_that_lack_it) {
+    cj_kernel *kernel = NULL;
+    open_engine(NULL);
+    OK(cj_program_create(&program, engine,
+                         CJ_PROGRAM(.source =
+                                        "#if N\n__constant__ int g;\n#else\n#define g 0\n#endif\n"
+                                        "__global__ void k(int *o) { *o = g; }",
+                                    CJ_SCALARS(CJ_SCALAR("N", 1)))));
+    OK(cj_program_kernel(program, "k", &kernel));
+    uint64_t checks = 0;
+    for (int i = 0; i < 6; i++) {
+        checks = i == 2 ? counters().checks : checks;
+        OK(launch_set(
+            kernel, BINDINGS(CJ_VALUE("g", 42), CJ_VALUE("other", 1), CJ_SCALAR("N", 1 - i % 2))));
+    }
+    ck_assert_uint_eq(counters().checks, checks);
+    run_queued_work();
+    EXPECT_TABLE(4, "", 1, 42);
+    ck_assert_uint_eq(fake->launches[5].param_count, 1);
+}
+END_TEST
+
+/* ---- What pointer arguments point to ---- */
+
+static cj_kernel *pointer_kernel(void) {
+    open_engine(CJ_ENGINE(.log = keep_log));
+    return make_kernel("extern __constant__ int a[]; struct Opaque;\n"
+                       "__global__ void k(const float *__restrict__ x, int *n, void *v, char *c, "
+                       "float4 *s, Opaque *p) { *n = a[0]; }",
+                       CJ_HOME_AUTO);
+}
+
+#define PASS(length, ...)                                            \
+    OK(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(__VA_ARGS__), \
+                                   CJ_CONSTS(CJ_ARRAY("a", ((const int[2]){0}), length)))))
+
+START_TEST(a_pointer_to_another_number_draws_one_warning_and_launches) {
+    cj_kernel *const kernel = pointer_kernel();
+    const double *const doubles = NULL;
+    float *const floats = NULL;
+    for (size_t i = 0; i < 4; i++) {
+        PASS(1 + i % 2, floats, NULL, NULL, NULL, NULL, NULL);
+        PASS(1 + i % 2, doubles, NULL, NULL, NULL, NULL, NULL);
+    }
+    CONTAINS(logged, "test.cu: argument 1 of kernel \"k\" is float * in the kernel, but the launch "
+                     "passed double *");
+    ck_assert_ptr_eq(strchr(logged, '\n'), strrchr(logged, '\n'));
+    PASS(1, floats, floats, NULL, NULL, NULL, NULL);
+    CONTAINS(logged,
+             "argument 2 of kernel \"k\" is int * in the kernel, but the launch passed float *");
+    run_queued_work();
+    ck_assert_uint_eq(fake->launch_count, 9);
+}
+END_TEST
+
+START_TEST(untyped_and_matching_pointers_draw_no_warning) {
+    cj_kernel *const kernel = pointer_kernel();
+    double *const doubles = NULL;
+    PASS(1, (float *)NULL, (unsigned *)NULL, doubles, doubles, doubles, doubles);
+    PASS(1, (char *)NULL, (const unsigned char *)NULL, NULL, NULL, NULL, NULL);
+    PASS(1, (void *)NULL, (CUdeviceptr)0, NULL, NULL, NULL, NULL);
+    PASS(1, (cj_dim *)NULL, (volatile int *)NULL, NULL, NULL, NULL, NULL);
+    ck_assert_str_eq(logged, "");
+}
+END_TEST
+
+START_TEST(an_arguments_reserved_field_holds_a_pointee_or_zero) {
+    open_engine(NULL);
+    cj_kernel *const kernel = make_kernel("__global__ void k(float *o) {}", CJ_HOME_AUTO);
+    const cj_arg args[] = {{&kernel, 8, CJ_KIND_POINTER, 1},
+                           {&kernel, 8, CJ_KIND_POINTER, UINT64_C(1) << 40 | 0x403},
+                           {&kernel, 8, CJ_KIND_POINTER, 0x405}};
+    for (size_t i = 0; i < COUNT(args); i++)
+        FAILS(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, .args = &args[i], .arg_count = 1)),
+              CJ_ERROR_INVALID, ".reserved");
+}
+END_TEST
+
 const test_entry value_tests[] = {
     {&a_buffer_may_be_overwritten_at_once, 4},
     {&the_bank_takes_one_copy_and_params_none, 2},
@@ -178,5 +392,16 @@ const test_entry value_tests[] = {
     {&the_largest_parameters_arrive_whole, 1},
     {&an_empty_grid_runs_nothing, 1},
     {&memory_round_trips_and_the_context_is_left_as_found, 1},
+    {&a_set_binds_each_name_that_a_launch_would, COUNT(spellings)},
+    {&foreign_names_take_few_compiles_and_only_once, 1},
+    {&a_frozen_engine_ignores_new_foreign_names_and_refuses_doubtful_ones, COUNT(spellings) - 1},
+    {&a_shipped_cache_takes_foreign_names_with_no_compiler, 1},
+    {&a_set_gives_the_length_that_a_source_needs_to_compile, 1},
+    {&a_set_binds_an_unsized_constant_through_a_using_directive, 1},
+    {&a_set_binds_ptx_by_its_symbols_own_names, 1},
+    {&a_sets_name_is_ignored_under_scalars_that_lack_it, 1},
+    {&a_pointer_to_another_number_draws_one_warning_and_launches, 1},
+    {&untyped_and_matching_pointers_draw_no_warning, 1},
+    {&an_arguments_reserved_field_holds_a_pointee_or_zero, 1},
     {0},
 };

@@ -192,6 +192,116 @@ START_TEST(the_first_launch_after_warming_allocates_nothing) {
 }
 END_TEST
 
+START_TEST(waiting_gives_a_background_failures_log_and_code) {
+    open_engine(NULL);
+    cj_kernel *const kernel = make_kernel("extern __constant__ int a[], b[];\n__global__ void k() "
+                                          "{ static_assert(CJ_LEN(a) > 1, \"too short\"); }",
+                                          CJ_HOME_AUTO);
+    OK(cj_warm(kernel, CJ_WARM(CJ_CONSTS(CJ_VALUE("a", 0)), .background = true)));
+    FAILS(cj_engine_wait(engine), CJ_ERROR_COMPILE, "too short");
+    CONTAINS(cj_last_compile_log(), "too short");
+    fake->failing_call = "cuModuleLoadData";
+    fake->failure = CUDA_ERROR_INVALID_IMAGE;
+    OK(cj_warm(kernel, CJ_WARM(SHAPE(2), .background = true)));
+    FAILS(cj_engine_wait(engine), CJ_ERROR_CUDA, "load");
+    ck_assert_int_eq(cj_last_cuda_error(), CUDA_ERROR_INVALID_IMAGE);
+    ck_assert_str_eq(cj_last_compile_log(), "");
+}
+END_TEST
+
+START_TEST(no_warmed_shape_is_forgotten) {
+    enum { SHAPES = 250, OTHERS = 6000 };
+    static const int ints[SHAPES + OTHERS];
+    open_engine(NULL);
+    cj_kernel *const kernel =
+        make_sized_kernel("extern __constant__ int a[]; __global__ void k(int *o) { *o = a[*o]; }",
+                          CJ_SIZING_ADAPTIVE);
+#define LAUNCH(length)   \
+    OK(cj_launch(kernel, \
+                 CJ_LAUNCH(ONE_THREAD, CJ_ARGS(NULL), CJ_CONSTS(CJ_ARRAY("a", ints, length)))))
+    LAUNCH(1);
+    for (size_t length = 1; length <= SHAPES; length++)
+        OK(cj_warm(kernel, CJ_WARM(CJ_CONSTS(CJ_COUNT("a", length)), .background = true)));
+    OK(cj_engine_freeze(engine, true));
+    for (size_t length = SHAPES + 1; length <= SHAPES + OTHERS; length++)
+        LAUNCH(length);
+    const uint64_t uploads = counters().uploads;
+    for (size_t length = 1; length <= SHAPES; length++)
+        LAUNCH(length);
+    /* Only the any-length variant makes a copy. */
+    ck_assert_uint_eq(counters().uploads, uploads);
+}
+END_TEST
+
+static size_t bytes_for(cj_kernel *kernel, const cj_binding *bindings, size_t count) {
+    cj_prepared *prepared = NULL;
+    void *address = NULL;
+    size_t bytes = 0;
+    OK(cj_prepare(kernel, bindings, count, &prepared));
+    OK(cj_prepared_symbol(prepared, "m", &address, &bytes));
+    cj_prepared_destroy(prepared);
+    return bytes;
+}
+
+START_TEST(a_count_takes_one_check_for_each_choice_of_scalars) {
+    cj_kernel *const kernel = with_scalar("extern __constant__ int m[][N + 1], b[];\n"
+                                          "__global__ void k(int *o) { *o = m[*o][0] + b[0]; }",
+                                          CJ_SIZING_EXACT);
+    for (size_t i = 0; i < 6; i++)
+        ck_assert_uint_eq(bytes_for(kernel, BINDINGS(CJ_COUNT("m", 1 + i), CJ_COUNT("b", 1 + i),
+                                                     CJ_SCALAR("N", (int)i % 2))),
+                          (1 + i) * (1 + i % 2) * sizeof(int));
+    ck_assert_uint_eq(counters().checks, 1 + 2);
+}
+END_TEST
+
+START_TEST(a_count_takes_one_check_where_a_length_is_a_constant_expression) {
+    open_engine(NULL);
+    cj_kernel *const kernel = make_kernel("extern __constant__ int w[], m[][CJ_LEN(w)];\n"
+                                          "__global__ void k(int *o) { *o = m[*o][0]; }",
+                                          CJ_HOME_AUTO);
+    static const int w[2];
+    /* The rows of `m` depend on the length of `w`, and not on how many there are. */
+    for (size_t i = 0; i < 6; i++)
+        ck_assert_uint_eq(
+            bytes_for(kernel, BINDINGS(CJ_COUNT("m", 1 + i), CJ_ARRAY("w", w, 1 + i % 2))),
+            (1 + i) * (1 + i % 2) * sizeof(int));
+    ck_assert_uint_eq(counters().checks, 1 + 2);
+}
+END_TEST
+
+START_TEST(a_count_is_sized_under_the_scalars_of_a_set) {
+    cj_kernel *const kernel = with_scalar(
+        "extern __constant__ int m[][N + 1]; __global__ void k(int *o) { *o = m[*o][0]; }",
+        CJ_SIZING_EXACT);
+    cj_values *set = NULL;
+    OK(cj_values_create(&set, BINDINGS(CJ_SCALAR("N", 2))));
+    OK(cj_warm(kernel, CJ_WARM(CJ_CONSTS(CJ_COUNT("m", 2)), .values = set)));
+    OK(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(NULL), .values = set,
+                                   CJ_CONSTS(CJ_ARRAY("m", ((const int[2][3]){{0}}), 2)))));
+    cj_values_destroy(set);
+    ck_assert_uint_eq(counters().compiles, 1);
+}
+END_TEST
+
+START_TEST(counts_that_were_sized_once_need_no_compiler_in_a_later_run) {
+    static const char source[] =
+        "extern __constant__ int a[], b[];\n__global__ void k(int i, int *o) { "
+        "__shared__ int s[CJ_LEN(a)]; s[i] = b[i]; *o = s[0] + a[0]; }";
+    for (int run = 0; run < 2; run++) {
+        cj_kernel *kernel = NULL;
+        cj_program_destroy(program);
+        cj_engine_destroy(engine);
+        OK(cj_engine_create(&engine, CJ_ENGINE(.cache_dir = scratch_path("cache"))));
+        OK(cj_program_create(&program, engine, CJ_PROGRAM(.source = source)));
+        OK(cj_program_kernel(program, "k", &kernel));
+        for (size_t i = 0; i < 6; i++)
+            OK(cj_warm(kernel, CJ_WARM(SHAPE(1 + i % 2))));
+        ck_assert_uint_eq(counters().checks, run ? 0 : 1 + 2);
+    }
+}
+END_TEST
+
 const test_entry warming_tests[] = {
     {&the_first_launch_after_warming_allocates_nothing, 1},
     {&a_table_that_only_the_warm_up_reveals_is_warmed_at_any_length, 2},
@@ -204,5 +314,11 @@ const test_entry warming_tests[] = {
     {&waiting_reports_a_background_failure_once, 1},
     {&destroying_a_program_drops_its_background_work, 1},
     {&a_cached_variant_gets_each_value_and_checks_its_type, 1},
+    {&waiting_gives_a_background_failures_log_and_code, 1},
+    {&no_warmed_shape_is_forgotten, 1},
+    {&a_count_takes_one_check_for_each_choice_of_scalars, 1},
+    {&a_count_takes_one_check_where_a_length_is_a_constant_expression, 1},
+    {&a_count_is_sized_under_the_scalars_of_a_set, 1},
+    {&counts_that_were_sized_once_need_no_compiler_in_a_later_run, 1},
     {0},
 };

@@ -1,5 +1,7 @@
 /* Constants of every kind, in every home. */
+#include <limits.h>
 #include <math.h>
+#include <pthread.h>
 
 #include "gpu.h"
 
@@ -175,6 +177,54 @@ START_TEST(a_prepared_kernel_runs_through_the_driver) {
 }
 END_TEST
 
+START_TEST(a_sets_name_may_be_a_macro) {
+    cj_kernel *const kernel = make_kernel("__constant__ int real = 7;\n#define alias real\n"
+                                          "__global__ void k(int *o) { *o = real; }",
+                                          all_homes[_i]);
+    cj_values *set = NULL;
+    int result = 0;
+    int *const out = on_device(NULL, sizeof result);
+    OK(cj_values_create(&set, BINDINGS(CJ_VALUE("other", 1), CJ_VALUE("alias", 42))));
+    OK(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(out), .values = set)));
+    cj_values_destroy(set);
+    OK(cj_download(engine, &result, out, sizeof result, NULL));
+    OK(cj_free(engine, out));
+    ck_assert_int_eq(result, 42);
+}
+END_TEST
+
+/* The second stream's first launch is warm, and yet may load a module or allocate a buffer. */
+static void *launch_on_two_streams(void *home) {
+    open_engine(NULL);
+    cj_kernel *const kernel =
+        make_kernel("extern __constant__ int w[]; __global__ void k(int *o) { *o = w[0]; }",
+                    *(const cj_home *)home);
+    int *const out = on_device(NULL, sizeof *out);
+    for (int i = 0; i < 4; i++) {
+        cj_stream stream = i < 2 ? NULL : CJ_STREAM_PER_THREAD;
+        int result = -1;
+        OK(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, .stream = stream, CJ_ARGS(out),
+                                       CJ_CONSTS(CJ_VALUE("w", i)))));
+        OK(cj_download(engine, &result, out, sizeof result, stream));
+        ck_assert_int_eq(result, i);
+    }
+    OK(cj_free(engine, out));
+    return NULL;
+}
+
+START_TEST(the_driver_has_room_on_a_stack_of_32_kib) {
+    const size_t least = (size_t)PTHREAD_STACK_MIN;
+    cj_home home = all_homes[_i];
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    ck_assert_int_eq(pthread_attr_setstacksize(&attributes, least > 32768 ? least : 32768), 0);
+    ck_assert_int_eq(pthread_create(&thread, &attributes, launch_on_two_streams, &home), 0);
+    pthread_join(thread, NULL);
+    pthread_attr_destroy(&attributes);
+}
+END_TEST
+
 const test_entry constant_tests[] = {
     {&ragged_tables_change_in_number_and_length, COUNT(all_homes)},
     {&structs_vectors_halves_rows_and_strings_arrive, COUNT(all_homes)},
@@ -183,5 +233,7 @@ const test_entry constant_tests[] = {
     {&scalars_set_template_arguments_and_widths, COUNT(all_homes)},
     {&one_set_serves_several_programs, COUNT(all_homes)},
     {&a_prepared_kernel_runs_through_the_driver, 1},
+    {&a_sets_name_may_be_a_macro, COUNT(all_homes)},
+    {&the_driver_has_room_on_a_stack_of_32_kib, COUNT(all_homes)},
     {0},
 };

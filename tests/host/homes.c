@@ -122,6 +122,19 @@ START_TEST(an_assembler_error_is_reported) {
 }
 END_TEST
 
+START_TEST(a_functions_own_constant_is_reported_by_its_name_in_bytes) {
+    const cj_report *const report = explain(
+        make_kernel("__constant__ double c[3]; namespace std { __constant__ short g[2]; }\n"
+                    "__global__ void k(float *o) { static __constant__ float c[8] = {1, 2};\n"
+                    "*o = c[(int)*o] + std::g[(int)*o]; }",
+                    CJ_HOME_AUTO),
+        NULL, 0);
+    const cj_constant_report *const own = constant_in(report, "c");
+    ck_assert(own->count == 32 && own->element_bytes == 1 && own->bytes == 32);
+    ck_assert_uint_eq(constant_in(report, "std::g")->count, 2);
+}
+END_TEST
+
 const test_entry home_tests[] = {
     {&an_escaping_address_cannot_go_to_params, COUNT(escapes)},
     {&each_home_gets_an_exact_declaration_and_its_assembler, 2},
@@ -131,5 +144,6 @@ const test_entry home_tests[] = {
     {&another_kernels_tables_take_no_room, 1},
     {&quotes_and_operands_survive_nvrtc_as_assembler, 1},
     {&an_assembler_error_is_reported, 1},
+    {&a_functions_own_constant_is_reported_by_its_name_in_bytes, 1},
     {0},
 };
