@@ -35,6 +35,7 @@ libcore_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fno-plt
 libcore_la_SOURCES = \
 	src/api/checks.c src/api/engine.c src/api/info.c src/api/internal.h src/api/kernel.c \
 	src/api/prepared.c src/api/program.c \
+	src/launch/args.c \
 	src/launch/explain.c src/launch/internal.h src/launch/launch.c src/launch/launch.h \
 	src/launch/loaded.c src/launch/remembered.c src/launch/steps.c src/launch/warm.c \
 	src/tune/advice.c src/tune/candidates.c src/tune/internal.h src/tune/shapes.c \
@@ -43,6 +44,7 @@ libcore_la_SOURCES = \
 	src/program/backend.c src/program/catalog.c src/program/contents.c src/program/internal.h \
 	src/program/kernels.c src/program/lookup.c src/program/manifest.c src/program/program.c \
 	src/program/program.h src/program/symbols.c src/program/values.c src/program/variables.c \
+	src/program/counts.c src/program/memo.c src/program/sets.c \
 	src/gpu/capture.c src/gpu/context.c src/gpu/globals.c src/gpu/gpu.h src/gpu/internal.h \
 	src/gpu/lanes.c src/gpu/memory.c src/gpu/module.c src/gpu/residents.c src/gpu/submit.c \
 	src/gpu/variables.c \
@@ -55,7 +57,7 @@ libcore_la_SOURCES = \
 	src/ptx/body.c src/ptx/demangle.c src/ptx/divergence.c src/ptx/flow.c src/ptx/graph.c \
 	src/ptx/internal.h src/ptx/lex.c src/ptx/module.c src/ptx/ptx.h src/ptx/variable.c \
 	src/ptx/write.c \
-	src/core/binding.c src/core/core.h src/core/spec.c src/core/value.c \
+	src/core/binding.c src/core/core.h src/core/spec.c src/core/stack.c src/core/value.c \
 	src/cuda/cuda.h src/cuda/driver.c src/cuda/fingerprint.c src/cuda/guard.c \
 	src/cuda/internal.h src/cuda/isolated.c src/cuda/jitlink.c src/cuda/library.c \
 	src/cuda/nvrtc.c \

@@ -5,8 +5,10 @@
 
 enum { DEFAULT_MAX_VARIANTS = 256 };
 
+CJ_MOVABLE(cj_engine_create, cj_engine **, const cj_engine_desc *);
 cj_status cj_engine_create(cj_engine **engine, const cj_engine_desc *desc) {
     static const cj_engine_desc defaults = {.struct_size = sizeof defaults};
+    CJ_NEED_STACK(CJ_COLD_STACK, cj_engine_create, engine, desc);
     CJ_NEED(engine);
     *engine = NULL;
     desc = desc ? desc : &defaults;
@@ -33,7 +35,12 @@ cj_status cj_engine_create(cj_engine **engine, const cj_engine_desc *desc) {
     return status;
 }
 
+static void destroy_again(void *engine) {
+    cj_engine_destroy(engine);
+}
+
 void cj_engine_destroy(cj_engine *engine) {
+    CJ_DESTROY_WITH_STACK(destroy_again, engine);
     if (!engine || atomic_fetch_sub(&engine->references, 1) != 1)
         return;
     cj_backend_close(&engine->backend);
@@ -84,7 +91,9 @@ cj_status cj_engine_freeze(cj_engine *engine, int frozen) {
 
 /* ---- Device memory ---- */
 
+CJ_MOVABLE(cj_alloc, cj_engine *, size_t, void **);
 cj_status cj_alloc(cj_engine *engine, size_t bytes, void **pointer) {
+    CJ_NEED_STACK(CJ_COLD_STACK, cj_alloc, engine, bytes, pointer);
     CJ_NEED(pointer);
     *pointer = NULL;
     CJ_NEED(engine);
@@ -92,7 +101,9 @@ cj_status cj_alloc(cj_engine *engine, size_t bytes, void **pointer) {
     return bytes > 0 ? cj_gpu_alloc(&engine->backend.gpu, bytes, pointer) : CJ_OK;
 }
 
+CJ_MOVABLE(cj_free, cj_engine *, void *);
 cj_status cj_free(cj_engine *engine, void *pointer) {
+    CJ_NEED_STACK(CJ_COLD_STACK, cj_free, engine, pointer);
     if (!pointer)
         return CJ_OK;
     CJ_NEED(engine);
@@ -100,8 +111,10 @@ cj_status cj_free(cj_engine *engine, void *pointer) {
     return cj_gpu_free(&engine->backend.gpu, pointer);
 }
 
+CJ_MOVABLE(cj_upload, cj_engine *, void *, const void *, size_t, cj_stream);
 cj_status cj_upload(cj_engine *engine, void *device, const void *host, size_t bytes,
                     cj_stream stream) {
+    CJ_NEED_STACK(CJ_COLD_STACK, cj_upload, engine, device, host, bytes, stream);
     if (bytes == 0)
         return cj_sync(engine, stream);
     CJ_NEED(engine);
@@ -111,8 +124,10 @@ cj_status cj_upload(cj_engine *engine, void *device, const void *host, size_t by
     return cj_gpu_upload(&engine->backend.gpu, device, host, bytes, stream);
 }
 
+CJ_MOVABLE(cj_download, cj_engine *, void *, const void *, size_t, cj_stream);
 cj_status cj_download(cj_engine *engine, void *host, const void *device, size_t bytes,
                       cj_stream stream) {
+    CJ_NEED_STACK(CJ_COLD_STACK, cj_download, engine, host, device, bytes, stream);
     if (bytes == 0)
         return cj_sync(engine, stream);
     CJ_NEED(engine);
@@ -122,7 +137,9 @@ cj_status cj_download(cj_engine *engine, void *host, const void *device, size_t 
     return cj_gpu_download(&engine->backend.gpu, host, device, bytes, stream);
 }
 
+CJ_MOVABLE(cj_sync, cj_engine *, cj_stream);
 cj_status cj_sync(cj_engine *engine, cj_stream stream) {
+    CJ_NEED_STACK(CJ_COLD_STACK, cj_sync, engine, stream);
     CJ_NEED(engine);
     CJ_TRY(cj_need_gpu(&engine->backend));
     return cj_gpu_sync(&engine->backend.gpu, stream);
@@ -136,7 +153,9 @@ static cj_status check_folder(const cj_cache *cache) {
                : CJ_OK;
 }
 
+CJ_MOVABLE(cj_cache_get_info, const cj_engine *, cj_cache_info *);
 cj_status cj_cache_get_info(const cj_engine *engine, cj_cache_info *info) {
+    CJ_NEED_STACK(CJ_COLD_STACK, cj_cache_get_info, engine, info);
     CJ_NEED(engine);
     CJ_NEED(info);
     CJ_CHECK_SIZE(info, cj_cache_info);
@@ -153,7 +172,9 @@ cj_status cj_cache_get_info(const cj_engine *engine, cj_cache_info *info) {
     return CJ_OK;
 }
 
+CJ_MOVABLE(cj_cache_clear, cj_engine *);
 cj_status cj_cache_clear(cj_engine *engine) {
+    CJ_NEED_STACK(CJ_COLD_STACK, cj_cache_clear, engine);
     CJ_NEED(engine);
     CJ_TRY(check_folder(&engine->backend.cache));
     const char *const folder = engine->backend.cache.folder;

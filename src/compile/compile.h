@@ -40,7 +40,7 @@ typedef struct cj_probed_constant {
 typedef struct cj_probes {
     cj_probed_constant *constants; /* one for each of the spec's tables; zero for a scalar */
     uint32_t kernel;               /* its symbol, if the request names one */
-    cj_type *args;
+    cj_type *args;                 /* unless the source is PTX, what each points to follows them */
     size_t arg_count;
 } cj_probes;
 
@@ -91,6 +91,21 @@ typedef struct cj_unit {
  */
 cj_status cj_translate(cj_arena *arena, const cj_request *request, cj_stand_in stand_in,
                        cj_unit *unit);
+
+/* What a name from a value set is to a source. Manifests hold these numbers. */
+typedef enum cj_finding {
+    CJ_NAME_OPEN,
+    CJ_NAME_FOREIGN,
+    CJ_NAME_FOUND,
+    /* For these two, the PTX of any code that uses it has it by this very name. */
+    CJ_NAME_UNSIZED,
+    CJ_NAME_VARIABLE
+} cj_finding;
+
+/* Settles at least one of the open names that are not null, and often a hundred. The request gives
+ * only lengths and scalars. */
+cj_status cj_sift_names(cj_arena *arena, const cj_request *request, const char *const *names,
+                        size_t count, cj_finding *findings);
 
 /* ---- The whole compile ---- */
 

@@ -229,8 +229,10 @@ static cj_status load_for(cj_gpu *gpu, cj_pool *pool, const cj_image *image,
     return CJ_OK;
 }
 
+CJ_MOVABLE(cj_pool_load, cj_gpu *, cj_pool *, const cj_image *, unsigned long long, cj_module **);
 cj_status cj_pool_load(cj_gpu *gpu, cj_pool *pool, const cj_image *image, unsigned long long stream,
                        cj_module **module) {
+    CJ_NEED_STACK(CJ_COLD_STACK, cj_pool_load, gpu, pool, image, stream, module);
     pthread_mutex_lock(&pool->load_lock);
     const cj_status status = load_for(gpu, pool, image, stream, module);
     pthread_mutex_unlock(&pool->load_lock);

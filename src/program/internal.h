@@ -71,9 +71,8 @@ void cj_save_manifest(cj_program *program);
 
 /* Identifies the values, and checks them against their constants' types. */
 cj_status cj_lookup_and_check_values(cj_program *program, cj_value *values, size_t count);
-/* Identifies the values, and gives a copy of each one's entry, with its type. Types that depend on
- * the values themselves are right only if `afresh`. */
-cj_status cj_lookup_entries(cj_program *program, cj_value *values, size_t count, bool afresh,
+/* Identifies the values, and gives a copy of each one's entry, with its type. */
+cj_status cj_lookup_entries(cj_program *program, cj_value *values, size_t count,
                             cj_catalog_entry *entries);
 
 typedef struct cj_named {

@@ -8,7 +8,7 @@
 extern const test_entry sharing_tests[], value_tests[], thread_tests[], variant_tests[],
     failure_tests[], global_tests[], variable_tests[], adaptive_tests[], warming_tests[],
     guest_tests[], fault_tests[], released_tests[], model_tests[], limit_tests[],
-    remembered_tests[], growth_tests[];
+    remembered_tests[], growth_tests[], stack_tests[];
 
 extern fake_state *fake;
 

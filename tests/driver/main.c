@@ -25,13 +25,22 @@ static void teardown(void) {
 }
 
 int main(void) {
-    const test_group groups[] = {{"values", value_tests},          {"threads", thread_tests},
-                                 {"variants", variant_tests},      {"failures", failure_tests},
-                                 {"sharing", sharing_tests},       {"globals", global_tests},
-                                 {"variables", variable_tests},    {"adaptive", adaptive_tests},
-                                 {"warming", warming_tests},       {"guest", guest_tests},
-                                 {"faults", fault_tests},          {"released", released_tests},
-                                 {"model", model_tests},           {"limits", limit_tests},
-                                 {"remembered", remembered_tests}, {"growth", growth_tests}};
+    const test_group groups[] = {{"values", value_tests},
+                                 {"threads", thread_tests},
+                                 {"variants", variant_tests},
+                                 {"failures", failure_tests},
+                                 {"sharing", sharing_tests},
+                                 {"globals", global_tests},
+                                 {"variables", variable_tests},
+                                 {"adaptive", adaptive_tests},
+                                 {"warming", warming_tests},
+                                 {"guest", guest_tests},
+                                 {"faults", fault_tests},
+                                 {"released", released_tests},
+                                 {"model", model_tests},
+                                 {"limits", limit_tests},
+                                 {"remembered", remembered_tests},
+                                 {"growth", growth_tests},
+                                 {"stack", stack_tests}};
     return run_groups("driver", groups, COUNT(groups), setup, teardown);
 }
