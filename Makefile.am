@@ -35,6 +35,7 @@ libcore_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fno-plt
 libcore_la_SOURCES = \
 	src/api/checks.c src/api/engine.c src/api/info.c src/api/internal.h src/api/kernel.c \
 	src/api/prepared.c src/api/program.c \
+	src/launch/args.c \
 	src/launch/explain.c src/launch/internal.h src/launch/launch.c src/launch/launch.h \
 	src/launch/loaded.c src/launch/remembered.c src/launch/steps.c src/launch/warm.c \
 	src/tune/advice.c src/tune/candidates.c src/tune/internal.h src/tune/shapes.c \
@@ -43,7 +44,7 @@ libcore_la_SOURCES = \
 	src/program/backend.c src/program/catalog.c src/program/contents.c src/program/internal.h \
 	src/program/kernels.c src/program/lookup.c src/program/manifest.c src/program/program.c \
 	src/program/program.h src/program/shapes.c src/program/shared.c src/program/symbols.c src/program/values.c \
-	src/program/variables.c \
+	src/program/counts.c src/program/memo.c src/program/sets.c src/program/variables.c \
 	src/gpu/capture.c src/gpu/check.c src/gpu/context.c src/gpu/globals.c src/gpu/gpu.h \
 	src/gpu/index.c src/gpu/internal.h src/gpu/lanes.c src/gpu/masters.c src/gpu/memory.c \
 	src/gpu/module.c src/gpu/notices.c src/gpu/pool.c src/gpu/residents.c src/gpu/retire.c \

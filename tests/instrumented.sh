@@ -36,7 +36,7 @@ status=0
 if [ "$kind" = thread ]; then
     # The groups whose tests run threads side by side.
     for group in host:api host:symbols host:process host:isolation driver:threads driver:adaptive \
-        driver:warming driver:model; do
+        driver:warming driver:parts driver:model; do
         CK_RUN_CASE=${group#*:} run "tests/test_${group%:*}" >group.log 2>&1 || status=1
         cat group.log
         if grep -q ': 0 passed' group.log; then status=1; fi

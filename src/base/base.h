@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/queue.h>
 #include <time.h>
@@ -87,32 +88,30 @@ static inline size_t cj_align_up(size_t offset, size_t alignment) {
     return (offset + alignment - 1) & ~(alignment - 1);
 }
 
-/* ---- Blobs: bytes with several owners, which never change ---- */
+/* ---- Scratch memory, which keeps a call's use of the stack bounded ---- */
 
-/* Owners keep the bytes alive. Watchers keep only this struct, to learn when the owners are gone.
- */
-typedef struct cj_blob {
-    atomic_size_t owners, watchers;
-    struct cj_blob **block; /* a pointer back here, and then the bytes */
-} cj_blob;
+enum { CJ_MOST_ON_STACK = 4096 };
 
-/* Returns the bytes of a new blob with one owner, or null. */
-void *cj_blob_new(size_t bytes);
-
-static inline cj_blob *cj_blob_of(const void *bytes) {
-    return ((cj_blob *const *)bytes)[-1];
+static inline void cj_free_scratch(void *const *block) {
+    if (__builtin_expect(*block != NULL, false))
+        free(*block);
 }
 
-void cj_blob_retain(cj_blob *blob);
-void cj_blob_release(cj_blob *blob);
+/* Declares a pointer to `bytes` that last until the block ends: on the stack if they are few, and
+ * else on the heap. Returns from the calling function if memory runs out. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a type and a name */
+#define CJ_SCRATCH(type, name, bytes)                                    \
+    const size_t name##_bytes = (bytes);                                 \
+    __attribute__((cleanup(cj_free_scratch))) void *name##_block = NULL; \
+    if (__builtin_expect(name##_bytes > CJ_MOST_ON_STACK, false)) {      \
+        name##_block = malloc(name##_bytes);                             \
+        if (!name##_block)                                               \
+            return cj_fail_memory();                                     \
+    }                                                                    \
+    type *const name = name##_block ? name##_block : __builtin_alloca(name##_bytes)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
-/* Only an owner may start to watch. */
-void cj_blob_watch(cj_blob *blob);
-void cj_blob_unwatch(cj_blob *blob);
-
-static inline bool cj_blob_is_gone(const cj_blob *blob) {
-    return atomic_load(&blob->owners) == 0;
-}
+#define CJ_LIST(type, name, count) CJ_SCRATCH(type, name, (count) * sizeof(type))
 
 /* ---- Hashes ---- */
 

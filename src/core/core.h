@@ -83,28 +83,37 @@ static inline bool cj_kind_is_integer(cj_kind kind) {
     return kind == CJ_KIND_SIGNED || kind == CJ_KIND_UNSIGNED;
 }
 
-bool cj_kinds_agree(cj_type wanted, cj_kind given);
+static inline bool cj_kind_is_row(cj_kind kind) {
+    return kind == CJ_KIND_INTEGER_ROW || kind == CJ_KIND_FLOAT_ROW;
+}
+
+static inline bool cj_kinds_agree(cj_type wanted, cj_kind given) {
+    if ((unsigned)given > CJ_KIND_FLOAT_ROW)
+        return false;
+    if (wanted.kind == CJ_KIND_ANY || given == CJ_KIND_ANY)
+        return true;
+    if (wanted.kind == CJ_KIND_WORD)
+        return cj_kind_is_integer(given) || given == CJ_KIND_POINTER;
+    /* To the kernel, __half and its smaller kin are structs; the host has numbers for them. */
+    if (wanted.kind == CJ_KIND_STRUCT)
+        return cj_kind_is_row(given) || wanted.size <= 2;
+    return (cj_kind_is_integer(wanted.kind) && cj_kind_is_integer(given)) ||
+           (cj_kind_is_row(wanted.kind) && given == CJ_KIND_STRUCT) ||
+           (wanted.kind == CJ_KIND_POINTER && given == CJ_KIND_UNSIGNED);
+}
 
 static inline bool cj_type_accepts(cj_type wanted, cj_type given) {
     return wanted.size == given.size &&
            (wanted.kind == given.kind || cj_kinds_agree(wanted, given.kind));
 }
 
-cj_status cj_fail_arg(const char *kernel, size_t index, cj_type type, const cj_arg *arg)
-    __attribute__((cold));
+/* As C spells it, but for its sign: "int" or "double". */
+const char *cj_type_name(cj_type type);
 
-static inline cj_status cj_check_args(const char *kernel, const cj_type *types, size_t type_count,
-                                      const cj_arg *args, size_t count) {
-    if (count != type_count)
-        return cj_fail(CJ_ERROR_MISMATCH,
-                       "kernel \"%s\" takes %zu argument%s, but the launch passed %zu", kernel,
-                       type_count, type_count == 1 ? "" : "s", count);
-    for (size_t i = 0; i < count; i++)
-        if (!args[i].data || args[i].reserved ||
-            !cj_type_accepts(types[i], (cj_type){args[i].size, args[i].kind}))
-            return cj_fail_arg(kernel, i, types[i], &args[i]);
-    return CJ_OK;
-}
+cj_status cj_check_arg_type(const char *kernel, size_t index, cj_type type, const cj_arg *arg);
+
+/* Zero unless the argument has a valid CJ_POINTEE. */
+cj_type cj_pointee_of(const cj_arg *arg);
 
 /* ---- The caller's bindings ---- */
 
@@ -189,9 +198,6 @@ static inline size_t cj_spec_bytes(size_t count) {
     return sizeof(cj_spec) + count * sizeof(cj_spec_table);
 }
 
-/* Room for a spec with up to this many tables, until the calling function returns. */
-#define CJ_SPEC_ON_STACK(count) ((cj_spec *)__builtin_alloca(cj_spec_bytes(count)))
-
 /* Gives the spec a table for each value. The unsized ones get this `length`. */
 void cj_spec_describe(cj_spec *spec, const cj_value *values, size_t count, cj_length length);
 
@@ -255,7 +261,7 @@ typedef struct cj_image {
     uint32_t bytes;
     uint32_t entry, assembler; /* strings */
     uint32_t cubin;
-    uint32_t args; /* cj_type */
+    uint32_t args; /* cj_type; as many again may follow, for what they point to */
     uint16_t arg_count;
     /* Not 0 if the cubin is that of the program's shared module: cj_instances_mark(). */
     uint16_t shared_module;
@@ -278,6 +284,13 @@ static inline const void *cj_image_at(const cj_image *image, uint32_t offset) {
 
 static inline const cj_image_constant *cj_image_constants(const cj_image *image) {
     return cj_image_at(image, image->constants);
+}
+
+/* The number that an argument points to, or zero. An image with none has only padding there. */
+static inline cj_type cj_image_pointee(const cj_image *image, size_t index) {
+    const cj_type *const types = cj_image_at(image, image->args);
+    const size_t at = image->arg_count + index;
+    return at < (image->constants - image->args) / sizeof *types ? types[at] : (cj_type){0};
 }
 
 /* What a value takes in global memory. */

@@ -168,7 +168,7 @@ static cj_status copy_on_device(cj_gpu *gpu, CUdeviceptr to, const void *from, s
 /* The offsets are the host's, and go in pieces so that they need no allocation. */
 static cj_status upload_offsets(cj_gpu *gpu, CUdeviceptr to, const cj_binding *rows,
                                 CUstream stream) {
-    enum { PIECE = 2048 };
+    enum { PIECE = CJ_MOST_ON_STACK / sizeof(uint32_t) };
     uint32_t starts[PIECE];
     for (size_t first = 0; first <= rows->count; first += PIECE) {
         const size_t length = rows->count + 1 - first < PIECE ? rows->count + 1 - first : PIECE;

@@ -187,9 +187,9 @@ void cj_variable_addresses(const cj_runnable *runnable, CUdeviceptr *addresses) 
 cj_status cj_module_prepare(cj_gpu *gpu, const cj_runnable *runnable, const cj_payload *values,
                             cj_module **module) {
     const cj_image *const image = runnable->image;
-    cj_payload all[image->value_count + image->extra_count + 1];
-    CUdeviceptr extras[image->extra_count + 1];
-    memset(extras, 0, sizeof extras);
+    CJ_LIST(cj_payload, all, (size_t)image->value_count + image->extra_count + 1);
+    CJ_LIST(CUdeviceptr, extras, image->extra_count);
+    memset(extras, 0, image->extra_count * sizeof *extras);
     cj_variable_addresses(runnable, extras);
     cj_add_extras(image, values, extras, all);
     bool pushed = false;

@@ -134,6 +134,11 @@ typedef struct submission {
     const cj_payload *values;
 } submission;
 
+typedef union param {
+    const void *given;
+    void *taken; /* the driver only reads through it */
+} param;
+
 /* The driver copies each parameter from where it lies. `staged` is null, or for each constant in
  * params a place to take it from instead, or null. */
 __attribute__((always_inline)) static inline cj_status launch_from(const submission *s,
@@ -142,10 +147,7 @@ __attribute__((always_inline)) static inline cj_status launch_from(const submiss
     const size_t arg_count = s->image->arg_count;
     const size_t param_count = s->image->param_count;
     const cj_image_constant *const constants = cj_image_constants(s->image);
-    union {
-        const void *given;
-        void *taken; /* the driver only reads through it */
-    } params[arg_count + param_count + 1];
+    CJ_LIST(param, params, arg_count + param_count);
     for (size_t i = 0; i < arg_count; i++)
         params[i].given = desc->args[i].data;
     for (size_t i = 0; i < param_count; i++)
@@ -171,8 +173,8 @@ __attribute__((always_inline)) static inline cj_status launch_from(const submiss
 /* Pads short values and packs ragged ones. */
 __attribute__((noinline)) static cj_status launch_staged(const submission *s) {
     const cj_image_constant *const constants = cj_image_constants(s->image);
-    unsigned char room[s->image->staged_bytes];
-    const void *staged[s->image->param_count];
+    CJ_LIST(unsigned char, room, s->image->staged_bytes);
+    CJ_LIST(const void *, staged, s->image->param_count);
     for (size_t i = 0, used = 0; i < s->image->param_count; i++) {
         const cj_payload *const value = &s->values[constants[i].value];
         staged[i] = value->rows || value->bytes < constants[i].bytes ? room + used : NULL;
@@ -206,8 +208,8 @@ __attribute__((noinline)) static cj_status
 launch_with_extras(submission s, const cj_runnable *runnable, bool in_lane, unsigned long long id) {
     const cj_image *const image = s.image;
     CUstream stream = s.desc->stream;
-    CUdeviceptr addresses[image->extra_count + 1];
-    cj_payload all[image->value_count + image->extra_count + 1];
+    CJ_LIST(CUdeviceptr, addresses, image->extra_count);
+    CJ_LIST(cj_payload, all, (size_t)image->value_count + image->extra_count + 1);
     cj_variable_addresses(runnable, addresses);
     cj_seat *lane = NULL;
     bool watched = false;
@@ -270,8 +272,8 @@ static inline cj_status launch_with_bank(submission *s, cj_runnable *runnable) {
 
 __attribute__((cold, noinline)) static cj_status capture(submission s, cj_runnable *runnable) {
     const cj_image *const image = s.image;
-    CUdeviceptr extras[image->extra_count + 1];
-    cj_payload all[image->value_count + image->extra_count + 1];
+    CJ_LIST(CUdeviceptr, extras, image->extra_count);
+    CJ_LIST(cj_payload, all, (size_t)image->value_count + image->extra_count + 1);
     if (image->shared_module && image->upload_count > 0)
         return cj_shared_refuse_capture(image);
     cj_variable_addresses(runnable, extras);

@@ -7,7 +7,7 @@
 static cj_status find_occupancy(const cj_call *call, const cj_launch_desc *desc,
                                 cj_occupancy *occupancy) {
     cj_engine *const engine = call->kernel->program->engine;
-    cj_tables tables = CJ_TABLES(call, .sizes_only = true);
+    CJ_TABLES(tables, call, .sizes_only = true);
     cj_variant *variant = NULL;
     CJ_TRY(cj_need_gpu(&engine->backend));
     CJ_TRY(cj_bind(call, &tables));
@@ -29,7 +29,7 @@ cj_status cj_kernel_find_occupancy(cj_kernel *kernel, const cj_launch_desc *desc
 
 static cj_status prepare(const cj_call *call, cj_variant **variant, cj_module **module) {
     cj_backend *const backend = call->kernel->program->backend;
-    cj_tables tables = CJ_TABLES(call, .sizes_only = true, .exact_only = true);
+    CJ_TABLES(tables, call, .sizes_only = true, .exact_only = true);
     CJ_TRY(cj_need_gpu(backend));
     CJ_TRY(cj_bind(call, &tables));
     for (cj_value *value = tables.values; value < tables.values + tables.count; value++) {
@@ -46,7 +46,7 @@ static cj_status prepare(const cj_call *call, cj_variant **variant, cj_module **
     cj_choose(call->kernel, &tables);
     tables.spec->bank_only = true;
     CJ_TRY(cj_get(call, &tables, variant));
-    cj_payload payloads[tables.count + 1];
+    CJ_LIST(cj_payload, payloads, tables.count);
     cj_list_payloads(&tables, payloads);
     return cj_module_prepare(&backend->gpu, &(*variant)->run, payloads, module);
 }

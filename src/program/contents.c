@@ -108,7 +108,7 @@ static cj_status set(cj_arena *arena, cj_program *program, cj_value *values, siz
 cj_status cj_contents_set(cj_program *program, const cj_binding *bindings, size_t count) {
     if (count == 0)
         return CJ_OK;
-    cj_value values[count];
+    CJ_LIST(cj_value, values, count);
     CJ_TRY(cj_read_bindings(bindings, count, CJ_FROM_PROGRAM, false, values));
     CJ_TRY(cj_lookup_and_check_values(program, values, count));
     CJ_TRY(cj_sort_values(values, &count));

@@ -7,7 +7,7 @@ static cj_status declare_scalars(cj_program *program, const cj_binding *bindings
         return CJ_OK;
     if (program->source.is_ptx)
         return cj_fail(CJ_ERROR_UNSUPPORTED, "PTX is compiled already, so it takes no scalars");
-    cj_value values[count];
+    CJ_LIST(cj_value, values, count);
     CJ_TRY(cj_read_bindings(bindings, count, CJ_FROM_PROGRAM, false, values));
     for (size_t i = 0; i < count; i++) {
         if (!values[i].scalar || !*values[i].name ||

@@ -65,7 +65,9 @@ static void describe_miss(const char *folder, const cj_request *request) {
 
 /* With no compiler, the homes that were chosen for a launch's own values will do for kept ones. */
 static cj_image *read_substitute(cj_arena *arena, const cj_cache *cache, cj_request request) {
-    cj_spec *const spec = CJ_SPEC_ON_STACK(request.spec->count);
+    cj_spec *const spec = cj_arena_alloc(arena, cj_spec_bytes(request.spec->count), 1);
+    if (!spec)
+        return NULL;
     request.spec = memcpy(spec, request.spec, cj_spec_bytes(request.spec->count));
     for (uint32_t i = 0; i < spec->count; i++)
         spec->tables[i].kept = false;

@@ -17,6 +17,6 @@ int main(void) {
                                  {"remembered", remembered_tests}, {"growth", growth_tests},
                                  {"streams", stream_tests},        {"parts", part_tests},
                                  {"freeing", freeing_tests},       {"functions", function_tests},
-                                 {"programs", program_tests}};
+                                 {"programs", program_tests},      {"stack", stack_tests}};
     return run_groups("driver", groups, COUNT(groups), setup, tear_down_driver);
 }

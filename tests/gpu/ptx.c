@@ -24,7 +24,7 @@ static const struct {
      "atom.global.add.f32 f, [x+8], 1.0; cvt.rzi.u32.f32 r, f;" END,
      21, 22},
     {".const .u32 lo = 3, hi = 9;" KERNEL START "mov.u64 a, w; mov.u64 b, hi; setp.eq.u32 p, t, 0; "
-                                                "selp.b64 a, b, a, p; ld.const.u32 r, [a];" END,
+     "selp.b64 a, b, a, p; ld.const.u32 r, [a];" END,
      9, 9},
     {KERNEL START ".const .u32 own[] = {5, 6}; mov.u64 a, w; mov.u64 b, own; setp.eq.u32 p, t, 0;"
                   "selp.b64 a, b, a, p; ld.const.u32 r, [a+4];" END,
