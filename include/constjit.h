@@ -5,8 +5,8 @@
  *   handle usable, unless the GPU is lost. The library never exits or aborts, and prints only if
  *   CONSTJIT_LOG asks.
  * - Handles may be used from many threads at once. Destroy must not race a call on its handle.
- * - Every call works on a thread with a stack of 32 KiB. One that needs more than is left moves to
- *   a stack of the library's own, on the same thread.
+ * - A call uses at most 24 KiB of its thread's stack, besides what the driver and the log callback
+ *   use.
  * - The caller may reuse any memory that it passed as soon as the call returns.
  * - In a struct, zero means default. Set `struct_size` to the struct's sizeof, and leave `reserved`
  *   zero. The macros at the end of this file do both for C; other languages fill the structs in.

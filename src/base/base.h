@@ -90,7 +90,10 @@ static inline size_t cj_align_up(size_t offset, size_t alignment) {
 
 /* ---- Scratch memory, which keeps a call's use of the stack bounded ---- */
 
-enum { CJ_MOST_ON_STACK = 4096 };
+enum { CJ_MOST_ON_STACK = 2048 };
+
+/* For a function with large buffers, which would otherwise lie under all that its caller calls. */
+#define CJ_OWN_FRAME __attribute__((noinline))
 
 static inline void cj_free_scratch(void *const *block) {
     if (__builtin_expect(*block != NULL, false))

@@ -44,11 +44,11 @@ static uint64_t checksum_of(const header *head, const void *bytes) {
     return cj_hash(head, offsetof(header, checksum)) ^ cj_hash(bytes, head->bytes);
 }
 
-/* Leaves `folder` empty if there is none. */
-static void choose_folder(const char *chosen, char folder[PATH_MAX]) {
+CJ_OWN_FRAME static cj_status choose_folder(cj_cache *cache, const char *chosen) {
     const char *const base = cj_environment("XDG_CACHE_HOME");
     const char *const home = cj_environment("HOME");
     char here[PATH_MAX] = "";
+    char folder[PATH_MAX];
     int length = -1;
     /* A relative name must not follow the working directory around. */
     if (chosen && (*chosen == '/' || getcwd(here, sizeof here)))
@@ -57,8 +57,9 @@ static void choose_folder(const char *chosen, char folder[PATH_MAX]) {
         length = snprintf(folder, PATH_MAX, "%s/constjit", base);
     else if (!chosen && home && *home == '/')
         length = snprintf(folder, PATH_MAX, "%s/.cache/constjit", home);
-    if (length < 0 || length > PATH_MAX - CJ_CACHE_NAME_BYTES)
-        *folder = '\0';
+    cache->homeless = length < 0 || length > PATH_MAX - CJ_CACHE_NAME_BYTES;
+    cache->folder = cache->homeless ? NULL : strdup(folder);
+    return cache->folder || cache->homeless ? CJ_OK : cj_fail_memory();
 }
 
 static uint64_t choose_max_bytes(const cj_engine_desc *desc) {
@@ -84,14 +85,9 @@ cj_status cj_cache_open(cj_cache *cache, const cj_engine_desc *desc, int driver_
                                    : cj_environment("CONSTJIT_CACHE_DIR");
     if (chosen && strcmp(chosen, CJ_CACHE_OFF) == 0)
         return CJ_OK;
-    char folder[PATH_MAX];
-    choose_folder(chosen, folder);
-    cache->homeless = !*folder;
-    if (cache->homeless)
-        return CJ_OK;
-    cache->compiler = cj_nvrtc_fingerprint();
-    cache->folder = strdup(folder);
-    return cache->folder ? CJ_OK : cj_fail_memory();
+    CJ_TRY(choose_folder(cache, chosen));
+    cache->compiler = cache->folder ? cj_nvrtc_fingerprint() : 0;
+    return CJ_OK;
 }
 
 void cj_cache_close(cj_cache *cache) {

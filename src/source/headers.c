@@ -227,7 +227,8 @@ static size_t folder_length(const char *path) {
 }
 
 /* Gives the input for a header on disk, which is new only if its setting is. */
-static cj_status find_setting(gatherer *g, input header, const char *real, uint32_t *index) {
+CJ_OWN_FRAME static cj_status find_setting(gatherer *g, input header, const char *real,
+                                           uint32_t *index) {
     char folder[PATH_MAX];
     struct stat status;
     (void)snprintf(folder, sizeof folder, "%.*s.", (int)folder_length(header.path), header.path);

@@ -4,10 +4,17 @@
 
 #include "driver.h"
 
-enum { SMALL_STACK = 128 << 10, MOST_TABLES = 4096, PAINT = 0xA5 };
+/* Sanitizers and builds with no optimisation have far larger frames. */
+#if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_THREAD__ || !defined __OPTIMIZE__
+enum { FRAME_SCALE = 4 };
+#else
+enum { FRAME_SCALE = 1 };
+#endif
 
 /* What docs/production.md states. The test driver's frames count too. */
-enum { MOST_USED = 24 << 10 };
+enum { SMALL_STACK = FRAME_SCALE * (32 << 10), MOST_USED = FRAME_SCALE * (24 << 10) };
+
+enum { MOST_TABLES = 4096, PAINT = 0xA5 };
 
 static void (*painted_work)(void);
 static size_t used, allocations;
@@ -47,7 +54,6 @@ static void run_painted(void (*work)(void)) {
         ck_abort_msg("no thread could be started");
     pthread_join(thread, NULL);
     pthread_attr_destroy(&attributes);
-    fprintf(stderr, "USED %zu\n", used);
     ck_assert_uint_le(used, MOST_USED);
 }
 
@@ -142,8 +148,8 @@ static void launch_kept_tables(void) {
     cj_values_destroy(set);
 }
 
-/* With 32 to 512, one list after another is at its largest before it goes to the heap. */
-static const size_t table_counts[] = {32, 48, 64, 100, 127, 512, MOST_TABLES};
+/* With 24 to 256, one list after another is at its largest before it goes to the heap. */
+static const size_t table_counts[] = {24, 32, 50, 63, 256, MOST_TABLES};
 
 START_TEST(the_most_tables_launch_on_a_small_stack) {
     static char names[MOST_TABLES][24];
@@ -164,7 +170,7 @@ START_TEST(the_most_tables_launch_on_a_small_stack) {
     kernel = make_kernel(ptx, CJ_HOME_AUTO);
     run_painted(launch_own_tables);
     run_painted(launch_own_tables);
-    if (table_count <= 64)
+    if (table_count <= 32)
         ck_assert_uint_eq(allocations, 0);
     run_painted(launch_kept_tables);
     run_queued_work();
@@ -196,7 +202,7 @@ static void warn_and_fail(void) {
 /* It has as much padding as a launch keeps on the stack. */
 START_TEST(a_warm_launch_that_warns_or_fails_needs_little_stack) {
     open_engine(CJ_ENGINE(.log = keep_log));
-    kernel = make_kernel("__constant__ int a[1000]; __global__ void k(int *o) { *o = a[*o]; }",
+    kernel = make_kernel("__constant__ int a[500]; __global__ void k(int *o) { *o = a[*o]; }",
                          CJ_HOME_PARAMS);
     tables[0] = CJ_ARRAY("a", ints, 1);
     table_count = 1;
