@@ -18,6 +18,7 @@ enum { PROGRAMS = 160, MOST_WORKERS = 16 };
 /* Shared between processes, since NVRTC's front end serves one thread at a time. */
 typedef struct tally {
     _Atomic unsigned next_seed, tried, agreed[WAYS], wrong;
+    unsigned seeds[MOST_WORKERS]; /* what each is at */
 } tally;
 
 static tally *counts;
@@ -103,13 +104,13 @@ static void compare(const whole_program *p, CUdeviceptr memory) {
     counts->tried++;
 }
 
-static void work(unsigned end) {
+static void work(unsigned *seed, unsigned end) {
     CUdeviceptr memory = 0;
     open_program_engine();
     enter_primary_context();
     CU(cuMemAlloc, &memory, SLOT_BYTES + sizeof(program_results));
-    for (unsigned seed = 0; (seed = counts->next_seed++) < end;)
-        compare(generate_program(seed), memory);
+    while ((*seed = counts->next_seed++) < end)
+        compare(generate_program(*seed), memory);
     close_program_engine();
 }
 
@@ -123,14 +124,18 @@ START_TEST(generated_programs_agree_with_the_plain_build_in_every_home_and_sizin
     counts = mmap(NULL, sizeof *counts, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     ck_assert(counts != MAP_FAILED);
     counts->next_seed = first;
+    pid_t workers[MOST_WORKERS] = {0};
     for (long i = 0; i < sysconf(_SC_NPROCESSORS_ONLN) && i < MOST_WORKERS; i++)
-        if (fork() == 0) {
-            work(first + count);
+        if ((workers[i] = fork()) == 0) {
+            work(&counts->seeds[i], first + count);
             _exit(EXIT_SUCCESS);
         }
     int failures = 0;
-    for (int status = 0; wait(&status) > 0;)
-        failures += status != 0;
+    for (int status = 0, worker = 0; (worker = wait(&status)) > 0; failures += status != 0)
+        for (size_t i = 0; status != 0 && i < MOST_WORKERS; i++)
+            if (workers[i] == worker)
+                fprintf(stderr, "program %u ended its process, with status %#x\n", counts->seeds[i],
+                        (unsigned)status);
     printf("of %u programs, these agree: auto %u, bank %u, params %u, global %u, any length %u, "
            "adaptive %u; %u runs were wrong, and the rest were refused\n",
            counts->tried, counts->agreed[0], counts->agreed[1], counts->agreed[2],

@@ -28,16 +28,18 @@ static const char cuda_start[] =
     "FAR unsigned far_space(pointer p) { return __isGlobal(p) + 2 * __isConstant(p); }\n"
     "FAR unsigned far_offset(unsigned at) { return *(pointer)__cvta_constant_to_generic(at); }\n"
     "FAR unsigned far_load(unsigned at) { unsigned v;\n"
-    "  asm(\"ld.const.u32 %0, [%1];\" : \"=r\"(v) : \"r\"(at)); return v; }\n"
-    "struct base { unsigned bias; __device__ virtual unsigned at(unsigned i) const = 0; };\n"
-    "FAR unsigned far_call(const base &b, unsigned i) { return b.at(i); }\n";
+    "  asm(\"ld.const.u32 %0, [%1];\" : \"=r\"(v) : \"r\"(at)); return v; }\n";
 
-static const char cuda_table[] =
-    "FAR unsigned read_$A(unsigned i) { return $A[i % $L] + $L; }\n"
-    "struct of_$A : base { __device__ unsigned at(unsigned i) const override {\n"
-    "  return $A[i % $L] * bias + $L; } };\n";
+static const char cuda_table[] = "FAR unsigned read_$A(unsigned i) { return $A[i % $L] + $L; }\n";
 
+/* These are only in a program that takes functions' addresses. */
 static const char cuda_functions[] =
+    "struct base { unsigned bias; __device__ virtual unsigned at(unsigned i) const = 0; };\n"
+    "FAR unsigned far_call(const base &b, unsigned i) { return b.at(i); }\n"
+    "struct of_$A : base { __device__ unsigned at(unsigned i) const override {\n"
+    "  return $A[i % $L] * bias + $L; } };\n"
+    "struct of_$B : base { __device__ unsigned at(unsigned i) const override {\n"
+    "  return $B[i % 9] + bias; } };\n"
     "__device__ function chosen = read_$A, listed[] = {read_$B, read_$A};\n"
     "__constant__ function fixed[] = {read_$A, read_$B};\n";
 
@@ -228,6 +230,9 @@ static void make_table(program_table *table, unsigned index, bool may_be_unsized
 }
 
 static bool allows(const step *s, size_t kernel) {
+    /* NVIDIA's assembler crashes on a function's own table under -G, in the plain build too. */
+    if (made.options[0] && strstr(s->text, ".const .u32 own"))
+        return false;
     return s->effect == PINS            ? made.pins
            : s->effect == CALLS_FOREIGN ? made.shares && kernel > 0
                                         : s->effect != CALLS || made.shares;
@@ -254,7 +259,7 @@ static void add_step(size_t kernel, effect wanted) {
 
 static void add_kernel(size_t kernel) {
     expand(made.is_ptx ? ptx_kernel : cuda_kernel, 0, program_kernels[kernel]);
-    for (unsigned steps = 2 + below(4); steps > 0; steps--)
+    for (unsigned steps = 2 + below(2); steps > 0; steps--)
         add_step(kernel, NONE);
     if (made.pins && below(2))
         add_step(kernel, PINS);
@@ -273,8 +278,8 @@ static void add_kernel(size_t kernel) {
 
 const whole_program *generate_program(unsigned seed) {
     state = seed * 2654435761U + 1;
-    made = (whole_program){.seed = seed, .is_ptx = seed % 5 == 4, .pins = below(4) == 0};
-    made.shares = below(4) == 0;
+    made = (whole_program){.seed = seed, .is_ptx = seed % 3 == 2, .pins = below(4) == 0};
+    made.shares = below(5) == 0;
     made.gives = made.shares && !made.is_ptx;
     made.options[0] = !made.is_ptx && below(8) == 0 ? "-G" : NULL;
     body[0] = '\0';

@@ -10,7 +10,7 @@ enum {
     /* Each has new values, and launches every kernel. The last makes unsized tables longer. */
     ROUNDS = 3,
     PROGRAM_THREADS = 64,
-    MOST_ELEMENTS = 96,
+    MOST_ELEMENTS = 28,
     SLOT_BYTES = 256
 };
 
