@@ -170,6 +170,7 @@ struct cj_program {
     cj_sizing sizing;
     cj_variable_store *variables;
     atomic_bool scalars_changed, warned_of_modules;
+    atomic_int module_variables; /* what is done with those in the shared module: see variables.c */
 
     /* Held across compiles that look up names. No warm launch takes it. */
     pthread_mutex_t check_lock;

@@ -85,19 +85,33 @@ static cj_status attach(cj_program *program, const cj_image *image,
                : status;
 }
 
-/* A second module would have its own copy of each variable that lies in it. */
+/* A second module has its own copy of each variable that lies in it. So the host may write those,
+ * or there may be copies, whichever comes first. */
+enum { UNDECIDED, HOST_WRITES, COPIED };
+
+static bool may_be(cj_program *program, int wanted) {
+    int found = UNDECIDED;
+    return atomic_compare_exchange_strong(&program->module_variables, &found, wanted) ||
+           found == wanted;
+}
+
+static cj_status fail_copied(const char *name) {
+    return cj_fail(CJ_ERROR_UNSUPPORTED,
+                   "__device__ variable \"%s\" may be written, and its initialiser holds a "
+                   "function's address, so the program can have only one shared module; "
+                   "keep scalars the same, and look up every template kernel first",
+                   name);
+}
+
 static cj_status attach_module(cj_program *program, const cj_image *image, cj_shared **shared) {
     const cj_image_variable *const variables = cj_image_at(image, image->variables);
     CJ_TRY(cj_attach_shared(program, image, shared));
     const bool is_first = *shared == cj_variable_store_shared(program->variables);
     for (uint32_t i = 0; !is_first && i < image->variable_count; i++) {
         const char *const name = cj_image_at(image, variables[i].name);
-        if (cj_is_in_shared_module(image, i) && variables[i].writable && !is_const(program, name))
-            return cj_fail(CJ_ERROR_UNSUPPORTED,
-                           "__device__ variable \"%s\" may be written, and its initialiser holds a "
-                           "function's address, so the program can have only one shared module; "
-                           "keep scalars the same, and look up every template kernel first",
-                           name);
+        if (cj_is_in_shared_module(image, i) &&
+            (variables[i].writable || !may_be(program, COPIED)) && !is_const(program, name))
+            return fail_copied(name);
     }
     return CJ_OK;
 }
@@ -118,8 +132,12 @@ cj_status cj_variables_attach(cj_kernel *kernel, const cj_image *image, cj_varia
 cj_status cj_variable_address(cj_program *program, const cj_catalog_entry *entry, bool writes,
                               void **address) {
     CJ_TRY(cj_need_gpu(program->backend));
-    if (entry->type.whole_only)
-        return cj_shared_variable_address(program, entry, address);
+    if (entry->type.whole_only) {
+        CJ_TRY(cj_shared_variable_address(program, entry, address));
+        return !writes || entry->type.read_only || may_be(program, HOST_WRITES)
+                   ? CJ_OK
+                   : fail_copied(entry->name);
+    }
     const size_t bytes = entry->type.capacity;
     const cj_declaration declared = {.name = entry->name,
                                      .key = entry->key,

@@ -79,6 +79,30 @@ START_TEST(a_variable_in_the_module_never_splits_silently) {
 }
 END_TEST
 
+/* No kernel writes it, so each module may have a copy, but only if the host does not either. */
+START_TEST(a_variable_that_the_host_writes_never_splits_silently) {
+    open_engine(NULL);
+    OK(cj_program_create(
+        &program, engine,
+        CJ_PROGRAM(.source = "__device__ int f() { return N; } __device__ int g() { return 0; }\n"
+                             "__device__ int (*p[2])() = {f, g};\n"
+                             "__global__ void k(int *o) { *o = p[*o](); }",
+                   CJ_SCALARS(CJ_SCALAR("N", 1)))));
+    void *addresses[2];
+    OK(cj_program_get(program, "p", addresses, sizeof addresses));
+    const cj_binding second = CJ_VALUE("p", addresses[1]);
+    if (_i == 0) {
+        OK(cj_program_set_part(program, &second, 0));
+        FAILS(launch(find("k"), BINDINGS(CJ_SCALAR("N", 2))), CJ_ERROR_UNSUPPORTED, "\"p\" may be");
+        OK(cj_program_set_part(program, &second, 1));
+    } else {
+        OK(launch(find("k"), BINDINGS(CJ_SCALAR("N", 2))));
+        FAILS(cj_program_set_part(program, &second, 0), CJ_ERROR_UNSUPPORTED, "\"p\" may be");
+    }
+    OK(launch(find("k"), NULL, 0));
+}
+END_TEST
+
 static const char templates[] =
     "struct base { __device__ virtual int f() const = 0; }; static __device__ base *made;\n"
     "template <int N> struct of : base { __device__ int f() const { return N; } };\n"
@@ -150,6 +174,7 @@ const test_entry function_tests[] = {
     {&a_kernel_that_only_calls_needs_the_tables_of_every_function, 1},
     {&a_second_module_is_warned_of_once, 1},
     {&a_variable_in_the_module_never_splits_silently, 1},
+    {&a_variable_that_the_host_writes_never_splits_silently, 2},
     {&a_cached_module_that_lacks_an_instance_is_not_used, 1},
     {&tables_that_stay_in_the_one_bank_are_each_launchs_own, 1},
     {0},
