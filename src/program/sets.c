@@ -155,44 +155,82 @@ static cj_status ask(cj_arena *arena, const inquiry *q) {
 
 /* ---- Where no compile is to be had, the text must tell. The caller holds the program's lock. */
 
-static bool mentions_constant(const cj_catalog *catalog, const char *line) {
-    for (const char *at = line; *at && *at != '\n';) {
-        const size_t length = cj_identifier_length(at);
-        if (length > 0 && cj_map_find(&catalog->last_parts, at, length) != CJ_NONE)
+enum { MOST_WORDS = 64 };
+
+/* A name, and the identifiers that macros may turn it into. */
+typedef struct trail {
+    size_t count;
+    struct {
+        const char *text;
+        size_t length;
+    } words[MOST_WORDS];
+} trail;
+
+/* False if there is no room. */
+static bool add_word(trail *t, const char *text, size_t length) {
+    for (size_t i = 0; i < t->count; i++)
+        if (t->words[i].length == length && memcmp(t->words[i].text, text, length) == 0)
             return true;
-        at += length > 0 ? length : 1;
+    if (t->count == MOST_WORDS)
+        return false;
+    t->words[t->count].text = text;
+    t->words[t->count++].length = length;
+    return true;
+}
+
+/* Whether a macro's body may name a constant itself. Its other identifiers join the trail. */
+static bool may_name_constant(const cj_catalog *catalog, const char *body, trail *t) {
+    for (const char *at = body; *at && *at != '\n';) {
+        const size_t length = cj_identifier_length(at);
+        if (length > 0 ? cj_map_find(&catalog->last_parts, at, length) != CJ_NONE ||
+                             !add_word(t, at, length)
+                       : strncmp(at, "##", 2) == 0)
+            return true;
+        at += length > 0 ? length : *at == '\\' ? 1 + strspn(at + 1, "\r\n") : 1;
     }
     return false;
 }
 
-/* Whether the text has a macro of this name that leads to a constant, or a name of a kind that the
- * catalogue leaves out. */
-static bool may_hide(const cj_catalog *catalog, const char *text, const char *name) {
-    if (strncmp(name, "__", 2) == 0 || strncmp(name, "_Z", 2) == 0)
-        return strstr(text, name) != NULL;
-    if (strncmp(name, "std::", strlen("std::")) == 0)
-        return strstr(text, "namespace std") && strstr(text, strrchr(name, ':') + 1);
-    const size_t length = strlen(name);
+/* Whether the text has a macro of this word's name that may name a constant. */
+static bool has_alias(const cj_catalog *catalog, const char *text, trail *t, size_t word) {
+    const size_t length = t->words[word].length;
     for (const char *at = text; (at = strstr(at, "define"));) {
         at += strlen("define");
         at += strspn(at, " \t");
-        if (cj_identifier_length(at) == length && memcmp(at, name, length) == 0 &&
-            mentions_constant(catalog, at + length))
+        if (cj_identifier_length(at) == length && memcmp(at, t->words[word].text, length) == 0 &&
+            may_name_constant(catalog, at + length, t))
             return true;
     }
     return false;
+}
+
+/* Whether the text has the name, and it is of a kind that the catalogue leaves out. */
+static bool has_unlisted(const char *text, const char *name) {
+    if (strncmp(name, "__", 2) == 0 || strncmp(name, "_Z", 2) == 0)
+        return strstr(text, name) != NULL;
+    return strncmp(name, "std::", strlen("std::")) == 0 && strstr(text, "namespace std") &&
+           strstr(text, strrchr(name, ':') + 1);
+}
+
+/* The user's texts in turn, and then null. */
+static const char *text_at(const cj_source *source, size_t index) {
+    if (index < 2)
+        return index == 0 ? source->defines : source->text;
+    const size_t header = source->standard_count + index - 2;
+    return header < source->header_count ? source->headers[header].text : NULL;
 }
 
 static bool seems_foreign(const inquiry *q, const char *name) {
     const cj_catalog *const catalog = &q->program->catalog;
-    const cj_source *const source = &q->program->source;
     const cj_catalog_entry *const entry = cj_catalog_find(catalog, name);
     if (entry && entry->absent && entry->absent_with == q->scalars)
         return true;
-    bool may = cj_catalog_may_know(catalog, name) || may_hide(catalog, source->defines, name) ||
-               may_hide(catalog, source->text, name);
-    for (size_t i = source->standard_count; !may && i < source->header_count; i++)
-        may = may_hide(catalog, source->headers[i].text, name);
+    trail t = {1, {{name, strlen(name)}}};
+    const char *text = NULL;
+    bool may = cj_catalog_may_know(catalog, name);
+    for (size_t word = 0; word < t.count; word++)
+        for (size_t i = 0; !may && (text = text_at(&q->program->source, i)); i++)
+            may = (word == 0 && has_unlisted(text, name)) || has_alias(catalog, text, &t, word);
     return !may;
 }
 

@@ -256,6 +256,19 @@ START_TEST(a_frozen_engine_ignores_new_foreign_names_and_refuses_doubtful_ones) 
 }
 END_TEST
 
+START_TEST(a_frozen_engine_follows_one_macro_to_the_next) {
+    static const char *const doubtful[] = {"chained", "continued", "pasted"};
+    cj_kernel *const kernel = open_cached(
+        "__constant__ int real[1] = {7};\n#define middle real\n#define chained middle\n"
+        "#define continued \\\n real\n#define CAT(a, b) a##b\n#define pasted CAT(re, al)\n"
+        "#define SIZE 4\n#define width (SIZE + 1)\n#define self self" READS("real"));
+    OK(cj_warm(kernel, CJ_WARM(.background = false)));
+    OK(cj_engine_freeze(engine, true));
+    OK(launch_set(kernel, BINDINGS(CJ_VALUE("width", 1), CJ_VALUE("self", 1))));
+    FAILS(launch_set(kernel, BINDINGS(CJ_VALUE(doubtful[_i], 42))), CJ_ERROR_NOT_READY, "frozen");
+}
+END_TEST
+
 START_TEST(a_shipped_cache_takes_foreign_names_with_no_compiler) {
     cj_kernel *kernel = NULL;
     cj_values *set = NULL;
@@ -395,6 +408,7 @@ const test_entry value_tests[] = {
     {&a_set_binds_each_name_that_a_launch_would, COUNT(spellings)},
     {&foreign_names_take_few_compiles_and_only_once, 1},
     {&a_frozen_engine_ignores_new_foreign_names_and_refuses_doubtful_ones, COUNT(spellings) - 1},
+    {&a_frozen_engine_follows_one_macro_to_the_next, 3},
     {&a_shipped_cache_takes_foreign_names_with_no_compiler, 1},
     {&a_set_gives_the_length_that_a_source_needs_to_compile, 1},
     {&a_set_binds_an_unsized_constant_through_a_using_directive, 1},
