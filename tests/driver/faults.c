@@ -178,6 +178,30 @@ static size_t use_everything(int way) {
     return 8;
 }
 
+static size_t use_a_shared_module(int unused) {
+    (void)unused;
+    static const char source[] =
+        "extern __constant__ int w[]; __constant__ int bias = 100; __device__ int total;\n"
+        "__device__ int f() { const int *b = &bias; asm(\"\" : \"+l\"(b));\n"
+        "  return __isGlobal(b) + *b + w[total]; }\n"
+        "__device__ int (*chosen)() = f; __global__ void k(int *o) { *o = chosen(); }";
+    void *address = NULL;
+    STEP(cj_engine_create(&engine, CJ_ENGINE(.cache_dir = folder)));
+    STEP(cj_program_create(&program, engine,
+                           CJ_PROGRAM(.source = source, .options = quick_options())));
+    STEP(cj_program_kernel(program, "k", &kernel));
+    STEP(cj_program_set(program, BINDINGS(CJ_VALUE("w", 1))));
+    for (int i = 0; i < 2; i++) {
+        STEP(cj_program_set_part(program, &CJ_VALUE("w", i), 0));
+        STEP(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(NULL))));
+    }
+    STEP(cj_program_get(program, "chosen", &address, sizeof address));
+    STEP(cj_program_set(program, BINDINGS(CJ_VALUE("chosen", address))));
+    finish();
+    run_queued_work();
+    return 0;
+}
+
 static void sweep(fault_kind kind, size_t (*scenario)(int), int way) {
     char source[256];
     snprintf(source, sizeof source, "__device__ int total;\n%s", two_tables);
@@ -198,7 +222,8 @@ static void sweep(fault_kind kind, size_t (*scenario)(int), int way) {
                       "a leak after call %ld, %s", call, failed);
     } while (failed);
     ck_assert_int_gt(call, 5);
-    expect_tagged(launches);
+    if (scenario != use_a_shared_module)
+        expect_tagged(launches);
 }
 
 START_TEST(any_call_of_a_compile_may_fail) {
@@ -222,13 +247,22 @@ START_TEST(any_driver_call_may_fail) {
 }
 END_TEST
 
+START_TEST(any_call_around_a_shared_module_may_fail) {
+    sweep(_i ? FAULT_DRIVER : FAULT_ALLOCATION, use_a_shared_module, 0);
+}
+END_TEST
+
 START_TEST(any_read_of_the_cache_may_fail) {
     sweep(FAULT_FILE, use_everything, 0);
 }
 END_TEST
 
 const test_entry fault_tests[] = {
-    {&any_call_of_a_compile_may_fail, 3}, {&any_call_around_the_isolated_compiler_may_fail, 2},
-    {&any_allocation_may_fail, 4},        {&any_driver_call_may_fail, 4},
-    {&any_read_of_the_cache_may_fail, 1}, {0},
+    {&any_call_of_a_compile_may_fail, 3},
+    {&any_call_around_the_isolated_compiler_may_fail, 2},
+    {&any_allocation_may_fail, 4},
+    {&any_driver_call_may_fail, 4},
+    {&any_read_of_the_cache_may_fail, 1},
+    {&any_call_around_a_shared_module_may_fail, 2},
+    {0},
 };
