@@ -254,7 +254,8 @@ launch_with_shared_bank(submission s, cj_runnable *runnable, unsigned long long 
     return status;
 }
 
-static inline cj_status launch_with_bank(submission *s, cj_runnable *runnable) {
+__attribute__((always_inline)) static inline cj_status launch_with_bank(submission *s,
+                                                                        cj_runnable *runnable) {
     unsigned long long id = 0;
     CJ_TRY(find_stream_id(s, &id));
     cj_seat *seat = cj_seat_find(&runnable->pool.seats, id);
@@ -285,7 +286,8 @@ __attribute__((cold, noinline)) static cj_status capture(submission s, cj_runnab
     return launch(&s);
 }
 
-static cj_status submit(submission *s, cj_runnable *runnable) {
+__attribute__((always_inline)) static inline cj_status submit(submission *s,
+                                                              cj_runnable *runnable) {
     const cj_driver *const cu = s->gpu->cu;
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     CJ_TRY(

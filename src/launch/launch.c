@@ -88,7 +88,8 @@ run_recalled(cj_engine *engine, cj_variant *variant, const cj_launch_desc *desc,
     return status;
 }
 
-static inline cj_status launch(cj_call_key *key, const cj_launch_desc *desc) {
+__attribute__((always_inline)) static inline cj_status launch(cj_call_key *key,
+                                                              const cj_launch_desc *desc) {
     const cj_program *const program = key->call.kernel->program;
     cj_engine *const engine = program->engine;
     /* One block has a payload for each table, and then a measure. */
