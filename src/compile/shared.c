@@ -35,10 +35,12 @@ static cj_status describe(cj_arena *arena, const cj_request *request, bool with_
             spec->tables[spec->count++] = *table;
         }
     }
-    /* The function instantiates templates. NVRTC also derives the names of what is static from the
-     * first external one, and makes them up if there is none. */
+    /* NVRTC derives the names of what is static from the first external one, and from the time if
+     * it needs them before it has seen one. The last function instantiates templates. */
     cj_text text = {.arena = arena};
-    cj_text_printf(&text, "%sextern \"C\" __device__ void cj_instances() {\n",
+    cj_text_printf(&text,
+                   "extern \"C\" __device__ void cj_first() {}\n"
+                   "%sextern \"C\" __device__ void cj_instances() {\n",
                    request->source->text);
     for (size_t i = 0; i < request->instances.count; i++)
         cj_text_printf(&text, "(void)&::%s;\n", request->instances.items[i]);
