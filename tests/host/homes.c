@@ -151,6 +151,19 @@ START_TEST(the_shared_module_is_the_same_a_second_later) {
 }
 END_TEST
 
+START_TEST(a_table_beyond_its_share_of_the_shared_modules_bank_is_not_explained_as_fitting) {
+    cj_kernel *const kernel = make_kernel(
+        "extern __constant__ int w[];\n"
+        "__device__ int f() { const int *p = w; asm(\"\" : \"+l\"(p)); return __isGlobal(p); }\n"
+        "__device__ int (*chosen)() = f; __global__ void k(int *o) { *o = chosen(); }",
+        CJ_HOME_AUTO);
+    cj_report *report = NULL;
+    (void)explain(kernel, BINDINGS(CJ_COUNT("w", 16000)));
+    FAILS(cj_explain(kernel, BINDINGS(CJ_COUNT("w", 20000)), &report), CJ_ERROR_LIMIT,
+          "80,000 bytes", "shared module");
+}
+END_TEST
+
 const test_entry home_tests[] = {
     {&an_escaping_address_cannot_go_to_params, COUNT(escapes)},
     {&each_home_gets_an_exact_declaration_and_its_assembler, 2},
@@ -162,5 +175,6 @@ const test_entry home_tests[] = {
     {&an_assembler_error_is_reported, 1},
     {&a_functions_own_constant_is_reported_by_its_name_in_bytes, 1},
     {&the_shared_module_is_the_same_a_second_later, 1},
+    {&a_table_beyond_its_share_of_the_shared_modules_bank_is_not_explained_as_fitting, 1},
     {0},
 };
