@@ -25,13 +25,16 @@ static cj_status with_nvrtc(cj_arena *arena, const cj_request *request, const cj
     cj_source source = {.options = request->source->assembler_options};
     CJ_TRY(cj_text_finish(&text, &source.text));
     cj_compiled compiled;
-    CJ_TRY(
-        cj_run_nvrtc(arena,
-                     &(cj_nvrtc_job){.target = request->target,
-                                     .source = &source,
-                                     .to_cubin = true,
-                                     .option = request->for_report ? "--ptxas-options=-v" : NULL},
-                     &compiled));
+    cj_nvrtc_job job = {.target = request->target,
+                        .source = &source,
+                        .to_cubin = true,
+                        .option = request->for_report ? "--ptxas-options=-v" : NULL};
+    CJ_TRY(cj_run_nvrtc(arena, &job, &compiled));
+    /* Where the assembler has statistics, NVRTC logs those in place of its errors. */
+    if (!compiled.code && job.option) {
+        job.option = NULL;
+        CJ_TRY(cj_run_nvrtc(arena, &job, &compiled));
+    }
     if (!compiled.code)
         return cj_fail_compile("the kernel did not assemble", compiled.log);
     *cubin = (cj_cubin){compiled.code, compiled.code_bytes, "NVRTC", compiled.log};
@@ -165,6 +168,17 @@ static cj_status with_either(cj_arena *arena, const cj_request *request, const c
     return CJ_OK;
 }
 
+static void mention_relayed(const cj_layout *layout) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < layout->placement_count; i++)
+        if (layout->placements[i].relayed)
+            bytes += layout->placements[i].is_pointer ? CJ_POINTER_BYTES : sizeof(uint32_t);
+    if (bytes > 0 && strstr(cj_error_compile_log(), "too much shared data"))
+        cj_error_append("\nconstjit adds %zu bytes to each kernel that takes or calls a function's "
+                        "address; leave that much room, or make an array extern __shared__",
+                        bytes);
+}
+
 /* The driver takes PTX for a GPU that NVRTC does not know. It also keeps the text's own .target,
  * which NVRTC cannot, and by which a shfl or vote from before Volta is valid. */
 cj_status cj_assemble(cj_arena *arena, const cj_request *request, const cj_unit *unit,
@@ -172,6 +186,8 @@ cj_status cj_assemble(cj_arena *arena, const cj_request *request, const cj_unit 
     bool known = false;
     CJ_TRY(cj_nvrtc_knows(request->target, &known));
     const cj_status status = known ? with_either(arena, request, unit, layout, ptx, cubin) : CJ_OK;
+    if (status == CJ_ERROR_COMPILE)
+        mention_relayed(layout);
     if (known && !(status == CJ_ERROR_COMPILE && request->source->is_ptx && unit->ptx.arch < 70 &&
                    strstr(cj_error_compile_log(), "without '.sync'")))
         return status;

@@ -164,6 +164,18 @@ START_TEST(a_table_beyond_its_share_of_the_shared_modules_bank_is_not_explained_
 }
 END_TEST
 
+START_TEST(a_kernel_whose_shared_memory_is_full_is_told_what_constjit_adds) {
+    cj_kernel *const kernel = make_kernel(
+        "extern __constant__ int w[]; __device__ int f() { return w[0]; }\n"
+        "__device__ int (*chosen)() = f;\n"
+        "__global__ void k(int *o) { __shared__ int s[12288]; s[*o] = chosen(); *o = s[o[1]]; }",
+        CJ_HOME_AUTO);
+    cj_report *report = NULL;
+    FAILS(cj_explain(kernel, BINDINGS(CJ_COUNT("w", 1)), &report), CJ_ERROR_COMPILE,
+          "too much shared data", "adds 8 bytes", "extern __shared__");
+}
+END_TEST
+
 const test_entry home_tests[] = {
     {&an_escaping_address_cannot_go_to_params, COUNT(escapes)},
     {&each_home_gets_an_exact_declaration_and_its_assembler, 2},
@@ -176,5 +188,6 @@ const test_entry home_tests[] = {
     {&a_functions_own_constant_is_reported_by_its_name_in_bytes, 1},
     {&the_shared_module_is_the_same_a_second_later, 1},
     {&a_table_beyond_its_share_of_the_shared_modules_bank_is_not_explained_as_fitting, 1},
+    {&a_kernel_whose_shared_memory_is_full_is_told_what_constjit_adds, 1},
     {0},
 };
