@@ -35,10 +35,12 @@ static cj_status describe(cj_arena *arena, const cj_request *request, bool with_
             spec->tables[spec->count++] = *table;
         }
     }
-    /* The function instantiates templates. NVRTC also derives the names of what is static from the
-     * first external one, and makes them up if there is none. */
+    /* NVRTC derives the names of what is static from the first external one, and from the time if
+     * it needs them before it has seen one. The last function instantiates templates. */
     cj_text text = {.arena = arena};
-    cj_text_printf(&text, "%sextern \"C\" __device__ void cj_instances() {\n",
+    cj_text_printf(&text,
+                   "extern \"C\" __device__ void cj_first() {}\n"
+                   "%sextern \"C\" __device__ void cj_instances() {\n",
                    request->source->text);
     for (size_t i = 0; i < request->instances.count; i++)
         cj_text_printf(&text, "(void)&::%s;\n", request->instances.items[i]);
@@ -203,6 +205,15 @@ static cj_status fill(cj_arena *arena, const cj_request *request, const cj_ptx *
                        "\"%s\" cannot be bound: its initialiser holds an address, %s, and %s; "
                        "remove its initialiser",
                        name, table->anchored, why);
+    /* An any-length variant's launches check this for themselves. */
+    const cj_spec_table *const given = &request->spec->tables[value];
+    if (table->home == CJ_HOME_BANK && ptx->symbols[array].variable.unsized &&
+        given->length == CJ_LENGTH_EXACT && cj_exact_bytes(given) > table->bytes)
+        return cj_fail(CJ_ERROR_LIMIT,
+                       "\"%s\" has %s bytes, and the program's shared module has %s for it in the "
+                       "bank; it cannot move to global memory: %s",
+                       table->name, cj_digits(cj_exact_bytes(given)).text,
+                       cj_digits(table->bytes).text, table->anchored);
     return CJ_OK;
 }
 

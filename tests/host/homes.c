@@ -1,4 +1,6 @@
 /* Where real compiles put constants. */
+#include <unistd.h>
+
 #include "host.h"
 
 static const struct {
@@ -135,6 +137,45 @@ START_TEST(a_functions_own_constant_is_reported_by_its_name_in_bytes) {
 }
 END_TEST
 
+/* Where NVRTC has seen no external name, it makes one up from the time in seconds. */
+START_TEST(the_shared_module_is_the_same_a_second_later) {
+    cj_kernel *const kernel =
+        make_kernel("namespace { struct B { __device__ virtual int f() { return 1; } };\n"
+                    "struct D : B { __device__ int f() override { return 2; } }; }\n"
+                    "static __device__ B *made; static __global__ void k() { made = new D; }",
+                    CJ_HOME_AUTO);
+    char *const first = strdup(explain(kernel, NULL, 0)->ptx);
+    sleep(1);
+    ck_assert(strcmp(first, explain(kernel, NULL, 0)->ptx) == 0);
+    free(first);
+}
+END_TEST
+
+START_TEST(a_table_beyond_its_share_of_the_shared_modules_bank_is_not_explained_as_fitting) {
+    cj_kernel *const kernel = make_kernel(
+        "extern __constant__ int w[];\n"
+        "__device__ int f() { const int *p = w; asm(\"\" : \"+l\"(p)); return __isGlobal(p); }\n"
+        "__device__ int (*chosen)() = f; __global__ void k(int *o) { *o = chosen(); }",
+        CJ_HOME_AUTO);
+    cj_report *report = NULL;
+    (void)explain(kernel, BINDINGS(CJ_COUNT("w", 16000)));
+    FAILS(cj_explain(kernel, BINDINGS(CJ_COUNT("w", 20000)), &report), CJ_ERROR_LIMIT,
+          "80,000 bytes", "shared module");
+}
+END_TEST
+
+START_TEST(a_kernel_whose_shared_memory_is_full_is_told_what_constjit_adds) {
+    cj_kernel *const kernel = make_kernel(
+        "extern __constant__ int w[]; __device__ int f() { return w[0]; }\n"
+        "__device__ int (*chosen)() = f;\n"
+        "__global__ void k(int *o) { __shared__ int s[12288]; s[*o] = chosen(); *o = s[o[1]]; }",
+        CJ_HOME_AUTO);
+    cj_report *report = NULL;
+    FAILS(cj_explain(kernel, BINDINGS(CJ_COUNT("w", 1)), &report), CJ_ERROR_COMPILE,
+          "too much shared data", "adds 8 bytes", "extern __shared__");
+}
+END_TEST
+
 const test_entry home_tests[] = {
     {&an_escaping_address_cannot_go_to_params, COUNT(escapes)},
     {&each_home_gets_an_exact_declaration_and_its_assembler, 2},
@@ -145,5 +186,8 @@ const test_entry home_tests[] = {
     {&quotes_and_operands_survive_nvrtc_as_assembler, 1},
     {&an_assembler_error_is_reported, 1},
     {&a_functions_own_constant_is_reported_by_its_name_in_bytes, 1},
+    {&the_shared_module_is_the_same_a_second_later, 1},
+    {&a_table_beyond_its_share_of_the_shared_modules_bank_is_not_explained_as_fitting, 1},
+    {&a_kernel_whose_shared_memory_is_full_is_told_what_constjit_adds, 1},
     {0},
 };
