@@ -66,16 +66,38 @@ static cj_status follow(cj_arena *arena, const cj_ptx *ptx, cj_layout *layout) {
     return cj_ptx_flow_from(arena, ptx, roots, &layout->flow);
 }
 
-/* Gives CJ_ERROR_UNBOUND if the module's code depends on a length that it was not given. */
+/* Kernels that each take their own addresses can do with a second module. So one of them needs only
+ * the lengths that its own code depends on. `kernel` is its symbol in another translation. If a
+ * second module will not do, `reached` is left alone. */
+static cj_status narrow_to_kernel(cj_arena *arena, const cj_ptx *ptx, const bool *indirect,
+                                  const char *kernel, bool **reached) {
+    bool borrows = false;
+    const char *const wanted = cj_stable_name(arena, kernel);
+    CJ_TRY(wanted ? cj_ptx_borrows_addresses(arena, ptx, indirect, &borrows) : cj_fail_memory());
+    for (uint32_t i = 0; !borrows && i < ptx->symbol_count; i++) {
+        const char *const name = cj_stable_name(arena, ptx->symbols[i].name);
+        if (!name)
+            return cj_fail_memory();
+        if (strcmp(name, wanted) == 0)
+            return cj_ptx_reach(arena, ptx, i, reached);
+    }
+    return CJ_OK;
+}
+
+/* Gives CJ_ERROR_UNBOUND if the module's code depends on a length that it was not given. `kernel`
+ * is null, or the one for which a second module would do. */
 static cj_status translate(cj_arena *arena, const cj_request *request, bool with_lengths,
-                           cj_unit *unit, cj_layout *layout) {
+                           const char *kernel, cj_unit *unit, cj_layout *layout) {
     cj_request common;
     bool same = true;
     CJ_TRY(describe(arena, request, with_lengths, &common));
     CJ_TRY(cj_translate(arena, &common, CJ_COMPILE_STAND_IN, unit));
     CJ_TRY(follow(arena, &unit->ptx, layout));
-    CJ_TRY(unit->stood_in ? cj_ignores_stand_in(arena, &common, unit, layout->flow.reached, &same)
-                          : CJ_OK);
+    if (!unit->stood_in)
+        return CJ_OK;
+    bool *own = NULL;
+    CJ_TRY(kernel ? narrow_to_kernel(arena, &unit->ptx, layout->indirect, kernel, &own) : CJ_OK);
+    CJ_TRY(cj_ignores_stand_in(arena, &common, unit, own ? own : layout->flow.reached, &same));
     return same ? CJ_OK
                 : cj_fail(CJ_ERROR_UNBOUND,
                           "the kernels that take or call functions' addresses are compiled "
@@ -121,8 +143,10 @@ static cj_status adopt(cj_arena *arena, const cj_request *request, cj_ptx common
 static cj_status use_common_translation(cj_arena *arena, const cj_request *request, cj_unit *unit,
                                         cj_layout *layout) {
     cj_unit common;
-    const cj_status status = translate(arena, request, false, &common, layout);
-    CJ_TRY(status == CJ_ERROR_UNBOUND ? translate(arena, request, true, &common, layout) : status);
+    const char *const kernel = request->kernel ? unit->ptx.symbols[unit->probes.kernel].name : NULL;
+    const cj_status status = translate(arena, request, false, NULL, &common, layout);
+    CJ_TRY(status == CJ_ERROR_UNBOUND ? translate(arena, request, true, kernel, &common, layout)
+                                      : status);
     return adopt(arena, request, common.ptx, unit);
 }
 

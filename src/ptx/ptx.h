@@ -162,6 +162,9 @@ cj_status cj_ptx_spread(cj_arena *arena, const cj_ptx *ptx, bool *reached);
 /* Gives one flag for each symbol: whether it, or any that it reaches, takes a function's address or
  * calls through one. */
 cj_status cj_ptx_find_indirect(cj_arena *arena, const cj_ptx *ptx, bool **indirect);
+/* Whether some kernel calls through an address, and takes none itself. */
+cj_status cj_ptx_borrows_addresses(cj_arena *arena, const cj_ptx *ptx, const bool *indirect,
+                                   bool *borrows);
 
 /* Flags for the symbols that one launch uses, in a module where others may have given it functions.
  */

@@ -113,15 +113,17 @@ static mention *list_mentions(cj_arena *arena, const cj_ptx *ptx, uint32_t *firs
     return mentions;
 }
 
-cj_status cj_ptx_find_indirect(cj_arena *arena, const cj_ptx *ptx, bool **indirect) {
+/* Marks what takes an address, or if `or_calls` calls through one, and all that reaches those. */
+static cj_status find_dealers(cj_arena *arena, const cj_ptx *ptx, bool or_calls, bool **found) {
     search s = {cj_arena_alloc(arena, ptx->symbol_count, sizeof(bool)),
                 cj_arena_alloc(arena, ptx->symbol_count, sizeof(uint32_t)), 0};
     uint32_t *const first = cj_arena_alloc(arena, ptx->symbol_count, sizeof *first);
     if (!s.reached || !s.pending || !first)
         return cj_fail_memory();
-    *indirect = s.reached;
+    *found = s.reached;
     for (uint32_t i = 0; i < ptx->symbol_count; i++)
-        if (ptx->symbols[i].function.calls_pointer || takes_address(ptx, &ptx->symbols[i], NULL))
+        if ((or_calls && ptx->symbols[i].function.calls_pointer) ||
+            takes_address(ptx, &ptx->symbols[i], NULL))
             visit(&s, i);
     if (s.pending_count == 0)
         return CJ_OK;
@@ -131,6 +133,20 @@ cj_status cj_ptx_find_indirect(cj_arena *arena, const cj_ptx *ptx, bool **indire
     while (s.pending_count > 0)
         for (uint32_t at = first[s.pending[--s.pending_count]]; at != 0; at = mentions[at].next)
             visit(&s, mentions[at].by);
+    return CJ_OK;
+}
+
+cj_status cj_ptx_find_indirect(cj_arena *arena, const cj_ptx *ptx, bool **indirect) {
+    return find_dealers(arena, ptx, true, indirect);
+}
+
+cj_status cj_ptx_borrows_addresses(cj_arena *arena, const cj_ptx *ptx, const bool *indirect,
+                                   bool *borrows) {
+    bool *takes = NULL;
+    CJ_TRY(find_dealers(arena, ptx, false, &takes));
+    *borrows = false;
+    for (uint32_t i = 0; i < ptx->symbol_count; i++)
+        *borrows |= ptx->symbols[i].kind == CJ_SYMBOL_KERNEL && indirect[i] && !takes[i];
     return CJ_OK;
 }
 

@@ -63,6 +63,32 @@ START_TEST(a_second_module_is_warned_of_once) {
 }
 END_TEST
 
+#define SIZED_BY_W                                                       \
+    "extern __constant__ int w[]; __device__ int f() { return 7; }\n"    \
+    "__global__ void k(void **o) { *o = (void *)f; }\n"                  \
+    "__global__ void tiled(void **o) { __shared__ void *t[CJ_LEN(w)];\n" \
+    "  t[threadIdx.x] = (void *)f; __syncthreads(); *o = t[w[0]]; }\n"
+
+START_TEST(a_kernel_needs_no_length_that_only_another_depends_on) {
+    open_engine(CJ_ENGINE(.log = keep_log));
+    cj_kernel *const kernel = make_kernel(SIZED_BY_W, CJ_HOME_AUTO);
+    OK(launch(find("tiled"), BINDINGS(CJ_ARRAY("w", w, 3))));
+    OK(launch(kernel, BINDINGS(CJ_ARRAY("w", w, 3))));
+    ck_assert(fake->modules == 1 && !*logged);
+    OK(launch(kernel, NULL, 0));
+    CONTAINS(logged, "second shared module");
+    FAILS(launch(find("tiled"), NULL, 0), CJ_ERROR_UNBOUND, "CJ_LEN");
+}
+END_TEST
+
+START_TEST(all_need_such_a_length_if_a_kernel_calls_what_another_took) {
+    open_engine(NULL);
+    cj_kernel *const kernel =
+        make_kernel(SIZED_BY_W "__global__ void use(int (**o)()) { (*o)(); }", CJ_HOME_AUTO);
+    FAILS(launch(kernel, NULL, 0), CJ_ERROR_UNBOUND, "all of them");
+}
+END_TEST
+
 START_TEST(a_variable_in_the_module_never_splits_silently) {
     open_engine(NULL);
     OK(cj_program_create(
@@ -173,6 +199,8 @@ const test_entry function_tests[] = {
     {&one_module_serves_all_kernels_shapes_and_homes_and_outlasts_eviction, 1},
     {&a_kernel_that_only_calls_needs_the_tables_of_every_function, 1},
     {&a_second_module_is_warned_of_once, 1},
+    {&a_kernel_needs_no_length_that_only_another_depends_on, 1},
+    {&all_need_such_a_length_if_a_kernel_calls_what_another_took, 1},
     {&a_variable_in_the_module_never_splits_silently, 1},
     {&a_variable_that_the_host_writes_never_splits_silently, 2},
     {&a_cached_module_that_lacks_an_instance_is_not_used, 1},

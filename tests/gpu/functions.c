@@ -133,7 +133,22 @@ START_TEST(a_kernel_that_calls_only_its_own_functions_needs_only_their_tables) {
 }
 END_TEST
 
+START_TEST(a_kernel_runs_without_a_length_that_only_another_depends_on) {
+    cj_kernel *const kernel = make_kernel(
+        "extern __constant__ int a[], b[]; typedef int (*function)();\n"
+        "__device__ int of_a() { return CJ_LEN(a); }\n"
+        "__device__ int of_b() { int copy[CJ_LEN(b)]; return sizeof copy; }\n"
+        "__global__ void k(int *o) { function f = of_a; asm(\"\" : \"+l\"(f)); *o = f(); }\n"
+        "__global__ void other(int *o) { function f = of_b; asm(\"\" : \"+l\"(f)); *o = f(); }",
+        CJ_HOME_AUTO);
+    EXPECT_INTS(kernel, (3), BINDINGS(CJ_ARRAY("a", w, 3)));
+    EXPECT_INTS(find("other"), (20), BINDINGS(CJ_ARRAY("b", w, 5)));
+    EXPECT_INTS(kernel, (4), BINDINGS(CJ_ARRAY("a", w, 4)));
+}
+END_TEST
+
 const test_entry function_tests[] = {
+    {&a_kernel_runs_without_a_length_that_only_another_depends_on, 1},
     {&an_object_works_across_kernels_lengths_and_evictions, 3},
     {&the_host_passes_back_an_address_that_it_has_read, COUNT(all_homes)},
     {&instances_of_templates_share_the_module, 1},
