@@ -103,6 +103,9 @@ static inline void cj_free_scratch(void *const *block) {
 /* Declares a pointer to `bytes` that last until the block ends: on the stack if they are few, and
  * else on the heap. Returns from the calling function if memory runs out. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a type and a name */
+#ifdef __clang_analyzer__ /* which does not follow the cleanup attribute */
+#define CJ_SCRATCH(type, name, bytes) type *const name = __builtin_alloca((bytes) + 1)
+#else
 #define CJ_SCRATCH(type, name, bytes)                                    \
     const size_t name##_bytes = (bytes);                                 \
     __attribute__((cleanup(cj_free_scratch))) void *name##_block = NULL; \
@@ -112,6 +115,7 @@ static inline void cj_free_scratch(void *const *block) {
             return cj_fail_memory();                                     \
     }                                                                    \
     type *const name = name##_block ? name##_block : __builtin_alloca(name##_bytes)
+#endif
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 #define CJ_LIST(type, name, count) CJ_SCRATCH(type, name, (count) * sizeof(type))

@@ -203,9 +203,11 @@ static void share_bank(cj_plan *plan) {
             taken += table->bytes + table->alignment;
             count += table->bytes == 0;
         }
+    const size_t share =
+        count > 0 && taken + count < CJ_BANK_BYTES ? (CJ_BANK_BYTES - taken) / count : 1;
     for (cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++)
         if (table->home == CJ_HOME_BANK && table->bytes == 0)
-            table->bytes = taken + count < CJ_BANK_BYTES ? (CJ_BANK_BYTES - taken) / count : 1;
+            table->bytes = share;
 }
 
 /* Says what this launch gives for a table that the kernel may use. */

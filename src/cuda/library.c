@@ -39,8 +39,9 @@ bool cj_library_try(cj_opened_library *library, const char *directory, const cha
     char here[PATH_MAX] = "";
     /* The isolated compiler opens it again, perhaps from another working directory. */
     if (dlinfo(library->handle, RTLD_DI_LINKMAP, &map) == 0 &&
-        (*map->l_name == '/' || getcwd(here, sizeof here)))
-        (void)!snprintf(path, PATH_MAX, "%s%s%s", here, *here ? "/" : "", map->l_name);
+        (*map->l_name == '/' || getcwd(here, sizeof here)) &&
+        snprintf(path, PATH_MAX, "%s%s%s", here, *here ? "/" : "", map->l_name) >= PATH_MAX)
+        snprintf(path, PATH_MAX, "%s", map->l_name);
     return true;
 }
 

@@ -10,8 +10,14 @@ static cj_status finish(const cj_gpu *gpu, bool pushed, CUresult result, const c
     return cj_driver_check(gpu->cu, result, action);
 }
 
-static CUresult then_wait(const cj_gpu *gpu, CUresult result, CUstream stream) {
-    return result == CUDA_SUCCESS ? gpu->cu->cuStreamSynchronize(stream) : result;
+/* A wait may report an earlier launch's error. The copy must still not outlast its buffer. */
+static CUresult then_wait(const cj_gpu *gpu, CUresult queued, CUstream stream) {
+    if (queued != CUDA_SUCCESS)
+        return queued;
+    const CUresult result = gpu->cu->cuStreamSynchronize(stream);
+    if (result != CUDA_SUCCESS)
+        (void)gpu->cu->cuStreamSynchronize(stream);
+    return result;
 }
 
 /* What the library keeps for reuse may be what is missing. */

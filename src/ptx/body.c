@@ -38,6 +38,8 @@ void cj_ptx_resolve_symbol(const cj_ptx *ptx, cj_token *token) {
 
 /* The local that a word stands for, or CJ_NONE. A range's stem may itself end in digits. */
 static uint32_t find_local(const reader *r, const cj_token *token) {
+    if (!r->locals)
+        return CJ_NONE;
     uint32_t found = cj_map_find(&r->in_scope[0], token->text, token->length);
     for (uint32_t stem = token->length - 1;
          stem > 0 && token->length - stem <= MOST_DIGITS && cj_is_digit(token->text[stem]);
@@ -72,7 +74,7 @@ static const char *moved_name(const reader *r, const cj_token *token, const loca
 }
 
 static cj_status resolve(reader *r, cj_token *token) {
-    const uint32_t found = r->locals ? find_local(r, token) : CJ_NONE;
+    const uint32_t found = find_local(r, token);
     if (found != CJ_NONE && r->locals[found].prefix)
         return cj_edit_replace(r->module, token, token + 1,
                                moved_name(r, token, &r->locals[found]));
@@ -220,7 +222,7 @@ static cj_status hoist(reader *r, const cj_token *first, const cj_token *end) {
         const uint32_t found = is_stem ? cj_map_find(&r->in_scope[1], token->text, token->length)
                                : token->kind == CJ_TOKEN_WORD ? find_local(r, token)
                                                               : CJ_NONE;
-        if (found == CJ_NONE || !r->locals[found].prefix) {
+        if (!r->locals || found == CJ_NONE || !r->locals[found].prefix) {
             cj_add_token(&text, token);
             continue;
         }

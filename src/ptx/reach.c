@@ -21,7 +21,8 @@ static bool is_address_of_function(const cj_ptx *ptx, const cj_token *token) {
 /* Adds to `reached` all that it leads to. Unless `whole`, that leaves out functions which are only
  * pointed to. */
 static cj_status spread(cj_arena *arena, const cj_ptx *ptx, bool whole, bool *reached) {
-    search s = {reached, cj_arena_alloc(arena, ptx->symbol_count, sizeof(uint32_t)), 0};
+    search s = {.pending = cj_arena_alloc(arena, ptx->symbol_count, sizeof(uint32_t))};
+    s.reached = reached;
     if (!s.pending)
         return cj_fail_memory();
     for (uint32_t i = 0; i < ptx->symbol_count; i++)

@@ -193,7 +193,7 @@ bool cj_ptx_read_type(const cj_token **cursor, const cj_token *end, cj_variable 
 }
 
 bool cj_ptx_read_declarator(const cj_token **cursor, cj_variable *variable) {
-    shape s;
+    shape s = {0};
     if (!cj_token_is_name(*cursor))
         return false;
     variable->name = (*cursor)++;

@@ -115,7 +115,8 @@ static void work(unsigned *seed, unsigned end) {
 }
 
 static unsigned setting(const char *name, unsigned otherwise) {
-    return getenv(name) ? (unsigned)strtoul(getenv(name), NULL, 10) : otherwise;
+    const char *const value = getenv(name);
+    return value ? (unsigned)strtoul(value, NULL, 10) : otherwise;
 }
 
 START_TEST(generated_programs_agree_with_the_plain_build_in_every_home_and_sizing) {
