@@ -194,6 +194,33 @@ static cj_status diagnose(cj_arena *arena, const cj_request *request, cj_stand_i
     return status;
 }
 
+/* NVRTC numbers the prototypes of calls through pointers across the whole module, and version 12
+ * across the whole process. Each has a block to itself, so none needs a number. Without them, the
+ * same code has the same text. */
+static cj_status drop_call_numbers(cj_arena *arena, const char *ptx, const char **result) {
+    static const char use_start[] = ", prototype_";
+    static const char label_end[] = " : .callprototype";
+    cj_text text = {.arena = arena};
+    for (const char *call = ptx, *end = NULL;
+         (call = strstr(call, "{ // callseq ")) && (end = strstr(call, "} // callseq "));
+         call = end) {
+        const char *const label = memmem(call, (size_t)(end - call), label_end, strlen(label_end));
+        const char *const use =
+            label ? memmem(label, (size_t)(end - label), use_start, strlen(use_start)) : NULL;
+        if (!use)
+            continue;
+        const char *stem_end = label;
+        while (cj_is_digit(stem_end[-1]))
+            stem_end--;
+        const char *const number = use + strlen(use_start);
+        cj_text_add_bytes(&text, ptx, (size_t)(stem_end - ptx));
+        cj_text_add_bytes(&text, label, (size_t)(number - label));
+        ptx = number + strspn(number, "0123456789");
+    }
+    cj_text_add(&text, ptx);
+    return cj_text_finish(&text, result);
+}
+
 cj_status cj_front_end(cj_arena *arena, const cj_request *request, cj_stand_in stand_in,
                        cj_unit *unit) {
     *unit = (cj_unit){.prelude = "", .source = request->source->text, .warnings = ""};
@@ -218,9 +245,8 @@ cj_status cj_front_end(cj_arena *arena, const cj_request *request, cj_stand_in s
         return cj_fail_compile("a kernel writes to a __constant__, which only the host may do",
                                compiled.log);
     unit->warnings = compiled.log;
-    unit->text = compiled.code;
     unit->kernel_symbol = compiled.kernel_symbol;
-    return CJ_OK;
+    return drop_call_numbers(arena, compiled.code, &unit->text);
 }
 
 /* ---- Sifting names that the source may well lack ---- */

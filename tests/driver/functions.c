@@ -2,6 +2,8 @@
 #include "../support/programs.h"
 #include "driver.h"
 
+#include <unistd.h>
+
 static const char objects[] =
     "extern __constant__ int w[]; __constant__ int bias = 100;\n"
     "struct base { __device__ virtual int f() const = 0; }; __device__ base *made;\n"
@@ -37,6 +39,28 @@ START_TEST(one_module_serves_all_kernels_shapes_and_homes_and_outlasts_eviction)
     CONTAINS(constant_in(explain(use, NULL, 0), "w")->reason, "shared module");
     /* A kernel that has nothing to do with addresses keeps its own variants. */
     ck_assert_int_eq(constant_in(explain(find("tiled"), NULL, 0), "w")->home, CJ_HOME_PARAMS);
+}
+END_TEST
+
+static const char *const debug_options[] = {"-DNONE", "-lineinfo", "-G"};
+
+/* Where NVRTC has seen no external name, it makes one up from the time in seconds. NVRTC 12 also
+ * goes on numbering calls from one compile to the next, and a debugger's cubin holds the PTX. */
+START_TEST(a_later_compile_gives_the_same_module) {
+    open_engine(CJ_ENGINE(.log = keep_log));
+    OK(cj_program_create(
+        &program, engine,
+        CJ_PROGRAM(.source = "namespace { struct B { __device__ virtual int f() { return 1; } };\n"
+                             "struct D : B { __device__ int f() override { return 2; } }; }\n"
+                             "static __device__ B *made;\n"
+                             "static __global__ void make(int *) { made = new D; }\n"
+                             "static __global__ void k(int *o) { *o = made->f(); }",
+                   .options = CJ_STRINGS(debug_options[_i]))));
+    OK(launch(find("make"), NULL, 0));
+    sleep(1);
+    OK(launch(find("k"), NULL, 0));
+    ck_assert_int_eq(fake->modules, 1);
+    ck_assert_str_eq(logged, "");
 }
 END_TEST
 
@@ -197,6 +221,7 @@ END_TEST
 
 const test_entry function_tests[] = {
     {&one_module_serves_all_kernels_shapes_and_homes_and_outlasts_eviction, 1},
+    {&a_later_compile_gives_the_same_module, COUNT(debug_options)},
     {&a_kernel_that_only_calls_needs_the_tables_of_every_function, 1},
     {&a_second_module_is_warned_of_once, 1},
     {&a_kernel_needs_no_length_that_only_another_depends_on, 1},

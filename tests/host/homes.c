@@ -1,6 +1,4 @@
 /* Where real compiles put constants. */
-#include <unistd.h>
-
 #include "host.h"
 
 static const struct {
@@ -137,20 +135,6 @@ START_TEST(a_functions_own_constant_is_reported_by_its_name_in_bytes) {
 }
 END_TEST
 
-/* Where NVRTC has seen no external name, it makes one up from the time in seconds. */
-START_TEST(the_shared_module_is_the_same_a_second_later) {
-    cj_kernel *const kernel =
-        make_kernel("namespace { struct B { __device__ virtual int f() { return 1; } };\n"
-                    "struct D : B { __device__ int f() override { return 2; } }; }\n"
-                    "static __device__ B *made; static __global__ void k() { made = new D; }",
-                    CJ_HOME_AUTO);
-    char *const first = strdup(explain(kernel, NULL, 0)->ptx);
-    sleep(1);
-    ck_assert(strcmp(first, explain(kernel, NULL, 0)->ptx) == 0);
-    free(first);
-}
-END_TEST
-
 START_TEST(a_table_beyond_its_share_of_the_shared_modules_bank_is_not_explained_as_fitting) {
     cj_kernel *const kernel = make_kernel(
         "extern __constant__ int w[];\n"
@@ -186,7 +170,6 @@ const test_entry home_tests[] = {
     {&quotes_and_operands_survive_nvrtc_as_assembler, 1},
     {&an_assembler_error_is_reported, 1},
     {&a_functions_own_constant_is_reported_by_its_name_in_bytes, 1},
-    {&the_shared_module_is_the_same_a_second_later, 1},
     {&a_table_beyond_its_share_of_the_shared_modules_bank_is_not_explained_as_fitting, 1},
     {&a_kernel_whose_shared_memory_is_full_is_told_what_constjit_adds, 1},
     {0},
