@@ -194,28 +194,31 @@ static cj_status diagnose(cj_arena *arena, const cj_request *request, cj_stand_i
     return status;
 }
 
-/* NVRTC numbers the prototypes of calls through pointers across the whole module, and version 12
- * across the whole process. Each has a block to itself, so none needs a number. Without them, the
- * same code has the same text. */
+/* Copies the text up to the end of the first `stem` before `end`, and skips the number there. */
+static void drop_number(cj_text *out, const char **text, const char *end, const char *stem) {
+    const char *const found = memmem(*text, (size_t)(end - *text), stem, strlen(stem));
+    if (!found)
+        return;
+    const char *const number = found + strlen(stem);
+    cj_text_add_bytes(out, *text, (size_t)(number - *text));
+    *text = number + strspn(number, "0123456789");
+}
+
+/* NVRTC numbers calls across the whole module, and version 12 across the whole process. Each call
+ * has a block to itself, so its prototype needs no number. Without the numbers, the same code has
+ * the same text, and so the same cubin even where that holds the text for a debugger. */
 static cj_status drop_call_numbers(cj_arena *arena, const char *ptx, const char **result) {
-    static const char use_start[] = ", prototype_";
-    static const char label_end[] = " : .callprototype";
+    static const char opening[] = "{ // callseq ", closing[] = "} // callseq ";
+    static const char prototype[] = " : .callprototype";
     cj_text text = {.arena = arena};
-    for (const char *call = ptx, *end = NULL;
-         (call = strstr(call, "{ // callseq ")) && (end = strstr(call, "} // callseq "));
-         call = end) {
-        const char *const label = memmem(call, (size_t)(end - call), label_end, strlen(label_end));
-        const char *const use =
-            label ? memmem(label, (size_t)(end - label), use_start, strlen(use_start)) : NULL;
-        if (!use)
-            continue;
-        const char *stem_end = label;
-        while (cj_is_digit(stem_end[-1]))
-            stem_end--;
-        const char *const number = use + strlen(use_start);
-        cj_text_add_bytes(&text, ptx, (size_t)(stem_end - ptx));
-        cj_text_add_bytes(&text, label, (size_t)(number - label));
-        ptx = number + strspn(number, "0123456789");
+    for (const char *call = NULL, *end = NULL;
+         (call = strstr(ptx, opening)) && (end = strstr(call, closing));) {
+        drop_number(&text, &ptx, end, opening);
+        if (memmem(ptx, (size_t)(end - ptx), prototype, strlen(prototype))) {
+            drop_number(&text, &ptx, end, "\tprototype_");
+            drop_number(&text, &ptx, end, ", prototype_");
+        }
+        drop_number(&text, &ptx, end + strlen(closing), closing);
     }
     cj_text_add(&text, ptx);
     return cj_text_finish(&text, result);
