@@ -208,7 +208,8 @@ static void drop_number(cj_text *out, const char **text, const char *end, const 
  * has a block to itself, so its prototype needs no number. Without the numbers, the same code has
  * the same text, and so the same cubin even where that holds the text for a debugger. */
 static cj_status drop_call_numbers(cj_arena *arena, const char *ptx, const char **result) {
-    static const char opening[] = "{ // callseq ", closing[] = "} // callseq ";
+    static const char opening[] = "{ // callseq ";
+    static const char closing[] = "} // callseq ";
     static const char prototype[] = " : .callprototype";
     cj_text text = {.arena = arena};
     for (const char *call = NULL, *end = NULL;
