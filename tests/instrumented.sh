@@ -22,6 +22,10 @@ find . -name '*.gcda' -delete
 # NVRTC allocates so often that long traces double the time. Its thread-local storage crashes the
 # leak checker's tracer, and the isolated compiler must see an allocation fail.
 export ASAN_OPTIONS=malloc_context_size=3:quarantine_size_mb=32:intercept_tls_get_addr=0:allocator_may_return_null=1:exitcode=86
+# nvJitLink leaks when a link fails. And a worker that is just ending has left the leak checker's
+# sight before the C library frees its block of thread-specific slots.
+printf 'leak:%s\n' libnvJitLink.so pthread_setspecific >leaks.txt
+export LSAN_OPTIONS=suppressions="$PWD"/leaks.txt:print_suppressions=0
 export UBSAN_OPTIONS=print_stacktrace=1:exitcode=86
 # The compilers' own locks would hide races, and watching them is slow.
 printf 'called_from_lib:%s\n' libnvrtc.so libnvJitLink.so >races.txt
