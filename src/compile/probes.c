@@ -146,8 +146,29 @@ static bool is_macro_for(cj_arena *arena, const char *name, const cj_symbol *sym
     return strcmp(name, strchr(own, ':') ? strrchr(own, ':') + 1 : own) != 0;
 }
 
-static cj_status read_constant(cj_arena *arena, const cj_ptx *ptx, const cj_request *request,
+/* For an unsized constant whose length the prelude did not find under the name that it is bound by.
+ * A template's arguments have many spellings, and NVRTC 12.4 leaves them out. The launch then gives
+ * the length, which serves wherever no constant expression needs it. */
+static cj_status check_spelling(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                                const char *name, const cj_symbol *symbol) {
+    if (strchr(name, '<'))
+        return unit->stood_in
+                   ? cj_fail(CJ_ERROR_NOT_FOUND,
+                             "the source uses a CJ_LEN as a constant expression, and NVRTC has "
+                             "another spelling for \"%s\"; write its template arguments without "
+                             "aliases, and use NVRTC 13",
+                             name)
+                   : CJ_OK;
+    if (!request->kernel && is_macro_for(arena, name, symbol))
+        return CJ_OK;
+    return cj_fail(CJ_ERROR_NOT_FOUND,
+                   "\"%s\" is another name for constant \"%s\"; bind it by its full name", name,
+                   cj_symbol_label(arena, symbol));
+}
+
+static cj_status read_constant(cj_arena *arena, const cj_unit *unit, const cj_request *request,
                                size_t index, cj_probed_constant *constant) {
+    const cj_ptx *const ptx = &unit->ptx;
     const char *const name = request->names[index];
     char probe_name[48];
     (void)snprintf(probe_name, sizeof probe_name, CJ_CONSTANT_PROBE, index);
@@ -168,11 +189,8 @@ static cj_status read_constant(cj_arena *arena, const cj_ptx *ptx, const cj_requ
     cj_ptx_initial_bytes(probe, &answer, sizeof answer);
     const cj_symbol *const symbol = &ptx->symbols[constant->symbol];
     if (symbol->variable.unsized && !answer.length_found &&
-        request->spec->tables[index].length == CJ_LENGTH_EXACT &&
-        (request->kernel || !is_macro_for(arena, name, symbol)))
-        return cj_fail(CJ_ERROR_NOT_FOUND,
-                       "\"%s\" is another name for constant \"%s\"; bind it by its full name", name,
-                       cj_symbol_label(arena, symbol));
+        request->spec->tables[index].length == CJ_LENGTH_EXACT)
+        CJ_TRY(check_spelling(arena, request, unit, name, symbol));
     if (decode(answer.element).size == 0 || symbol->variable.bytes > CJ_MAX_VALUE_BYTES)
         return cj_fail(
             CJ_ERROR_LIMIT,
@@ -239,15 +257,16 @@ static cj_status start_probes(cj_arena *arena, const cj_request *request, cj_pro
     return probes->constants ? CJ_OK : cj_fail_memory();
 }
 
-static cj_status read_probes(cj_arena *arena, const cj_request *request, const cj_ptx *ptx,
-                             const char *kernel_symbol, cj_probes *probes) {
+static cj_status read_probes(cj_arena *arena, const cj_request *request, cj_unit *unit) {
+    const cj_ptx *const ptx = &unit->ptx;
+    cj_probes *const probes = &unit->probes;
     for (uint32_t i = 0; i < ptx->symbol_count; i++)
         CJ_TRY(check_length(arena, ptx, &ptx->symbols[i]));
     CJ_TRY(start_probes(arena, request, probes));
     for (size_t i = 0; i < request->spec->count; i++)
         if (!request->spec->tables[i].scalar)
-            CJ_TRY(read_constant(arena, ptx, request, i, &probes->constants[i]));
-    return request->kernel ? read_kernel(arena, ptx, request->kernel, kernel_symbol, probes)
+            CJ_TRY(read_constant(arena, unit, request, i, &probes->constants[i]));
+    return request->kernel ? read_kernel(arena, ptx, request->kernel, unit->kernel_symbol, probes)
                            : CJ_OK;
 }
 
@@ -343,9 +362,8 @@ static cj_status probe_ptx(cj_arena *arena, const cj_request *request, const cj_
 
 cj_status cj_read_unit(cj_arena *arena, const cj_request *request, cj_unit *unit) {
     CJ_TRY(cj_ptx_read(arena, unit->text, &unit->ptx));
-    CJ_TRY(request->source->is_ptx
-               ? probe_ptx(arena, request, &unit->ptx, &unit->probes)
-               : read_probes(arena, request, &unit->ptx, unit->kernel_symbol, &unit->probes));
+    CJ_TRY(request->source->is_ptx ? probe_ptx(arena, request, &unit->ptx, &unit->probes)
+                                   : read_probes(arena, request, unit));
     unit->is_read = true;
     return CJ_OK;
 }

@@ -29,6 +29,33 @@ START_TEST(a_first_launch_takes_one_check_and_one_compile_in_any_order) {
 }
 END_TEST
 
+#define TEMPLATED "typedef int number; template <class T> extern __constant__ T w[];\n"
+
+START_TEST(the_launch_gives_the_length_of_a_template_that_is_spelt_another_way) {
+    open_engine(NULL);
+    cj_kernel *const kernel = make_kernel(
+        TEMPLATED "__global__ void k(int *o) { *o = w<int>[CJ_LEN(w<int>) - 1]; }", CJ_HOME_BANK);
+    static const int values[] = {7, 8, 9};
+    static const int lengths[] = {3, 3, 2, 3};
+    for (size_t i = 0; i < COUNT(lengths); i++)
+        OK(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(NULL),
+                                       CJ_CONSTS(CJ_ARRAY("w<number>", values, lengths[i])))));
+    run_queued_work();
+    for (size_t i = 0; i < COUNT(lengths); i++)
+        EXPECT_TABLE(i, "the length", 1, lengths[i]);
+}
+END_TEST
+
+START_TEST(such_a_length_is_no_constant_expression) {
+    open_engine(NULL);
+    cj_kernel *const kernel = make_kernel(
+        TEMPLATED "__global__ void k(int *o) { *o = sizeof(char[CJ_LEN(w<int>)]); }", CJ_HOME_AUTO);
+    FAILS(cj_launch(kernel,
+                    CJ_LAUNCH(ONE_THREAD, CJ_ARGS(NULL), CJ_CONSTS(CJ_VALUE("w<number>", 1)))),
+          CJ_ERROR_NOT_FOUND, "another spelling");
+}
+END_TEST
+
 START_TEST(the_least_recently_used_variant_goes) {
     open_engine(CJ_ENGINE(.max_variants = 2));
     cj_kernel *const kernel = make_kernel(two_tables, forced_homes[_i]);
@@ -83,6 +110,8 @@ END_TEST
 const test_entry variant_tests[] = {
     {&a_warm_launch_allocates_and_loads_nothing, 4},
     {&a_first_launch_takes_one_check_and_one_compile_in_any_order, 1},
+    {&the_launch_gives_the_length_of_a_template_that_is_spelt_another_way, 1},
+    {&such_a_length_is_no_constant_expression, 1},
     {&the_least_recently_used_variant_goes, 2},
     {&a_program_keeps_its_engine_and_waits_for_its_launches, 1},
     {&destroying_a_program_leaves_the_others_variants, 1},
