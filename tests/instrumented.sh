@@ -1,6 +1,7 @@
 #!/bin/sh
 # Builds in a folder of its own with a sanitizer or with coverage, and runs the tests that need no GPU.
 # usage: instrumented.sh address|thread|coverage [CONFIGURE OPTION]...
+# CONSTJIT_GROUPS chooses among those tests, as in "host:ptx driver:values".
 set -eu
 kind=$1 && shift
 srcdir=$(cd "$(dirname "$0")/.." && pwd)
@@ -13,10 +14,11 @@ coverage) flags='-O0 --coverage -fprofile-update=atomic' ;;
 esac
 
 mkdir -p "instrumented/$kind" && cd "instrumented/$kind"
-[ -f Makefile ] || "$srcdir/configure" -q --disable-static  \
+[ -f Makefile ] || "$srcdir/configure" -q --disable-static \
     CFLAGS="$flags" CXXFLAGS="$flags -O0" "$@" >/dev/null
 make -s -j"$(nproc)" test-programs >/dev/null
-[ "$kind" = thread ] || make -s -j"$(nproc)" all-local constjit examples/bonds tests/test_cxx >/dev/null
+[ "$kind" = thread ] || [ -n "${CONSTJIT_GROUPS:-}" ] ||
+    make -s -j"$(nproc)" all-local constjit examples/bonds tests/test_cxx >/dev/null
 find . -name '*.gcda' -delete
 
 # NVRTC allocates so often that long traces double the time. Its thread-local storage crashes the
@@ -37,10 +39,12 @@ run() {
 }
 
 status=0
-if [ "$kind" = thread ]; then
-    # The groups whose tests run threads side by side.
-    for group in host:api host:symbols host:process host:isolation driver:threads driver:adaptive \
-        driver:warming driver:parts driver:model; do
+groups=${CONSTJIT_GROUPS:-}
+# The groups whose tests run threads side by side.
+[ "$kind" != thread ] || : "${groups:=host:api host:symbols host:process host:isolation driver:threads
+    driver:adaptive driver:warming driver:parts driver:model}"
+if [ -n "$groups" ]; then
+    for group in $groups; do
         CK_RUN_CASE=${group#*:} run "tests/test_${group%:*}" >group.log 2>&1 || status=1
         cat group.log
         if grep -q ': 0 passed' group.log; then status=1; fi

@@ -9,7 +9,7 @@ extern const test_entry sharing_tests[], value_tests[], thread_tests[], variant_
     failure_tests[], global_tests[], variable_tests[], adaptive_tests[], warming_tests[],
     guest_tests[], fault_tests[], released_tests[], model_tests[], limit_tests[],
     remembered_tests[], function_tests[], program_tests[], growth_tests[], stream_tests[],
-    part_tests[], freeing_tests[], stack_tests[];
+    part_tests[], freeing_tests[], stack_tests[], compile_fault_tests[];
 
 extern fake_state *fake;
 

@@ -257,8 +257,9 @@ START_TEST(any_read_of_the_cache_may_fail) {
 }
 END_TEST
 
+const test_entry compile_fault_tests[] = {{&any_call_of_a_compile_may_fail, 3}, {0}};
+
 const test_entry fault_tests[] = {
-    {&any_call_of_a_compile_may_fail, 3},
     {&any_call_around_the_isolated_compiler_may_fail, 2},
     {&any_allocation_may_fail, 4},
     {&any_driver_call_may_fail, 4},

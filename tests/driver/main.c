@@ -7,16 +7,18 @@ static void setup(void) {
 }
 
 int main(void) {
-    const test_group groups[] = {{"values", value_tests},          {"threads", thread_tests},
-                                 {"variants", variant_tests},      {"failures", failure_tests},
-                                 {"sharing", sharing_tests},       {"globals", global_tests},
-                                 {"variables", variable_tests},    {"adaptive", adaptive_tests},
-                                 {"warming", warming_tests},       {"guest", guest_tests},
-                                 {"faults", fault_tests},          {"released", released_tests},
-                                 {"model", model_tests},           {"limits", limit_tests},
-                                 {"remembered", remembered_tests}, {"growth", growth_tests},
-                                 {"streams", stream_tests},        {"parts", part_tests},
-                                 {"freeing", freeing_tests},       {"functions", function_tests},
-                                 {"programs", program_tests},      {"stack", stack_tests}};
+    const test_group groups[] = {
+        {"values", value_tests},       {"threads", thread_tests},
+        {"variants", variant_tests},   {"failures", failure_tests},
+        {"sharing", sharing_tests},    {"globals", global_tests},
+        {"variables", variable_tests}, {"adaptive", adaptive_tests},
+        {"warming", warming_tests},    {"guest", guest_tests},
+        {"faults", fault_tests},       {"compile_faults", compile_fault_tests},
+        {"released", released_tests},  {"model", model_tests},
+        {"limits", limit_tests},       {"remembered", remembered_tests},
+        {"growth", growth_tests},      {"streams", stream_tests},
+        {"parts", part_tests},         {"freeing", freeing_tests},
+        {"functions", function_tests}, {"programs", program_tests},
+        {"stack", stack_tests}};
     return run_groups("driver", groups, COUNT(groups), setup, tear_down_driver);
 }
