@@ -7,15 +7,15 @@ kind=$1 && shift
 srcdir=$(cd "$(dirname "$0")/.." && pwd)
 export srcdir
 case $kind in
-address) flags='-Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all' ;;
-thread) flags='-Og -g1 -fsanitize=thread' ;;
+address) flags='-O0 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all' ;;
+thread) flags='-O0 -g1 -fsanitize=thread' ;;
 coverage) flags='-O0 --coverage -fprofile-update=atomic' ;;
 *) exit 2 ;;
 esac
 
 mkdir -p "instrumented/$kind" && cd "instrumented/$kind"
 [ -f Makefile ] || "$srcdir/configure" -q --disable-static \
-    CFLAGS="$flags" CXXFLAGS="$flags -O0" "$@" >/dev/null
+    CFLAGS="$flags" CXXFLAGS="$flags" "$@" >/dev/null
 make -s -j"$(nproc)" test-programs >/dev/null
 [ "$kind" = thread ] || [ -n "${CONSTJIT_GROUPS:-}" ] ||
     make -s -j"$(nproc)" all-local constjit examples/bonds tests/test_cxx >/dev/null
