@@ -12,13 +12,16 @@ thread) flags='-O0 -g1 -fsanitize=thread' ;;
 coverage) flags='-O0 --coverage -fprofile-update=atomic' ;;
 *) exit 2 ;;
 esac
+groups=${CONSTJIT_GROUPS:-}
+# The groups whose tests run threads side by side.
+[ "$kind" != thread ] || : "${groups:=host:api host:symbols host:process host:isolation driver:threads
+    driver:adaptive driver:warming driver:parts driver:model}"
 
 mkdir -p "instrumented/$kind" && cd "instrumented/$kind"
 [ -f Makefile ] || "$srcdir/configure" -q --disable-static \
     CFLAGS="$flags" CXXFLAGS="$flags" "$@" >/dev/null
 make -s -j"$(nproc)" test-programs >/dev/null
-[ "$kind" = thread ] || [ -n "${CONSTJIT_GROUPS:-}" ] ||
-    make -s -j"$(nproc)" all-local constjit examples/bonds tests/test_cxx >/dev/null
+[ -n "$groups" ] || make -s -j"$(nproc)" all-local constjit examples/bonds tests/test_cxx >/dev/null
 find . -name '*.gcda' -delete
 
 # NVRTC allocates so often that long traces double the time. Its thread-local storage crashes the
@@ -39,10 +42,6 @@ run() {
 }
 
 status=0
-groups=${CONSTJIT_GROUPS:-}
-# The groups whose tests run threads side by side.
-[ "$kind" != thread ] || : "${groups:=host:api host:symbols host:process host:isolation driver:threads
-    driver:adaptive driver:warming driver:parts driver:model}"
 if [ -n "$groups" ]; then
     for group in $groups; do
         CK_RUN_CASE=${group#*:} run "tests/test_${group%:*}" >group.log 2>&1 || status=1
