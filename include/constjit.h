@@ -272,11 +272,17 @@ typedef enum cj_sizing {
     CJ_SIZING_ADAPTIVE = 2 /* run new shapes at once, and specialise hot ones in the background */
 } cj_sizing;
 
-/* A source or a header. Text may be UTF-8, Latin-1 or UTF-16, with any line ends. */
+/* What turns a program's C++ into PTX. */
+typedef enum cj_compiler {
+    CJ_COMPILER_NVRTC = 0, /* takes device code only */
+    CJ_COMPILER_NVCC = 1   /* takes whole .cu files; it needs nvcc, and the C++ compiler for that */
+} cj_compiler;
+
+/* A source, a header or code to link. Text may be UTF-8, Latin-1 or UTF-16, with any line ends. */
 typedef struct cj_file {
     const char *name;
     const char *text; /* if null, `name` is a path to read */
-    size_t bytes;     /* of the text. Default: up to its NUL */
+    size_t bytes;     /* of the text. Default: up to its NUL. A binary needs it. */
     uint64_t reserved;
 } cj_file;
 
@@ -284,22 +290,27 @@ typedef struct cj_file {
  * null. */
 typedef struct cj_program_desc {
     size_t struct_size;
-    const char *source;         /* CUDA C++ device code, or PTX */
+    const char *source;         /* CUDA C++, PTX, a cubin or a fatbin */
     const char *name;           /* in messages. Default: the first file's, or "kernel.cu" */
     const char *const *defines; /* "X" or "X=Y" */
     const char *const *include_paths;
     cj_sizing sizing;
     cj_home home;        /* for every constant whose binding names none */
-    size_t source_bytes; /* Default: up to its NUL */
+    size_t source_bytes; /* Default: up to its NUL. A binary needs it. */
     const char *path;
     const cj_file *sources; /* compiled as one unit, in this order */
     size_t source_count;
     const cj_file *headers; /* found by their names, ahead of the include paths */
     size_t header_count;
-    const char *const *options; /* for NVRTC, such as "--use_fast_math" */
+    const char *const *options; /* for the compiler, such as "--use_fast_math" */
     const cj_binding
         *scalars; /* the CJ_SCALAR names that the source uses, with their first values */
     size_t scalar_count;
+    cj_compiler compiler;
+    int reserved;
+    /* Device code that was compiled apart: PTX, cubins, fatbins, objects, archives or LTO-IR. */
+    const cj_file *links;
+    size_t link_count;
 } cj_program_desc;
 
 /* Copies `desc`, and reads all its files and headers. The first call that needs the source compiled
@@ -476,6 +487,8 @@ typedef struct cj_report {
     size_t stack_bytes, spill_store_bytes, spill_load_bytes;
     size_t any_length;       /* 1 if this is the any-length variant */
     const char *stays_exact; /* why there can be no such variant, or null */
+    const void *cubin;       /* what a launch loads; null where the driver assembles */
+    size_t cubin_bytes;
 } cj_report;
 
 /* Builds the variant that a launch with these constants would run, all but loading it, and says
@@ -527,6 +540,7 @@ CJ_API cj_status cj_sync(cj_engine *engine, cj_stream stream);
 /* Inside CJ_PROGRAM: lists of cj_file initialisers, and of CJ_SCALAR bindings. */
 #define CJ_SOURCES(...) CJ_LIST_(cj_file, sources, source_count, __VA_ARGS__)
 #define CJ_HEADERS(...) CJ_LIST_(cj_file, headers, header_count, __VA_ARGS__)
+#define CJ_LINKS(...) CJ_LIST_(cj_file, links, link_count, __VA_ARGS__)
 #define CJ_SCALARS(...) CJ_LIST_(cj_binding, scalars, scalar_count, __VA_ARGS__)
 
 /* CJ_DIM(x[, y[, z]]) */
