@@ -115,7 +115,7 @@ static cj_status write_table(const filling *f, const cj_image_constant *table,
     const cj_image *const image = f->capture->runnable->image;
     const cj_payload *const value = &f->capture->values[table->value];
     if (table->on_device)
-        return cj_upload_from_device(f->gpu, buffer->address, image, table, value,
+        return cj_upload_from_device(f->gpu, buffer->address, image, table, value, table->bytes,
                                      (cj_streams){f->aside, f->capture->stream});
     unsigned char *const bytes = malloc(buffer->bytes);
     if (!bytes)

@@ -65,28 +65,53 @@ static size_t lay_out(const sending *s, bool on_device, size_t end) {
     return end;
 }
 
-/* Those from the host lie together, so that one copy serves them all. */
+/* Gives how many of the table's bytes to write. The latest launch may have left its tail there. */
+static uint32_t take_slot(cj_lane *lane, uint32_t index, size_t offset,
+                          const cj_image_constant *table, const cj_payload *value) {
+    const uint32_t bytes = cj_global_bytes(table, value);
+    if (index >= CJ_LANE_SLOTS)
+        return bytes;
+    cj_lane_slot *const slot = &lane->slots[index];
+    if (index >= lane->slot_count || slot->offset != offset || slot->bytes != bytes ||
+        slot->initial_hash != table->initial_hash || slot->on_device != table->on_device)
+        *slot = (cj_lane_slot){offset, table->initial_hash, bytes, 0, table->on_device};
+    return cj_bytes_to_write(&slot->tail_bytes, bytes, value);
+}
+
+/* Turns the offsets into addresses, and counts the tables. */
+static cj_status write_own(const sending *s, uint32_t *count) {
+    cj_batch batch = {.gpu = s->gpu, .stream = s->stream};
+    for (uint32_t i = 0; i < s->image->global_count; i++) {
+        const cj_image_constant *const table = &s->tables[i];
+        const cj_payload *const value = &s->values[table->value];
+        if (value->generation != 0)
+            continue;
+        const size_t offset = s->addresses[i];
+        const uint32_t bytes = take_slot(s->lane, (*count)++, offset, table, value);
+        s->addresses[i] += s->lane->scratch->address;
+        if (table->on_device) {
+            CJ_TRY(cj_upload_from_device(s->gpu, s->addresses[i], s->image, table, value, bytes,
+                                         (cj_streams){s->stream, s->stream}));
+        } else if (bytes > 0) {
+            unsigned char *const staged = s->lane->staging + offset;
+            cj_payload_write(value, cj_image_initial(s->image, table), staged, bytes);
+            CJ_TRY(cj_batch_add(&batch, s->addresses[i], staged, bytes));
+        }
+    }
+    return cj_batch_send(&batch);
+}
+
+/* Those from the host lie together, so that one copy can serve them all. */
 static cj_status send_own(const sending *s) {
     const size_t staged = lay_out(s, false, 0);
     const size_t bytes = lay_out(s, true, staged);
     if (bytes == 0)
         return CJ_OK;
     CJ_TRY(cj_lane_reserve(s->gpu, s->lane, bytes, staged));
-    const CUdeviceptr base = s->lane->scratch->address;
-    for (uint32_t i = 0; i < s->image->global_count; i++) {
-        const cj_image_constant *const table = &s->tables[i];
-        const cj_payload *const value = &s->values[table->value];
-        if (value->generation != 0)
-            continue;
-        if (table->on_device)
-            CJ_TRY(cj_upload_from_device(s->gpu, base + s->addresses[i], s->image, table, value,
-                                         (cj_streams){s->stream, s->stream}));
-        else
-            cj_payload_write(value, cj_image_initial(s->image, table),
-                             s->lane->staging + s->addresses[i], cj_global_bytes(table, value));
-        s->addresses[i] += base;
-    }
-    return cj_upload_bytes(s->gpu, base, s->lane->staging, staged, s->stream);
+    uint32_t count = 0;
+    const cj_status status = write_own(s, &count);
+    s->lane->slot_count = status == CJ_OK ? count : 0;
+    return status;
 }
 
 cj_status cj_globals_send(cj_gpu *gpu, cj_seat *seat, CUstream stream, const cj_image *image,

@@ -253,20 +253,64 @@ typedef struct cj_streams {
 cj_status cj_upload_bytes(cj_gpu *gpu, CUdeviceptr to, const void *from, size_t bytes,
                           CUstream stream);
 
+/* A call to the driver takes about as long as sending this many more bytes. */
+enum { CJ_BYTES_A_CALL = 16 << 10 };
+
+/* Joins the copies of pieces that lie alike on the host and on the GPU, where the gaps are small.
+ * The host's bytes in each gap must be right for the GPU too. */
+typedef struct cj_batch {
+    cj_gpu *gpu;
+    CUstream stream;
+    CUdeviceptr to;
+    const unsigned char *from;
+    size_t bytes; /* that are still to be sent */
+} cj_batch;
+
+static inline cj_status cj_batch_send(cj_batch *batch) {
+    const size_t bytes = batch->bytes;
+    batch->bytes = 0;
+    return bytes > 0 ? cj_upload_bytes(batch->gpu, batch->to, batch->from, bytes, batch->stream)
+                     : CJ_OK;
+}
+
+/* The piece lies after those that are still to be sent. */
+static inline cj_status cj_batch_add(cj_batch *batch, CUdeviceptr to, const unsigned char *from,
+                                     size_t bytes) {
+    if (batch->bytes == 0 || to - (batch->to + batch->bytes) > CJ_BYTES_A_CALL) {
+        CJ_TRY(cj_batch_send(batch));
+        batch->to = to;
+        batch->from = from;
+    }
+    batch->bytes = to + bytes - batch->to;
+    return CJ_OK;
+}
+
+/* A short value is followed by its constant's tail: the rest of the initial value, or zeros. The
+ * last `*tail_bytes` of the constant's `bytes` hold that already. This gives how many to write from
+ * the start, and notes what will then be left. Nothing reads past a ragged value, so what follows
+ * that may be anything. */
+static inline uint32_t cj_bytes_to_write(uint32_t *tail_bytes, uint32_t bytes,
+                                         const cj_payload *value) {
+    const uint32_t before = *tail_bytes;
+    *tail_bytes = value->bytes < bytes ? bytes - value->bytes : 0;
+    return bytes - (before < *tail_bytes ? before : *tail_bytes);
+}
+
 /* Writes what follows the first `from` bytes of an initial value. Null stands for zeros. */
 cj_status cj_upload_tail(cj_gpu *gpu, CUdeviceptr to, const void *initial, size_t from,
                          size_t bytes, CUstream stream);
 
-/* Writes the whole constant from a value in device memory. */
+/* Writes a value in device memory, and then its tail, up to `bytes` in all. */
 cj_status cj_upload_from_device(cj_gpu *gpu, CUdeviceptr to, const cj_image *image,
                                 const cj_image_constant *constant, const cj_payload *value,
-                                cj_streams streams);
+                                size_t bytes, cj_streams streams);
 
 /* ---- Modules: each is one loaded copy of an image, with a constant bank of its own ---- */
 
 typedef struct cj_bank_slot {
     CUdeviceptr address;
     uint64_t generation; /* of the stored value that is there, or 0 */
+    uint32_t tail_bytes; /* for cj_bytes_to_write(), both in the bank and in the staging */
 } cj_bank_slot;
 
 struct cj_module {
@@ -306,6 +350,9 @@ static inline bool cj_module_is_current(const cj_module *module, const cj_image 
 /* Queues copies of the values that the bank does not hold yet. The caller holds the lock. */
 cj_status cj_module_upload(cj_gpu *gpu, cj_module *module, const cj_image *image,
                            const cj_payload *values, cj_streams streams);
+
+/* Makes the next upload write the whole of each slot. The caller holds the lock. */
+void cj_module_forget(cj_module *module, const cj_image *image);
 
 /* Gives all the image's payloads, and writes one past them. `extras` has its pointers, and room for
  * its sizes. */
@@ -353,7 +400,16 @@ cj_status cj_shared_refuse_capture(const cj_image *image);
 
 /* ---- Lanes: see lanes.c ---- */
 
-enum { CJ_OWN_LANES = 16, CJ_LANES = CJ_MOST_SEATS };
+enum { CJ_OWN_LANES = 16, CJ_LANES = CJ_MOST_SEATS, CJ_LANE_SLOTS = 8 };
+
+/* Where a launch put one of its own tables, and what followed the value. */
+typedef struct cj_lane_slot {
+    size_t offset;
+    uint64_t initial_hash;
+    uint32_t bytes;
+    uint32_t tail_bytes; /* for cj_bytes_to_write() */
+    bool on_device;      /* the staging then has none of it */
+} cj_lane_slot;
 
 /* The item of a seat, whose lock it is under. */
 typedef struct cj_lane {
@@ -361,6 +417,8 @@ typedef struct cj_lane {
     cj_buffer *scratch;     /* for a launch's own tables */
     unsigned char *staging; /* where the host packs them */
     size_t staging_bytes;
+    cj_lane_slot slots[CJ_LANE_SLOTS]; /* the first that the latest launch wrote */
+    uint32_t slot_count;               /* of all that it wrote, or 0 if they are not known */
 } cj_lane;
 
 typedef struct cj_lanes {

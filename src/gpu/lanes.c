@@ -19,6 +19,7 @@ static void empty(cj_gpu *gpu, cj_lane *lane) {
     lane->scratch = NULL;
     lane->staging = NULL;
     lane->staging_bytes = 0;
+    lane->slot_count = 0;
 }
 
 void cj_lanes_empty(cj_gpu *gpu, cj_lanes *lanes) {
@@ -80,6 +81,7 @@ cj_status cj_lane_reserve(cj_gpu *gpu, cj_lane *lane, size_t bytes, size_t stagi
     }
     if (lane->staging_bytes >= staging_bytes)
         return CJ_OK;
+    lane->slot_count = 0;
     free(lane->staging);
     lane->staging = aligned_alloc(CACHE_LINE, cj_buffer_size_for(staging_bytes));
     lane->staging_bytes = lane->staging ? cj_buffer_size_for(staging_bytes) : 0;

@@ -3,9 +3,7 @@
 
 #include "gpu/internal.h"
 
-/* A call to the driver takes about as long as sending this many more bytes. So a history that is
- * longer than the master is in such pieces would save nothing. */
-enum { BYTES_A_CALL = 16 << 10, SHORTEST_HISTORY = 16 };
+enum { SHORTEST_HISTORY = 16 };
 
 typedef struct change {
     uint64_t before; /* the generation */
@@ -51,8 +49,9 @@ void cj_master_watch(cj_master *master, cj_notice *notice) {
         continue;
 }
 
+/* One with more changes than the master has calls' worth of bytes would save nothing. */
 static cj_history *new_history(size_t bytes) {
-    const size_t capacity = SHORTEST_HISTORY + bytes / BYTES_A_CALL;
+    const size_t capacity = SHORTEST_HISTORY + bytes / CJ_BYTES_A_CALL;
     cj_history *const history = malloc(sizeof *history + capacity * sizeof *history->ring);
     if (history)
         *history = (cj_history){.capacity = capacity};

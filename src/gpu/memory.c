@@ -188,18 +188,18 @@ static cj_status upload_offsets(cj_gpu *gpu, CUdeviceptr to, const cj_binding *r
 
 cj_status cj_upload_from_device(cj_gpu *gpu, CUdeviceptr to, const cj_image *image,
                                 const cj_image_constant *constant, const cj_payload *value,
-                                cj_streams streams) {
+                                size_t bytes, cj_streams streams) {
     const char *const name = cj_image_at(image, constant->name);
     const cj_binding *const rows = value->rows;
     if (rows) {
-        const size_t bytes = (size_t)cj_ragged_start(rows, rows->count) * rows->element_size;
-        CJ_TRY(copy_on_device(gpu, to, bytes ? cj_ragged_row(rows, 0) : NULL, bytes, name,
+        const size_t given = (size_t)cj_ragged_start(rows, rows->count) * rows->element_size;
+        CJ_TRY(copy_on_device(gpu, to, given ? cj_ragged_row(rows, 0) : NULL, given, name,
                               streams.from_device));
         return upload_offsets(gpu, to + value->bytes - sizeof(uint32_t) * (rows->count + 1), rows,
                               streams.from_host);
     }
     const size_t given = value->data ? value->bytes : 0;
     CJ_TRY(copy_on_device(gpu, to, value->data, given, name, streams.from_device));
-    return cj_upload_tail(gpu, to, cj_image_initial(image, constant), given, constant->bytes,
+    return cj_upload_tail(gpu, to, cj_image_initial(image, constant), given, bytes,
                           streams.from_host);
 }

@@ -100,14 +100,6 @@ void cj_module_release(cj_gpu *gpu, cj_module *module) {
         cj_gpu_retire(gpu, &module->retiree);
 }
 
-/* Copies the staged constants from `first` to `last`. */
-static cj_status send(cj_gpu *gpu, cj_module *module, const cj_image_constant *constants,
-                      uint32_t first, uint32_t last, CUstream stream) {
-    const size_t bytes = constants[last].offset + constants[last].bytes - constants[first].offset;
-    return cj_upload_bytes(gpu, module->slots[first].address,
-                           module->staging + constants[first].offset, bytes, stream);
-}
-
 /* If the slot holds an earlier generation of a kept value, sends the parts that have changed. */
 static cj_status patch(cj_gpu *gpu, cj_bank_slot *slot, const cj_payload *value, CUstream stream) {
     bool patched = false;
@@ -120,37 +112,43 @@ static cj_status patch(cj_gpu *gpu, cj_bank_slot *slot, const cj_payload *value,
 static cj_status send_stale(cj_gpu *gpu, cj_module *module, const cj_image *image,
                             const cj_payload *values, cj_streams streams) {
     const cj_image_constant *const constants = cj_image_constants(image);
-    uint32_t first = CJ_NONE;
-    uint32_t last = CJ_NONE;
+    cj_batch batch = {.gpu = gpu, .stream = streams.from_host};
     for (uint32_t i = image->param_count; i < image->param_count + image->upload_count; i++) {
-        const cj_payload *const value = &values[constants[i].value];
-        if (value->generation > module->slots[i].generation &&
-            constants[i].value < image->value_count)
-            CJ_TRY(patch(gpu, &module->slots[i], value, streams.from_host));
-        const bool stale = !cj_slot_holds(&module->slots[i], value);
-        if (first != CJ_NONE && !(stale && module->packed && !constants[i].on_device)) {
-            CJ_TRY(send(gpu, module, constants, first, last, streams.from_host));
-            first = CJ_NONE;
-        }
-        if (constants[i].on_device) {
-            CJ_TRY(cj_upload_from_device(gpu, module->slots[i].address, image, &constants[i], value,
-                                         streams));
-        } else if (stale) {
-            cj_payload_write(value, cj_image_initial(image, &constants[i]),
-                             module->staging + constants[i].offset, constants[i].bytes);
-            module->slots[i].generation = value->generation;
-            first = first == CJ_NONE ? i : first;
-            last = i;
+        const cj_image_constant *const constant = &constants[i];
+        const cj_payload *const value = &values[constant->value];
+        cj_bank_slot *const slot = &module->slots[i];
+        if (value->generation > slot->generation && constant->value < image->value_count)
+            CJ_TRY(patch(gpu, slot, value, streams.from_host));
+        const bool is_held = cj_slot_holds(slot, value);
+        /* The staging has neither patches nor values from the device, so no copy may span those. */
+        if (is_held || constant->on_device || !module->packed)
+            CJ_TRY(cj_batch_send(&batch));
+        if (is_held)
+            continue;
+        const uint32_t bytes = cj_bytes_to_write(&slot->tail_bytes, constant->bytes, value);
+        slot->generation = value->generation;
+        if (constant->on_device) {
+            CJ_TRY(
+                cj_upload_from_device(gpu, slot->address, image, constant, value, bytes, streams));
+        } else if (bytes > 0) {
+            unsigned char *const staged = module->staging + constant->offset;
+            cj_payload_write(value, cj_image_initial(image, constant), staged, bytes);
+            CJ_TRY(cj_batch_add(&batch, slot->address, staged, bytes));
         }
     }
-    return first == CJ_NONE ? CJ_OK : send(gpu, module, constants, first, last, streams.from_host);
+    return cj_batch_send(&batch);
+}
+
+void cj_module_forget(cj_module *module, const cj_image *image) {
+    for (uint32_t i = 0; i < image->constant_count; i++)
+        module->slots[i] = (cj_bank_slot){.address = module->slots[i].address};
 }
 
 cj_status cj_module_upload(cj_gpu *gpu, cj_module *module, const cj_image *image,
                            const cj_payload *values, cj_streams streams) {
     const cj_status status = send_stale(gpu, module, image, values, streams);
-    for (uint32_t i = 0; status != CJ_OK && i < image->constant_count; i++)
-        module->slots[i].generation = 0;
+    if (status != CJ_OK)
+        cj_module_forget(module, image);
     return status;
 }
 

@@ -91,8 +91,7 @@ cj_status cj_shared_enter(const cj_gpu *gpu, cj_shared *shared, cj_module *borro
     CJ_TRY(cj_check_stream(gpu, stream));
     pthread_mutex_lock(&shared->lock);
     /* Another image's launch may have come between. */
-    for (uint32_t i = 0; i < image->constant_count; i++)
-        borrower->slots[i].generation = 0;
+    cj_module_forget(borrower, image);
     const CUresult result = gpu->cu->cuStreamWaitEvent(stream, shared->done, 0);
     if (result != CUDA_SUCCESS)
         pthread_mutex_unlock(&shared->lock);

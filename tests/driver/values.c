@@ -87,6 +87,124 @@ START_TEST(a_fixed_constant_keeps_the_unbound_part_of_its_initialiser) {
 }
 END_TEST
 
+/* ---- Short values for large fixed arrays ---- */
+
+/* The gap after a short `a` is worth a second copy, and that after a short `b` is not. */
+#define LARGE_ARRAYS(fourth)                                                        \
+    "__constant__ int a[8000] = {1, 2, 3, " #fourth "}, b[200] = {5, 6}, c[200];\n" \
+    "__global__ void k(int i, int *o) { *o = a[i] + b[i] + c[i]; }"
+
+static const int nines[] = {9, 9, 9, 9, 9, 9};
+static cj_counters sent;
+
+static void expect_sent(uint64_t copies, uint64_t bytes) {
+    const cj_counters now = counters();
+    ck_assert_uint_eq(now.uploads - sent.uploads, copies);
+    ck_assert_uint_eq(now.upload_bytes - sent.upload_bytes, bytes);
+    sent = now;
+}
+
+/* The latest launch sees `count` nines, then the rest of the initial value. */
+static void expect_nines(const char *name, size_t param, size_t count, const int initial[8]) {
+    run_queued_work();
+    const int *const seen = ints_of(table_of(fake->launch_count - 1, name, param));
+    for (size_t i = 0; i < 200; i++)
+        ck_assert_int_eq(seen[i], i < count ? 9 : i < 8 ? initial[i] : 0);
+}
+
+static void expect_a(size_t count, int fourth) {
+    expect_nines("a", 2, count, (const int[8]){1, 2, 3, fourth});
+}
+
+START_TEST(a_short_value_sends_itself_and_what_the_last_one_spoilt) {
+    open_engine(NULL);
+    cj_kernel *const kernel = make_kernel(LARGE_ARRAYS(4), forced_homes[_i % 2 * 2]);
+    const cj_memory memory = _i < 2 ? CJ_MEMORY_HOST : CJ_MEMORY_DEVICE;
+    void *const device = on_device(nines, sizeof nines);
+    const int *const data = _i < 2 ? nines : device;
+    static const size_t counts[] = {1, 6, 2, 2, 0, 0};
+    static const size_t ints_sent[] = {8000, 6, 6, 2, 2, 0};
+    for (size_t i = 0; i < COUNT(counts); i++) {
+        const uint64_t before = counters().upload_bytes;
+        launch_with(kernel, BINDINGS(CJ_ARRAY("a", data, counts[i], .memory = memory)));
+        ck_assert_uint_eq(counters().upload_bytes - before, ints_sent[i] * sizeof(int));
+        expect_a(counts[i], 4);
+    }
+    OK(cj_free(engine, device));
+}
+END_TEST
+
+START_TEST(short_values_share_a_copy_across_a_small_gap_and_survive_a_failure) {
+    open_engine(NULL);
+    cj_kernel *const kernel = make_kernel(LARGE_ARRAYS(4), forced_homes[2 * _i]);
+#define LAUNCH_NINES(count)                                                                     \
+    cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(0, NULL),                                   \
+                                CJ_CONSTS(CJ_ARRAY("a", nines, count), CJ_ARRAY("b", nines, 1), \
+                                          CJ_ARRAY("c", nines, 1))))
+    OK(LAUNCH_NINES(6));
+    sent = counters();
+    OK(LAUNCH_NINES(6));
+    expect_sent(2, (6 + 200 + 1) * sizeof(int));
+    expect_nines("b", 3, 1, (const int[8]){5, 6});
+    expect_nines("c", 4, 1, (const int[8]){0});
+    fake->failing_call = "cuMemcpyHtoDAsync";
+    fake->failure = CUDA_ERROR_UNKNOWN;
+    FAILS(LAUNCH_NINES(1), CJ_ERROR_CUDA, "could not");
+    OK(LAUNCH_NINES(1));
+    expect_a(1, 4);
+}
+END_TEST
+
+START_TEST(a_short_stored_value_sends_little_to_the_bank) {
+    open_engine(NULL);
+    cj_kernel *const kernel = make_kernel(LARGE_ARRAYS(4), CJ_HOME_BANK);
+    OK(cj_program_set(program, BINDINGS(CJ_ARRAY("a", nines, 2))));
+    launch_with(kernel, NULL, 0);
+    sent = counters();
+    OK(cj_program_set(program, BINDINGS(CJ_ARRAY("a", nines, 3))));
+    launch_with(kernel, NULL, 0);
+    expect_sent(1, 3 * sizeof(int));
+    expect_a(3, 4);
+    /* The second part reaches the bank as a patch. */
+    for (size_t at = 100; at < 102; at++) {
+        OK(cj_program_set_part(program, &CJ_VALUE("a", 7), at));
+        launch_with(kernel, NULL, 0);
+    }
+    OK(cj_program_set(program, BINDINGS(CJ_ARRAY("a", nines, 1))));
+    launch_with(kernel, NULL, 0);
+    expect_a(1, 4);
+}
+END_TEST
+
+/* All use one stream's buffer. */
+START_TEST(a_short_value_in_global_memory_never_gets_another_kernels_tail) {
+    static const int many[8000] = {[5] = 7, [100] = 7};
+    cj_program *others[2];
+    cj_kernel *kernels[3];
+    open_engine(NULL);
+    for (size_t i = 0; i < COUNT(others); i++) {
+        OK(cj_program_create(
+            &others[i], engine,
+            CJ_PROGRAM(.source = i ? two_tables : LARGE_ARRAYS(8), .home = CJ_HOME_GLOBAL)));
+        OK(cj_program_kernel(others[i], "k", &kernels[i]));
+    }
+    kernels[2] = make_kernel(LARGE_ARRAYS(4), CJ_HOME_GLOBAL);
+    for (size_t round = 0; round < 3; round++) {
+        launch_with(kernels[0], BINDINGS(CJ_ARRAY("a", nines, 1)));
+        expect_a(1, 8);
+        launch_with(kernels[2], BINDINGS(CJ_ARRAY("a", nines, 1)));
+        expect_a(1, 4);
+        launch_with(kernels[1], BINDINGS(CJ_ARRAY("a", many, 200), CJ_ARRAY("b", many, 8000)));
+        launch_with(kernels[2], BINDINGS(CJ_ARRAY("a", nines, 1)));
+        expect_a(1, 4);
+    }
+    cj_program_destroy(others[0]);
+    cj_program_destroy(others[1]);
+}
+END_TEST
+
+/* ---- Other calls ---- */
+
 START_TEST(a_call_like_the_last_is_still_read_afresh) {
     open_engine(NULL);
     cj_kernel *const kernel = make_kernel(two_tables, forced_homes[_i]);
@@ -400,6 +518,10 @@ const test_entry value_tests[] = {
     {&stored_values_are_copied_only_when_they_change, 1},
     {&a_launchs_own_value_holds_for_it_alone, 2},
     {&a_fixed_constant_keeps_the_unbound_part_of_its_initialiser, 2},
+    {&a_short_value_sends_itself_and_what_the_last_one_spoilt, 4},
+    {&short_values_share_a_copy_across_a_small_gap_and_survive_a_failure, 2},
+    {&a_short_stored_value_sends_little_to_the_bank, 1},
+    {&a_short_value_in_global_memory_never_gets_another_kernels_tail, 1},
     {&a_call_like_the_last_is_still_read_afresh, 2},
     {&empty_and_unread_arrays_launch, 2},
     {&the_largest_parameters_arrive_whole, 1},

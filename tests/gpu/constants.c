@@ -47,6 +47,20 @@ START_TEST(ragged_tables_change_in_number_and_length) {
 }
 END_TEST
 
+START_TEST(a_short_value_is_followed_by_the_initialiser_whatever_came_before) {
+    static const int nines[6000] = {9, 9, 9, 9, [5999] = 9};
+    cj_kernel *const kernel =
+        make_kernel("__constant__ int w[6000] = {1, 2, 3};\n"
+                    "__global__ void k(int *o) { o[0] = w[0], o[1] = w[2], o[2] = w[5999]; }",
+                    all_homes[_i]);
+    EXPECT_INTS(kernel, (9, 3, 0), BINDINGS(CJ_ARRAY("w", nines, 1)));
+    EXPECT_INTS(kernel, (9, 9, 9), BINDINGS(CJ_ARRAY("w", nines, 6000)));
+    EXPECT_INTS(kernel, (9, 9, 0), BINDINGS(CJ_ARRAY("w", nines, 4)));
+    EXPECT_INTS(kernel, (9, 3, 0), BINDINGS(CJ_ARRAY("w", nines, 2)));
+    EXPECT_INTS(kernel, (1, 3, 0), BINDINGS(CJ_ARRAY("w", nines, 0)));
+}
+END_TEST
+
 START_TEST(structs_vectors_halves_rows_and_strings_arrive) {
     typedef struct {
         char tag;
@@ -227,6 +241,7 @@ END_TEST
 
 const test_entry constant_tests[] = {
     {&ragged_tables_change_in_number_and_length, COUNT(all_homes)},
+    {&a_short_value_is_followed_by_the_initialiser_whatever_came_before, COUNT(all_homes)},
     {&structs_vectors_halves_rows_and_strings_arrive, COUNT(all_homes)},
     {&a_value_set_once_outlasts_kernels_shapes_and_eviction, COUNT(all_homes)},
     {&names_are_those_of_the_source, COUNT(all_homes)},
