@@ -201,6 +201,10 @@ cj_status cj_preload(cj_gpu *gpu, cj_runnable *runnable, unsigned long long stre
 cj_status cj_query_occupancy(cj_gpu *gpu, cj_runnable *runnable, const cj_launch_desc *desc,
                              cj_occupancy *occupancy);
 
+/* Refuses a value that is larger than its slot in the bank. It needs no GPU, and every upload to a
+ * bank starts with it. */
+cj_status cj_check_room(const cj_image *image, const cj_payload *values);
+
 /* Sends the values to their homes, and queues the kernel. They and the arguments have been checked
  * against the image. */
 cj_status cj_submit(cj_gpu *gpu, cj_runnable *runnable, const cj_launch_desc *desc,

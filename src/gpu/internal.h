@@ -394,7 +394,7 @@ void cj_shared_retire(cj_gpu *gpu, cj_shared *list, bool in_use);
 
 /* These surround a launch that fills the bank. The second follows only a success. */
 cj_status cj_shared_enter(const cj_gpu *gpu, cj_shared *shared, cj_module *borrower,
-                          const cj_image *image, const cj_payload *values, CUstream stream);
+                          const cj_image *image, CUstream stream);
 void cj_shared_leave(const cj_gpu *gpu, cj_shared *shared, CUstream stream);
 cj_status cj_shared_refuse_capture(const cj_image *image);
 

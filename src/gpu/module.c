@@ -100,6 +100,23 @@ void cj_module_release(cj_gpu *gpu, cj_module *module) {
         cj_gpu_retire(gpu, &module->retiree);
 }
 
+__attribute__((cold)) static cj_status fail_room(const cj_image *image,
+                                                 const cj_image_constant *table, uint32_t bytes) {
+    return cj_fail(CJ_ERROR_LIMIT,
+                   "\"%s\" has %s bytes, and its module has %s for it in the bank; it cannot move "
+                   "to global memory: %s",
+                   (const char *)cj_image_at(image, table->name), cj_digits(bytes).text,
+                   cj_digits(table->bytes).text, (const char *)cj_image_at(image, table->reason));
+}
+
+cj_status cj_check_room(const cj_image *image, const cj_payload *values) {
+    const cj_image_constant *const first = cj_image_constants(image) + image->param_count;
+    for (const cj_image_constant *table = first; table < first + image->upload_count; table++)
+        if (!table->internal && values[table->value].bytes > table->bytes)
+            return fail_room(image, table, values[table->value].bytes);
+    return CJ_OK;
+}
+
 /* If the slot holds an earlier generation of a kept value, sends the parts that have changed. */
 static cj_status patch(cj_gpu *gpu, cj_bank_slot *slot, const cj_payload *value, CUstream stream) {
     bool patched = false;
@@ -146,6 +163,7 @@ void cj_module_forget(cj_module *module, const cj_image *image) {
 
 cj_status cj_module_upload(cj_gpu *gpu, cj_module *module, const cj_image *image,
                            const cj_payload *values, cj_streams streams) {
+    CJ_TRY(cj_check_room(image, values));
     const cj_status status = send_stale(gpu, module, image, values, streams);
     if (status != CJ_OK)
         cj_module_forget(module, image);

@@ -72,22 +72,8 @@ cj_status cj_shared_address(const cj_gpu *gpu, const cj_shared *shared, const ch
     return cj_driver_check(gpu->cu, result, "find a variable in the loaded module");
 }
 
-static cj_status check_room(const cj_image *image, const cj_payload *values) {
-    const cj_image_constant *const first = cj_image_constants(image) + image->param_count;
-    for (const cj_image_constant *table = first; table < first + image->upload_count; table++)
-        if (!table->internal && values[table->value].bytes > table->bytes)
-            return cj_fail(CJ_ERROR_LIMIT,
-                           "\"%s\" has %s bytes, and the program's shared module has %s for it in "
-                           "the bank; it cannot move to global memory: %s",
-                           (const char *)cj_image_at(image, table->name),
-                           cj_digits(values[table->value].bytes).text, cj_digits(table->bytes).text,
-                           (const char *)cj_image_at(image, table->reason));
-    return CJ_OK;
-}
-
 cj_status cj_shared_enter(const cj_gpu *gpu, cj_shared *shared, cj_module *borrower,
-                          const cj_image *image, const cj_payload *values, CUstream stream) {
-    CJ_TRY(check_room(image, values));
+                          const cj_image *image, CUstream stream) {
     CJ_TRY(cj_check_stream(gpu, stream));
     pthread_mutex_lock(&shared->lock);
     /* Another image's launch may have come between. */

@@ -248,7 +248,7 @@ __attribute__((cold, noinline)) static cj_status
 launch_with_shared_bank(submission s, cj_runnable *runnable, unsigned long long id) {
     cj_shared *const shared = runnable->variables->shared;
     CJ_TRY(cj_pool_only(s.gpu, runnable, &s.module));
-    CJ_TRY(cj_shared_enter(s.gpu, shared, s.module, s.image, s.values, s.desc->stream));
+    CJ_TRY(cj_shared_enter(s.gpu, shared, s.module, s.image, s.desc->stream));
     const cj_status status = launch_with_extras(s, runnable, needs_lane(&s), id);
     cj_shared_leave(s.gpu, shared, s.desc->stream);
     return status;

@@ -198,7 +198,11 @@ START_TEST(tables_that_stay_in_the_one_bank_are_each_launchs_own) {
         ck_assert_int_eq(*ints_of(table_of(i, "w", SIZE_MAX)), tag);
         ck_assert_int_eq(*ints_of(table_of(i, "bias", SIZE_MAX)), tag % 2 ? tag : 100);
     }
-    FAILS(launch(kernel, BINDINGS(CJ_ARRAY("w", w, COUNT(w)))), CJ_ERROR_LIMIT, "80,000 bytes");
+    FAILS(launch(kernel, BINDINGS(CJ_ARRAY("w", w, COUNT(w)))), CJ_ERROR_LIMIT,
+          "\"w\" has 80,000 bytes, and its module has 65,", "cannot move");
+    OK(launch(kernel, BINDINGS(CJ_ARRAY("w", w, 1))));
+    run_queued_work();
+    ck_assert(fake->launch_count == 25 && ints_of(table_of(24, "w", SIZE_MAX))[1] == 0);
     begin_capture();
     FAILS(launch(kernel, BINDINGS(CJ_ARRAY("w", w, 1))), CJ_ERROR_UNSUPPORTED, "captured");
     replay_capture();
