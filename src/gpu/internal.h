@@ -324,6 +324,7 @@ struct cj_module {
     /* The rest is under its seat's lock. */
     bool packed; /* the bank is laid out as the image says, so a copy may span constants */
     unsigned char *staging;
+    uint64_t turn; /* if it is borrowed: the shared module's `turns` after its latest launch */
     cj_bank_slot slots[]; /* one for each of the image's constants */
 };
 
@@ -384,8 +385,10 @@ struct cj_shared {
     uint64_t hash; /* of the cubin */
     cj_image *image;
     cj_module *module;
-    pthread_mutex_t lock; /* held from an upload to its launch */
-    CUevent done;         /* after the latest launch that filled the bank */
+    pthread_mutex_t lock;         /* for the rest; held from an upload to its launch */
+    uint64_t turns;               /* the launches that have filled the bank, or tried to */
+    unsigned long long stream_id; /* of the latest */
+    CUevent done;                 /* after the latest */
 };
 
 /* Finds the image's in a list, or loads it and adds it. The first in the list stays first. */
@@ -394,7 +397,7 @@ void cj_shared_retire(cj_gpu *gpu, cj_shared *list, bool in_use);
 
 /* These surround a launch that fills the bank. The second follows only a success. */
 cj_status cj_shared_enter(const cj_gpu *gpu, cj_shared *shared, cj_module *borrower,
-                          const cj_image *image, CUstream stream);
+                          const cj_image *image, CUstream stream, unsigned long long stream_id);
 void cj_shared_leave(const cj_gpu *gpu, cj_shared *shared, CUstream stream);
 cj_status cj_shared_refuse_capture(const cj_image *image);
 

@@ -72,16 +72,29 @@ cj_status cj_shared_address(const cj_gpu *gpu, const cj_shared *shared, const ch
     return cj_driver_check(gpu->cu, result, "find a variable in the loaded module");
 }
 
-cj_status cj_shared_enter(const cj_gpu *gpu, cj_shared *shared, cj_module *borrower,
-                          const cj_image *image, CUstream stream) {
+static cj_status follow_latest(const cj_gpu *gpu, const cj_shared *shared, CUstream stream,
+                               unsigned long long stream_id) {
+    if (shared->turns > 0 && shared->stream_id == stream_id)
+        return CJ_OK;
     CJ_TRY(cj_check_stream(gpu, stream));
+    return cj_driver_check(gpu->cu, gpu->cu->cuStreamWaitEvent(stream, shared->done, 0),
+                           "order the launch");
+}
+
+cj_status cj_shared_enter(const cj_gpu *gpu, cj_shared *shared, cj_module *borrower,
+                          const cj_image *image, CUstream stream, unsigned long long stream_id) {
     pthread_mutex_lock(&shared->lock);
-    /* Another image's launch may have come between. */
-    cj_module_forget(borrower, image);
-    const CUresult result = gpu->cu->cuStreamWaitEvent(stream, shared->done, 0);
-    if (result != CUDA_SUCCESS)
+    const cj_status status = follow_latest(gpu, shared, stream, stream_id);
+    if (status != CJ_OK) {
         pthread_mutex_unlock(&shared->lock);
-    return cj_driver_check(gpu->cu, result, "order the launch");
+        return status;
+    }
+    /* Another image's launch has come between, and may have overwritten any part of the bank. */
+    if (borrower->turn != shared->turns)
+        cj_module_forget(borrower, image);
+    borrower->turn = ++shared->turns;
+    shared->stream_id = stream_id;
+    return CJ_OK;
 }
 
 void cj_shared_leave(const cj_gpu *gpu, cj_shared *shared, CUstream stream) {

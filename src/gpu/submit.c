@@ -244,11 +244,11 @@ static inline cj_status launch_without_bank(submission *s, cj_runnable *runnable
     return launch_with_extras(*s, runnable, in_lane, id);
 }
 
-__attribute__((cold, noinline)) static cj_status
+__attribute__((noinline)) static cj_status
 launch_with_shared_bank(submission s, cj_runnable *runnable, unsigned long long id) {
     cj_shared *const shared = runnable->variables->shared;
     CJ_TRY(cj_pool_only(s.gpu, runnable, &s.module));
-    CJ_TRY(cj_shared_enter(s.gpu, shared, s.module, s.image, s.desc->stream));
+    CJ_TRY(cj_shared_enter(s.gpu, shared, s.module, s.image, s.desc->stream, id));
     const cj_status status = launch_with_extras(s, runnable, needs_lane(&s), id);
     cj_shared_leave(s.gpu, shared, s.desc->stream);
     return status;

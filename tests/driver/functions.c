@@ -210,6 +210,31 @@ START_TEST(tables_that_stay_in_the_one_bank_are_each_launchs_own) {
 }
 END_TEST
 
+START_TEST(the_one_bank_is_filled_again_only_after_another_variants_launch) {
+    open_engine(NULL);
+    cj_kernel *const kernel = make_sized_kernel(pinned, CJ_SIZING_ANY);
+    enter_primary_context();
+    OK(cj_program_set(program, BINDINGS(CJ_ARRAY("w", w, 1))));
+    OK(launch(kernel, NULL, 0));
+    const uint64_t uploads = counters().uploads;
+    const int waits = fake->event_waits;
+    OK(launch(kernel, NULL, 0));
+    ck_assert_int_eq(fake->event_waits, waits);
+    OK(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(NULL), .stream = new_stream())));
+    ck_assert_int_eq(fake->event_waits, waits + 1);
+    ck_assert_uint_eq(counters().uploads, uploads);
+    OK(launch(kernel, BINDINGS(CJ_ARRAY("w", w + 1, 2), CJ_VALUE("bias", 5))));
+    OK(launch(kernel, NULL, 0));
+    run_queued_work();
+    ck_assert(fake->loads == 1 && fake->launch_count == 5);
+    for (size_t i = 0; i < fake->launch_count; i++) {
+        const int *const seen = ints_of(table_of(i, "w", SIZE_MAX));
+        ck_assert(i == 3 ? seen[0] == 2 && seen[1] == 3 : seen[0] == 1 && seen[1] == 0);
+        ck_assert_int_eq(*ints_of(table_of(i, "bias", SIZE_MAX)), i == 3 ? 5 : 100);
+    }
+}
+END_TEST
+
 /* No result can be seen here. CONSTJIT_FIRST_PROGRAM gives other seeds. */
 START_TEST(generated_programs_launch_in_every_home_and_sizing) {
     const char *const first = getenv("CONSTJIT_FIRST_PROGRAM");
@@ -234,6 +259,7 @@ const test_entry function_tests[] = {
     {&a_variable_that_the_host_writes_never_splits_silently, 2},
     {&a_cached_module_that_lacks_an_instance_is_not_used, 1},
     {&tables_that_stay_in_the_one_bank_are_each_launchs_own, 1},
+    {&the_one_bank_is_filled_again_only_after_another_variants_launch, 1},
     {0},
 };
 

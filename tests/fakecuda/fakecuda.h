@@ -57,6 +57,7 @@ typedef struct fake_state {
     size_t memory;
     int loads, waits, allocations;
     size_t calls, records; /* of any function, and of cuEventRecord */
+    int event_waits;       /* calls of cuStreamWaitEvent */
     int held_up;           /* times that a stream was made to wait for another's unfinished work */
     int stale_uses;        /* of freed memory or an unloaded module, by work as it ran */
     int context_waits;     /* among the waits; each would end all captures */

@@ -232,6 +232,7 @@ CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd) 
 CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags) {
     ENTER(true);
     (void)Flags;
+    state.event_waits++;
     state.held_up += is_pending(hEvent) && hEvent->stream != resolve(hStream);
     return enqueue(hStream, (operation){.after = hEvent->stream, .after_count = hEvent->count});
 }
