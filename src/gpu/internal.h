@@ -334,6 +334,11 @@ cj_status cj_module_load(cj_gpu *gpu, const cj_image *image, const cj_shared *sh
                          cj_module **module);
 cj_module *cj_module_retain(cj_module *module);
 
+/* Of its kernel. Gives 0 if the driver does not say. */
+int cj_module_attribute(const cj_gpu *gpu, const cj_module *module, CUfunction_attribute attribute);
+/* Opts its kernel in to clusters of this size, if they need that. */
+cj_status cj_module_allow_cluster(const cj_gpu *gpu, const cj_module *module, cj_dim cluster);
+
 static inline bool cj_slot_holds(const cj_bank_slot *slot, const cj_payload *value) {
     return value->generation != 0 && value->generation == slot->generation;
 }

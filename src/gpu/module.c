@@ -3,7 +3,7 @@
 
 #include "gpu/internal.h"
 
-enum { CACHE_LINE = 64 };
+enum { CACHE_LINE = 64, PORTABLE_CLUSTER = 8, FIRST_CLUSTER_ARCH = 90 };
 
 static void destroy(cj_gpu *gpu, cj_retiree *retiree, bool on_gpu) {
     cj_module *const module = (cj_module *)retiree;
@@ -41,7 +41,38 @@ static cj_status find_constants(const cj_driver *cu, const cj_image *image, cj_m
     return CJ_OK;
 }
 
-static cj_status load(const cj_driver *cu, const cj_image *image, cj_module *module) {
+int cj_module_attribute(const cj_gpu *gpu, const cj_module *module,
+                        CUfunction_attribute attribute) {
+    int value = 0;
+    (void)gpu->cu->cuFuncGetAttribute(&value, attribute, module->function);
+    return value;
+}
+
+cj_status cj_module_allow_cluster(const cj_gpu *gpu, const cj_module *module, cj_dim cluster) {
+    if (gpu->arch < FIRST_CLUSTER_ARCH)
+        return cj_fail(CJ_ERROR_UNSUPPORTED, "clusters need sm_90 or later, and this GPU is sm_%d",
+                       gpu->arch);
+    if (cluster.x * cluster.y * cluster.z <= PORTABLE_CLUSTER)
+        return CJ_OK;
+    return cj_driver_check(
+        gpu->cu,
+        gpu->cu->cuFuncSetAttribute(module->function,
+                                    CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1),
+        "allow a cluster of more than 8 blocks");
+}
+
+/* A launch need not repeat the kernel's __cluster_dims__, so it cannot opt in to those. */
+static cj_status allow_declared_cluster(const cj_gpu *gpu, const cj_module *module) {
+    if (gpu->arch < FIRST_CLUSTER_ARCH)
+        return CJ_OK;
+    const int x = cj_module_attribute(gpu, module, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH);
+    const int y = cj_module_attribute(gpu, module, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT);
+    const int z = cj_module_attribute(gpu, module, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH);
+    return cj_module_allow_cluster(gpu, module, (cj_dim){(size_t)x, (size_t)y, (size_t)z});
+}
+
+static cj_status load(const cj_gpu *gpu, const cj_image *image, cj_module *module) {
+    const cj_driver *const cu = gpu->cu;
     CUmodule handle = module->handle;
     if (!handle)
         CJ_TRY(cj_driver_check(cu, cu->cuModuleLoadData(&handle, cj_image_at(image, image->cubin)),
@@ -53,10 +84,9 @@ static cj_status load(const cj_driver *cu, const cj_image *image, cj_module *mod
     CJ_TRY(cj_driver_check(
         cu, cu->cuModuleGetFunction(&module->function, handle, cj_image_at(image, image->entry)),
         "load the kernel"));
-    int allowed = 0;
-    (void)cu->cuFuncGetAttribute(&allowed, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                 module->function);
-    module->shared_limit = (size_t)allowed;
+    module->shared_limit =
+        (size_t)cj_module_attribute(gpu, module, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+    CJ_TRY(allow_declared_cluster(gpu, module));
     CJ_TRY(find_constants(cu, image, module));
     if (image->upload_count == 0)
         return CJ_OK;
@@ -81,7 +111,7 @@ cj_status cj_module_load(cj_gpu *gpu, const cj_image *image, const cj_shared *sh
     atomic_init(&made->references, 1);
     made->borrowed = shared != NULL;
     made->handle = shared ? shared->module->handle : NULL;
-    const cj_status status = load(gpu->cu, image, made);
+    const cj_status status = load(gpu, image, made);
     if (status == CJ_OK)
         *module = made;
     else

@@ -3,20 +3,13 @@
 
 /* ---- What a loaded kernel can be launched with ---- */
 
-enum { PORTABLE_CLUSTER = 8, FIRST_CLUSTER_ARCH = 90, MOST_ATTRIBUTES = 2 };
-
-static int attribute_of(const cj_gpu *gpu, const cj_module *module,
-                        CUfunction_attribute attribute) {
-    int value = 0;
-    (void)gpu->cu->cuFuncGetAttribute(&value, attribute, module->function);
-    return value;
-}
+enum { MOST_ATTRIBUTES = 2 };
 
 /* Raised to the most at once, so that threads which race here agree. */
 static cj_status allow_shared(const cj_gpu *gpu, cj_module *module, size_t bytes) {
     if (bytes <= module->shared_limit)
         return CJ_OK;
-    const int own = attribute_of(gpu, module, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+    const int own = cj_module_attribute(gpu, module, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
     const int most = gpu->most_shared_bytes > own ? gpu->most_shared_bytes - own : 0;
     if (bytes > (size_t)most)
         return cj_fail(CJ_ERROR_LIMIT,
@@ -31,19 +24,6 @@ static cj_status allow_shared(const cj_gpu *gpu, cj_module *module, size_t bytes
         "allow more shared memory"));
     module->shared_limit = (size_t)most;
     return CJ_OK;
-}
-
-static cj_status allow_cluster(const cj_gpu *gpu, const cj_module *module, cj_dim cluster) {
-    if (gpu->arch < FIRST_CLUSTER_ARCH)
-        return cj_fail(CJ_ERROR_UNSUPPORTED, "clusters need sm_90 or later, and this GPU is sm_%d",
-                       gpu->arch);
-    if (cluster.x * cluster.y * cluster.z <= PORTABLE_CLUSTER)
-        return CJ_OK;
-    return cj_driver_check(
-        gpu->cu,
-        gpu->cu->cuFuncSetAttribute(module->function,
-                                    CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1),
-        "allow a cluster of more than 8 blocks");
 }
 
 static inline bool has_options(const cj_module *module, const cj_launch_desc *desc) {
@@ -65,7 +45,7 @@ __attribute__((noinline)) static cj_status apply_options(const cj_gpu *gpu, cj_m
         .id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
         .value.clusterDim = {(unsigned)desc->cluster.x, (unsigned)desc->cluster.y,
                              (unsigned)desc->cluster.z}};
-    return allow_cluster(gpu, module, desc->cluster);
+    return cj_module_allow_cluster(gpu, module, desc->cluster);
 }
 
 static size_t threads_in(cj_dim block) {
@@ -83,7 +63,7 @@ __attribute__((cold)) static cj_status fail_launch(const cj_gpu *gpu, const cj_m
         cj_error_append("; cj_kernel_occupancy gives the most blocks that fit");
     else if (result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES)
         cj_error_append("; it allows %d threads a block, and the launch asked for %zu",
-                        attribute_of(gpu, module, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+                        cj_module_attribute(gpu, module, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
                         threads_in(desc->block));
     return status;
 }

@@ -213,6 +213,15 @@ START_TEST(launch_options_are_checked) {
 }
 END_TEST
 
+START_TEST(a_kernel_that_declares_a_large_cluster_needs_no_opt_in) {
+    open_engine(NULL);
+    OK(cj_launch(make_kernel("__global__ void __cluster_dims__(4, 2, 2) k() {}", CJ_HOME_AUTO),
+                 CJ_LAUNCH(.grid = CJ_DIM(4, 2, 2), .block = CJ_DIM(1))));
+    run_queued_work();
+    ck_assert_uint_eq(fake->launch_count, 1);
+}
+END_TEST
+
 START_TEST(a_gpu_newer_than_nvrtc_gets_ptx_and_an_older_one_both_versions) {
     fake->arch = _i ? 990 : 35;
     open_engine(NULL);
@@ -252,6 +261,7 @@ const test_entry guest_tests[] = {
     {&occupancy_finds_a_name_that_only_a_scalar_reveals, 1},
     {&reserved_fields_must_be_zero, 1},
     {&launch_options_are_checked, 1},
+    {&a_kernel_that_declares_a_large_cluster_needs_no_opt_in, 1},
     {&a_gpu_newer_than_nvrtc_gets_ptx_and_an_older_one_both_versions, 2},
     {&a_driver_of_an_earlier_minor_version_gets_a_cubin, 1},
     {0},

@@ -15,6 +15,8 @@ struct CUfunc_st {
     size_t *param_sizes;
     size_t param_count;
     int shared_limit;
+    int cluster[3]; /* as declared, or zeros */
+    bool allows_large_clusters;
 };
 
 struct CUmod_st {

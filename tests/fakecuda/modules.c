@@ -11,6 +11,7 @@ enum {
     /* In a kernel's .nv.info section. */
     FORMAT_SIZED = 4,
     PARAMETER = 0x17,
+    CLUSTER = 0x3d,
     LARGE_PARAMETER = 0x45
 };
 
@@ -32,9 +33,12 @@ static uint32_t read_bits(const unsigned char *at, size_t bytes) {
  */
 static void read_function(CUmodule module, const char *name, const unsigned char *info,
                           size_t size) {
-    struct CUfunc_st function = {module, strdup(name), NULL, 0, DEFAULT_SHARED_BYTES};
+    struct CUfunc_st function = {
+        .module = module, .name = strdup(name), .shared_limit = DEFAULT_SHARED_BYTES};
     for (const unsigned char *at = info; at < info + size;
          at += 4 + (at[0] == FORMAT_SIZED ? read_bits(at + 2, 2) : 0)) {
+        if (at[1] == CLUSTER)
+            memcpy(function.cluster, at + 4, sizeof function.cluster);
         if (at[1] != PARAMETER && at[1] != LARGE_PARAMETER)
             continue;
         const size_t ordinal = read_bits(at + 8, 2);
@@ -161,6 +165,9 @@ CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfu
     *pi = attrib == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? MAX_THREADS : 0;
     if (attrib == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
         *pi = hfunc->shared_limit;
+    if (attrib >= CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH &&
+        attrib <= CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH)
+        *pi = hfunc->cluster[attrib - CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH];
     return CUDA_SUCCESS;
 }
 
@@ -168,6 +175,8 @@ CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int v
     ENTER(true);
     if (attrib == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
         hfunc->shared_limit = value;
+    if (attrib == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)
+        hfunc->allows_large_clusters = value != 0;
     return CUDA_SUCCESS;
 }
 

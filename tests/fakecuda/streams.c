@@ -2,7 +2,7 @@
 
 #include "internal.h"
 
-enum { MAX_STREAMS = 64, MAX_THREADS = 1024 };
+enum { MAX_STREAMS = 64, MAX_THREADS = 1024, PORTABLE_CLUSTER = 8 };
 
 struct CUevent_st {
     CUstream stream;
@@ -281,6 +281,9 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **ker
         config->numAttrs || extra || f->module->device != current_device() ||
         config->sharedMemBytes > (unsigned)f->shared_limit)
         return CUDA_ERROR_INVALID_VALUE;
+    if (f->cluster[0] * f->cluster[1] * f->cluster[2] > PORTABLE_CLUSTER &&
+        !f->allows_large_clusters)
+        return CUDA_ERROR_INVALID_CLUSTER_SIZE;
     fake_bytes *const params = resize(NULL, f->param_count, sizeof *params);
     for (size_t i = 0; i < f->param_count; i++)
         params[i] = (fake_bytes){.data = duplicate(kernelParams[i], f->param_sizes[i]),

@@ -212,6 +212,22 @@ START_TEST(a_launch_takes_a_cluster_where_the_gpu_has_them) {
 }
 END_TEST
 
+/* Only these GPUs are known to have room for 16 blocks. Others run the kernel with no cluster. */
+START_TEST(a_kernel_that_declares_a_large_cluster_needs_no_opt_in) {
+    const int arch = engine->backend.gpu.arch;
+    cj_kernel *const kernel = make_kernel("#if __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000\n"
+                                          "__global__ void __cluster_dims__(16, 1, 1) k(int *o) {\n"
+                                          "  *o = __clusterSizeInBlocks(); }\n"
+                                          "#else\n__global__ void k(int *o) { *o = 1; }\n#endif",
+                                          CJ_HOME_AUTO);
+    int *const out = on_device(NULL, sizeof *out);
+    int size = 0;
+    OK(cj_launch(kernel, CJ_LAUNCH(.grid = CJ_DIM(32), .block = CJ_DIM(32), CJ_ARGS(out))));
+    OK(cj_download(engine, &size, out, sizeof size, NULL));
+    ck_assert_int_eq(size, arch == 90 || arch == 100 ? 16 : 1);
+}
+END_TEST
+
 START_TEST(a_gpu_that_nvrtc_does_not_know_runs_ptx) {
     /* No architecture ends in 4, and the nearest below is one that this GPU runs. */
     engine->backend.target.arch = engine->backend.gpu.arch / 10 * 10 + 4;
@@ -235,6 +251,7 @@ const test_entry guest_tests[] = {
     {&shared_memory_above_48_kib_needs_no_opt_in, 1},
     {&a_cooperative_launch_fills_the_gpu_as_occupancy_suggests, 3},
     {&a_launch_takes_a_cluster_where_the_gpu_has_them, 1},
+    {&a_kernel_that_declares_a_large_cluster_needs_no_opt_in, 1},
     {&a_gpu_that_nvrtc_does_not_know_runs_ptx, COUNT(all_homes)},
     {0},
 };
