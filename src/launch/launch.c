@@ -58,14 +58,38 @@ __attribute__((always_inline)) static inline cj_status run(cj_engine *engine, cj
     return status;
 }
 
+/* For an engine that only compiles. It remembers no call, so each of its launches ends here. */
+__attribute__((cold, noinline)) static cj_status check_and_refuse(const cj_call *call,
+                                                                  const cj_launch_desc *desc,
+                                                                  cj_tables *tables,
+                                                                  cj_payload *payloads) {
+    cj_engine *const engine = call->kernel->program->engine;
+    if (desc->grid.x > 0) {
+        cj_variant *variant = NULL;
+        cj_choose(call->kernel, tables);
+        CJ_TRY(cj_get(call, tables, &variant));
+        cj_list_payloads(tables, payloads);
+        cj_status status = cj_check_args(variant, desc->args, desc->arg_count);
+        if (status == CJ_OK)
+            status = cj_check_room(variant->run.image, payloads);
+        cj_variant_release(&engine->variants, variant);
+        CJ_TRY(status);
+    }
+    return cj_fail(CJ_ERROR_UNAVAILABLE,
+                   "the launch is valid, but this engine only compiles, for %s; create one without "
+                   ".arch to use a GPU",
+                   engine->backend.target.name);
+}
+
 __attribute__((noinline)) static cj_status
 launch_cold(const cj_call_key *key, const cj_launch_desc *desc, cj_payload *payloads) {
     const cj_program *const program = key->call.kernel->program;
     cj_engine *const engine = program->engine;
     CJ_TABLES(tables, &key->call, .ready_only = engine->backend.gpu.frozen);
     cj_variant *variant = NULL;
-    CJ_TRY(cj_need_gpu(&engine->backend));
     CJ_TRY(cj_bind(&key->call, &tables));
+    if (!engine->backend.has_gpu)
+        return check_and_refuse(&key->call, desc, &tables, payloads);
     if (desc->grid.x == 0)
         return CJ_OK;
     cj_choose(key->call.kernel, &tables);

@@ -49,6 +49,27 @@ START_TEST(wrong_elements_launch_nothing_warm_or_cold) {
 }
 END_TEST
 
+START_TEST(an_engine_that_only_compiles_checks_a_launch_and_never_calls_the_driver) {
+    open_engine(CJ_ENGINE(.arch = "sm_90"));
+    cj_kernel *const kernel = make_sized_kernel(
+        "extern __constant__ float taps[]; __global__ void k(float *o) { *o = taps[0]; }",
+        _i ? CJ_SIZING_ADAPTIVE : CJ_SIZING_EXACT);
+    const cj_binding taps = CJ_VALUE("taps", 1.0F);
+    const size_t calls = fake->calls;
+    for (int round = 0; round < 2; round++) {
+        FAILS(TRY_CONSTS(taps), CJ_ERROR_UNAVAILABLE, "the launch is valid", "only compiles");
+        FAILS(TRY_CONSTS(CJ_VALUE("taps", 1)), CJ_ERROR_MISMATCH, "passed int");
+        FAILS(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(1.0), CJ_CONSTS(taps))),
+              CJ_ERROR_MISMATCH, "argument 1");
+        FAILS(cj_launch(kernel, CJ_LAUNCH(.grid = CJ_DIM(0), .block = CJ_DIM(1), CJ_ARGS(NULL),
+                                          CJ_CONSTS(taps))),
+              CJ_ERROR_UNAVAILABLE, "the launch is valid");
+    }
+    FAILS(TRY_ARGS(NULL), CJ_ERROR_UNBOUND, "\"taps\"");
+    ck_assert_uint_eq(fake->calls, calls);
+}
+END_TEST
+
 START_TEST(names_that_differ_in_spaces_are_one_constant) {
     open_engine(NULL);
     cj_kernel *const kernel = make_kernel("template <int A, int B> __constant__ int "
@@ -166,6 +187,7 @@ END_TEST
 const test_entry failure_tests[] = {
     {&wrong_arguments_launch_nothing, 1},
     {&wrong_elements_launch_nothing_warm_or_cold, 1},
+    {&an_engine_that_only_compiles_checks_a_launch_and_never_calls_the_driver, 2},
     {&names_that_differ_in_spaces_are_one_constant, 1},
     {&wrong_dimensions_launch_nothing, 1},
     {&a_failed_driver_call_leaves_the_handles_usable, COUNT(launch_calls)},

@@ -235,6 +235,13 @@ START_TEST(the_one_bank_is_filled_again_only_after_another_variants_launch) {
 }
 END_TEST
 
+START_TEST(an_engine_that_only_compiles_checks_the_room_in_the_bank) {
+    open_engine(CJ_ENGINE(.arch = "sm_90"));
+    FAILS(launch(make_sized_kernel(pinned, CJ_SIZING_ANY), BINDINGS(CJ_ARRAY("w", w, COUNT(w)))),
+          CJ_ERROR_LIMIT, "80,000 bytes");
+}
+END_TEST
+
 /* No result can be seen here. CONSTJIT_FIRST_PROGRAM gives other seeds. */
 START_TEST(generated_programs_launch_in_every_home_and_sizing) {
     const char *const first = getenv("CONSTJIT_FIRST_PROGRAM");
@@ -260,6 +267,7 @@ const test_entry function_tests[] = {
     {&a_cached_module_that_lacks_an_instance_is_not_used, 1},
     {&tables_that_stay_in_the_one_bank_are_each_launchs_own, 1},
     {&the_one_bank_is_filled_again_only_after_another_variants_launch, 1},
+    {&an_engine_that_only_compiles_checks_the_room_in_the_bank, 1},
     {0},
 };
 

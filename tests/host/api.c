@@ -61,8 +61,8 @@ END_TEST
 
 START_TEST(an_engine_with_an_arch_only_compiles) {
     void *pointer = NULL;
-    FAILS(cj_launch(make_kernel(source, CJ_HOME_AUTO), CJ_LAUNCH(ONE_THREAD)), CJ_ERROR_UNAVAILABLE,
-          "only compiles");
+    FAILS(cj_launch(make_kernel("__global__ void k() {}", CJ_HOME_AUTO), CJ_LAUNCH(ONE_THREAD)),
+          CJ_ERROR_UNAVAILABLE, "only compiles");
     FAILS(cj_alloc(engine, 4, &pointer), CJ_ERROR_UNAVAILABLE, "only compiles");
 }
 END_TEST
