@@ -6,6 +6,7 @@
 
 #include <constjit.h>
 
+#include <filesystem>
 #include <initializer_list>
 #include <iterator>
 #include <memory>
@@ -85,6 +86,14 @@ template <class T, class Range> const T *elements_of(const Range &values) {
         "the range's elements are of another type");
     return std::data(values);
 }
+
+template <class T>
+using if_has_xyz =
+    std::enable_if_t<std::is_integral_v<decltype(T::x)> && std::is_integral_v<decltype(T::y)> &&
+                     std::is_integral_v<decltype(T::z)>>;
+
+// A string converts to a path too, and must go on meaning source text.
+template <class T> using if_path = std::enable_if_t<std::is_same_v<T, std::filesystem::path>>;
 
 template <class T> T described() {
     T desc{};
@@ -288,6 +297,10 @@ struct dim : cj_dim {
         : cj_dim{static_cast<size_t>(across), static_cast<size_t>(down),
                  static_cast<size_t>(deep)} {
     }
+    // CUDA's dim3, or any struct like it.
+    template <class T, class = detail::if_has_xyz<T>>
+    dim(const T &other) : dim(other.x, other.y, other.z) {
+    }
 };
 
 // All of a launch but its constants and arguments.
@@ -431,6 +444,16 @@ class program {
     program(const engine &owner, const std::string &source, cj_sizing sizing = CJ_SIZING_EXACT)
         : program(owner, describe(source, sizing)) {
     }
+    // From a file. These take only a std::filesystem::path.
+    template <class Path, class = detail::if_path<Path>>
+    program(const engine &owner, const Path &path, cj_compiler compiler = CJ_COMPILER_NVRTC,
+            cj_sizing sizing = CJ_SIZING_EXACT)
+        : program(owner, describe_file(path.c_str(), compiler, sizing)) {
+    }
+    template <class Path, class = detail::if_path<Path>>
+    program(const engine &owner, const Path &path, cj_sizing sizing)
+        : program(owner, path, CJ_COMPILER_NVRTC, sizing) {
+    }
     [[nodiscard]] cj_program *get() const noexcept {
         return handle_.get();
     }
@@ -451,6 +474,13 @@ class program {
         cj_program_desc desc{};
         desc.source = source.c_str();
         desc.source_bytes = source.size();
+        desc.sizing = sizing;
+        return desc;
+    }
+    static cj_program_desc describe_file(const char *path, cj_compiler compiler, cj_sizing sizing) {
+        cj_program_desc desc{};
+        desc.path = path;
+        desc.compiler = compiler;
         desc.sizing = sizing;
         return desc;
     }

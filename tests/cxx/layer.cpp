@@ -5,6 +5,7 @@
 #include <cstring>
 #include <dlfcn.h>
 #include <optional>
+#include <vector_types.h>
 
 extern "C" {
 #include "../fakecuda/fakecuda.h"
@@ -151,12 +152,37 @@ START_TEST(a_pointer_to_another_number_draws_a_warning) {
 }
 END_TEST
 
+START_TEST(a_dim3_is_a_grid_or_a_block) {
+    const cj::config how = {dim3(2, 3, 4), dim3(5)};
+    ck_assert(how.grid.x == 2 && how.grid.y == 3 && how.grid.z == 4);
+    ck_assert(how.block.x == 5 && how.block.y == 1 && how.block.z == 1);
+    static_assert(!std::is_convertible_v<float3, cj::dim> && !std::is_convertible_v<int2, cj::dim>);
+}
+END_TEST
+
+START_TEST(a_path_names_a_file_and_a_string_is_source) {
+    const cj::engine engine;
+    const std::filesystem::path path = RELEASED_PATH "/tables.cu";
+    const cj::kernel k = cj::program(engine, path, CJ_SIZING_ANY).kernel("k");
+    for (const size_t length : {1U, 2U}) {
+        const std::vector<int> table(length);
+        k.launch({dim3(1), dim3(1)}, {cj::range("a", table), cj::range("b", table)}, 0, nullptr);
+    }
+    ck_assert_uint_eq(engine.counters().compiles, 1);
+    const std::filesystem::path missing = "missing.cu";
+    ck_assert(failure_of<cj::error>([&] { cj::program(engine, missing); }).has_value());
+    ck_assert(!failure_of<cj::error>([&] { cj::program(engine, missing.string()); }).has_value());
+}
+END_TEST
+
 int main() {
     const test_entry entries[] = {{&arguments_and_ranges_arrive_with_their_types, 1},
                                   {&failures_throw, 1},
                                   {&a_pointer_to_another_number_draws_a_warning, 1},
                                   {&a_symbol_uploads_downloads_and_fills, 1},
                                   {&handles_keep_what_they_need_alive, 1},
+                                  {&a_dim3_is_a_grid_or_a_block, 1},
+                                  {&a_path_names_a_file_and_a_string_is_source, 1},
                                   {}};
     const test_group group = {"layer", entries};
     return run_groups("cxx", &group, 1, setup, teardown);
