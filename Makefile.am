@@ -3,7 +3,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)/src -I$(builddir) $(
 AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS)
 AM_CXXFLAGS = -std=c++17 -pthread $(WARNING_CXXFLAGS)
 
-include_HEADERS = include/constjit.h include/constjit.hpp
+include_HEADERS = include/constjit.h include/constjit.hpp include/constjit_embed.h
 dist_man_MANS = man/constjit.1 man/constjit.3
 dist_doc_DATA = docs/api.md docs/architecture.md docs/benchmarks.md docs/cache.md docs/command.md \
 	docs/embedding.md docs/homes.md docs/host.md docs/kernels.md docs/recipes.md \

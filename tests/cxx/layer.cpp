@@ -1,9 +1,11 @@
 // The C++ layer, on the test driver.
 #include <constjit.hpp>
+#include <constjit_embed.h>
 
 #include <array>
 #include <cstring>
 #include <dlfcn.h>
+#include <fstream>
 #include <optional>
 #include <vector_types.h>
 
@@ -13,6 +15,10 @@ extern "C" {
 }
 
 namespace cj = constjit;
+
+#define BINARY_PATH RELEASED_PATH "/cache-1/9cc35e236298a45cdcf228bd4faf1e35.cj"
+CJ_EMBED(text, RELEASED_PATH "/tables.cu");
+CJ_EMBED(binary, BINARY_PATH);
 
 namespace {
 
@@ -46,6 +52,13 @@ template <class Work> bool fails_with(cj_status status, const char *part, Work w
 template <class T> bool param_is(size_t index, const T &expected) {
     const fake_bytes &param = fake->launches[fake->launch_count - 1].params[index];
     return param.size == sizeof expected && std::memcmp(param.data, &expected, param.size) == 0;
+}
+
+bool is_embedded(const char *path, const char *bytes, size_t size) {
+    std::ifstream file(path, std::ios::binary);
+    const std::string expected(std::istreambuf_iterator<char>(file), {});
+    return size > 0 && expected == std::string_view(bytes, size) && bytes[size] == '\0' &&
+           reinterpret_cast<uintptr_t>(bytes) % 16 == 0;
 }
 
 struct pair {
@@ -175,6 +188,12 @@ START_TEST(a_path_names_a_file_and_a_string_is_source) {
 }
 END_TEST
 
+START_TEST(an_embedded_file_is_whole_aligned_and_ends_with_a_nul) {
+    ck_assert(is_embedded(RELEASED_PATH "/tables.cu", text, text_bytes));
+    ck_assert(is_embedded(BINARY_PATH, binary, binary_bytes));
+}
+END_TEST
+
 int main() {
     const test_entry entries[] = {{&arguments_and_ranges_arrive_with_their_types, 1},
                                   {&failures_throw, 1},
@@ -183,6 +202,7 @@ int main() {
                                   {&handles_keep_what_they_need_alive, 1},
                                   {&a_dim3_is_a_grid_or_a_block, 1},
                                   {&a_path_names_a_file_and_a_string_is_source, 1},
+                                  {&an_embedded_file_is_whole_aligned_and_ends_with_a_nul, 1},
                                   {}};
     const test_group group = {"layer", entries};
     return run_groups("cxx", &group, 1, setup, teardown);
