@@ -189,7 +189,8 @@ START_TEST(a_short_value_in_global_memory_never_gets_another_kernels_tail) {
         OK(cj_program_kernel(others[i], "k", &kernels[i]));
     }
     kernels[2] = make_kernel(LARGE_ARRAYS(4), CJ_HOME_GLOBAL);
-    for (size_t round = 0; round < 3; round++) {
+    /* In the first round the buffer grows, which hides what was in it. */
+    for (size_t round = 0; round < 2; round++) {
         launch_with(kernels[0], BINDINGS(CJ_ARRAY("a", nines, 1)));
         expect_a(1, 8);
         launch_with(kernels[2], BINDINGS(CJ_ARRAY("a", nines, 1)));
