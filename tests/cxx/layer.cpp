@@ -7,7 +7,6 @@
 #include <dlfcn.h>
 #include <fstream>
 #include <optional>
-#include <vector_types.h>
 
 extern "C" {
 #include "../fakecuda/fakecuda.h"
@@ -60,6 +59,10 @@ bool is_embedded(const char *path, const char *bytes, size_t size) {
     return size > 0 && expected == std::string_view(bytes, size) && bytes[size] == '\0' &&
            reinterpret_cast<uintptr_t>(bytes) % 16 == 0;
 }
+
+// CUDA's own headers for these are not in every installation.
+template <class T> struct triple { T x, y = 1, z = 1; };
+using dim3 = triple<unsigned>;
 
 struct pair {
     int first, second;
@@ -166,10 +169,11 @@ START_TEST(a_pointer_to_another_number_draws_a_warning) {
 END_TEST
 
 START_TEST(a_dim3_is_a_grid_or_a_block) {
-    const cj::config how = {dim3(2, 3, 4), dim3(5)};
+    const cj::config how = {dim3{2, 3, 4}, dim3{5}};
     ck_assert(how.grid.x == 2 && how.grid.y == 3 && how.grid.z == 4);
     ck_assert(how.block.x == 5 && how.block.y == 1 && how.block.z == 1);
-    static_assert(!std::is_convertible_v<float3, cj::dim> && !std::is_convertible_v<int2, cj::dim>);
+    static_assert(!std::is_convertible_v<triple<float>, cj::dim> &&
+                  !std::is_convertible_v<pair, cj::dim>);
 }
 END_TEST
 
@@ -179,7 +183,7 @@ START_TEST(a_path_names_a_file_and_a_string_is_source) {
     const cj::kernel k = cj::program(engine, path, CJ_SIZING_ANY).kernel("k");
     for (const size_t length : {1U, 2U}) {
         const std::vector<int> table(length);
-        k.launch({dim3(1), dim3(1)}, {cj::range("a", table), cj::range("b", table)}, 0, nullptr);
+        k.launch({dim3{1}, dim3{1}}, {cj::range("a", table), cj::range("b", table)}, 0, nullptr);
     }
     ck_assert_uint_eq(engine.counters().compiles, 1);
     const std::filesystem::path missing = "missing.cu";
