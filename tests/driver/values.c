@@ -182,7 +182,7 @@ START_TEST(a_short_value_in_global_memory_never_gets_another_kernels_tail) {
     cj_program *others[2];
     cj_kernel *kernels[3];
     open_engine(NULL);
-    for (size_t i = 0; i < COUNT(others); i++) {
+    for (size_t i = 0; i < 2; i++) {
         OK(cj_program_create(
             &others[i], engine,
             CJ_PROGRAM(.source = i ? two_tables : LARGE_ARRAYS(8), .home = CJ_HOME_GLOBAL)));
