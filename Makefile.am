@@ -50,11 +50,14 @@ libcore_la_SOURCES = \
 	src/gpu/module.c src/gpu/notices.c src/gpu/pool.c src/gpu/residents.c src/gpu/retire.c \
 	src/gpu/seats.c src/gpu/streams.c src/gpu/shared.c src/gpu/submit.c src/gpu/variables.c \
 	src/cache/cache.c src/cache/cache.h src/cache/folder.c src/cache/internal.h src/cache/keys.c \
-	src/compile/assemble.c src/compile/compile.c src/compile/compile.h src/compile/front_end.c \
-	src/compile/homes.c src/compile/image.c src/compile/internal.h src/compile/nvrtc.c \
-	src/compile/place.c src/compile/probes.c src/compile/report.c src/compile/shared.c \
-	src/source/headers.c src/source/internal.h src/source/scan.c src/source/source.c \
-	src/source/source.h src/source/standard.c \
+	src/compile/advice.c src/compile/assemble.c src/compile/compile.c src/compile/compile.h \
+	src/compile/front_end.c src/compile/homes.c src/compile/image.c src/compile/in_cubin.c \
+	src/compile/internal.h src/compile/link.c src/compile/nvcc.c src/compile/nvrtc.c \
+	src/compile/place.c src/compile/probes.c src/compile/questions.c src/compile/report.c \
+	src/compile/settings.c src/compile/shared.c src/compile/sieve.c src/compile/translate.c \
+	src/source/headers.c src/source/internal.h src/source/opening.c src/source/options.c \
+	src/source/scan.c src/source/source.c src/source/source.h src/source/standard.c \
+	src/binary/binary.h src/binary/cubin.c src/binary/declare.c src/binary/fatbin.c \
 	src/ptx/body.c src/ptx/demangle.c src/ptx/divergence.c src/ptx/edits.c \
 	src/ptx/expression.c src/ptx/flow.c src/ptx/graph.c src/ptx/reach.c \
 	src/ptx/internal.h src/ptx/lex.c src/ptx/module.c src/ptx/ptx.h src/ptx/variable.c \
@@ -62,7 +65,7 @@ libcore_la_SOURCES = \
 	src/core/binding.c src/core/core.h src/core/spec.c src/core/value.c \
 	src/cuda/cuda.h src/cuda/functions.h src/cuda/driver.c src/cuda/fingerprint.c src/cuda/guard.c \
 	src/cuda/internal.h src/cuda/isolated.c src/cuda/jitlink.c src/cuda/library.c \
-	src/cuda/nvrtc.c \
+	src/cuda/nvrtc.c src/cuda/precompiled.c \
 	src/base/base.h src/base/error.c src/base/files.c src/base/hash.c src/base/log.c \
 	src/base/memory.c src/base/names.c src/base/text.c src/base/workers.c
 
@@ -71,7 +74,7 @@ LDADD = libconstjit.la -lm
 # The library looks for it in this folder beside itself, in the build tree too.
 compilerexecdir = $(libdir)/constjit-$(VERSION)
 compilerexec_PROGRAMS = constjit-compiler
-constjit_compiler_SOURCES = src/isolated/main.c
+constjit_compiler_SOURCES = src/isolated/isolated.h src/isolated/main.c src/isolated/nvcc.c
 constjit_compiler_LDADD = libcore.la
 all-local: libconstjit.la
 	@$(MKDIR_P) .libs/constjit-$(VERSION) && ln -sf ../../constjit-compiler .libs/constjit-$(VERSION)/

@@ -16,6 +16,7 @@ CJ_WARNINGS
 CJ_CUDA
 CJ_CXX
 CJ_XXHASH
+CJ_LIBELF
 CJ_CHECK
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([timer_create], [rt])

@@ -1,9 +1,9 @@
 // Comes before every program. It defines the kernel macros, and the probes through which the
-// library learns names and types from the compiler. The library supplies two macros:
-//   CJ_BOUND_    a CJ_BOUND_AS_(name, bytes, elements, rows) for each length that is compiled in.
-//                Names have no spaces, bytes and elements add up, and rows is -1 unless it is
-//                ragged
-//   CJ_STAND_IN_ a length to use for an unbound constant in constant expressions, or 0 for none
+// library learns names and types from the compiler. After it, the library supplies:
+//   CJ_BOUND_AS_(name, bytes, elements, rows) for each length that is compiled in. Names have no
+//                 spaces, bytes and elements add up, and rows is -1 unless it is ragged
+//   cj_stand_in   a length to use for an unbound constant in constant expressions
+//   CJ_MAY_STAND_IN_ whether that may be used, where a kernel macro is expanded
 // Every name starts with cj_, to stay clear of the program's own macros.
 
 typedef unsigned long long cj_word;
@@ -128,9 +128,6 @@ template <cj_word cj_hash> struct cj_bound {
                        : cj_size{-1, -1};                                                     \
         }                                                                                     \
     };
-CJ_BOUND_
-#undef CJ_BOUND_AS_
-#undef CJ_END_OF_
 
 // The compiler's own spelling of the template argument is the key, so namespaces and hiding work as
 // in the rest of the source.
@@ -148,12 +145,16 @@ __device__ __forceinline__ int cj_unbound_length() {
     return cj_launch_size<cj_t, cj_array, cj_which>;
 }
 
-#if CJ_STAND_IN_
-#define CJ_UNKNOWN_(...) \
-    (__builtin_is_constant_evaluated() ? CJ_STAND_IN_ : cj_unbound_length<__VA_ARGS__>())
-#else
-#define CJ_UNKNOWN_(...) cj_unbound_length<__VA_ARGS__>()
-#endif
+template <class cj_t> struct cj_stand_in;
+#define CJ_UNKNOWN_(...)                                                        \
+    (cj_may && __builtin_is_constant_evaluated() ? cj_stand_in<cj_t>::cj_length \
+                                                 : cj_unbound_length<__VA_ARGS__>())
+
+__device__ constexpr bool cj_is_named(const char *cj_text, const char *cj_name) {
+    while (*cj_text && *cj_text == *cj_name)
+        cj_text++, cj_name++;
+    return *cj_text == *cj_name;
+}
 
 template <class cj_t, cj_t &cj_array> __device__ constexpr int cj_known_length() {
     (void)&cj_measured<cj_t, cj_array>;
@@ -161,13 +162,13 @@ template <class cj_t, cj_t &cj_array> __device__ constexpr int cj_known_length()
                                           : cj_bound_size<cj_t, cj_array>().cj_length;
 }
 
-template <class cj_t, cj_t &cj_array> __device__ constexpr int cj_length() {
+template <bool cj_may, class cj_t, cj_t &cj_array> __device__ constexpr int cj_length() {
     static_assert(cj_shape<cj_t>::cj_extent >= 0, "CJ_LEN takes a __constant__ array");
     constexpr int cj_known = cj_known_length<cj_t, cj_array>();
     return cj_known >= 0 ? cj_known : CJ_UNKNOWN_(cj_t, cj_array, 0);
 }
 
-template <class cj_t, cj_t &cj_array> __device__ constexpr int cj_row_count() {
+template <bool cj_may, class cj_t, cj_t &cj_array> __device__ constexpr int cj_row_count() {
     static_assert(cj_shape<cj_t>::cj_extent == 0,
                   "the row macros take an unsized __constant__ array");
     constexpr int cj_known = cj_bound_size<cj_t, cj_array>().cj_rows;
@@ -179,7 +180,7 @@ template <class cj_t, cj_t &cj_array> __device__ constexpr int cj_row_count() {
 // A ragged constant's elements are followed by one int for each row's start, and one for the end.
 template <class cj_t, cj_t &cj_array> __device__ __forceinline__ int cj_row_start(int cj_row) {
     constexpr int cj_bytes = cj_known_length<cj_t, cj_array>() * (int)sizeof cj_array[0];
-    (void)cj_row_count<cj_t, cj_array>();
+    (void)cj_row_count<false, cj_t, cj_array>();
     constexpr bool cj_known = cj_bound_size<cj_t, cj_array>().cj_rows >= 0;
     const int cj_start = cj_known ? (cj_bytes + 3) / 4 * 4 : cj_unbound_length<cj_t, cj_array, 2>();
     return ((const int *)((const char *)cj_array + cj_start))[cj_row];
@@ -189,11 +190,11 @@ template <class cj_t, cj_t &cj_array> __device__ __forceinline__ int cj_row_leng
     return cj_row_start<cj_t, cj_array>(cj_row + 1) - cj_row_start<cj_t, cj_array>(cj_row);
 }
 
-#define CJ_OF_(...) <typename ::cj_unref<decltype(__VA_ARGS__)>::cj_type, __VA_ARGS__>
-#define CJ_LEN(...) (::cj_length CJ_OF_(__VA_ARGS__)())
-#define CJ_ROWS(...) (::cj_row_count CJ_OF_(__VA_ARGS__)())
-#define CJ_ROW_LEN(name, row) (::cj_row_length CJ_OF_(name)(row))
-#define CJ_ROW(name, row) (name + ::cj_row_start CJ_OF_(name)(row))
+#define CJ_OF_(...) typename ::cj_unref<decltype(__VA_ARGS__)>::cj_type, __VA_ARGS__
+#define CJ_LEN(...) (::cj_length<CJ_MAY_STAND_IN_, CJ_OF_(__VA_ARGS__)>())
+#define CJ_ROWS(...) (::cj_row_count<CJ_MAY_STAND_IN_, CJ_OF_(__VA_ARGS__)>())
+#define CJ_ROW_LEN(name, row) (::cj_row_length<CJ_OF_(name)>(row))
+#define CJ_ROW(name, row) (name + ::cj_row_start<CJ_OF_(name)>(row))
 
 // Probes are variables whose initialisers the library reads back from the PTX.
 struct cj_constant_probe {
@@ -235,11 +236,20 @@ template <class cj_t> struct cj_pointee<cj_t *> : cj_number<const volatile cj_t>
 
 // An argument's word has its own code, and above that the code of what it points to.
 template <class... cj_args> struct cj_signature {
+    void (*cj_address)(cj_args...);
     cj_word cj_codes[sizeof...(cj_args) + 1] = {
         sizeof...(cj_args), cj_code<cj_args>::cj_value | cj_pointee<cj_args>::cj_value << 40 ...};
 };
 template <class... cj_args>
 __device__ cj_signature<cj_args...> cj_signature_of(void (*)(cj_args...));
+__device__ char *cj_signature_of(char *); // for a wrong guess
 
 #define CJ_PROBE_KERNEL_(cj_probe, ...) \
-    __device__ decltype(cj_signature_of(&__VA_ARGS__)) cj_probe = {};
+    __device__ decltype(cj_signature_of(&__VA_ARGS__)) cj_probe = {&__VA_ARGS__};
+
+// A qualified name finds this only if the source has not declared it.
+#define CJ_GUESS_(cj_name)     \
+    namespace cj_wrong_guess { \
+    __device__ char cj_name;   \
+    }                          \
+    using namespace cj_wrong_guess;

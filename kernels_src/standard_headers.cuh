@@ -3,7 +3,66 @@
 // The toolkit's libcu++ defines some of the same names, so int64_t is long long as it is there, and
 // macros may be defined again.
 // The library reads an #include of libcu++ or CUB that is not indented as one that always happens.
+// CJ_AS_NVCC_ is defined for a source that compiles only as nvcc would read it. Whatever could
+// change the meaning of any other source must depend on it. Names may have a mark:
+//   *name  is for the library alone, which includes it as "constjit name"
+//   +name  exists only with CJ_AS_NVCC_. It comes after the program's own headers, and the
+//          toolkit's headers find it too
+//   ~name  likewise, but only for a source that names <thrust/complex.h>, which needs it. It hides
+//          a file of the same name in CUDA 12.4's libcu++
 // clang-format off
+
+//: *implicit
+// What nvcc reads before every source. That has no <stdint.h>, so uint32_t is the source's to define.
+#pragma once
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include "constjit min-max"
+// The library defines this for a source that names std, as these are slow to read.
+#if defined CJ_NAMES_STD_ && __has_include(<cuda/std/utility>)
+#  include "constjit limits"
+#  include "constjit type_traits"
+#  include "constjit utility"
+#endif
+#pragma nv_diag_suppress 47
+#define CUDART_VERSION (__CUDACC_VER_MAJOR__ * 1000 + __CUDACC_VER_MINOR__ * 10)
+#define CLOCKS_PER_SEC 1000000L
+// C++17 dropped it, but nvcc only warns.
+#define register
+// To nvcc this is the same as no mark. NVRTC refuses it, even on a function that is never called.
+#undef __host__
+#define __host__
+typedef signed char int8_t; typedef short int16_t; typedef int int32_t;
+// The library defines this for a source that itself declares int64_t or uint64_t as glibc does.
+#ifdef CJ_LONG_INT64_
+typedef long int64_t;
+#else
+typedef long long int64_t;
+#endif
+typedef unsigned char u_char, u_int8_t, __uint8_t; typedef unsigned short u_short, u_int16_t, __uint16_t;
+typedef unsigned u_int, u_int32_t, __uint32_t; typedef unsigned long u_long, u_int64_t, __uint64_t;
+typedef signed char __int8_t; typedef short __int16_t; typedef int __int32_t;
+typedef long __int64_t, ssize_t, off_t;
+typedef long long time_t; // as in libcu++
+typedef decltype(nullptr) nullptr_t;
+typedef struct _IO_FILE FILE;
+// The host compiler's own. Not __GNUC__ or __NVCC__, which would mislead the toolkit's headers.
+#define __ORDER_LITTLE_ENDIAN__ 1234
+#define __ORDER_BIG_ENDIAN__ 4321
+#define __BYTE_ORDER__ __ORDER_LITTLE_ENDIAN__
+#define __CHAR_BIT__ 8
+#define __INT_MAX__ 2147483647
+#define __LONG_MAX__ 9223372036854775807L
+#define __LONG_LONG_MAX__ 9223372036854775807LL
+#define __FLT_EPSILON__ 0x1p-23F
+#define __FLT_MIN__ 0x1p-126F
+#define __FLT_MAX__ 0x1.fffffep127F
+#define __DBL_EPSILON__ 0x1p-52
+#define __DBL_MIN__ 0x1p-1022
+#define __DBL_MAX__ 0x1.fffffffffffffp1023
 
 //: cuda_runtime.h cuda_runtime_api.h device_launch_parameters.h
 // NVRTC has the device side of these built in. With nvcc they also bring in:
@@ -18,15 +77,18 @@
 #endif
 
 //: cuda.h
-// The rest of it is for the host.
 #pragma once
 #include <stdint.h>
 #include <stdlib.h>
 #pragma nv_diag_suppress 47
+// The dot leads past this stand-in, to the toolkit's.
+#if defined CJ_AS_NVCC_ && __has_include(<./cuda.h>)
+#include <./cuda.h>
+#endif
 #define CUDA_VERSION (__CUDACC_VER_MAJOR__ * 1000 + __CUDACC_VER_MINOR__ * 10)
 #define CU_TENSOR_MAP_NUM_QWORDS 16
 
-//: stddef.h cstddef
+//: stddef.h cstddef ~cstddef
 #pragma once
 #undef offsetof
 #define offsetof(type, member) ((size_t)__INTADDR__(&((type *)0)->member))
@@ -42,7 +104,7 @@ namespace std { using ::size_t; using ::ptrdiff_t; typedef decltype(nullptr) nul
 //: iso646.h
 // Its words are part of C++.
 
-//: stdint.h cstdint
+//: stdint.h cstdint ~cstdint
 #pragma once
 #include <stddef.h>
 #pragma nv_diag_suppress 47
@@ -50,7 +112,12 @@ namespace std { using ::size_t; using ::ptrdiff_t; typedef decltype(nullptr) nul
     typedef signed type name##_t; typedef unsigned type u##name##_t; \
     namespace std { using ::name##_t; using ::u##name##_t; }
 #define CJ_WIDTH_(bits, type) CJ_INTEGER_(int##bits, type) CJ_INTEGER_(int_least##bits, type)
-CJ_WIDTH_(8, char) CJ_WIDTH_(16, short) CJ_WIDTH_(32, int) CJ_WIDTH_(64, long long)
+CJ_WIDTH_(8, char) CJ_WIDTH_(16, short) CJ_WIDTH_(32, int)
+#if defined CJ_AS_NVCC_ && defined CJ_LONG_INT64_
+CJ_WIDTH_(64, long)
+#else
+CJ_WIDTH_(64, long long)
+#endif
 CJ_INTEGER_(int_fast8, char) CJ_INTEGER_(int_fast64, long long)
 CJ_INTEGER_(intptr, long long) CJ_INTEGER_(intmax, long long)
 #undef CJ_WIDTH_
@@ -377,7 +444,7 @@ using cj_fast::uint_fast16_t; using cj_fast::uint_fast32_t;
 #define LONG_BIT 64
 #define __WORDSIZE 64
 
-//: float.h cfloat
+//: float.h cfloat ~cfloat
 #pragma once
 #pragma nv_diag_suppress 47
 #include "constjit host-float"
@@ -409,7 +476,7 @@ using cj_fast::uint_fast16_t; using cj_fast::uint_fast32_t;
 #define DBL_TRUE_MIN 0x1p-1074
 #define DBL_MAX 0x1.fffffffffffffp1023
 
-//: math.h cmath
+//: math.h cmath ~cmath
 #pragma once
 #include <stddef.h>
 #pragma nv_diag_suppress 47
@@ -467,6 +534,35 @@ using cj_fast::uint_fast16_t; using cj_fast::uint_fast32_t;
 #define M_2_SQRTPIl 1.128379167095512573896158903121545172L
 #define M_SQRT2l 1.414213562373095048801688724209698079L
 #define M_SQRT1_2l 0.707106781186547524400844362104849039L
+#ifdef CJ_AS_NVCC_
+// Integers, and numbers of two types, are taken as double.
+template <class cj_t> struct cj_promoted {};
+template <> struct cj_promoted<float> { typedef double cj_real; };
+template <> struct cj_promoted<double> { typedef double cj_real; };
+#define CJ_INTEGER_(type) template <> struct cj_promoted<type> { typedef double cj_real, cj_whole; };
+#define CJ_SIGNS_(type) CJ_INTEGER_(signed type) CJ_INTEGER_(unsigned type)
+CJ_INTEGER_(bool) CJ_INTEGER_(char) CJ_SIGNS_(char) CJ_SIGNS_(short) CJ_SIGNS_(int) CJ_SIGNS_(long)
+CJ_SIGNS_(long long)
+#undef CJ_SIGNS_
+#undef CJ_INTEGER_
+// The empty pack makes them yield to libcu++'s, where a using-directive brings in both.
+#define CJ_LAST_ class... cj_none, class = char[sizeof...(cj_none) ? -1 : 1]
+#define CJ_ONE_(name) template <class cj_t, class = typename cj_promoted<cj_t>::cj_whole, CJ_LAST_> \
+    __device__ double name(cj_t cj_x, cj_none...) { return name((double)cj_x); }
+#define CJ_TWO_(name) template <class cj_t, class cj_u, class = typename cj_promoted<cj_t>::cj_real, \
+                                class = typename cj_promoted<cj_u>::cj_real, CJ_LAST_> \
+    __device__ double name(cj_t cj_x, cj_u cj_y, cj_none...) { return name((double)cj_x, (double)cj_y); }
+CJ_ONE_(acos) CJ_ONE_(asin) CJ_ONE_(atan) CJ_ONE_(cbrt) CJ_ONE_(ceil) CJ_ONE_(cos) CJ_ONE_(cosh)
+CJ_ONE_(erf) CJ_ONE_(exp) CJ_ONE_(exp2) CJ_ONE_(fabs) CJ_ONE_(floor) CJ_ONE_(lgamma) CJ_ONE_(log)
+CJ_ONE_(log10) CJ_ONE_(log1p) CJ_ONE_(log2) CJ_ONE_(round) CJ_ONE_(sin) CJ_ONE_(sinh) CJ_ONE_(sqrt)
+CJ_ONE_(tan) CJ_ONE_(tanh) CJ_ONE_(tgamma) CJ_ONE_(trunc)
+CJ_TWO_(atan2) CJ_TWO_(fmax) CJ_TWO_(fmin) CJ_TWO_(fmod) CJ_TWO_(hypot) CJ_TWO_(pow)
+#undef CJ_TWO_
+#undef CJ_ONE_
+#undef CJ_LAST_
+typedef float float_t; typedef double double_t;
+namespace std { using ::float_t; using ::double_t; using ::nan; using ::nanf; using ::scalbln; }
+#endif
 namespace std {
 #define CJ_USE_(name) using ::name; using ::name##f;
 CJ_USE_(acos) CJ_USE_(acosh) CJ_USE_(asin) CJ_USE_(asinh) CJ_USE_(atan) CJ_USE_(atan2)
@@ -573,20 +669,26 @@ namespace std { using ::memcpy; using ::memset; }
 #include <stdint.h>
 #endif
 
-//: algorithm
+//: *min-max
 #pragma once
-#include <stddef.h>
 namespace std {
-template <class cj_t> __device__ constexpr void swap(cj_t &cj_a, cj_t &cj_b) {
-    cj_t cj_held = static_cast<cj_t &&>(cj_a);
-    cj_a = static_cast<cj_t &&>(cj_b);
-    cj_b = static_cast<cj_t &&>(cj_held);
-}
 template <class cj_t> __device__ constexpr const cj_t &min(const cj_t &cj_a, const cj_t &cj_b) {
     return cj_b < cj_a ? cj_b : cj_a;
 }
 template <class cj_t> __device__ constexpr const cj_t &max(const cj_t &cj_a, const cj_t &cj_b) {
     return cj_a < cj_b ? cj_b : cj_a;
+}
+}
+
+//: algorithm
+#pragma once
+#include <stddef.h>
+#include "constjit min-max"
+namespace std {
+template <class cj_t> __device__ constexpr void swap(cj_t &cj_a, cj_t &cj_b) {
+    cj_t cj_held = static_cast<cj_t &&>(cj_a);
+    cj_a = static_cast<cj_t &&>(cj_b);
+    cj_b = static_cast<cj_t &&>(cj_held);
 }
 template <class cj_t>
 __device__ constexpr const cj_t &clamp(const cj_t &cj_v, const cj_t &cj_low, const cj_t &cj_high) {
@@ -598,7 +700,7 @@ __device__ constexpr const cj_t &clamp(const cj_t &cj_v, const cj_t &cj_low, con
 #include <cuda/std/array>
 namespace std { using namespace ::cuda::std; }
 
-//: complex
+//: complex ~complex
 #pragma once
 #include <cuda/std/complex>
 #ifdef CJ_FAST_BESIDE_TOOLKIT_
@@ -616,22 +718,63 @@ CJ_USE_(sqrt) CJ_USE_(tan) CJ_USE_(tanh)
 #undef CJ_USE_
 }
 
-//: functional
+//: functional ~functional
 #include <cuda/std/functional>
 namespace std { using namespace ::cuda::std; }
 
-//: limits
+//: limits ~limits
 #include <cuda/std/limits>
 namespace std { using namespace ::cuda::std; }
 
-//: tuple
+//: tuple ~tuple
 #include <cuda/std/tuple>
 namespace std { using namespace ::cuda::std; }
 
-//: type_traits
+//: type_traits ~type_traits
 #include <cuda/std/type_traits>
 namespace std { using namespace ::cuda::std; }
 
-//: utility
+//: utility ~utility
 #include <cuda/std/utility>
 namespace std { using namespace ::cuda::std; }
+
+//: ~iterator
+#include <cuda/std/iterator>
+namespace std { using namespace ::cuda::std; }
+
+//: +iostream +istream +ostream +sstream
+// Enough to declare operators for streams, as <thrust/complex.h> does.
+#pragma once
+namespace std {
+struct ios_base { enum iostate { goodbit = 0, badbit = 1, eofbit = 2, failbit = 4 }; };
+template <class cj_t> struct char_traits;
+template <class cj_t, class = char_traits<cj_t>> class basic_istream;
+template <class cj_t, class = char_traits<cj_t>> class basic_ostream;
+typedef basic_istream<char> istream;
+typedef basic_ostream<char> ostream;
+}
+
+//: +ctype.h +cctype +time.h +sys/time.h +sys/types.h +unistd.h
+// Device code can use nothing of these that it does not have already.
+
+//: +thrust/swap.h
+// The real one, like the next, also has algorithms on ranges, which need the host's library.
+#pragma once
+#include <thrust/detail/config.h>
+#if __has_include(<thrust/detail/swap.h>)
+#  include <thrust/detail/swap.h>
+#else
+#  include <cuda/std/utility>
+THRUST_NAMESPACE_BEGIN using ::cuda::std::swap; THRUST_NAMESPACE_END
+#endif
+
+//: +thrust/extrema.h
+#pragma once
+#include <thrust/detail/config.h>
+#if __has_include(<thrust/detail/minmax.h>)
+#  include <thrust/detail/minmax.h>
+#else
+#  include <cuda/std/__algorithm/max.h>
+#  include <cuda/std/__algorithm/min.h>
+THRUST_NAMESPACE_BEGIN using ::cuda::std::max; using ::cuda::std::min; THRUST_NAMESPACE_END
+#endif

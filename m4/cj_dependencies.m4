@@ -8,6 +8,12 @@ AC_DEFUN([CJ_XXHASH], [
   CPPFLAGS=$cj_saved_CPPFLAGS
 ])
 
+# CJ_LIBELF finds libelf, which reads cubins.
+AC_DEFUN([CJ_LIBELF], [
+  AC_CHECK_HEADER([gelf.h], [], [AC_MSG_ERROR([no gelf.h; install libelf-dev])])
+  AC_SEARCH_LIBS([elf_memory], [elf], [], [AC_MSG_ERROR([no libelf; install libelf-dev])])
+])
+
 # CJ_CHECK finds Check, which only the tests need.
 AC_DEFUN([CJ_CHECK], [
   PKG_CHECK_MODULES([CHECK], [check >= 0.15], [cj_have_check=yes],

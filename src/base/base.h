@@ -3,6 +3,7 @@
 #define CJ_BASE_H
 
 #include <constjit.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -166,6 +167,15 @@ void cj_text_add_bytes(cj_text *text, const void *bytes, size_t length);
 void cj_text_add(cj_text *text, const char *string);
 void cj_text_printf(cj_text *text, const char *format, ...) CJ_PRINTF(2, 3);
 
+/* Zero is an empty list. */
+typedef struct cj_strings {
+    const char **items;
+    size_t count;
+} cj_strings;
+
+/* A null `string` means that memory ran out. */
+cj_status cj_strings_add(cj_arena *arena, cj_strings *list, const char *string);
+
 /* A formatted string in the arena, or null. */
 const char *cj_format(cj_arena *arena, const char *format, ...) CJ_PRINTF(2, 3);
 
@@ -198,7 +208,12 @@ const char *cj_take_given_text(cj_fields *in);
 bool cj_read_whole(int file, void *bytes, size_t size);
 bool cj_write_whole(int file, const void *bytes, size_t size);
 
-enum { CJ_MAX_TEXT_BYTES = 64 << 20 };
+enum { CJ_MAX_TEXT_BYTES = 64 << 20, CJ_MAX_BINARY_BYTES = 1 << 30 };
+
+typedef struct cj_bytes {
+    const char *data;
+    size_t size;
+} cj_bytes;
 
 /* Turns UTF-8, Latin-1 or UTF-16, with any line ends, into UTF-8 with plain ones. Messages speak of
  * the text as `name`. */
@@ -207,7 +222,16 @@ cj_status cj_decode_text(cj_arena *arena, const char *name, const char *bytes, s
 /* By errno: CJ_ERROR_NOT_FOUND if the file is not there for this user, and CJ_ERROR_UNAVAILABLE for
  * a failure that may pass. */
 cj_status cj_fail_file(const char *verb, const char *path);
+/* Stops soon after `most` bytes. A NUL follows the result. */
+cj_status cj_read_file(cj_arena *arena, const char *path, size_t most, cj_bytes *bytes);
 cj_status cj_read_text_file(cj_arena *arena, const char *path, const char **text);
+
+/* The first `length` bytes of a path, in a form that outlasts the working directory. Null if memory
+ * runs out. */
+const char *cj_whole_path(cj_arena *arena, const char *path, size_t length);
+
+/* A new one in $TMPDIR or /tmp, which only this user can enter. */
+cj_status cj_make_private_folder(char path[PATH_MAX]);
 
 /* ---- Names that users give ---- */
 

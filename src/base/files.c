@@ -137,22 +137,46 @@ cj_status cj_fail_file(const char *verb, const char *path) {
                    path, strerror(error));
 }
 
-cj_status cj_read_text_file(cj_arena *arena, const char *path, const char **text) {
+cj_status cj_read_file(cj_arena *arena, const char *path, size_t most, cj_bytes *bytes) {
     FILE *const file = fopen(path, "rbe");
     if (!file)
         return cj_fail_file("open", path);
-    cj_arena scratch = {0};
-    cj_text raw = {.arena = &scratch};
+    cj_text raw = {.arena = arena};
     char block[4096];
-    for (size_t got = 1; got > 0 && raw.length <= CJ_MAX_TEXT_BYTES && !raw.failed;) {
+    for (size_t got = 1; got > 0 && raw.length <= most && !raw.failed;) {
         got = fread(block, 1, sizeof block, file);
         cj_text_add_bytes(&raw, block, got);
     }
-    const char *bytes = NULL;
-    cj_status status = ferror(file) ? cj_fail_file("read", path) : cj_text_finish(&raw, &bytes);
-    if (status == CJ_OK)
-        status = cj_decode_text(arena, path, bytes, raw.length, text);
-    cj_arena_free(&scratch);
+    const cj_status status =
+        ferror(file) ? cj_fail_file("read", path) : cj_text_finish(&raw, &bytes->data);
+    bytes->size = raw.length;
     (void)fclose(file);
     return status;
+}
+
+cj_status cj_read_text_file(cj_arena *arena, const char *path, const char **text) {
+    cj_arena scratch = {0};
+    cj_bytes raw = {0};
+    cj_status status = cj_read_file(&scratch, path, CJ_MAX_TEXT_BYTES, &raw);
+    if (status == CJ_OK)
+        status = cj_decode_text(arena, path, raw.data, raw.size, text);
+    cj_arena_free(&scratch);
+    return status;
+}
+
+const char *cj_whole_path(cj_arena *arena, const char *path, size_t length) {
+    char *const here = length > 0 && *path == '/' ? NULL : getcwd(NULL, 0);
+    const char *const whole =
+        cj_format(arena, "%s%s%.*s", here ? here : "", here ? "/" : "", (int)length, path);
+    free(here);
+    return whole;
+}
+
+cj_status cj_make_private_folder(char path[PATH_MAX]) {
+    const char *const chosen = secure_getenv("TMPDIR");
+    const char *const parent = chosen && *chosen ? chosen : "/tmp";
+    if (snprintf(path, PATH_MAX, "%s/constjit-XXXXXX", parent) >= PATH_MAX || !mkdtemp(path))
+        return cj_fail(CJ_ERROR_UNAVAILABLE, "cannot make a temporary folder in %s: %s; set TMPDIR",
+                       parent, strerror(errno));
+    return CJ_OK;
 }

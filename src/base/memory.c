@@ -51,3 +51,13 @@ void cj_arena_free(cj_arena *arena) {
         arena->blocks = next;
     }
 }
+
+cj_status cj_strings_add(cj_arena *arena, cj_strings *list, const char *string) {
+    const char **const items =
+        string ? cj_arena_grow(arena, list->items, list->count, sizeof *items) : NULL;
+    if (!items)
+        return cj_fail_memory();
+    list->items = items;
+    items[list->count++] = string;
+    return CJ_OK;
+}

@@ -14,7 +14,7 @@ enum {
     FORMAT = 1,
     /* Rises when generated code changes. Older entries then serve only where nothing can compile.
      * The oldest rises only to retire them there too. */
-    GENERATOR = 2,
+    GENERATOR = 3,
     OLDEST_GENERATOR = 1,
     /* A key has this many names, so that as many compilers can keep an entry under it. A machine
      * with no NVRTC finds them all without listing the folder. */
@@ -116,12 +116,12 @@ static bool is_for_this_host(const header *head) {
 }
 
 /* Whether this machine writes over it. */
-static bool is_own(const cj_cache *cache, const header *head) {
-    return head->compiler == cache->compiler && is_for_this_host(head);
+static bool is_own(const cj_cache *cache, cj_entry_id id, const header *head) {
+    return head->compiler == cache->compiler + id.toolchain && is_for_this_host(head);
 }
 
-static bool is_current(const cj_cache *cache, const header *head) {
-    return is_own(cache, head) && head->generator >= GENERATOR;
+static bool is_current(const cj_cache *cache, cj_entry_id id, const header *head) {
+    return is_own(cache, id, head) && head->generator >= GENERATOR;
 }
 
 static bool can_run(const cj_cache *cache, const header *head) {
@@ -185,12 +185,12 @@ static bool is_readable(const cj_cache *cache) {
     return cache->folder && !cj_cache_is_refused(cache);
 }
 
-void *cj_cache_read(const cj_cache *cache, cj_arena *arena, cj_digest key, size_t *size) {
+void *cj_cache_read(const cj_cache *cache, cj_arena *arena, cj_entry_id id, size_t *size) {
     header *found = NULL;
     opened_slot slot;
     for (unsigned i = is_readable(cache) ? 0 : SLOTS; !found && i < SLOTS; i++)
-        if (open_slot(cache, key, i, &slot)) {
-            found = is_current(cache, &slot.head) ? read_entry(cache, arena, &slot) : NULL;
+        if (open_slot(cache, id.key, i, &slot)) {
+            found = is_current(cache, id, &slot.head) ? read_entry(cache, arena, &slot) : NULL;
             close(slot.file);
         }
     return contents_of(found, size);
@@ -201,27 +201,27 @@ static uint64_t rank_of(const header *head) {
 }
 
 /* A file that is there may still not load, or not suit the driver or the GPU. */
-static bool can_compile(const cj_cache *cache, const cj_target *target) {
+static bool can_compile(const cj_cache *cache, cj_entry_id id, const cj_target *target) {
     const cj_nvrtc *nvrtc = NULL;
-    return cache->compiler != 0 && cj_nvrtc_open(&nvrtc) == CJ_OK &&
+    return cache->compiler != 0 && id.toolchain != CJ_NO_NVCC && cj_nvrtc_open(&nvrtc) == CJ_OK &&
            cj_nvrtc_arch_for(nvrtc, target->arch, target->driver_version) != 0;
 }
 
 void *cj_cache_read_fallback(const cj_cache *cache, const cj_target *target, cj_arena *arena,
-                             cj_digest key, size_t *size) {
+                             cj_entry_id id, size_t *size) {
     header *best = NULL;
     bool other_host = false;
     opened_slot slot;
     for (unsigned i = is_readable(cache) ? 0 : SLOTS; i < SLOTS; i++)
-        if (open_slot(cache, key, i, &slot)) {
+        if (open_slot(cache, id.key, i, &slot)) {
             other_host |= !is_for_this_host(&slot.head);
             const bool better = !best || rank_of(&slot.head) > rank_of(best);
             header *const head =
-                better && !can_compile(cache, target) ? read_entry(cache, arena, &slot) : NULL;
+                better && !can_compile(cache, id, target) ? read_entry(cache, arena, &slot) : NULL;
             best = head ? head : best;
             close(slot.file);
         }
-    if (!best && other_host && !can_compile(cache, target))
+    if (!best && other_host && !can_compile(cache, id, target))
         cj_log(cache->logger, CJ_LOG_WARNING,
                "the disk cache in %s was filled on another kind of host, where char or another "
                "type differs; fill it on one with this processor architecture and C library",
@@ -237,17 +237,17 @@ static int64_t nanoseconds_of(struct timespec time) {
 
 /* This machine's own, or else the first free one, or else the least recently used. Two compilers
  * may choose the same at once, and one of them then builds its entry a second time. */
-static unsigned choose_slot(const cj_cache *cache, cj_digest key, bool *current) {
+static unsigned choose_slot(const cj_cache *cache, cj_entry_id id, bool *current) {
     unsigned chosen = 0;
     int64_t oldest = INT64_MAX;
     *current = false;
     for (unsigned i = 0; i < SLOTS; i++) {
         opened_slot slot;
-        const bool taken = open_slot(cache, key, i, &slot);
+        const bool taken = open_slot(cache, id.key, i, &slot);
         if (taken)
             close(slot.file);
-        if (taken && is_own(cache, &slot.head)) {
-            *current = is_current(cache, &slot.head);
+        if (taken && is_own(cache, id, &slot.head)) {
+            *current = is_current(cache, id, &slot.head);
             return i;
         }
         const int64_t used = taken ? nanoseconds_of(slot.status.st_mtim) : INT64_MIN;
@@ -274,7 +274,7 @@ static void make_room(cj_cache *cache, uint64_t bytes) {
 
 /* Returns 0 or an errno. A reader sees the old entry or the new, and after a crash perhaps one that
  * fails its checksum. */
-static int store(cj_cache *cache, const header *head, const void *bytes) {
+static int store(cj_cache *cache, cj_entry_id id, const header *head, const void *bytes) {
     char path[PATH_MAX];
     char temporary[PATH_MAX + CJ_CACHE_NAME_BYTES];
     if (sizeof *head + head->bytes > cache->max_bytes)
@@ -283,7 +283,7 @@ static int store(cj_cache *cache, const header *head, const void *bytes) {
     if (cj_cache_is_refused(cache))
         return EPERM;
     make_room(cache, sizeof *head + head->bytes);
-    name_slot(cache, head->key, choose_slot(cache, head->key, &(bool){false}), path);
+    name_slot(cache, head->key, choose_slot(cache, id, &(bool){false}), path);
     (void)snprintf(temporary, sizeof temporary, "%s.XXXXXX", path);
     const int file = mkostemp(temporary, O_CLOEXEC);
     if (file < 0)
@@ -303,19 +303,19 @@ static int store(cj_cache *cache, const header *head, const void *bytes) {
     return error;
 }
 
-void cj_cache_write(cj_cache *cache, cj_digest key, const void *bytes, size_t size) {
+void cj_cache_write(cj_cache *cache, cj_entry_id id, const void *bytes, size_t size) {
     const cj_nvrtc *const nvrtc = cj_nvrtc_if_open();
     header head = {.format = FORMAT,
                    .generator = GENERATOR,
-                   .key = key,
-                   .compiler = cache->compiler,
+                   .key = id.key,
+                   .compiler = cache->compiler + id.toolchain,
                    .compiler_major = nvrtc ? (uint32_t)nvrtc->library.major : 0,
                    .compiler_minor = nvrtc ? (uint16_t)nvrtc->library.minor : 0,
                    .host = this_host,
                    .bytes = size};
     memcpy(head.magic, magic, sizeof magic);
     head.checksum = cache->folder ? checksum_of(&head, bytes) : 0;
-    const int error = cache->folder ? store(cache, &head, bytes) : 0;
+    const int error = cache->folder ? store(cache, id, &head, bytes) : 0;
     if ((error == 0 && !cache->homeless) || atomic_fetch_add(&cache->failures, 1) > 0)
         return;
     char reason[128];
@@ -334,10 +334,10 @@ void cj_cache_write(cj_cache *cache, cj_digest key, const void *bytes, size_t si
                               : strerror_r(error, reason, sizeof reason));
 }
 
-bool cj_cache_touch(const cj_cache *cache, cj_digest key) {
+bool cj_cache_touch(const cj_cache *cache, cj_entry_id id) {
     char path[PATH_MAX];
     bool current = false;
-    name_slot(cache, key, choose_slot(cache, key, &current), path);
+    name_slot(cache, id.key, choose_slot(cache, id, &current), path);
     return current && (utimensat(AT_FDCWD, path, NULL, 0) == 0 || errno != ENOENT);
 }
 
@@ -348,10 +348,12 @@ bool cj_cache_takes(cj_cache *cache, const cj_source *source) {
     for (size_t at = 0; nvrtc && at < nvrtc->include_count; at++)
         for (size_t i = 0; known && i < source->foreign.count; i++)
             known = !cj_folder_holds(nvrtc->includes[at], source->foreign.items[i]);
-    if (!known && cache->folder && atomic_fetch_add(&cache->refusals, 1) == 0)
+    if (!known && cache->folder && !source->cubin.data &&
+        atomic_fetch_add(&cache->refusals, 1) == 0)
         cj_log(cache->logger, CJ_LOG_WARNING,
-               "%s: not cached on disk, as its headers cannot all be known: it includes a macro, "
-               "or takes more from a toolkit's folder than NVIDIA's own headers",
+               "%s: not cached on disk, as its headers cannot all be known: a macro makes up a "
+               "header's name, "
+               "or it takes more from a toolkit's folder than NVIDIA's own headers",
                source->name);
     return known;
 }

@@ -34,17 +34,25 @@ bool cj_cache_is_refused(const cj_cache *cache);
     "the disk cache in %s is not used, as other users can write to it; see that you or root " \
     "own it and run chmod go-w on it, or set CONSTJIT_CACHE_TRUST=1"
 
+/* What an entry is asked for by. */
+typedef struct cj_entry_id {
+    cj_digest key;
+    /* A cj_history's. Like NVRTC's fingerprint it is no part of the key, so that a machine which
+     * has neither nvcc nor its headers finds the entry. */
+    uint64_t toolchain;
+} cj_entry_id;
+
 /* Returns the bytes of the entry that this machine would write itself, aligned for any type, or
  * null. */
-void *cj_cache_read(const cj_cache *cache, cj_arena *arena, cj_digest key, size_t *size);
+void *cj_cache_read(const cj_cache *cache, cj_arena *arena, cj_entry_id id, size_t *size);
 /* Likewise for the best entry of any NVRTC and generator, if nothing can compile for `target`. It
  * may load NVRTC to find that out. */
 void *cj_cache_read_fallback(const cj_cache *cache, const cj_target *target, cj_arena *arena,
-                             cj_digest key, size_t *size);
+                             cj_entry_id id, size_t *size);
 /* The bytes must come from the NVRTC that is loaded. The first failure is logged. */
-void cj_cache_write(cj_cache *cache, cj_digest key, const void *bytes, size_t size);
+void cj_cache_write(cj_cache *cache, cj_entry_id id, const void *bytes, size_t size);
 /* Marks an entry as just used. False if it is not there. */
-bool cj_cache_touch(const cj_cache *cache, cj_digest key);
+bool cj_cache_touch(const cj_cache *cache, cj_entry_id id);
 
 /* Whether what NVRTC has made of this source may be stored. The first refusal is logged. */
 bool cj_cache_takes(cj_cache *cache, const cj_source *source);
@@ -55,6 +63,14 @@ bool cj_cache_takes(cj_cache *cache, const cj_source *source);
 cj_digest cj_image_key(const cj_request *request);
 /* The request's tables are the program's scalars, as they were declared. */
 cj_digest cj_manifest_key(const cj_request *request);
+/* For a report on that image. It covers the files' names too, which a report shows. */
+cj_digest cj_report_key(const cj_request *request);
+/* For the list of files that nvcc reads for a program. */
+cj_digest cj_files_key(const cj_source *source, const cj_target *target);
+
+static inline cj_entry_id cj_entry_for(const cj_request *request, cj_digest key) {
+    return (cj_entry_id){key, request->history->toolchain};
+}
 
 /* ---- The folder as a whole. Files that are not the cache's are never touched. ---- */
 

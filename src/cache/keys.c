@@ -2,13 +2,13 @@
  * find the same entries. Changing one loses users' shipped caches. */
 #include "cache/internal.h"
 
-static cj_digest start(const cj_request *request, const char *kind) {
-    cj_digest key = request->source->digest;
+static cj_digest start(const cj_source *source, const cj_target *target, const char *kind) {
+    cj_digest key = source->digest;
     cj_digest_text(&key, kind);
-    cj_digest_text(&key, request->target->name);
-    cj_digest_number(&key, request->source->options.count);
-    for (size_t i = 0; i < request->source->options.count; i++)
-        cj_digest_text(&key, request->source->options.items[i]);
+    cj_digest_text(&key, target->name);
+    cj_digest_number(&key, source->options.count);
+    for (size_t i = 0; i < source->options.count; i++)
+        cj_digest_text(&key, source->options.items[i]);
     return key;
 }
 
@@ -39,12 +39,27 @@ cj_digest cj_image_key(const cj_request *request) {
     const cj_spec *const spec = request->spec;
     const uint64_t choices[] = {spec->home, spec->bank_only, cj_spec_is_any_length(spec),
                                 cj_param_limit(target->arch, INT32_MAX, target->driver_version)};
-    cj_digest key = start(request, "image");
+    cj_digest key = start(request->source, request->target, "image");
     cj_digest_text(&key, request->kernel);
     cj_digest_add(&key, choices, sizeof choices);
     return finish(key, request);
 }
 
 cj_digest cj_manifest_key(const cj_request *request) {
-    return finish(start(request, "manifest"), request);
+    return finish(start(request->source, request->target, "manifest"), request);
+}
+
+cj_digest cj_report_key(const cj_request *request) {
+    const cj_source *const source = request->source;
+    cj_digest key = cj_image_key(request);
+    cj_digest_text(&key, "report " PACKAGE_VERSION);
+    cj_digest_number(&key, cj_instances_mark(request));
+    cj_digest_text(&key, source->text);
+    for (size_t i = 0; i < source->header_count; i++)
+        cj_digest_text(&key, source->headers[i].text);
+    return key;
+}
+
+cj_digest cj_files_key(const cj_source *source, const cj_target *target) {
+    return start(source, target, "files");
 }

@@ -18,21 +18,30 @@ int fault(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* ---- The options that say what to compile ---- */
 
-typedef enum output { OUTPUT_TEXT, OUTPUT_JSON, OUTPUT_SOURCE, OUTPUT_PTX, OUTPUT_HELP } output;
+typedef enum output {
+    OUTPUT_TEXT,
+    OUTPUT_JSON,
+    OUTPUT_SOURCE,
+    OUTPUT_PTX,
+    OUTPUT_CUBIN,
+    OUTPUT_HELP
+} output;
 
 /* Strings point into argv. */
 typedef struct options {
     const char *file, *kernel;
     cj_sizing sizing;
     cj_home home;
+    cj_compiler compiler;
     output output;
+    cj_file *links;
     cj_binding *constants;
     size_t *lasts;   /* for each, the end of its range of counts, or else its count */
     size_t *lengths; /* what they point to */
     /* Each of these ends with a null. */
     const char **archs, **defines, **include_paths, **compiler_options;
     size_t constant_count, length_count, arch_count, define_count, include_count,
-        compiler_option_count;
+        compiler_option_count, link_count;
 } options;
 
 /* Reads the options and runs the command, or prints the help. Returns the exit status. */
@@ -48,7 +57,7 @@ typedef struct target {
 
 /* The engine only compiles. A null `arch` is the first GPU's, or sm_90. Returns an exit status;
  * call close_target() whatever it is. */
-int open_target(const options *given, const char *arch, const char *cache_dir, target *opened);
+int open_target(const options *given, const char *arch, target *opened);
 void close_target(target *opened);
 
 /* Prints the library's last error, and returns the exit status. */

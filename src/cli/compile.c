@@ -115,7 +115,7 @@ static int compile(const options *given) {
     int status = EXIT_DONE;
     for (size_t i = 0; status == EXIT_DONE && (i == 0 || i < given->arch_count); i++) {
         target opened;
-        status = open_target(given, given->archs[i], NULL, &opened);
+        status = open_target(given, given->archs[i], &opened);
         if (status == EXIT_DONE)
             status = fill(given, &opened, &total);
         close_target(&opened);

@@ -1,5 +1,6 @@
 /* Prints a report, for people or as JSON. */
 #include <stdio.h>
+#include <unistd.h>
 
 #include "cli/cli.h"
 #include "cli/commands.h"
@@ -92,13 +93,20 @@ static void print_report_json(const cj_report *report) {
     puts("\n  ]\n}");
 }
 
-static void print_output(const cj_report *report, output chosen) {
-    if (chosen == OUTPUT_TEXT)
+static int print_output(const cj_report *report, output chosen) {
+    if (chosen == OUTPUT_CUBIN && !report->cubin)
+        return fault("there is no cubin, as the driver assembles this kernel; use --emit ptx");
+    if (chosen == OUTPUT_CUBIN && isatty(STDOUT_FILENO))
+        return wrong_usage("a cubin is not text; redirect it to a file");
+    if (chosen == OUTPUT_CUBIN)
+        fwrite(report->cubin, 1, report->cubin_bytes, stdout);
+    else if (chosen == OUTPUT_TEXT)
         print_report(report);
     else if (chosen == OUTPUT_JSON)
         print_report_json(report);
     else
         fputs(chosen == OUTPUT_PTX ? report->ptx : report->source, stdout);
+    return EXIT_DONE;
 }
 
 static int explain(const options *given) {
@@ -109,14 +117,12 @@ static int explain(const options *given) {
         return wrong_usage("explain takes one --arch, and no range of lengths");
     target opened;
     cj_report *report = NULL;
-    int exit_status = open_target(given, given->archs[0], CJ_CACHE_OFF, &opened);
+    int exit_status = open_target(given, given->archs[0], &opened);
     if (exit_status == EXIT_DONE) {
         const cj_status status =
             cj_explain(opened.kernel, given->constants, given->constant_count, &report);
-        if (status == CJ_OK)
-            print_output(report, given->output);
-        else
-            exit_status = target_fault(&opened, status);
+        exit_status =
+            status == CJ_OK ? print_output(report, given->output) : target_fault(&opened, status);
     }
     cj_report_destroy(report);
     close_target(&opened);

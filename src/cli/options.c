@@ -54,9 +54,25 @@ static int set_sizing(options *parsed, const char *name) {
 
 static int set_output(options *parsed, output chosen) {
     if (parsed->output != OUTPUT_TEXT && parsed->output != chosen)
-        return wrong_usage("give only one of --json, --emit source and --emit ptx");
+        return wrong_usage("give only one of --json and --emit");
     parsed->output = chosen;
     return EXIT_DONE;
+}
+
+static int set_emitted(options *parsed, const char *name) {
+    static const char *const names[] = {
+        [OUTPUT_SOURCE] = "source", [OUTPUT_PTX] = "ptx", [OUTPUT_CUBIN] = "cubin"};
+    for (output chosen = OUTPUT_SOURCE; chosen <= OUTPUT_CUBIN; chosen++)
+        if (strcmp(name, names[chosen]) == 0)
+            return set_output(parsed, chosen);
+    return wrong_usage("--emit takes source, ptx or cubin, not \"%s\"", name);
+}
+
+static int set_compiler(options *parsed, const char *name) {
+    parsed->compiler = strcmp(name, "nvcc") == 0 ? CJ_COMPILER_NVCC : CJ_COMPILER_NVRTC;
+    return parsed->compiler == CJ_COMPILER_NVCC || strcmp(name, "nvrtc") == 0
+               ? EXIT_DONE
+               : wrong_usage("--compiler takes nvrtc or nvcc, not \"%s\"", name);
 }
 
 static int apply(options *parsed, int option, char *value, const char *as_typed) {
@@ -88,9 +104,12 @@ static int apply(options *parsed, int option, char *value, const char *as_typed)
     case 'j':
         return set_output(parsed, OUTPUT_JSON);
     case 'e':
-        if (strcmp(value, "source") != 0 && strcmp(value, "ptx") != 0)
-            return wrong_usage("--emit takes source or ptx, not \"%s\"", value);
-        return set_output(parsed, *value == 's' ? OUTPUT_SOURCE : OUTPUT_PTX);
+        return set_emitted(parsed, value);
+    case 'C':
+        return set_compiler(parsed, value);
+    case 'l':
+        parsed->links[parsed->link_count++].name = value;
+        return EXIT_DONE;
     case ':':
         return wrong_usage("%s needs a value", as_typed);
     default:
@@ -100,24 +119,26 @@ static int apply(options *parsed, int option, char *value, const char *as_typed)
 
 static int parse_options(int argc, char **argv, options *parsed) {
     static const struct option known[] = {
-        {"kernel", required_argument, NULL, 'k'}, {"const", required_argument, NULL, 'c'},
-        {"arch", required_argument, NULL, 'a'},   {"home", required_argument, NULL, 'o'},
-        {"emit", required_argument, NULL, 'e'},   {"json", no_argument, NULL, 'j'},
-        {"sizing", required_argument, NULL, 's'}, {"option", required_argument, NULL, 'p'},
-        {"help", no_argument, NULL, 'h'},         {NULL, 0, NULL, 0}};
+        {"kernel", required_argument, NULL, 'k'},   {"const", required_argument, NULL, 'c'},
+        {"arch", required_argument, NULL, 'a'},     {"home", required_argument, NULL, 'o'},
+        {"emit", required_argument, NULL, 'e'},     {"json", no_argument, NULL, 'j'},
+        {"sizing", required_argument, NULL, 's'},   {"option", required_argument, NULL, 'p'},
+        {"compiler", required_argument, NULL, 'C'}, {"link", required_argument, NULL, 'l'},
+        {"help", no_argument, NULL, 'h'},           {NULL, 0, NULL, 0}};
     const size_t most = (size_t)argc + 1;
     size_t characters = 1;
     for (int i = 0; i < argc; i++)
         characters += strlen(argv[i]);
     *parsed = (options){.constants = calloc(most, sizeof(cj_binding)),
                         .lengths = calloc(characters, sizeof(size_t)),
+                        .links = calloc(most, sizeof(cj_file)),
                         .lasts = calloc(most, sizeof(size_t)),
                         .archs = calloc(most, sizeof(char *)),
                         .compiler_options = calloc(most, sizeof(char *)),
                         .defines = calloc(most, sizeof(char *)),
                         .include_paths = calloc(most, sizeof(char *))};
     if (!parsed->constants || !parsed->lengths || !parsed->defines || !parsed->include_paths ||
-        !parsed->lasts || !parsed->archs || !parsed->compiler_options)
+        !parsed->lasts || !parsed->archs || !parsed->compiler_options || !parsed->links)
         return fault("out of memory");
     for (int option = 0; (option = getopt_long(argc, argv, ":hI:D:", known, NULL)) != -1;) {
         if (option == 'h') {
@@ -142,6 +163,7 @@ int run_with_options(int argc, char **argv, int (*command)(const options *given)
     else if (status == EXIT_DONE)
         status = command(&parsed);
     free(parsed.constants);
+    free(parsed.links);
     free(parsed.lasts);
     free(parsed.lengths);
     free(parsed.archs);
@@ -159,20 +181,20 @@ static void print_warning(void *user, cj_log_level level, const char *message) {
         fprintf(stderr, "%s\n", message);
 }
 
-static cj_status create_engine(const char *arch, const char *cache_dir, cj_engine **engine) {
+static cj_status create_engine(const char *arch, cj_engine **engine) {
     cj_engine *gpu = NULL;
     cj_engine_info info = {.struct_size = sizeof info, .arch = arch ? arch : "sm_90"};
     if (!arch && cj_engine_create(&gpu, CJ_ENGINE(.cache_dir = CJ_CACHE_OFF)) == CJ_OK)
         (void)cj_engine_get_info(gpu, &info);
-    const cj_status status = cj_engine_create(
-        engine, CJ_ENGINE(.arch = info.arch, .log = print_warning, .cache_dir = cache_dir));
+    const cj_status status =
+        cj_engine_create(engine, CJ_ENGINE(.arch = info.arch, .log = print_warning));
     cj_engine_destroy(gpu);
     return status;
 }
 
-int open_target(const options *given, const char *arch, const char *cache_dir, target *opened) {
+int open_target(const options *given, const char *arch, target *opened) {
     *opened = (target){0};
-    cj_status status = create_engine(arch, cache_dir, &opened->engine);
+    cj_status status = create_engine(arch, &opened->engine);
     if (status == CJ_ERROR_INVALID)
         return wrong_usage("%s", cj_last_error());
     if (status == CJ_OK)
@@ -180,6 +202,8 @@ int open_target(const options *given, const char *arch, const char *cache_dir, t
                                    CJ_PROGRAM(.path = given->file, .defines = given->defines,
                                               .include_paths = given->include_paths,
                                               .options = given->compiler_options,
+                                              .compiler = given->compiler, .links = given->links,
+                                              .link_count = given->link_count,
                                               .sizing = given->sizing, .home = given->home));
     if (status == CJ_OK)
         status = cj_program_kernel(opened->program, given->kernel, &opened->kernel);

@@ -1,6 +1,4 @@
 /* From a variant's PTX to a cubin, with no driver. */
-#include <stdio.h>
-
 #include "compile/internal.h"
 
 static void add_escaped(cj_text *out, const char *text) {
@@ -25,10 +23,10 @@ static cj_status with_nvrtc(cj_arena *arena, const cj_request *request, const cj
     cj_source source = {.options = request->source->assembler_options};
     CJ_TRY(cj_text_finish(&text, &source.text));
     cj_compiled compiled;
-    cj_nvrtc_job job = {.target = request->target,
-                        .source = &source,
-                        .to_cubin = true,
-                        .option = request->for_report ? "--ptxas-options=-v" : NULL};
+    cj_compiler_job job = {.target = request->target,
+                           .source = &source,
+                           .output = CJ_OUTPUT_CUBIN,
+                           .option = request->for_report ? "--ptxas-options=-v" : NULL};
     CJ_TRY(cj_run_nvrtc(arena, &job, &compiled));
     /* Where the assembler has statistics, NVRTC logs those in place of its errors. */
     if (!compiled.code && job.option) {
@@ -36,81 +34,25 @@ static cj_status with_nvrtc(cj_arena *arena, const cj_request *request, const cj
         CJ_TRY(cj_run_nvrtc(arena, &job, &compiled));
     }
     if (!compiled.code)
-        return cj_fail_compile("the kernel did not assemble", compiled.log);
+        return cj_fail_with_advice(arena, request, "the kernel did not assemble", compiled.log);
     *cubin = (cj_cubin){compiled.code, compiled.code_bytes, "NVRTC", compiled.log};
     return CJ_OK;
 }
 
-/* Null if memory runs out. */
-static const char *read_log(cj_arena *arena, cj_link link, int (*get_size)(cj_link, size_t *),
-                            int (*get)(cj_link, char *)) {
-    size_t size = 0;
-    if (get_size(link, &size) != 0 || size == 0)
-        return "";
-    char *const log = cj_arena_alloc(arena, size + 1, 1);
-    return !log || get(link, log) == 0 ? log : "";
-}
-
-static cj_status run_link(cj_arena *arena, const cj_jitlink *jitlink, cj_link link, const char *ptx,
-                          cj_cubin *cubin) {
-    size_t size = 0;
-    if (jitlink->AddData(link, CJ_LINK_INPUT_PTX, ptx, strlen(ptx) + 1, "variant") == 0 &&
-        jitlink->Complete(link) == 0 && jitlink->GetLinkedCubinSize(link, &size) == 0) {
-        char *const output = cj_arena_alloc(arena, size + 1, 1);
-        *cubin = (cj_cubin){output, size, "nvJitLink",
-                            read_log(arena, link, jitlink->GetInfoLogSize, jitlink->GetInfoLog)};
-        if (!output || !cubin->log)
-            return cj_fail_memory();
-        if (jitlink->GetLinkedCubin(link, output) == 0)
-            return CJ_OK;
-    }
-    const char *const log = read_log(arena, link, jitlink->GetErrorLogSize, jitlink->GetErrorLog);
-    return cj_fail_compile("the kernel did not assemble",
-                           log && *log ? log : "nvJitLink gave no reason");
-}
-
-typedef struct linking {
-    cj_arena *arena;
-    const cj_request *request;
-    const char *ptx;
-    cj_cubin *cubin;
-    const cj_jitlink *jitlink;
-} linking;
-
-static cj_status load_jitlink(void *jitlink) {
-    return cj_jitlink_open(jitlink);
-}
-
-static cj_status link_ptx(void *argument) {
-    const linking *const l = argument;
-    const cj_request *const request = l->request;
-    const cj_target *const target = request->target;
-    const cj_jitlink *const jitlink = l->jitlink;
-    char arch[32];
-    (void)snprintf(arch, sizeof arch, "-arch=%s", target->name);
-    /* Its cache initialises CUDA. Early versions have none, and refuse the option. */
-    const char *all[] = {"-Xptxas=-v", arch, "-no-cache"};
-    const char **const options = all + !request->for_report;
-    const uint32_t needed = 1U + request->for_report;
-    cj_link link = NULL;
-    for (uint32_t count = needed + 1; jitlink->Create(&link, count, options) != 0; count--) {
-        if (link)
-            (void)jitlink->Destroy(&link);
-        link = NULL;
-        if (count == needed)
-            return cj_fail(CJ_ERROR_COMPILE, "%s cannot assemble for %s", jitlink->library.path,
-                           target->name);
-    }
-    const cj_status status = run_link(l->arena, jitlink, link, l->ptx, l->cubin);
-    (void)jitlink->Destroy(&link);
-    return status;
-}
-
 static cj_status with_jitlink(cj_arena *arena, const cj_request *request, const cj_ptx_text *ptx,
                               cj_cubin *cubin) {
-    linking l = {arena, request, ptx->text, cubin, NULL};
-    CJ_TRY(cj_guarded_call(load_jitlink, &l.jitlink));
-    return cj_guarded_call(link_ptx, &l);
+    const cj_link_input input = {"variant", {ptx->text, strlen(ptx->text) + 1}};
+    const cj_linking call = {request->target->name,
+                             {(const char *[]){"-Xptxas=-v"}, request->for_report},
+                             &input,
+                             1,
+                             false};
+    cj_compiled compiled;
+    CJ_TRY(cj_run_jitlink(arena, &call, &compiled));
+    if (!compiled.code)
+        return cj_fail_compile("the kernel did not assemble", compiled.log);
+    *cubin = (cj_cubin){compiled.code, compiled.code_bytes, "nvJitLink", compiled.log};
+    return CJ_OK;
 }
 
 static bool has_table_in_bank(const cj_plan *plan) {
@@ -141,7 +83,7 @@ static bool makes_calls(const cj_function *kernel) {
 static cj_status with_either(cj_arena *arena, const cj_request *request, const cj_unit *unit,
                              const cj_layout *layout, const cj_ptx_text *ptx, cj_cubin *cubin) {
     /* nvJitLink has no process of its own. */
-    if (request->source->assembler_options.count > 0 || request->target->isolation)
+    if (request->source->assembler_options.count > 0 || cj_is_isolated(request->target))
         return with_nvrtc(arena, request, ptx, cubin);
 
     if (!layout->indirect && !has_table_in_bank(&layout->plan) &&
@@ -160,7 +102,7 @@ static cj_status with_either(cj_arena *arena, const cj_request *request, const c
     if (!log)
         return cj_fail_memory();
     if (with_jitlink(arena, request, ptx, cubin) != CJ_OK)
-        return cj_fail_compile("the kernel did not assemble", log);
+        return cj_fail_with_advice(arena, request, "the kernel did not assemble", log);
     cj_log(request->logger, CJ_LOG_WARNING,
            "%s: assembled with nvJitLink, which can make a kernel several times slower, because "
            "NVRTC could not: %s",

@@ -11,31 +11,29 @@ static const char *why_exact(cj_arena *arena, const cj_unit *unit, const cj_plan
     return NULL;
 }
 
-cj_status cj_translate(cj_arena *arena, const cj_request *request, cj_stand_in stand_in,
-                       cj_unit *unit) {
-    CJ_TRY(cj_front_end(arena, request, stand_in, unit));
-    return cj_read_unit(arena, request, unit);
+static cj_status rewrite(cj_arena *arena, const cj_request *request, cj_built *built,
+                         cj_layout *layout, cj_cubin *cubin) {
+    cj_unit *const unit = &built->unit;
+    cj_ptx_text ptx;
+    bool shared = false;
+    CJ_TRY(cj_needs_shared_module(arena, request, unit, &shared));
+    CJ_TRY(shared ? cj_place_shared(arena, request, unit, layout)
+                  : cj_place_tables(arena, request, unit, layout));
+    CJ_TRY(cj_ptx_write(arena, &unit->ptx, &layout->flow, layout->placements,
+                        layout->placement_count, layout->plan.guard_bytes, &ptx));
+    built->ptx = ptx.text;
+    built->stays_exact = shared ? NULL : why_exact(arena, unit, &layout->plan);
+    return cj_assemble(arena, request, unit, layout, &ptx, cubin);
 }
 
 cj_status cj_compile(cj_arena *arena, const cj_request *request, cj_built *built) {
     cj_unit *const unit = &built->unit;
     cj_layout layout;
-    cj_ptx_text ptx;
     cj_cubin cubin;
-    bool shared = false;
-    if (!unit->is_read) {
-        CJ_TRY(cj_front_end(arena, request, CJ_COMPILE_STAND_IN, unit));
-        CJ_TRY(cj_read_unit(arena, request, unit));
-    }
-    CJ_TRY(cj_needs_shared_module(arena, request, unit, &shared));
-    CJ_TRY(shared ? cj_place_shared(arena, request, unit, &layout)
-                  : cj_place_tables(arena, request, unit, &layout));
-    CJ_TRY(cj_ptx_write(arena, &unit->ptx, &layout.flow, layout.placements, layout.placement_count,
-                        layout.plan.guard_bytes, &ptx));
-    CJ_TRY(cj_assemble(arena, request, unit, &layout, &ptx, &cubin));
-    CJ_TRY(cj_pack_image(arena, request, unit, &layout, &cubin, &built->image));
-    built->ptx = ptx.text;
+    CJ_TRY(cj_translate(arena, request, cj_stand_in_for(request->spec), unit));
+    built->ptx = unit->text;
+    CJ_TRY(unit->cubin.data ? cj_place_in_cubin(arena, request, unit, &layout, &cubin)
+                            : rewrite(arena, request, built, &layout, &cubin));
     built->assembler_log = cubin.log;
-    built->stays_exact = shared ? NULL : why_exact(arena, unit, &layout.plan);
-    return CJ_OK;
+    return cj_pack_image(arena, request, unit, &layout, &cubin, &built->image);
 }

@@ -221,9 +221,10 @@ static cj_status add_variables(packer *p) {
             CJ_TRY(add_variable(p, table->tag, NULL));
     for (uint32_t i = 0; i < p->unit->ptx.symbol_count; i++) {
         const cj_symbol *const symbol = &p->unit->ptx.symbols[i];
-        const char *const obstacle = flow->reached[i] && cj_is_program_variable(symbol)
-                                         ? cj_variable_obstacle(symbol, &flow->uses[i])
-                                         : NULL;
+        if (!flow->reached[i] || !cj_is_program_variable(symbol))
+            continue;
+        const char *const obstacle =
+            p->unit->cubin.data ? "" : cj_variable_obstacle(symbol, &flow->uses[i]);
         if (obstacle && (p->layout->used[i] || p->layout->indirect[i]))
             CJ_TRY(add_variable(p, i, obstacle));
     }
@@ -369,8 +370,8 @@ static bool suits(const cj_image *image, const cj_image_constant *constant,
     /* One that takes any length takes this one. */
     if (constant->bytes == 0)
         return constant->home == CJ_HOME_GLOBAL && !constant->initial;
-    /* Each launch checks its share of a shared module's bank. */
-    if (image->shared_module)
+    /* It may have a share of the bank, which each launch checks. */
+    if (constant->home == CJ_HOME_BANK || image->shared_module)
         return constant->home == CJ_HOME_BANK;
     return table->length == CJ_LENGTH_EXACT && constant->bytes == cj_exact_bytes(table);
 }

@@ -2,14 +2,46 @@
 #ifndef CJ_COMPILE_INTERNAL_H
 #define CJ_COMPILE_INTERNAL_H
 
+#include "binary/binary.h"
 #include "compile/compile.h"
 
 /* ---- Probes, and the symbols of a translation ---- */
 
-#define CJ_KERNEL_PROBE "cj_kernel_probe"
-#define CJ_CONSTANT_PROBE "cj_constant_probe_%zu" /* with the table's index */
+#define CJ_PROBE_PREFIX "cj_constant_probe_"
 
-#define CJ_GUESS_NAMESPACE "cj_wrong_guess"
+/* Errors in probes bear this file name. Probe i is on line i + 1. */
+#define CJ_PROBE_FILE "constjit probes"
+
+typedef struct cj_probe {
+    const char *name;
+    bool is_kernel;
+    bool may_be_missing; /* at global scope; then it finds nothing, and is no error */
+} cj_probe;
+
+typedef struct cj_probe_list {
+    cj_probe *items;
+    size_t count;
+    size_t needed; /* the request's own come first, and the rest are guesses */
+    cj_map names;
+} cj_probe_list;
+
+/* The probe's variable. It is named after what it asks, so a PTX shows which requests it answers.
+ */
+typedef struct cj_probe_name {
+    char text[64];
+} cj_probe_name;
+cj_probe_name cj_name_probe(const char *name, bool is_kernel);
+
+cj_status cj_list_probes(cj_arena *arena, const cj_request *request, cj_probe_list *list);
+/* Adds the names that later requests may ask for: those that an earlier translation has, or if that
+ * is null those that the text seems to declare. */
+cj_status cj_guess_probes(cj_arena *arena, const cj_source *source, const cj_ptx *earlier,
+                          cj_probe_list *list);
+bool cj_has_probes(const cj_ptx *ptx, const cj_probe_list *list);
+cj_status cj_write_probes(cj_arena *arena, const cj_probe_list *list, const char **text);
+
+/* The line of the probe that caused an error, or 0. */
+unsigned long cj_probe_line(const char *error);
 
 /* Fails with CJ_ERROR_NOT_FOUND, and suggests the nearest name. */
 cj_status cj_fail_unknown(cj_arena *arena, const cj_ptx *ptx, cj_symbol_kind kind,
@@ -25,24 +57,69 @@ const char *cj_pointer_obstacle(const cj_symbol *symbol, const cj_use *use);
 /* The same for a variable, which must also start with a value that the host can write. */
 const char *cj_variable_obstacle(const cj_symbol *symbol, const cj_use *use);
 
-/* ---- One run of NVRTC ---- */
+/* ---- What comes between the prelude and the source ---- */
+
+/* Whether the source can see a length that the request gives. */
+bool cj_compiles_lengths_in(const cj_request *request);
+
+/* Writes the request's lengths and scalars. */
+cj_status cj_write_settings(cj_text *out, const cj_request *request, cj_stand_in stand_in);
+
+/* ---- One run of a compiler ---- */
 
 #define CJ_PRELUDE_NAME "constjit_prelude.cuh"
 
-typedef struct cj_nvrtc_job {
+/* How NVRTC reads a source. Each takes more than the one before, and the first that fits is used.
+ */
+typedef enum cj_dialect {
+    CJ_DIALECT_MINIMAL, /* without the runtime's declarations, which take time */
+    CJ_DIALECT_PLAIN,
+    CJ_DIALECT_NVCC /* with what nvcc includes itself, and with unmarked functions on the device */
+} cj_dialect;
+
+typedef struct cj_compiler_job {
     const cj_target *target;
-    const cj_source *source;
-    const char *prelude; /* comes before the source, or null */
-    const char *kernel;  /* a name to look up, or null */
-    bool to_cubin;       /* else to PTX */
-    const char *option;  /* one more, or null */
-} cj_nvrtc_job;
+    const cj_source *source; /* its text is all that is compiled, after the prelude */
+    cj_output output;        /* a cubin is made of assembly alone, so it has no prelude */
+    const char *option;      /* one more, or null */
+
+    /* These are for NVRTC. */
+    cj_dialect dialect;
+    bool rough;       /* the code need not be optimised */
+    bool precompiles; /* the text has a CJ_PRECOMPILED_END */
+    bool recurs;      /* other compiles of it are likely */
+} cj_compiler_job;
 
 /* Errors in the source are no failure here: they leave `code` null. */
-cj_status cj_run_nvrtc(cj_arena *arena, const cj_nvrtc_job *job, cj_compiled *compiled);
+cj_status cj_run_nvrtc(cj_arena *arena, const cj_compiler_job *job, cj_compiled *compiled);
+cj_status cj_run_nvcc_for(cj_arena *arena, const cj_compiler_job *job, cj_history *history,
+                          cj_compiled *compiled);
+
+/* The job's text and headers, with these options. */
+cj_status cj_describe_job(cj_arena *arena, const cj_compiler_job *job, cj_strings options,
+                          cj_invocation *call);
+/* What follows `compute_` or `sm_` for the job, such as "90a". */
+cj_status cj_name_arch(cj_arena *arena, const cj_nvrtc *nvrtc, const cj_compiler_job *job,
+                       const char **name);
+
+/* Whether a later compile can use the headers that an earlier one has precompiled. */
+bool cj_can_precompile(const cj_target *target);
 
 /* A GPU that it does not know gets the PTX of an earlier one. */
 cj_status cj_nvrtc_knows(const cj_target *target, bool *knows);
+
+/* Fails as cj_fail_compile() does, and says what to do where the log shows that. */
+cj_status cj_fail_with_advice(cj_arena *arena, const cj_request *request, const char *what,
+                              const char *log);
+
+/* ---- Linking ---- */
+
+/* Whether the program has links, and they are all LTO-IR. */
+cj_status cj_links_as_ir(cj_arena *arena, const cj_request *request, bool *as_ir);
+/* Joins the source's LTO-IR and the links, into the unit's text. */
+cj_status cj_link_ir(cj_arena *arena, const cj_request *request, cj_bytes ir, cj_unit *unit);
+/* Joins the unit's text and the links, into its cubin. The text gains the links' variables. */
+cj_status cj_link_binaries(cj_arena *arena, const cj_request *request, cj_unit *unit);
 
 /* ---- Choosing each table's home, and laying the homes out ---- */
 
@@ -145,13 +222,21 @@ typedef struct cj_cubin {
 } cj_cubin;
 
 /* What a compile does where the source needs a length that the spec lacks. */
-#define CJ_COMPILE_STAND_IN ((cj_stand_in){CJ_STAND_IN_LENGTH, false})
+static inline cj_stand_in cj_stand_in_for(const cj_spec *spec) {
+    return (cj_stand_in){CJ_STAND_IN_LENGTH, false, cj_spec_is_any_length(spec)};
+}
 
-/* Gives the unit its text. */
+/* One run of the program's front end, on the source and then the `probes`. Errors in those are no
+ * failure here: they leave the unit's text null. */
 cj_status cj_front_end(cj_arena *arena, const cj_request *request, cj_stand_in stand_in,
-                       cj_unit *unit);
-/* Reads that, and the probes in it. */
-cj_status cj_read_unit(cj_arena *arena, const cj_request *request, cj_unit *unit);
+                       const char *probes, cj_unit *unit);
+/* For a source that has errors. `plain` is the attempt that had no stand-in. */
+cj_status cj_fail_source(cj_arena *arena, const cj_request *request, const cj_unit *failed,
+                         const cj_unit *plain);
+/* For an any-length variant that cannot be had. */
+cj_status cj_fail_without_lengths(void);
+/* Reads the probes of a unit whose PTX has been read. */
+cj_status cj_read_probes(cj_arena *arena, const cj_request *request, cj_unit *unit);
 cj_status cj_place_tables(cj_arena *arena, const cj_request *request, const cj_unit *unit,
                           cj_layout *layout);
 cj_status cj_needs_shared_module(cj_arena *arena, const cj_request *request, const cj_unit *unit,
@@ -159,6 +244,12 @@ cj_status cj_needs_shared_module(cj_arena *arena, const cj_request *request, con
 /* In the place of cj_place_tables(). It gives the unit the PTX that all such variants have. */
 cj_status cj_place_shared(cj_arena *arena, const cj_request *request, cj_unit *unit,
                           cj_layout *layout);
+/* Gives the unit the translation that has no probes, and no length that it can do without. */
+cj_status cj_use_common_translation(cj_arena *arena, const cj_request *request, cj_unit *unit,
+                                    cj_layout *layout);
+/* In the place of placing, writing and assembling, for a unit that has its cubin. */
+cj_status cj_place_in_cubin(cj_arena *arena, const cj_request *request, cj_unit *unit,
+                            cj_layout *layout, cj_cubin *cubin);
 cj_status cj_assemble(cj_arena *arena, const cj_request *request, const cj_unit *unit,
                       const cj_layout *layout, const cj_ptx_text *ptx, cj_cubin *cubin);
 cj_status cj_pack_image(cj_arena *arena, const cj_request *request, const cj_unit *unit,

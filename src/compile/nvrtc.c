@@ -2,8 +2,6 @@
 
 #include "compile/internal.h"
 
-enum { OWN_OPTIONS = 7 + CJ_MOST_INCLUDES };
-
 /* Gives the architecture to compile for. */
 static cj_status choose_arch(const cj_nvrtc *nvrtc, const cj_target *target, int *arch) {
     *arch = cj_nvrtc_arch_for(nvrtc, target->arch, target->driver_version);
@@ -25,101 +23,136 @@ static cj_status choose_arch(const cj_nvrtc *nvrtc, const cj_target *target, int
     return CJ_ERROR_UNSUPPORTED;
 }
 
-static bool sets_stack_limit(const cj_strings *options) {
-    for (size_t i = 0; i < options->count; i++)
-        if (strstr(options->items[i], "-modify-stack-limit"))
+cj_status cj_name_arch(cj_arena *arena, const cj_nvrtc *nvrtc, const cj_compiler_job *job,
+                       const char **name) {
+    int arch = 0;
+    CJ_TRY(choose_arch(nvrtc, job->target, &arch));
+    /* One that the options ask for may be too old for this toolkit. */
+    const int asked = job->source->arch > 0 && job->source->arch < nvrtc->archs[0]
+                          ? nvrtc->archs[0]
+                          : job->source->arch;
+    arch = asked > 0 && asked < arch ? asked : arch;
+    *name = arch == job->target->arch ? job->target->name + strlen("sm_")
+                                      : cj_format(arena, "%d", arch);
+    return *name ? CJ_OK : cj_fail_memory();
+}
+
+/* NVRTC refuses an option that is given twice. */
+static bool is_given(const cj_compiler_job *job, const char *part) {
+    for (size_t i = 0; i < job->source->options.count; i++)
+        if (strstr(job->source->options.items[i], part))
             return true;
     return false;
 }
 
-static cj_status list_options(cj_arena *arena, const cj_nvrtc *nvrtc, const cj_nvrtc_job *job,
-                              cj_strings *list) {
-    int arch = 0;
-    CJ_TRY(choose_arch(nvrtc, job->target, &arch));
-    const cj_strings *const given = &job->source->options;
-    const char **const options = cj_arena_alloc(arena, OWN_OPTIONS + given->count, sizeof *options);
-    if (!options)
-        return cj_fail_memory();
-    size_t count = 0;
-    options[count++] = arch != job->target->arch
-                           ? cj_format(arena, "-arch=compute_%d", arch)
-                           : cj_format(arena, "-arch=%s%s", job->to_cubin ? "sm" : "compute",
-                                       strchr(job->target->name, '_'));
-    /* NVRTC's own cache, new in 12.9, initialises CUDA even for an engine that only compiles. */
-    if (nvrtc->library.major > 12 || nvrtc->library.minor >= 9)
-        options[count++] = "--no-cache";
-    /* Or it would raise the limit of the application's process. It refuses an option given twice.
-     */
-    if (!job->target->isolation && !sets_stack_limit(given))
-        options[count++] = "--modify-stack-limit=false";
-    /* A source that is only assembly needs little of the front end, and these shorten its start. */
-    if (job->to_cubin)
-        options[count++] = "-std=c++03";
-    if (job->to_cubin && (nvrtc->library.major > 12 || nvrtc->library.minor >= 4))
-        options[count++] = "--minimal";
-    if (job->prelude)
-        options[count++] = "--pre-include=" CJ_PRELUDE_NAME;
-    if (job->option)
-        options[count++] = job->option;
-    for (size_t i = 0; i < given->count; i++)
-        options[count++] = given->items[i];
-    for (size_t i = 0; i < nvrtc->include_count; i++)
-        options[count++] = cj_format(arena, "--include-path=%s", nvrtc->includes[i]);
-    *list = (cj_strings){options, count};
-    for (size_t i = 0; i < count; i++)
-        if (!options[i])
-            return cj_fail_memory();
+static cj_status add_own_options(cj_arena *arena, const cj_nvrtc *nvrtc, const cj_compiler_job *job,
+                                 cj_strings *list) {
+    const bool assembles = job->output == CJ_OUTPUT_CUBIN;
+    const struct {
+        const char *option;
+        bool wanted;
+    } own[] = {
+        /* NVRTC's own cache initialises CUDA even for an engine that only compiles. */
+        {"--no-cache", cj_nvrtc_is_at_least(nvrtc, 12, 9)},
+        /* Or it would raise the limit of the application's process. */
+        {"--modify-stack-limit=false",
+         !cj_is_isolated(job->target) && !is_given(job, "-modify-stack-limit")},
+        /* A source that is only assembly needs little of the front end. */
+        {"-std=c++03", assembles},
+        {"--pre-include=" CJ_PRELUDE_NAME, !assembles},
+        {"--minimal", job->dialect == CJ_DIALECT_MINIMAL && cj_nvrtc_is_at_least(nvrtc, 12, 4) &&
+                          !is_given(job, "-minimal")},
+        {"-default-device", job->dialect == CJ_DIALECT_NVCC &&
+                                !is_given(job, "-device-as-default") &&
+                                !is_given(job, "-default-device")},
+        {"--device-int128", job->dialect == CJ_DIALECT_NVCC && !is_given(job, "-device-int128")},
+        {"-Ofc=min", job->rough && cj_nvrtc_is_at_least(nvrtc, 13, 0) && !is_given(job, "-Of")},
+        {"-rdc=true", job->source->relocatable},
+        {"-dlto", job->output == CJ_OUTPUT_LTO},
+        {job->option, job->option != NULL}};
+    for (size_t i = 0; i < sizeof own / sizeof *own; i++)
+        CJ_TRY(own[i].wanted ? cj_strings_add(arena, list, own[i].option) : CJ_OK);
     return CJ_OK;
 }
 
-static cj_status describe(cj_arena *arena, const cj_nvrtc *nvrtc, const cj_nvrtc_job *job,
+static cj_status list_options(cj_arena *arena, const cj_nvrtc *nvrtc, const cj_compiler_job *job,
+                              cj_strings *list) {
+    const char *arch = NULL;
+    CJ_TRY(cj_name_arch(arena, nvrtc, job, &arch));
+    CJ_TRY(cj_strings_add(
+        arena, list,
+        cj_format(arena, "-arch=%s_%s", job->output == CJ_OUTPUT_CUBIN ? "sm" : "compute", arch)));
+    CJ_TRY(add_own_options(arena, nvrtc, job, list));
+    for (size_t i = 0; i < job->source->options.count; i++)
+        CJ_TRY(cj_strings_add(arena, list, job->source->options.items[i]));
+    for (size_t i = 0; i < nvrtc->include_count; i++)
+        CJ_TRY(
+            cj_strings_add(arena, list, cj_format(arena, "--include-path=%s", nvrtc->includes[i])));
+    return CJ_OK;
+}
+
+cj_status cj_describe_job(cj_arena *arena, const cj_compiler_job *job, cj_strings options,
                           cj_invocation *call) {
-    cj_strings options;
-    CJ_TRY(list_options(arena, nvrtc, job, &options));
     const size_t count = job->source->header_count + 1;
     const char **const names = cj_arena_alloc(arena, 2 * count, sizeof *names);
     if (!names)
         return cj_fail_memory();
     const char **const texts = names + count;
     names[0] = CJ_PRELUDE_NAME;
-    texts[0] = job->prelude ? job->prelude : "";
+    texts[0] = job->output == CJ_OUTPUT_CUBIN ? "" : cj_prelude;
     for (size_t i = 1; i < count; i++) {
-        names[i] = job->source->headers[i - 1].name;
-        texts[i] = job->source->headers[i - 1].text;
+        const cj_header *const header = &job->source->headers[i - 1];
+        names[i] =
+            job->dialect == CJ_DIALECT_NVCC ? cj_name_as_nvcc(job->source, header) : header->name;
+        texts[i] = header->text;
     }
-    *call = (cj_invocation){job->source->text, job->kernel, names,         texts,
-                            options.items,     count,       options.count, job->to_cubin};
+    *call = (cj_invocation){job->source->text, names,       texts, options.items, count,
+                            options.count,     job->output, NULL};
     return CJ_OK;
 }
 
 typedef struct compilation {
     cj_arena *arena;
-    const cj_nvrtc_job *job;
+    const cj_compiler_job *job;
     cj_compiled *compiled;
 } compilation;
 
 static cj_status compile(void *argument) {
     const compilation *const c = argument;
-    const cj_isolation *const isolation = c->job->target->isolation;
+    const cj_compiler_job *const job = c->job;
     const cj_nvrtc *nvrtc = NULL;
+    cj_strings options = {0};
     cj_invocation call;
     CJ_TRY(cj_nvrtc_open(&nvrtc));
-    CJ_TRY(describe(c->arena, nvrtc, c->job, &call));
-    return isolation ? cj_invoke_isolated(c->arena, isolation, nvrtc, &call, c->compiled)
-                     : cj_invoke(c->arena, nvrtc, &call, c->compiled);
+    CJ_TRY(list_options(c->arena, nvrtc, job, &options));
+    CJ_TRY(cj_describe_job(c->arena, job, options, &call));
+    if (cj_is_isolated(job->target))
+        return cj_invoke_isolated(c->arena, job->target->isolation, nvrtc, &call, c->compiled);
+    return job->precompiles
+               ? cj_invoke_precompiled(c->arena, nvrtc, &call, job->recurs, c->compiled)
+               : cj_invoke(c->arena, nvrtc, &call, c->compiled);
 }
 
 static cj_status load(void *nvrtc) {
     return cj_nvrtc_open(nvrtc);
 }
 
-cj_status cj_run_nvrtc(cj_arena *arena, const cj_nvrtc_job *job, cj_compiled *compiled) {
+static cj_status open_guarded(void) {
+    return cj_nvrtc_if_open() ? CJ_OK : cj_guarded_call(load, &(const cj_nvrtc *){NULL});
+}
+
+cj_status cj_run_nvrtc(cj_arena *arena, const cj_compiler_job *job, cj_compiled *compiled) {
     *compiled = (cj_compiled){.log = ""};
     compilation c = {arena, job, compiled};
-    if (job->target->isolation)
+    if (cj_is_isolated(job->target))
         return compile(&c);
-    CJ_TRY(cj_nvrtc_if_open() ? CJ_OK : cj_guarded_call(load, &(const cj_nvrtc *){NULL}));
+    CJ_TRY(open_guarded());
     return cj_guarded_call(compile, &c);
+}
+
+bool cj_can_precompile(const cj_target *target) {
+    return !cj_is_isolated(target) && open_guarded() == CJ_OK &&
+           cj_nvrtc_is_at_least(cj_nvrtc_if_open(), 12, 8);
 }
 
 cj_status cj_nvrtc_knows(const cj_target *target, bool *knows) {

@@ -141,10 +141,12 @@ static cj_status add_tables(cj_arena *arena, const cj_request *request, const cj
  * that this kernel comes out the same. Not every source compiles at the small odd one. */
 cj_status cj_ignores_stand_in(cj_arena *arena, const cj_request *request, const cj_unit *unit,
                               const bool *reached, bool *same) {
+    const bool elsewhere = unit->stand_in.elsewhere;
     cj_unit large;
     cj_unit odd;
-    CJ_TRY(cj_translate(arena, request, (cj_stand_in){2 * CJ_STAND_IN_LENGTH, true}, &large));
-    const cj_status status = cj_translate(arena, request, (cj_stand_in){3, true}, &odd);
+    CJ_TRY(cj_translate(arena, request, (cj_stand_in){2 * CJ_STAND_IN_LENGTH, true, elsewhere},
+                        &large));
+    const cj_status status = cj_translate(arena, request, (cj_stand_in){3, true, elsewhere}, &odd);
     const bool have_odd = status == CJ_OK;
     /* These say nothing about the source. */
     if (status == CJ_ERROR_MEMORY || status == CJ_ERROR_STOPPED || status == CJ_ERROR_UNAVAILABLE)
@@ -160,6 +162,8 @@ static cj_status check_stand_in(cj_arena *arena, const cj_request *request, cons
     CJ_TRY(cj_ignores_stand_in(arena, request, unit, layout->flow.reached, &same));
     if (same)
         return CJ_OK;
+    if (unit->stand_in.elsewhere)
+        return cj_fail_without_lengths();
     const char *separator = "";
     cj_error_start("kernel \"%s\" depends on the length of a constant that has no value: ",
                    request->kernel);
@@ -189,11 +193,7 @@ cj_status cj_layout_start(cj_arena *arena, const cj_request *request, const cj_u
     if (!layout->value_of || !layout->plan.tables || !layout->placements)
         return cj_fail_memory();
     CJ_TRY(match_values(request, unit, layout->value_of));
-    CJ_TRY(cj_find_sizes(arena, ptx, &layout->sizes));
-    if (unit->stood_in && cj_spec_is_any_length(request->spec))
-        return cj_fail(CJ_ERROR_UNSUPPORTED, "there is no any-length variant, as " CJ_NEEDS_LENGTHS
-                                             "; use exact or adaptive sizing");
-    return CJ_OK;
+    return cj_find_sizes(arena, ptx, &layout->sizes);
 }
 
 cj_status cj_place_tables(cj_arena *arena, const cj_request *request, const cj_unit *unit,
@@ -202,7 +202,7 @@ cj_status cj_place_tables(cj_arena *arena, const cj_request *request, const cj_u
     CJ_TRY(cj_ptx_flow(arena, &unit->ptx, unit->probes.kernel, &layout->flow));
     layout->used = layout->flow.reached;
     CJ_TRY(add_tables(arena, request, unit, layout));
-    if (unit->stood_in)
+    if (cj_stood_in(unit))
         CJ_TRY(check_stand_in(arena, request, unit, layout));
 
     CJ_TRY(cj_plan_homes(&layout->plan));

@@ -1,6 +1,4 @@
 /* Reads from a program's PTX what the compiler was asked about its kernel and constants. */
-#include <stdio.h>
-
 #include "compile/internal.h"
 
 /* What the driver gives every allocation. */
@@ -18,8 +16,8 @@ bool cj_is_length_trace(const cj_symbol *symbol) {
 }
 
 bool cj_is_program_variable(const cj_symbol *symbol) {
-    static const char *const made_up[] = {"$",   "__unnamed",         "__cudart_",    "__const",
-                                          "_ZT", "cj_constant_probe", CJ_KERNEL_PROBE};
+    static const char *const made_up[] = {"$",   "__unnamed",         "__cudart_",      "__const",
+                                          "_ZT", "cj_constant_probe", "cj_kernel_probe"};
     for (size_t i = 0; i < sizeof made_up / sizeof *made_up; i++)
         if (strncmp(symbol->name, made_up[i], strlen(made_up[i])) == 0)
             return false;
@@ -152,7 +150,7 @@ static bool is_macro_for(cj_arena *arena, const char *name, const cj_symbol *sym
 static cj_status check_spelling(cj_arena *arena, const cj_request *request, const cj_unit *unit,
                                 const char *name, const cj_symbol *symbol) {
     if (strchr(name, '<'))
-        return unit->stood_in
+        return cj_stood_in(unit)
                    ? cj_fail(CJ_ERROR_NOT_FOUND,
                              "the source uses a CJ_LEN as a constant expression, and NVRTC has "
                              "another spelling for \"%s\"; write its template arguments without "
@@ -170,16 +168,9 @@ static cj_status read_constant(cj_arena *arena, const cj_unit *unit, const cj_re
                                size_t index, cj_probed_constant *constant) {
     const cj_ptx *const ptx = &unit->ptx;
     const char *const name = request->names[index];
-    char probe_name[48];
-    (void)snprintf(probe_name, sizeof probe_name, CJ_CONSTANT_PROBE, index);
     const cj_symbol *probe = NULL;
-    CJ_TRY(find_probe(ptx, probe_name, &probe));
+    CJ_TRY(find_probe(ptx, cj_name_probe(name, false).text, &probe));
     constant->symbol = cj_ptx_pointee(probe);
-    if (request->guessed && (constant->symbol == CJ_NONE ||
-                             ptx->symbols[constant->symbol].kind != CJ_SYMBOL_CONSTANT)) {
-        constant->symbol = CJ_NONE;
-        return CJ_OK;
-    }
     if (constant->symbol == CJ_NONE ||
         !answers_to(&ptx->symbols[constant->symbol], CJ_SYMBOL_CONSTANT))
         return cj_fail(CJ_ERROR_NOT_FOUND,
@@ -188,7 +179,7 @@ static cj_status read_constant(cj_arena *arena, const cj_unit *unit, const cj_re
     constant_probe answer;
     cj_ptx_initial_bytes(probe, &answer, sizeof answer);
     const cj_symbol *const symbol = &ptx->symbols[constant->symbol];
-    if (symbol->variable.unsized && !answer.length_found &&
+    if (symbol->variable.unsized && !answer.length_found && request->source->has_lengths &&
         request->spec->tables[index].length == CJ_LENGTH_EXACT)
         CJ_TRY(check_spelling(arena, request, unit, name, symbol));
     if (decode(answer.element).size == 0 || symbol->variable.bytes > CJ_MAX_VALUE_BYTES)
@@ -209,23 +200,24 @@ static cj_status read_constant(cj_arena *arena, const cj_unit *unit, const cj_re
 }
 
 static cj_status read_kernel(cj_arena *arena, const cj_ptx *ptx, const char *name,
-                             const char *symbol, cj_probes *probes) {
+                             cj_probes *probes) {
     const cj_symbol *probe = NULL;
-    CJ_TRY(find_probe(ptx, CJ_KERNEL_PROBE, &probe));
-    probes->kernel = cj_ptx_find(ptx, symbol);
+    CJ_TRY(find_probe(ptx, cj_name_probe(name, true).text, &probe));
+    probes->kernel = cj_ptx_pointee(probe);
     if (probes->kernel == CJ_NONE || ptx->symbols[probes->kernel].kind != CJ_SYMBOL_KERNEL ||
         !ptx->symbols[probes->kernel].function.body)
         return cj_fail(CJ_ERROR_NOT_FOUND, "\"%s\" is not a __global__ function with a body", name);
 
-    probes->arg_count = probe->variable.bytes / sizeof(uint64_t) - 1;
+    /* The kernel's address and the count come first. */
+    probes->arg_count = probe->variable.bytes / sizeof(uint64_t) - 2;
     uint64_t *const codes = cj_arena_alloc(arena, probe->variable.bytes, 1);
     probes->args = cj_arena_alloc(arena, 2 * probes->arg_count, sizeof *probes->args);
     if (!codes || !probes->args)
         return cj_fail_memory();
     cj_ptx_initial_bytes(probe, codes, probe->variable.bytes);
     for (size_t i = 0; i < probes->arg_count; i++) {
-        probes->args[i] = decode(codes[i + 1]);
-        probes->args[probes->arg_count + i] = decode(codes[i + 1] >> 40);
+        probes->args[i] = decode(codes[i + 2]);
+        probes->args[probes->arg_count + i] = decode(codes[i + 2] >> 40);
     }
     return CJ_OK;
 }
@@ -266,8 +258,7 @@ static cj_status read_probes(cj_arena *arena, const cj_request *request, cj_unit
     for (size_t i = 0; i < request->spec->count; i++)
         if (!request->spec->tables[i].scalar)
             CJ_TRY(read_constant(arena, unit, request, i, &probes->constants[i]));
-    return request->kernel ? read_kernel(arena, ptx, request->kernel, unit->kernel_symbol, probes)
-                           : CJ_OK;
+    return request->kernel ? read_kernel(arena, ptx, request->kernel, probes) : CJ_OK;
 }
 
 /* ---- A program that is PTX has no probes, so its declarations give what they can ---- */
@@ -360,10 +351,12 @@ static cj_status probe_ptx(cj_arena *arena, const cj_request *request, const cj_
     return request->kernel ? probe_kernel(arena, ptx, request->kernel, probes) : CJ_OK;
 }
 
-cj_status cj_read_unit(cj_arena *arena, const cj_request *request, cj_unit *unit) {
-    CJ_TRY(cj_ptx_read(arena, unit->text, &unit->ptx));
+cj_status cj_read_probes(cj_arena *arena, const cj_request *request, cj_unit *unit) {
     CJ_TRY(request->source->is_ptx ? probe_ptx(arena, request, &unit->ptx, &unit->probes)
                                    : read_probes(arena, request, unit));
+    for (size_t i = 0; i < request->spec->count; i++)
+        unit->probes.constants[i].type.in_module =
+            unit->cubin.data && unit->probes.constants[i].type.variable;
     unit->is_read = true;
     return CJ_OK;
 }

@@ -17,12 +17,12 @@ static size_t total_of(const char *log, const char *phrase) {
     return total;
 }
 
-void cj_read_resources(const cj_built *built, cj_report *report) {
-    const char *const log = built->assembler_log;
+void cj_read_resources(const cj_evidence *evidence, cj_report *report) {
+    const char *const log = evidence->assembler_log;
     report->stack_bytes = total_of(log, " bytes stack frame");
     report->spill_store_bytes = total_of(log, " bytes spill stores");
     report->spill_load_bytes = total_of(log, " bytes spill loads");
-    const char *const entry = cj_image_at(built->image, built->image->entry);
+    const char *const entry = cj_image_at(evidence->image, evidence->image->entry);
     const size_t length = strlen(entry);
     /* NVRTC also reports the two empty kernels around this one. */
     const char *at = log;
@@ -42,28 +42,77 @@ static const char *as_named(const char *file) {
     return file + (file[length] == '/' ? length + 1 : 0);
 }
 
-cj_status cj_locate_reads(cj_arena *arena, const cj_request *request, const char *const *symbols,
-                          cj_constant_report *constants, size_t count) {
+static cj_status locate_reads(cj_arena *arena, const cj_request *request, cj_evidence *evidence) {
+    const cj_image *const image = evidence->image;
+    const cj_image_constant *const constants = cj_image_constants(image);
     cj_unit unit;
     cj_flow flow;
     cj_reading *readings = NULL;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < image->constant_count; i++) {
         if (constants[i].reads != CJ_READS_DIVERGENT && constants[i].reads != CJ_READS_UNKNOWN)
             continue;
         if (!readings) {
             cj_request with_lines = *request;
-            with_lines.with_lines = true;
-            CJ_TRY(cj_translate(arena, &with_lines, CJ_COMPILE_STAND_IN, &unit));
+            with_lines.with_lines = !request->source->has_lines;
+            CJ_TRY(cj_translate(arena, &with_lines, cj_stand_in_for(request->spec), &unit));
             CJ_TRY(cj_ptx_flow(arena, &unit.ptx, unit.probes.kernel, &flow));
             CJ_TRY(cj_ptx_divergence(arena, &unit.ptx, unit.probes.kernel, &flow, &readings));
         }
-        const uint32_t symbol = cj_ptx_find(&unit.ptx, symbols[i]);
-        cj_source_line place = {0};
+        const uint32_t symbol = cj_ptx_find(&unit.ptx, cj_image_at(image, constants[i].symbol));
+        cj_source_line *const place = &evidence->places[i];
         if (symbol != CJ_NONE && readings[symbol].worst)
             CJ_TRY(cj_ptx_source_line(arena, &unit.ptx, readings[symbol].worst, CJ_PRELUDE_NAME,
-                                      &place));
-        constants[i].file = place.file ? as_named(place.file) : NULL;
-        constants[i].line = place.line;
+                                      place));
+        place->file = place->file ? as_named(place->file) : NULL;
     }
     return CJ_OK;
+}
+
+cj_status cj_gather_evidence(cj_arena *arena, const cj_request *request, cj_evidence *evidence) {
+    cj_built built = {0};
+    CJ_TRY(cj_compile(arena, request, &built));
+    *evidence = (cj_evidence){
+        built.image,
+        cj_format(arena, "%s\n%s", request->source->is_ptx ? "" : cj_prelude, built.unit.source),
+        built.ptx,
+        built.assembler_log,
+        built.stays_exact,
+        cj_arena_alloc(arena, built.image->constant_count, sizeof(cj_source_line))};
+    if (!evidence->source || !evidence->places)
+        return cj_fail_memory();
+    return built.unit.cubin.data ? CJ_OK : locate_reads(arena, request, evidence);
+}
+
+/* ---- On disk ---- */
+
+void cj_evidence_write(cj_text *out, const cj_evidence *evidence) {
+    cj_put_field(out, evidence->image, evidence->image->bytes);
+    cj_put_text(out, evidence->source);
+    cj_put_text(out, evidence->ptx);
+    cj_put_text(out, evidence->assembler_log);
+    cj_put_text(out, evidence->stays_exact);
+    for (size_t i = 0; i < evidence->image->constant_count; i++) {
+        cj_put_text(out, evidence->places[i].file);
+        cj_put_field(out, &evidence->places[i].line, sizeof(uint64_t));
+    }
+}
+
+bool cj_evidence_read(cj_arena *arena, cj_bytes bytes, const cj_spec *spec, cj_evidence *evidence) {
+    cj_fields in = {bytes.data, bytes.data + bytes.size, false};
+    uint32_t size = 0;
+    const void *const image = cj_take_field(&in, &size);
+    evidence->image = image ? cj_arena_alloc(arena, size, 1) : NULL;
+    if (!evidence->image || !cj_image_is_sound(memcpy(evidence->image, image, size), size, spec))
+        return false;
+    evidence->source = cj_take_given_text(&in);
+    evidence->ptx = cj_take_given_text(&in);
+    evidence->assembler_log = cj_take_given_text(&in);
+    evidence->stays_exact = cj_take_text(&in);
+    evidence->places =
+        cj_arena_alloc(arena, evidence->image->constant_count, sizeof(cj_source_line));
+    for (size_t i = 0; evidence->places && i < evidence->image->constant_count; i++) {
+        evidence->places[i].file = cj_take_text(&in);
+        cj_take_into(&in, &evidence->places[i].line, sizeof(uint64_t));
+    }
+    return evidence->places && !in.broken;
 }

@@ -47,6 +47,8 @@ static cj_status describe(cj_arena *arena, const cj_request *request, bool with_
     cj_text_add(&text, "}\n");
     *source = *request->source;
     *common = (cj_request){.source = source,
+                           .history = request->history,
+                           .no_guesses = true,
                            .target = request->target,
                            .logger = request->logger,
                            .spec = spec,
@@ -54,13 +56,15 @@ static cj_status describe(cj_arena *arena, const cj_request *request, bool with_
     return cj_text_finish(&text, &source->text);
 }
 
-/* Those kernels, and the variables from which the host may read a function's address. */
-static cj_status follow(cj_arena *arena, const cj_ptx *ptx, cj_layout *layout) {
+/* Those kernels, and the variables from which the host may read a function's address. A cubin that
+ * is linked holds all kernels. */
+static cj_status follow(cj_arena *arena, const cj_unit *unit, cj_layout *layout) {
+    const cj_ptx *const ptx = &unit->ptx;
     bool *const roots = cj_arena_alloc(arena, ptx->symbol_count, sizeof *roots);
     CJ_TRY(roots ? cj_ptx_find_indirect(arena, ptx, &layout->indirect) : cj_fail_memory());
     for (uint32_t i = 0; i < ptx->symbol_count; i++) {
         const cj_symbol *const symbol = &ptx->symbols[i];
-        roots[i] = layout->indirect[i] &&
+        roots[i] = (layout->indirect[i] || unit->cubin.data) &&
                    (symbol->kind == CJ_SYMBOL_KERNEL || cj_is_program_variable(symbol));
     }
     return cj_ptx_flow_from(arena, ptx, roots, &layout->flow);
@@ -91,9 +95,9 @@ static cj_status translate(cj_arena *arena, const cj_request *request, bool with
     cj_request common;
     bool same = true;
     CJ_TRY(describe(arena, request, with_lengths, &common));
-    CJ_TRY(cj_translate(arena, &common, CJ_COMPILE_STAND_IN, unit));
-    CJ_TRY(follow(arena, &unit->ptx, layout));
-    if (!unit->stood_in)
+    CJ_TRY(cj_translate(arena, &common, cj_stand_in_for(common.spec), unit));
+    CJ_TRY(follow(arena, unit, layout));
+    if (!cj_stood_in(unit))
         return CJ_OK;
     bool *own = NULL;
     CJ_TRY(kernel ? narrow_to_kernel(arena, &unit->ptx, layout->indirect, kernel, &own) : CJ_OK);
@@ -140,13 +144,18 @@ static cj_status adopt(cj_arena *arena, const cj_request *request, cj_ptx common
     return CJ_OK;
 }
 
-static cj_status use_common_translation(cj_arena *arena, const cj_request *request, cj_unit *unit,
-                                        cj_layout *layout) {
+cj_status cj_use_common_translation(cj_arena *arena, const cj_request *request, cj_unit *unit,
+                                    cj_layout *layout) {
+    if (request->source->is_ptx)
+        return CJ_OK;
+    if (unit->stand_in.elsewhere)
+        return cj_fail_without_lengths();
     cj_unit common;
     const char *const kernel = request->kernel ? unit->ptx.symbols[unit->probes.kernel].name : NULL;
     const cj_status status = translate(arena, request, false, NULL, &common, layout);
     CJ_TRY(status == CJ_ERROR_UNBOUND ? translate(arena, request, true, kernel, &common, layout)
                                       : status);
+    unit->cubin = common.cubin;
     return adopt(arena, request, common.ptx, unit);
 }
 
@@ -262,10 +271,10 @@ static cj_status fill_tables(cj_arena *arena, const cj_request *request, const c
 
 cj_status cj_place_shared(cj_arena *arena, const cj_request *request, cj_unit *unit,
                           cj_layout *layout) {
-    CJ_TRY(request->source->is_ptx ? CJ_OK : use_common_translation(arena, request, unit, layout));
+    CJ_TRY(cj_use_common_translation(arena, request, unit, layout));
     const cj_ptx *const ptx = &unit->ptx;
     CJ_TRY(cj_layout_start(arena, request, unit, layout));
-    CJ_TRY(follow(arena, ptx, layout));
+    CJ_TRY(follow(arena, unit, layout));
     if (request->kernel && !layout->flow.roots[unit->probes.kernel])
         return cj_fail(CJ_ERROR_UNSUPPORTED,
                        "kernel \"%s\" is compiled differently with the others that take or call "

@@ -27,7 +27,7 @@ typedef struct cj_constant_type {
     uint8_t read_only;  /* fixed and const, so the compiler may have folded its initialiser */
     uint8_t whole_only; /* its initialiser holds addresses, so it cannot supply a tail */
     uint8_t variable;   /* it is __device__, and no constant */
-    uint8_t unused;
+    uint8_t in_module;  /* such a variable lies in a cubin that constjit does not rewrite */
 } cj_constant_type;
 
 /* In the order in which a launch looks. */

@@ -64,7 +64,7 @@ static inline cj_status cj_driver_check(const cj_driver *driver, CUresult result
 #define CJ_NVRTC_FUNCTIONS(X) \
     X(nvrtcVersion) X(nvrtcGetErrorString) X(nvrtcGetNumSupportedArchs) \
     X(nvrtcGetSupportedArchs) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) \
-    X(nvrtcCompileProgram) X(nvrtcAddNameExpression) X(nvrtcGetLoweredName) \
+    X(nvrtcCompileProgram) X(nvrtcGetLTOIRSize) X(nvrtcGetLTOIR) \
     X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetPTXSize) X(nvrtcGetPTX) \
     X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
 /* clang-format on */
@@ -96,24 +96,41 @@ cj_status cj_nvrtc_check(const cj_nvrtc *nvrtc, nvrtcResult result);
  * that would be loaded, or 0 if none is found. Copies of one release give the same. */
 uint64_t cj_nvrtc_fingerprint(void);
 
+static inline bool cj_nvrtc_is_at_least(const cj_nvrtc *nvrtc, int major, int minor) {
+    return nvrtc->library.major > major ||
+           (nvrtc->library.major == major && nvrtc->library.minor >= minor);
+}
+
+typedef enum cj_output { CJ_OUTPUT_PTX, CJ_OUTPUT_CUBIN, CJ_OUTPUT_LTO } cj_output;
+
 typedef struct cj_invocation {
     const char *text;
-    const char *kernel; /* a name to look up, or null */
     const char *const *header_names, *const *header_texts, *const *options;
     size_t header_count, option_count;
-    bool to_cubin; /* else to PTX */
+    cj_output output;
+    /* The path of the nvcc to run in NVRTC's place, or null. Its options -I and -iquote may have
+     * any text, and the others must be safe in a shell. */
+    const char *nvcc;
 } cj_invocation;
 
 typedef struct cj_compiled {
     const char *log;
     const char *code; /* null if the source has errors */
     size_t code_bytes;
-    const char *kernel_symbol;
+    const char *files_read; /* by nvcc, one to a line, besides those that it was given; else null */
 } cj_compiled;
 
 /* One run of NVRTC, in this process. */
 cj_status cj_invoke(cj_arena *arena, const cj_nvrtc *nvrtc, const cj_invocation *call,
                     cj_compiled *compiled);
+
+/* The same, but what the text has before CJ_PRECOMPILED_END is compiled once for the process: now
+ * if `is_worth_it`, and else when it comes again. It must include no header that may change. */
+cj_status cj_invoke_precompiled(cj_arena *arena, const cj_nvrtc *nvrtc, const cj_invocation *call,
+                                bool is_worth_it, cj_compiled *compiled);
+
+/* The second line keeps NVRTC from warning of each #line that follows. */
+#define CJ_PRECOMPILED_END "#pragma nv_hdrstop\n#pragma nv_diag_suppress 20283\n"
 
 /* The line of `log` on which its first error starts, or all of it. */
 const char *cj_first_error(const char *log);
@@ -127,11 +144,17 @@ cj_status cj_fail_compile(const char *what, const char *log);
  * waits before it runs the thousands of destructors that loading registers. */
 cj_status cj_guarded_call(cj_status (*call)(void *argument), void *argument);
 
+/* ---- nvcc ---- */
+
+/* Fails unless the C++ compiler that nvcc needs is there too, or the `options` name one. */
+cj_status cj_find_nvcc(cj_strings options, char path[PATH_MAX]);
+
+#define CJ_NO_HOST_COMPILER \
+    "nvcc has no C++ compiler to work with; install g++, or name one with the option -ccbin"
+
 /* ---- nvJitLink ---- */
 
 typedef struct nvJitLink *cj_link;
-
-enum { CJ_LINK_INPUT_PTX = 2 };
 
 /* Typed here because nvJitLink.h declares only inline wrappers, tied to its own minor version.
  * Each returns 0 on success. */
@@ -142,6 +165,8 @@ typedef struct cj_jitlink {
     int (*Complete)(cj_link link);
     int (*GetLinkedCubinSize)(cj_link link, size_t *size);
     int (*GetLinkedCubin)(cj_link link, void *cubin);
+    int (*GetLinkedPtxSize)(cj_link link, size_t *size);
+    int (*GetLinkedPtx)(cj_link link, char *ptx);
     int (*GetErrorLogSize)(cj_link link, size_t *size);
     int (*GetErrorLog)(cj_link link, char *log);
     int (*GetInfoLogSize)(cj_link link, size_t *size);
@@ -152,7 +177,24 @@ typedef struct cj_jitlink {
 /* Opens one of NVRTC's major version, and never of a later one. */
 cj_status cj_jitlink_open(const cj_jitlink **jitlink);
 
-/* ---- NVRTC in a process of its own ---- */
+typedef struct cj_link_input {
+    const char *name;
+    cj_bytes bytes; /* a NUL follows them */
+} cj_link_input;
+
+typedef struct cj_linking {
+    const char *arch; /* "sm_90" */
+    cj_strings options;
+    const cj_link_input *inputs;
+    size_t input_count;
+    bool to_ptx; /* from LTO-IR alone; else to a cubin */
+} cj_linking;
+
+/* One run of nvJitLink. Errors in the inputs are no failure here: they leave `code` null. Options
+ * that this version lacks give CJ_ERROR_UNSUPPORTED. */
+cj_status cj_run_jitlink(cj_arena *arena, const cj_linking *call, cj_compiled *compiled);
+
+/* ---- A compiler in a process of its own ---- */
 
 typedef struct cj_isolation {
     char program[PATH_MAX];

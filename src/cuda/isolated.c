@@ -1,4 +1,4 @@
-/* Runs NVRTC in a process of its own. */
+/* Runs NVRTC or nvcc in a process of its own. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <signal.h>
@@ -21,7 +21,7 @@ static const char order_tag[] = "constjit " PACKAGE_VERSION " order";
 static const char answer_tag[] = "constjit " PACKAGE_VERSION " answer";
 
 typedef struct order_numbers {
-    uint64_t seconds, bytes, header_count, option_count, to_cubin;
+    uint64_t seconds, bytes, header_count, option_count, output;
 } order_numbers;
 
 static cj_status write_fields(int file, cj_text *out, const char *tag) {
@@ -69,13 +69,13 @@ static const char *const *take_texts(cj_arena *arena, cj_fields *in, size_t coun
 static cj_status write_order(cj_arena *arena, int file, const cj_order *order) {
     const cj_invocation *const call = &order->call;
     const order_numbers numbers = {order->seconds, order->bytes, call->header_count,
-                                   call->option_count, call->to_cubin};
+                                   call->option_count, call->output};
     cj_text out = {.arena = arena};
     cj_put_text(&out, order_tag);
     cj_put_field(&out, &numbers, sizeof numbers);
     cj_put_text(&out, order->nvrtc_path);
     cj_put_text(&out, call->text);
-    cj_put_text(&out, call->kernel);
+    cj_put_text(&out, call->nvcc);
     put_texts(&out, call->header_names, call->header_count);
     put_texts(&out, call->header_texts, call->header_count);
     put_texts(&out, call->options, call->option_count);
@@ -90,12 +90,12 @@ cj_status cj_read_order(cj_arena *arena, int file, cj_order *order) {
     cj_take_into(&in, &numbers, sizeof numbers);
     *order = (cj_order){{.header_count = numbers.header_count,
                          .option_count = numbers.option_count,
-                         .to_cubin = numbers.to_cubin},
+                         .output = (cj_output)numbers.output},
                         cj_take_given_text(&in),
                         numbers.seconds,
                         numbers.bytes};
     call->text = cj_take_given_text(&in);
-    call->kernel = cj_take_text(&in);
+    call->nvcc = cj_take_text(&in);
     call->header_names = take_texts(arena, &in, call->header_count);
     call->header_texts = take_texts(arena, &in, call->header_count);
     call->options = take_texts(arena, &in, call->option_count);
@@ -109,7 +109,7 @@ cj_status cj_write_answer(cj_arena *arena, int file, const cj_answer *answer) {
     cj_put_field(&out, &answer->status, sizeof answer->status);
     cj_put_text(&out, answer->message);
     cj_put_text(&out, answer->compiled.log);
-    cj_put_text(&out, answer->compiled.kernel_symbol);
+    cj_put_text(&out, answer->compiled.files_read);
     cj_put_field(&out, answer->compiled.code, answer->compiled.code_bytes);
     return write_fields(file, &out, answer_tag);
 }
@@ -122,7 +122,7 @@ static cj_status read_answer(cj_arena *arena, int file, cj_answer *answer) {
     cj_take_into(&in, &answer->status, sizeof answer->status);
     answer->message = cj_take_given_text(&in);
     compiled->log = cj_take_given_text(&in);
-    compiled->kernel_symbol = cj_take_text(&in);
+    compiled->files_read = cj_take_text(&in);
     const char *const code = cj_take_field(&in, &size);
     compiled->code = code ? cj_arena_string(arena, code, size) : NULL;
     compiled->code_bytes = size;
@@ -263,6 +263,8 @@ static cj_status consult(cj_arena *arena, child *c, const cj_order *order, cj_co
     CJ_TRY(run(c, order));
     const cj_status status = read_answer(arena, c->channel, &answer);
     CJ_TRY(status == CJ_ERROR_NOT_FOUND ? fail_without_answer(c) : status);
+    if (answer.status == CJ_ERROR_STOPPED)
+        return fail_without_answer(c);
     if (answer.status == CJ_ERROR_MEMORY)
         return fail_memory_limit(c->isolation);
     if (answer.status == CJ_OK) {

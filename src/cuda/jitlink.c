@@ -1,4 +1,4 @@
-/* Opens nvJitLink. */
+/* Opens and runs nvJitLink. */
 #include <dlfcn.h>
 #include <stdio.h>
 
@@ -16,7 +16,8 @@ static cj_status find(const cj_nvrtc *nvrtc) {
                : cj_library_search(&opened.library, &nvrtc->library, file))
         return CJ_OK;
     cj_error_append(
-        "\nconstjit works without it, but new shapes take longer to compile. Put it beside NVRTC, "
+        "\nconstjit works without it, but new shapes take longer to compile, and nothing can be "
+        "linked. Put it beside NVRTC, "
         "or set CONSTJIT_LIBNVJITLINK.");
     return CJ_ERROR_UNAVAILABLE;
 }
@@ -44,8 +45,9 @@ static cj_status bind_all(const cj_nvrtc *nvrtc) {
     opened.library.minor = 0;
 #define BIND(name) bind("nvJitLink" #name, &opened.name)
     if (!(BIND(Create) && BIND(Destroy) && BIND(AddData) && BIND(Complete) &&
-          BIND(GetLinkedCubinSize) && BIND(GetLinkedCubin) && BIND(GetErrorLogSize) &&
-          BIND(GetErrorLog) && BIND(GetInfoLogSize) && BIND(GetInfoLog)))
+          BIND(GetLinkedCubinSize) && BIND(GetLinkedCubin) && BIND(GetLinkedPtxSize) &&
+          BIND(GetLinkedPtx) && BIND(GetErrorLogSize) && BIND(GetErrorLog) &&
+          BIND(GetInfoLogSize) && BIND(GetInfoLog)))
         return cj_fail(CJ_ERROR_UNAVAILABLE, "%s is not nvJitLink %d", opened.library.path,
                        nvrtc->library.major);
 #undef BIND
@@ -73,4 +75,94 @@ static cj_status open_library(void) {
 cj_status cj_jitlink_open(const cj_jitlink **jitlink) {
     *jitlink = &opened;
     return cj_open_once(&once, open_library);
+}
+
+/* ---- One run ---- */
+
+enum { ANY_INPUT = 10 };
+
+typedef struct run {
+    cj_arena *arena;
+    const cj_linking *call;
+    cj_compiled *compiled;
+    cj_link link;
+} run;
+
+static cj_status read_log(const run *r, int (*get_size)(cj_link, size_t *),
+                          int (*get)(cj_link, char *)) {
+    size_t size = 0;
+    if (get_size(r->link, &size) != 0 || size == 0)
+        return CJ_OK;
+    char *const log = cj_arena_alloc(r->arena, size + 1, 1);
+    if (log && get(r->link, log) == 0)
+        r->compiled->log = log;
+    return log ? CJ_OK : cj_fail_memory();
+}
+
+static cj_status read_code(const run *r) {
+    const bool to_ptx = r->call->to_ptx;
+    size_t size = 0;
+    if ((to_ptx ? opened.GetLinkedPtxSize : opened.GetLinkedCubinSize)(r->link, &size) != 0)
+        return CJ_OK;
+    char *const code = cj_arena_alloc(r->arena, size + 1, 1);
+    if (!code)
+        return cj_fail_memory();
+    if ((to_ptx ? opened.GetLinkedPtx(r->link, code) : opened.GetLinkedCubin(r->link, code)) == 0)
+        *r->compiled = (cj_compiled){"", code, size, NULL};
+    return read_log(r, opened.GetInfoLogSize, opened.GetInfoLog);
+}
+
+static cj_status link_inputs(const run *r) {
+    const cj_linking *const call = r->call;
+    bool done = true;
+    for (const cj_link_input *in = call->inputs; done && in < call->inputs + call->input_count;
+         in++)
+        done = opened.AddData(r->link, ANY_INPUT, in->bytes.data, in->bytes.size, in->name) == 0;
+    done = done && opened.Complete(r->link) == 0;
+    CJ_TRY(read_log(r, opened.GetErrorLogSize, opened.GetErrorLog));
+    /* It logs a name that is defined twice, and succeeds all the same. */
+    if (done && !strstr(r->compiled->log, "Multiple definition"))
+        CJ_TRY(read_code(r));
+    if (!r->compiled->code && !*r->compiled->log)
+        r->compiled->log = "nvJitLink gave no reason";
+    return CJ_OK;
+}
+
+static cj_status create_and_link(void *argument) {
+    run *const r = argument;
+    const cj_strings given = r->call->options;
+    const char **const options = cj_arena_alloc(r->arena, given.count + 4, sizeof *options);
+    uint32_t count = 0;
+    if (!options || !(options[count++] = cj_format(r->arena, "-arch=%s", r->call->arch)))
+        return cj_fail_memory();
+    for (size_t i = 0; i < given.count; i++)
+        options[count++] = given.items[i];
+    if (r->call->to_ptx) {
+        options[count++] = "-lto";
+        options[count++] = "-ptx";
+    }
+    /* Its cache initialises CUDA. Early versions have none, and refuse the option. */
+    options[count] = "-no-cache";
+    for (uint32_t tried = count + 1; opened.Create(&r->link, tried, options) != 0; tried--) {
+        if (r->link)
+            (void)opened.Destroy(&r->link);
+        r->link = NULL;
+        if (tried == count)
+            return cj_fail(CJ_ERROR_UNSUPPORTED, "%s cannot assemble for %s, or with these options",
+                           opened.library.path, r->call->arch);
+    }
+    const cj_status status = link_inputs(r);
+    (void)opened.Destroy(&r->link);
+    return status;
+}
+
+static cj_status load(void *unused) {
+    (void)unused;
+    return cj_open_once(&once, open_library);
+}
+
+cj_status cj_run_jitlink(cj_arena *arena, const cj_linking *call, cj_compiled *compiled) {
+    *compiled = (cj_compiled){.log = ""};
+    CJ_TRY(cj_guarded_call(load, NULL));
+    return cj_guarded_call(create_and_link, &(run){arena, call, compiled, NULL});
 }

@@ -190,6 +190,49 @@ bool cj_nvrtc_looks_too_old(const char *folder, const char *file) {
     return false;
 }
 
+/* ---- nvcc ---- */
+
+static bool is_program(const char *folder, size_t length, const char *file, char path[PATH_MAX]) {
+    return *folder == '/' &&
+           snprintf(path, PATH_MAX, "%.*s%s", (int)length, folder, file) < PATH_MAX &&
+           access(path, X_OK) == 0;
+}
+
+static bool is_on_path(const char *file, char path[PATH_MAX]) {
+    for (const char *at = cj_environment("PATH"); at;
+         at = strchr(at, ':') ? strchr(at, ':') + 1 : NULL)
+        if (is_program(at, strcspn(at, ":"), file, path))
+            return true;
+    return false;
+}
+
+/* A toolkit's programs lie beside its libraries. */
+static bool try_nvcc(void *path, const char *folder, const char *file) {
+    if (!folder)
+        return is_on_path(file + strlen("/bin"), path);
+    const char *const slash = strrchr(folder, '/');
+    return slash && is_program(folder, (size_t)(slash - folder), file, path);
+}
+
+static bool names_host_compiler(cj_strings options) {
+    for (size_t i = 0; i < options.count; i++)
+        if (strstr(options.items[i], "-ccbin") || strstr(options.items[i], "-compiler-bindir"))
+            return true;
+    return cj_environment("NVCC_CCBIN") || cj_environment("NVCC_PREPEND_FLAGS");
+}
+
+cj_status cj_find_nvcc(cj_strings options, char path[PATH_MAX]) {
+    const char *const chosen = cj_environment("CONSTJIT_NVCC");
+    const bool has_host_compiler = names_host_compiler(options) || is_on_path("/g++", path);
+    if (chosen ? !realpath(chosen, path) || access(path, X_OK) != 0
+               : !visit_toolkits(&(search){try_nvcc, path, "/bin/nvcc"}))
+        return cj_fail(
+            CJ_ERROR_UNAVAILABLE,
+            "no nvcc %s; install the CUDA toolkit's compiler, or set CONSTJIT_NVCC to it",
+            chosen ? "at CONSTJIT_NVCC" : "in CUDA_HOME, on PATH or in /usr/local/cuda");
+    return has_host_compiler ? CJ_OK : cj_fail(CJ_ERROR_UNAVAILABLE, CJ_NO_HOST_COMPILER);
+}
+
 /* ---- Headers ---- */
 
 bool cj_is_toolkit_include(const char *folder) {

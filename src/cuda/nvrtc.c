@@ -127,7 +127,8 @@ const char *cj_first_error(const char *log) {
         const size_t length = strcspn(line, "\n");
         /* Indented lines quote the source. */
         if (*line != ' ' && (memmem(line, length, ": error", 7) ||
-                             memmem(line, length, ": catastrophic error", 20)))
+                             memmem(line, length, ": catastrophic error", 20) ||
+                             memmem(line, length, ": fatal error", 13)))
             return line;
         line += length + (line[length] == '\n');
     }
@@ -166,23 +167,18 @@ static cj_status fetch(cj_arena *arena, const cj_nvrtc *nvrtc, nvrtcProgram prog
 
 static cj_status collect(cj_arena *arena, const cj_nvrtc *nvrtc, nvrtcProgram program,
                          const cj_invocation *call, cj_compiled *compiled) {
-    if (call->kernel) {
-        const char *symbol = NULL;
-        CJ_TRY(cj_nvrtc_check(nvrtc, nvrtc->nvrtcGetLoweredName(program, call->kernel, &symbol)));
-        compiled->kernel_symbol = cj_arena_string(arena, symbol, strlen(symbol));
-        if (!compiled->kernel_symbol)
-            return cj_fail_memory();
-    }
-    return fetch(arena, nvrtc, program,
-                 call->to_cubin ? nvrtc->nvrtcGetCUBINSize : nvrtc->nvrtcGetPTXSize,
-                 call->to_cubin ? nvrtc->nvrtcGetCUBIN : nvrtc->nvrtcGetPTX, &compiled->code,
+    __typeof__(nvrtcGetPTXSize) *const sizes[] = {[CJ_OUTPUT_PTX] = nvrtc->nvrtcGetPTXSize,
+                                                  [CJ_OUTPUT_CUBIN] = nvrtc->nvrtcGetCUBINSize,
+                                                  [CJ_OUTPUT_LTO] = nvrtc->nvrtcGetLTOIRSize};
+    __typeof__(nvrtcGetPTX) *const codes[] = {[CJ_OUTPUT_PTX] = nvrtc->nvrtcGetPTX,
+                                              [CJ_OUTPUT_CUBIN] = nvrtc->nvrtcGetCUBIN,
+                                              [CJ_OUTPUT_LTO] = nvrtc->nvrtcGetLTOIR};
+    return fetch(arena, nvrtc, program, sizes[call->output], codes[call->output], &compiled->code,
                  &compiled->code_bytes);
 }
 
 static cj_status run(cj_arena *arena, const cj_nvrtc *nvrtc, nvrtcProgram program,
                      const cj_invocation *call, cj_compiled *compiled) {
-    if (call->kernel)
-        CJ_TRY(cj_nvrtc_check(nvrtc, nvrtc->nvrtcAddNameExpression(program, call->kernel)));
     errno = 0;
     const nvrtcResult result =
         nvrtc->nvrtcCompileProgram(program, (int)call->option_count, call->options);
@@ -207,6 +203,7 @@ static cj_status run(cj_arena *arena, const cj_nvrtc *nvrtc, nvrtcProgram progra
 cj_status cj_invoke(cj_arena *arena, const cj_nvrtc *nvrtc, const cj_invocation *call,
                     cj_compiled *compiled) {
     nvrtcProgram program = NULL;
+    *compiled = (cj_compiled){.log = ""};
     CJ_TRY(cj_nvrtc_check(
         nvrtc, nvrtc->nvrtcCreateProgram(&program, call->text, INPUT_NAME, (int)call->header_count,
                                          call->header_texts, call->header_names)));

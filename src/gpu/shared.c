@@ -106,8 +106,8 @@ void cj_shared_leave(const cj_gpu *gpu, cj_shared *shared, CUstream stream) {
 cj_status cj_shared_refuse_capture(const cj_image *image) {
     const cj_image_constant *const table = cj_image_constants(image) + image->param_count;
     return cj_fail(CJ_ERROR_UNSUPPORTED,
-                   "the launch cannot be captured: the kernel takes or calls a function's address, "
-                   "so it runs in its program's shared module, and \"%s\" must stay in that "
-                   "module's one bank; constjit explain says why",
+                   "the launch cannot be captured: the kernel runs in its program's shared module, "
+                   "for the sake of functions' addresses or a binary's variables, and \"%s\" must "
+                   "stay in that module's one bank; constjit explain says why",
                    (const char *)cj_image_at(image, table->name));
 }

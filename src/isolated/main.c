@@ -1,4 +1,5 @@
-/* The isolated compiler: runs NVRTC once, within limits, for the library that started it. */
+/* The isolated compiler: runs NVRTC or nvcc once, within limits, for the library that started it.
+ */
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
@@ -9,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "cuda/cuda.h"
+#include "isolated/isolated.h"
 
 static cj_status fail_limit(void) {
     return cj_fail(CJ_ERROR_UNAVAILABLE, "the isolated compiler cannot set its limits: %s",
@@ -90,7 +91,8 @@ int main(void) {
                     stderr);
         return EXIT_FAILURE;
     }
-    w.answer.status = cj_guarded_call(compile, &w);
+    w.answer.status = w.order.call.nvcc ? cj_run_nvcc(&w.arena, &w.order, &w.answer.compiled)
+                                        : cj_guarded_call(compile, &w);
     if (w.answer.status != CJ_OK) {
         w.answer.message = cj_error_message();
         w.answer.compiled = (cj_compiled){.log = cj_error_compile_log()};

@@ -50,59 +50,79 @@ static cj_constant_report describe(cj_arena *arena, cj_program *program, const c
     return line;
 }
 
-static cj_status list_constants(owned_report *owned, cj_program *program, const cj_request *request,
-                                const cj_image *image) {
+static cj_status list_constants(owned_report *owned, cj_program *program, const cj_value *values,
+                                const cj_evidence *evidence) {
+    const cj_image *const image = evidence->image;
     const cj_image_constant *const constants = cj_image_constants(image);
     cj_constant_report *const lines =
         cj_arena_alloc(&owned->arena, image->constant_count, sizeof *lines);
-    const char **const symbols =
-        cj_arena_alloc(&owned->arena, image->constant_count, sizeof *symbols);
-    if (!lines || !symbols)
+    if (!(owned->report.constants = lines))
         return cj_fail_memory();
-    size_t count = 0;
-    for (const cj_image_constant *constant = constants;
-         constant < constants + image->constant_count; constant++) {
-        if (constant->internal)
+    for (size_t i = 0; i < image->constant_count; i++) {
+        if (constants[i].internal)
             continue;
-        symbols[count] = cj_image_at(image, constant->symbol);
-        lines[count] = describe(&owned->arena, program, image, constant, request->values);
-        if (!lines[count++].name)
+        cj_constant_report *const line = &lines[owned->report.constant_count++];
+        *line = describe(&owned->arena, program, image, &constants[i], values);
+        line->file = evidence->places[i].file;
+        line->line = evidence->places[i].line;
+        if (!line->name)
             return cj_fail_memory();
     }
-    owned->report.constants = lines;
-    owned->report.constant_count = count;
-    return cj_locate_reads(&owned->arena, request, symbols, lines, count);
+    return CJ_OK;
+}
+
+static cj_status read_or_compile(cj_arena *arena, cj_program *program, const cj_request *request,
+                                 cj_evidence *evidence) {
+    cj_cache *const cache = &program->backend->cache;
+    const cj_digest key = cj_report_key(request);
+    cj_bytes saved = {0};
+    if (request->source->cacheable)
+        saved.data = cj_cache_read(cache, arena, cj_entry_for(request, key), &saved.size);
+    if (saved.data && cj_evidence_read(arena, saved, request->spec, evidence))
+        return cj_check_values(evidence->image, request->values);
+    CJ_TRY(cj_gather_evidence(arena, request, evidence));
+    if (!cache->folder || !cj_cache_takes(cache, request->source))
+        return CJ_OK;
+    cj_text out = {.arena = arena};
+    cj_evidence_write(&out, evidence);
+    CJ_TRY(cj_text_finish(&out, &saved.data));
+    cj_cache_write(cache, cj_entry_for(request, key), saved.data, out.length);
+    cj_lock_and_save_manifest(program);
+    return CJ_OK;
 }
 
 static cj_status fill_report(owned_report *owned, cj_kernel *kernel, const cj_tables *tables) {
     cj_arena *const arena = &owned->arena;
     const bool any_length = cj_spec_is_any_length(tables->spec);
     cj_request request;
-    cj_built built = {0};
+    cj_evidence evidence;
     CJ_TRY(cj_program_request(arena, kernel->program, kernel->name, tables->spec, tables->values,
                               &request));
     request.for_report = true;
     CJ_TRY(cj_list_instances(arena, kernel->program, &request));
-    CJ_TRY(cj_compile(arena, &request, &built));
-    const cj_image *const image = built.image;
+    CJ_TRY(read_or_compile(arena, kernel->program, &request, &evidence));
+    const cj_image *const image = evidence.image;
     CJ_TRY(cj_variables_check(kernel, image));
+    CJ_TRY(any_length ? CJ_OK : cj_settle_lengths(kernel));
+    const cj_bytes cubin = {cj_image_at(image, image->cubin), image->bytes - image->cubin};
+    const bool has_cubin = !cj_is_ptx(cubin.data);
     owned->report = (cj_report){
         .kernel = cj_arena_string(arena, kernel->name, strlen(kernel->name)),
         .arch = cj_arena_string(arena, request.target->name, strlen(request.target->name)),
         .assembler = cj_image_at(image, image->assembler),
-        .ptx = built.ptx,
+        .source = evidence.source,
+        .ptx = evidence.ptx,
         .bank_bytes = image->bank_bytes,
         .param_bytes = image->param_bytes,
         .any_length = any_length,
-        .stays_exact = kernel->program->catalog.needs_lengths && !any_length ? CJ_NEEDS_LENGTHS
-                                                                             : built.stays_exact};
+        .stays_exact = !any_length && cj_kernel_needs_lengths(kernel) ? CJ_NEEDS_LENGTHS
+                                                                      : evidence.stays_exact,
+        .cubin = has_cubin ? cubin.data : NULL,
+        .cubin_bytes = has_cubin ? cubin.size : 0};
     if (!owned->report.kernel || !owned->report.arch)
         return cj_fail_memory();
-    cj_read_resources(&built, &owned->report);
-    CJ_TRY(list_constants(owned, kernel->program, &request, image));
-    cj_text source = {.arena = arena};
-    cj_text_printf(&source, "%s\n%s", built.unit.prelude, built.unit.source);
-    return cj_text_finish(&source, &owned->report.source);
+    cj_read_resources(&evidence, &owned->report);
+    return list_constants(owned, kernel->program, request.values, &evidence);
 }
 
 /* Under adaptive sizing it is the exact variant, where a hot shape ends up, that is of interest. */

@@ -32,7 +32,7 @@ static bool wants_any_length(const cj_kernel *kernel, const cj_tables *tables) {
     for (const cj_value *value = tables->values; value < tables->values + tables->count; value++)
         if (value->unsized && cj_facts_of(value->home)->needs_length)
             return false;
-    return !program->catalog.needs_lengths;
+    return !cj_kernel_needs_lengths(kernel);
 }
 
 static uint64_t hash_of(const cj_spec *spec) {

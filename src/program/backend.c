@@ -35,14 +35,14 @@ static cj_status isolate(cj_backend *backend, const cj_engine_desc *desc) {
         return cj_fail(
             CJ_ERROR_INVALID,
             "only an isolated compiler can be limited; set the engine's .isolate_compiler too");
-    if (!desc->isolate_compiler && (!forced || strcmp(forced, "0") == 0))
-        return CJ_OK;
     backend->isolation.seconds =
         desc->max_compile_seconds ? desc->max_compile_seconds : DEFAULT_COMPILE_SECONDS;
     backend->isolation.bytes =
         desc->max_compile_bytes ? desc->max_compile_bytes : default_compile_bytes;
     backend->target.isolation = &backend->isolation;
-    return cj_find_isolated_compiler(&backend->isolation);
+    return desc->isolate_compiler || (forced && strcmp(forced, "0") != 0)
+               ? cj_find_isolated_compiler(&backend->isolation)
+               : CJ_OK;
 }
 
 cj_status cj_backend_open(cj_backend *backend, const cj_engine_desc *desc) {

@@ -160,7 +160,7 @@ static cj_status learn_probe(cj_catalog *catalog, cj_arena *scratch, const char 
 cj_status cj_catalog_learn_types(cj_catalog *catalog, const cj_request *request,
                                  const cj_unit *unit, const cj_unit *other, uint64_t stored_shape) {
     for (size_t i = 0; i < request->spec->count; i++) {
-        if (request->spec->tables[i].scalar || unit->probes.constants[i].symbol == CJ_NONE)
+        if (request->spec->tables[i].scalar)
             continue;
         cj_catalog_entry *entry = NULL;
         cj_arena scratch = {0};

@@ -1,90 +1,6 @@
 /* Finds a program's kernels, by surveying its source once. */
 #include "program/internal.h"
 
-/* ---- The first unit ---- */
-
-enum { MOST_GUESSES = 64 };
-
-static size_t position_of(const cj_first_unit *first, const char *name) {
-    size_t at = 0;
-    while (at < first->count && strcmp(first->guesses[at].name, name) != 0)
-        at++;
-    return at;
-}
-
-static void guess(cj_first_unit *first, const char *text) {
-    cj_declarations scan = {.at = text};
-    size_t length = 0;
-    for (const char *found = NULL;
-         first->count < MOST_GUESSES && (found = cj_scan_constant(&scan, &length));) {
-        const char *const name = cj_arena_string(&first->arena, found, length);
-        if (name && position_of(first, name) == first->count)
-            first->guesses[first->count++] = (cj_value){.name = name, .name_only = true};
-    }
-}
-
-/* Tries that compile, and keeps it. The unit lasts while the caller holds the check lock. */
-static bool make_first_unit(cj_program *program, const char *kernel, cj_unit *unit) {
-    cj_first_unit *const first = &program->first;
-    if (program->sizing == CJ_SIZING_EXACT || program->catalog.scalar_count > 0 ||
-        program->source.is_ptx || program->catalog.surveyed || !kernel)
-        return false;
-    cj_arena_free(&first->arena);
-    *first = (cj_first_unit){0};
-    first->guesses = cj_arena_alloc(&first->arena, MOST_GUESSES, sizeof *first->guesses);
-    const char *const name = cj_arena_string(&first->arena, kernel, strlen(kernel));
-    if (!first->guesses || !name)
-        return false;
-    guess(first, program->source.text);
-    for (size_t i = program->source.standard_count; i < program->source.header_count; i++)
-        guess(first, program->source.headers[i].text);
-    cj_request request;
-    if (cj_request_for_values(&first->arena, program, name, first->guesses, first->count,
-                              &request) != CJ_OK)
-        return false;
-    request.guessed = true;
-    if (cj_check_request(&first->arena, program, &request, (cj_stand_in){0}, UINT64_MAX,
-                         &first->unit) != CJ_OK)
-        return false;
-    first->kernel = name;
-    *unit = first->unit;
-    return true;
-}
-
-static bool answers(const cj_first_unit *first, const cj_request *request,
-                    cj_probed_constant *constants) {
-    if (!first->kernel || strcmp(first->kernel, request->kernel) != 0)
-        return false;
-    for (size_t i = 0; i < request->spec->count; i++) {
-        const size_t at = position_of(first, request->names[i]);
-        if (at == first->count || first->unit.probes.constants[at].symbol == CJ_NONE)
-            return false;
-        constants[i] = first->unit.probes.constants[at];
-    }
-    return true;
-}
-
-void cj_take_first_unit(cj_arena *arena, cj_program *program, const cj_request *request,
-                        cj_unit *unit) {
-    cj_first_unit *const first = &program->first;
-    cj_probed_constant *const constants =
-        cj_spec_is_any_length(request->spec)
-            ? cj_arena_alloc(arena, request->spec->count, sizeof *constants)
-            : NULL;
-    if (!constants)
-        return;
-    pthread_mutex_lock(&program->check_lock);
-    if (answers(first, request, constants)) {
-        *unit = first->unit;
-        unit->probes.constants = constants;
-        cj_arena_adopt(arena, &first->arena);
-        first->kernel = NULL;
-    }
-    pthread_mutex_unlock(&program->check_lock);
-}
-
-/* ---- The survey ---- */
-
 static cj_kernel *find_kernel(const cj_program *program, const char *name) {
     cj_kernel *kernel = program->catalog.kernels;
     while (kernel && strcmp(kernel->name, name) != 0)
@@ -134,7 +50,8 @@ static cj_status add_kernel(cj_program *program, const char *name, const cj_unit
         return CJ_OK;
     /* With no length known and no scalar, the code is that for all lengths, so it shows all uses.
      */
-    const bool shows_uses = unit && !unit->stood_in && catalog->scalar_count == 0;
+    const bool shows_uses =
+        unit && !cj_stood_in(unit) && !unit->cubin.data && catalog->scalar_count == 0;
     cj_arena scratch = {0};
     bool *used = NULL;
     const cj_status status = shows_uses ? find_used(&scratch, &unit->ptx, symbol, &used) : CJ_OK;
@@ -175,10 +92,8 @@ static cj_status add_kernels(cj_arena *arena, cj_program *program, const cj_unit
 static cj_status survey(cj_program *program, const char *name) {
     cj_arena arena = {0};
     cj_unit unit;
-    cj_status status = make_first_unit(program, name, &unit)
-                           ? CJ_OK
-                           : cj_check_program(&arena, program, name, NULL, 0, &unit);
-    if (status == CJ_ERROR_UNBOUND || (status == CJ_OK && unit.stood_in))
+    cj_status status = cj_check_program(&arena, program, name, NULL, 0, &unit);
+    if (status == CJ_ERROR_UNBOUND || (status == CJ_OK && cj_stood_in(&unit)))
         program->catalog.needs_lengths = true;
     if (status == CJ_OK && !program->catalog.surveyed)
         status = add_kernels(&arena, program, &unit);
@@ -228,5 +143,55 @@ cj_status cj_lookup_kernel(cj_program *program, const char *name, cj_kernel **ke
     const cj_status status =
         name ? find_named_kernel(program, name, kernel) : find_only_kernel(program, kernel);
     pthread_mutex_unlock(&program->check_lock);
+    return status == CJ_OK && program->sizing == CJ_SIZING_ADAPTIVE ? cj_settle_lengths(*kernel)
+                                                                    : status;
+}
+
+/* ---- Which kernels of a source need its lengths as constant expressions ---- */
+
+enum { NEEDS_THEM = 1, DOES_WITHOUT = 2 };
+
+static uint32_t recall_lengths(const cj_kernel *kernel) {
+    cj_program *const program = kernel->program;
+    if (!program->catalog.needs_lengths)
+        return DOES_WITHOUT;
+    pthread_mutex_lock(&program->lock);
+    const uint32_t answer = cj_memo_find(&program->catalog.answers,
+                                         cj_question(CJ_ASK_KERNELS_LENGTHS, kernel->name, 0));
+    pthread_mutex_unlock(&program->lock);
+    return answer;
+}
+
+bool cj_kernel_needs_lengths(const cj_kernel *kernel) {
+    return recall_lengths(kernel) != DOES_WITHOUT;
+}
+
+static cj_status ask_lengths(cj_arena *arena, const cj_kernel *kernel, const cj_kept *stored) {
+    cj_program *const program = kernel->program;
+    cj_request request;
+    bool needs = true;
+    /* The scalars come first. */
+    CJ_TRY(cj_request_for_values(arena, program, kernel->name, stored ? stored->values : NULL,
+                                 program->catalog.scalar_count, &request));
+    CJ_TRY(cj_needs_lengths(arena, &request, &needs));
+    atomic_fetch_add(&program->backend->checks, 1);
+    pthread_mutex_lock(&program->lock);
+    const cj_status status = cj_memo_add(&program->catalog.answers, &program->catalog.arena,
+                                         cj_question(CJ_ASK_KERNELS_LENGTHS, kernel->name, 0),
+                                         needs ? NEEDS_THEM : DOES_WITHOUT);
+    pthread_mutex_unlock(&program->lock);
+    cj_lock_and_save_manifest(program);
     return status;
+}
+
+cj_status cj_settle_lengths(cj_kernel *kernel) {
+    if (recall_lengths(kernel) != 0)
+        return CJ_OK;
+    cj_arena arena = {0};
+    cj_kept *const stored = cj_program_stored(kernel->program);
+    const cj_status status = ask_lengths(&arena, kernel, stored);
+    cj_kept_release(stored);
+    cj_arena_free(&arena);
+    /* With no compiler, the disk cache may have its exact variants. */
+    return status == CJ_ERROR_UNAVAILABLE ? CJ_OK : status;
 }

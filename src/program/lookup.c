@@ -29,20 +29,28 @@ static cj_status request_with_stored(cj_arena *arena, cj_program *program, const
 
 cj_status cj_check_request(cj_arena *arena, cj_program *program, const cj_request *request,
                            cj_stand_in stand_in, uint64_t shape_id, cj_unit *unit) {
-    atomic_fetch_add(&program->backend->checks, 1);
-    CJ_TRY(cj_translate(arena, request, stand_in, unit));
-    if (!program->warned && *unit->warnings)
-        cj_log(request->logger, CJ_LOG_WARNING, "%s", unit->warnings);
+    const cj_source *const source = &program->source;
+    cj_request quick = *request;
+    /* No variant can use this PTX. With toolkit headers, optimising is the least of the time. */
+    quick.only_names = program->sizing == CJ_SIZING_EXACT && source->has_lengths &&
+                       !source->reads_toolkit && !source->relocatable && !source->has_lines;
+    request = &quick;
+    const cj_status translated = cj_translate(arena, request, stand_in, unit);
+    atomic_fetch_add(&program->backend->checks, !unit->recalled);
+    CJ_TRY(translated);
+    if (!program->warned && *unit->log)
+        cj_log(request->logger, CJ_LOG_WARNING, "%s", unit->log);
     program->warned = true;
-    if (unit->stood_in)
+    if (cj_stood_in(unit))
         program->catalog.types_vary = true;
     bool has_fixed = false;
     for (size_t i = 0; i < request->spec->count; i++)
         has_fixed |= unit->probes.constants[i].type.capacity > 0;
     cj_unit other;
-    const bool compare = unit->stood_in && has_fixed;
+    const bool compare = cj_stood_in(unit) && has_fixed;
     if (compare)
-        CJ_TRY(cj_translate(arena, request, (cj_stand_in){2 * CJ_STAND_IN_LENGTH, true}, &other));
+        CJ_TRY(cj_translate(arena, request, (cj_stand_in){2 * CJ_STAND_IN_LENGTH, true, false},
+                            &other));
     pthread_mutex_lock(&program->lock);
     cj_status status = cj_catalog_learn_names(&program->catalog, &unit->ptx);
     if (status == CJ_OK)
@@ -64,8 +72,8 @@ cj_status cj_check_program(cj_arena *arena, cj_program *program, const char *ker
     cj_request request;
     cj_status status = request_with_stored(arena, program, kernel, values, count, stored, &request);
     if (status == CJ_OK)
-        status = cj_check_request(arena, program, &request, (cj_stand_in){CJ_STAND_IN_LENGTH, true},
-                                  shape_id, unit);
+        status = cj_check_request(arena, program, &request,
+                                  (cj_stand_in){CJ_STAND_IN_LENGTH, true, false}, shape_id, unit);
     cj_kept_release(stored);
     return status;
 }

@@ -118,7 +118,12 @@ void cj_memo_write(cj_text *out, const cj_memo *memo);
 cj_status cj_memo_read(cj_fields *in, cj_memo *memo, cj_arena *arena);
 
 /* Manifests hold these numbers. */
-typedef enum cj_topic { CJ_ASK_NAME = 1, CJ_ASK_SIZE = 2, CJ_ASK_SIZE_IN_SHAPE = 3 } cj_topic;
+typedef enum cj_topic {
+    CJ_ASK_NAME = 1,
+    CJ_ASK_SIZE = 2,
+    CJ_ASK_SIZE_IN_SHAPE = 3,
+    CJ_ASK_KERNELS_LENGTHS = 4
+} cj_topic;
 
 /* `context` is a hash of all else that the answer depends on. */
 static inline uint64_t cj_question(cj_topic topic, const char *name, uint64_t context) {
@@ -151,21 +156,12 @@ typedef struct cj_catalog {
 
 /* ---- Programs ---- */
 
-/* The compile that surveys a new program has no lengths in it, so it can serve as the any-length
- * variant's too, which halves the wait for the first launch. For that it must have probed the names
- * that the launch will bind, so those are guessed from the text. A bad guess costs only time. */
-typedef struct cj_first_unit {
-    cj_arena arena;
-    const char *kernel; /* null unless the unit is there to take */
-    cj_value *guesses;
-    size_t count;
-    cj_unit unit;
-} cj_first_unit;
-
 struct cj_program {
     cj_engine *engine; /* only for the folders above */
     cj_backend *backend;
     cj_source source;
+    cj_target target; /* the backend's, with the suffix that the source asks for */
+    cj_history history;
     cj_home home;
     cj_sizing sizing;
     cj_variable_store *variables;
@@ -176,9 +172,9 @@ struct cj_program {
     pthread_mutex_t check_lock;
     cj_arena arena;
     bool warned;
-    cj_first_unit first;
     cj_digest manifest_key;
-    uint64_t manifest_hash; /* of what the disk cache has */
+    uint64_t manifest_hash;   /* of what the disk cache has */
+    uint64_t saved_toolchain; /* the history's, when the cache last had its files */
 
     /* Held while stored values change, perhaps around the check lock. No launch takes it. */
     pthread_mutex_t set_lock;
@@ -217,10 +213,6 @@ bool cj_program_has_note(cj_program *program, uint64_t hash);
 /* Writes the catalogue to the disk cache, if it has changed or is gone from there. */
 void cj_lock_and_save_manifest(cj_program *program);
 
-/* If the kept unit answers the request, moves it to the arena. */
-void cj_take_first_unit(cj_arena *arena, cj_program *program, const cj_request *request,
-                        cj_unit *unit);
-
 /* These add to the catalogue what a variant shows. Some constants show only at some lengths or
  * scalars, and a value set may have them. */
 cj_status cj_learn_from_ptx(cj_program *program, const cj_ptx *ptx);
@@ -230,6 +222,11 @@ cj_status cj_learn_from_image(cj_program *program, const cj_image *image);
 
 /* A null name asks for the only kernel. */
 cj_status cj_lookup_kernel(cj_program *program, const char *name, cj_kernel **kernel);
+
+/* Whether the kernel needs a length as a constant expression. Where the source does, that is
+ * assumed until cj_settle_lengths() has asked the compiler. */
+bool cj_kernel_needs_lengths(const cj_kernel *kernel);
+cj_status cj_settle_lengths(cj_kernel *kernel);
 
 /* Identifies the values. A name that the program lacks is an error. With `ready_only`, so is one
  * that would take a compile. */

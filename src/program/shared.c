@@ -9,13 +9,7 @@ static int compare_names(const void *left, const void *right) {
 }
 
 static cj_status add_instance(cj_arena *arena, cj_strings *list, const char *name) {
-    if (!name || !strchr(name, '<'))
-        return CJ_OK;
-    list->items = cj_arena_grow(arena, list->items, list->count, sizeof *list->items);
-    if (!list->items)
-        return cj_fail_memory();
-    list->items[list->count++] = name;
-    return CJ_OK;
+    return name && strchr(name, '<') ? cj_strings_add(arena, list, name) : CJ_OK;
 }
 
 cj_status cj_list_instances(cj_arena *arena, cj_program *program, cj_request *request) {

@@ -97,9 +97,9 @@ static bool may_be(cj_program *program, int wanted) {
 
 static cj_status fail_copied(const char *name) {
     return cj_fail(CJ_ERROR_UNSUPPORTED,
-                   "__device__ variable \"%s\" may be written, and its initialiser holds a "
-                   "function's address, so the program can have only one shared module; "
-                   "keep scalars the same, and look up every template kernel first",
+                   "__device__ variable \"%s\" may be written, and is linked code's or has a "
+                   "function's address in its initialiser, so the program can have only one shared "
+                   "module; keep scalars the same, and look up every template kernel first",
                    name);
 }
 
@@ -132,7 +132,7 @@ cj_status cj_variables_attach(cj_kernel *kernel, const cj_image *image, cj_varia
 cj_status cj_variable_address(cj_program *program, const cj_catalog_entry *entry, bool writes,
                               void **address) {
     CJ_TRY(cj_need_gpu(program->backend));
-    if (entry->type.whole_only) {
+    if (entry->type.whole_only || entry->type.in_module) {
         CJ_TRY(cj_shared_variable_address(program, entry, address));
         return !writes || entry->type.read_only || may_be(program, HOST_WRITES)
                    ? CJ_OK

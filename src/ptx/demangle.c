@@ -12,6 +12,16 @@ static bool is_wrapper(const char *part) {
     return starts_with(part, "_INTERNAL_") || starts_with(part, "_GLOBAL__N_");
 }
 
+/* In relocatable code, nvcc puts a counted name of the file before a static one. */
+static const char *skip_file_name(const char *symbol) {
+    static const char prefix[] = "__nv_static_";
+    if (!starts_with(symbol, prefix))
+        return symbol;
+    char *file = NULL;
+    const size_t length = strtoul(symbol + strlen(prefix), &file, 10) + strlen("__");
+    return strnlen(file, length) == length ? file + length : symbol;
+}
+
 /* Appends the counted name at `at` and returns what follows, or null if there is none. */
 static const char *read_part(const char *at, cj_text *name) {
     if (starts_with(at, "St")) {
@@ -42,6 +52,7 @@ static bool read_name(const char *at, cj_text *name) {
 
 cj_status cj_demangle(cj_arena *arena, const char *symbol, const char **name) {
     *name = NULL;
+    symbol = skip_file_name(symbol);
     cj_text text = {.arena = arena};
     if (!starts_with(symbol, "_Z"))
         cj_text_add(&text, symbol);

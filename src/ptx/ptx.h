@@ -265,4 +265,9 @@ cj_status cj_ptx_write(cj_arena *arena, const cj_ptx *ptx, const cj_flow *flow,
                        const cj_placement *placements, size_t count, size_t guard_bytes,
                        cj_ptx_text *result);
 
+/* The whole module as it is, but each unsized constant has `bytes`, and a guard comes before the
+ * first. */
+cj_status cj_ptx_write_sized(cj_arena *arena, const cj_ptx *ptx, size_t guard_bytes, size_t bytes,
+                             const char **text);
+
 #endif

@@ -269,3 +269,24 @@ cj_status cj_ptx_write(cj_arena *arena, const cj_ptx *ptx, const cj_flow *flow,
     result->after_header = result->text + header_length;
     return CJ_OK;
 }
+
+cj_status cj_ptx_write_sized(cj_arena *arena, const cj_ptx *ptx, size_t guard_bytes, size_t bytes,
+                             const char **text) {
+    writer w = {.out = {.arena = arena}, .ptx = ptx};
+    copy_tokens(&w, ptx->tokens, ptx->header_end);
+    cj_text_add(&w.out, "\n");
+    for (const cj_item *item = ptx->items; item < ptx->items + ptx->item_count; item++) {
+        const cj_symbol *const symbol =
+            item->symbol == CJ_NONE ? NULL : &ptx->symbols[item->symbol];
+        if (!symbol || symbol->kind != CJ_SYMBOL_CONSTANT || !symbol->variable.unsized) {
+            copy_tokens(&w, item->first, item->end);
+        } else if (item->first == symbol->first) {
+            write_slots(&w, guard_bytes);
+            guard_bytes = 0;
+            cj_text_printf(&w.out, ".visible .const .align %zu .b8 %s[%zu];",
+                           cj_align_up(symbol->variable.alignment, 16), symbol->name, bytes);
+        }
+        cj_text_add(&w.out, "\n");
+    }
+    return cj_text_finish(&w.out, text);
+}

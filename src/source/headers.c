@@ -11,11 +11,12 @@
 /* ---- Reading ---- */
 
 /* NVRTC looks beside a header, which for a bare name is in the working directory. Nothing can be
- * beside this. */
-#define HEADER_NAME "/dev/null/constjit header %u"
+ * beside a name in this folder. For nvcc, headers are files in a folder of their own. */
+#define NO_FOLDER "/dev/null/"
+#define HEADER_NAME "%sconstjit header %u"
 #define ONCE_NAME "CJ_ONCE_%u_"
 
-enum { MAX_HEADERS = 10000, MAX_DEPTH = 256, MAX_TOTAL_BYTES = 128 << 20 };
+enum { MAX_HEADERS = 10000, MAX_DEPTH = 256, MAX_TOTAL_BYTES = 128 << 20, MOST_MACROS = 64 };
 
 /* Headers are looked for in these places in turn. Each include path is one. */
 enum { BESIDE, IN_MEMORY, FIRST_PATH };
@@ -45,6 +46,8 @@ typedef struct input {
 typedef struct gatherer {
     cj_arena *kept, scratch;
     cj_source *source;
+    bool for_nvcc;
+    const char *folder; /* in a HEADER_NAME */
     cj_strings include_paths;
     input *roots, *inputs; /* the defines and then the sources; the headers */
     size_t root_count;
@@ -53,7 +56,8 @@ typedef struct gatherer {
     cj_map in_memory, on_disk, settings, listed;
     cj_map standard;
     size_t total_bytes;
-    bool has_computed, has_question, has_unresolved, reads_libcu, names_fast;
+    bool has_computed, has_question, has_unresolved, reads_libcu;
+    bool names_fast, names_std, has_long_int64;
     bool settings_matter;        /* some file finds other headers in one setting than in another */
     cj_digest paths, base_names; /* of the files */
     bool shows_path, shows_name;
@@ -89,6 +93,8 @@ static cj_status list(gatherer *g, const char *name, size_t length, const char *
 }
 
 static cj_status list_standard_headers(gatherer *g) {
+    if (g->for_nvcc)
+        return CJ_OK;
     CJ_TRY(cj_add_standard_headers(g->kept, g->source, &g->scratch, &g->standard));
     for (uint32_t i = 0; i < g->source->header_count; i++) {
         const char *const name = g->source->headers[i].name;
@@ -323,7 +329,7 @@ static cj_status look_for(gatherer *g, const input *from, const cj_mention *ment
     /* Last, a header's quoted name is looked for in the working directory, as NVRTC itself would.
      */
     const bool is_header = from->file->number != CJ_NONE;
-    if (is_header && quoted && !mention->word && !is_standard(g, s->name) &&
+    if (is_header && !g->for_nvcc && quoted && !mention->word && !is_standard(g, s->name) &&
         !cj_is_toolkit_header(s->name))
         return try_folder(g, s, "", 0, true, FIRST_PATH + (uint32_t)g->include_paths.count);
     return CJ_OK;
@@ -406,6 +412,19 @@ static bool find_whether_settings_matter(const gatherer *g) {
     return false;
 }
 
+/* As glibc declares int64_t and uint64_t. */
+static bool has_long_int64(const char *text) {
+    for (const char *at = text; (at = strstr(at, "typedef"));) {
+        const char *const end = at + strcspn(at, ";\n");
+        const char *const word = memmem(at, (size_t)(end - at), "long", strlen("long"));
+        if (word && !memmem(word + 1, (size_t)(end - word - 1), "long", strlen("long")) &&
+            memmem(word, (size_t)(end - word), "int64_t", strlen("int64_t")))
+            return true;
+        at = end;
+    }
+    return false;
+}
+
 static void note_text(gatherer *g, const input *in) {
     const char *const text = in->file->given;
     cj_digest_text(&g->source->digest, text);
@@ -415,6 +434,13 @@ static void note_text(gatherer *g, const input *in) {
     for (const char *at = text; (at = strstr(at, "assert")); at++)
         g->shows_name |= at == text || at[-1] != '_';
     g->names_fast |= strstr(text, "int_fast") || strstr(text, "INT_FAST");
+    for (const char *at = text; (at = strcasestr(at, "cuda")); at++)
+        g->source->names_runtime |= strncmp(at, "CUDA_ARCH", strlen("CUDA_ARCH")) != 0 &&
+                                    strncmp(at, "CUDACC", strlen("CUDACC")) != 0 &&
+                                    cj_identifier_length(at) > strlen("cuda");
+    g->names_std |= strstr(text, "std::") || strstr(text, "namespace std");
+    g->has_long_int64 |= has_long_int64(text);
+    g->source->has_lengths |= cj_scan_lengths(text);
 }
 
 static void note_targets(gatherer *g, const input *in) {
@@ -433,17 +459,41 @@ static void note_targets(gatherer *g, const input *in) {
 
 /* For an include that finds none of the program's headers. */
 static cj_status note_outside(gatherer *g, const char *name) {
-    cj_strings *const foreign = &g->source->foreign;
     const uint32_t standard = cj_map_find(&g->standard, name, strlen(name));
     g->reads_libcu |= standard != 0;
+    g->source->reads_thrust_complex |= strcmp(name, "thrust/complex.h") == 0;
     g->has_unresolved |= standard == CJ_NONE || is_wrapper(name);
-    if (standard != CJ_NONE || cj_is_toolkit_header(name))
+    if (standard != CJ_NONE || g->for_nvcc || cj_is_toolkit_header(name))
         return CJ_OK;
-    foreign->items = cj_arena_grow(g->kept, foreign->items, foreign->count, sizeof *foreign->items);
-    if (!foreign->items ||
-        !(foreign->items[foreign->count++] = cj_arena_string(g->kept, name, strlen(name))))
-        return cj_fail_memory();
-    return CJ_OK;
+    return cj_strings_add(g->kept, &g->source->foreign,
+                          cj_arena_string(g->kept, name, strlen(name)));
+}
+
+/* Whether each definition of the macro is a header's name, or another such macro. Then all that it
+ * can lead to has been looked for. `*budget` bounds the work. */
+static bool names_headers(const gatherer *g, const char *macro, int *budget) {
+    const size_t length = cj_identifier_length(macro);
+    bool defined = false;
+    if (--*budget < 0)
+        return false;
+    for (size_t i = 0; i < count_all(g); i++)
+        for (const char *at = input_at(g, i)->file->text, *value = NULL;
+             (value = cj_scan_definition(&at, macro, length)); defined = true)
+            if (*value != '"' && *value != '<' &&
+                !(cj_is_letter(*value) && names_headers(g, value, budget)))
+                return false;
+    return defined;
+}
+
+static bool knows_computed(const gatherer *g) {
+    int budget = MOST_MACROS;
+    for (size_t i = 0; g->has_computed && i < count_all(g); i++) {
+        const contents *const file = input_at(g, i)->file;
+        for (const cj_mention *m = file->mentions; m < file->mentions + file->count; m++)
+            if (m->kind == CJ_MENTION_COMPUTED && !names_headers(g, m->start, &budget))
+                return false;
+    }
+    return true;
 }
 
 /* Names count only where they reach the code, so that a cache can be made in one folder and used in
@@ -452,12 +502,16 @@ static void finish_digest(const gatherer *g) {
     cj_source *const source = g->source;
     if (g->shows_path || g->shows_name || source->has_lines)
         cj_digest_add(&source->digest, g->shows_path ? &g->paths : &g->base_names, sizeof g->paths);
-    source->cacheable = !g->has_computed && !(g->has_unresolved && source->has_own_toolkit);
+    /* nvcc lists all that it reads. */
+    source->cacheable =
+        g->for_nvcc || (knows_computed(g) && !(g->has_unresolved && source->has_own_toolkit));
+    source->reads_toolkit = g->reads_libcu || g->has_computed;
 }
 
 /* A macro's value cannot be rewritten, so the header is listed under the name as it stands. */
 static cj_status list_for_macro(gatherer *g, const char *name, uint32_t number) {
-    const char *const text = cj_format(g->kept, "#include \"" HEADER_NAME "\"\n", number);
+    const char *const text =
+        cj_format(g->kept, "#include \"" HEADER_NAME "\"\n", g->folder, number);
     const uint32_t taken = cj_map_find(&g->listed, name, strlen(name));
     if (text && taken != CJ_NONE && !is_standard(g, name) &&
         strcmp(g->source->headers[taken].text, text) != 0)
@@ -499,12 +553,17 @@ static cj_status rewrite_mention(gatherer *g, const input *in, size_t i, writer 
                                                                            : "include");
     if (m->kind == CJ_MENTION_ONCE && needs_guard(g, in->file))
         cj_text_printf(replace(w, m->start, m->length), "define " ONCE_NAME, in->file->number);
+    if (m->kind == CJ_MENTION_COMPUTED && g->for_nvcc && in->on_disk)
+        return cj_strings_add(g->kept, &g->source->quote_folders,
+                              cj_whole_path(g->kept, in->path, folder_length(in->path)));
     if (!name)
         return CJ_OK;
+    if (m->kind == CJ_MENTION_IN_MACRO && number != CJ_NONE)
+        return list_for_macro(g, name, number);
     if (m->kind == CJ_MENTION_IN_MACRO)
-        return number == CJ_NONE ? CJ_OK : list_for_macro(g, name, number);
+        return g->has_computed ? note_outside(g, name) : CJ_OK;
     if (number != CJ_NONE)
-        cj_text_printf(replace(w, m->start, m->length), "\"" HEADER_NAME "\"", number);
+        cj_text_printf(replace(w, m->start, m->length), "\"" HEADER_NAME "\"", g->folder, number);
     else if (is_standard(g, name))
         cj_text_printf(replace(w, m->start, m->length), "\"" CJ_STANDARD_PREFIX "%s\"", name);
     return number == CJ_NONE && m->kind == CJ_MENTION_INCLUDE ? note_outside(g, name) : CJ_OK;
@@ -532,8 +591,8 @@ static cj_status rewrite(gatherer *g, const input *in, cj_text *out) {
 static cj_status list_input(gatherer *g, uint32_t index) {
     if (!g->settings_matter && g->inputs[index].file->first_input != index)
         return CJ_OK;
-    char name[sizeof HEADER_NAME + 10];
-    const int length = snprintf(name, sizeof name, HEADER_NAME, header_number(g, index));
+    char name[sizeof NO_FOLDER HEADER_NAME + 10];
+    const int length = snprintf(name, sizeof name, HEADER_NAME, g->folder, header_number(g, index));
     cj_text text = {.arena = &g->scratch};
     CJ_TRY(rewrite(g, &g->inputs[index], &text));
     return list(g, name, (size_t)length,
@@ -544,8 +603,12 @@ static cj_status list_input(gatherer *g, uint32_t index) {
 static cj_status extend_defines(gatherer *g) {
     const char *const given = g->source->defines;
     const bool is_fast = g->names_fast && (g->reads_libcu || g->has_computed);
+    /* libcu++ insists on long long. */
+    const bool is_long = g->has_long_int64 && !g->reads_libcu;
     g->source->defines =
-        cj_format(g->kept, "%s%s%s", given, is_fast ? "#define CJ_FAST_BESIDE_TOOLKIT_\n" : "",
+        cj_format(g->kept, "%s%s%s%s%s", given, is_fast ? "#define CJ_FAST_BESIDE_TOOLKIT_\n" : "",
+                  g->names_std && !is_long ? "#define CJ_NAMES_STD_\n" : "",
+                  is_long ? "#define CJ_LONG_INT64_\n" : "",
                   strstr(given, "#define NDEBUG ") ? "#include <assert.h>\n" : "");
     return g->source->defines ? CJ_OK : cj_fail_memory();
 }
@@ -561,24 +624,23 @@ static cj_status write_all(gatherer *g) {
         CJ_TRY(list_input(g, i));
     finish_digest(g);
     CJ_TRY(extend_defines(g));
-    return cj_text_finish(&joined, &g->source->text);
+    CJ_TRY(cj_text_finish(&joined, &g->source->text));
+    /* These could put a header of the user's, which may change, among the toolkit's. */
+    const bool is_mixed = g->has_computed || g->has_question || g->source->has_own_toolkit;
+    return is_mixed || g->for_nvcc ? CJ_OK : cj_find_opening(g->kept, g->source, &g->listed);
 }
 
 /* ---- The steps ---- */
 
 /* A folder that is named twice counts where it is first, as #include_next shows. */
 static cj_status add_include_path(gatherer *g, cj_map *seen, const char *folder) {
-    cj_strings *const paths = &g->include_paths;
     struct stat status;
     if (stat(folder, &status) != 0)
         return fail_unless_absent(folder);
     const uint64_t key[] = {status.st_dev, status.st_ino};
     if (cj_map_find(seen, (const char *)key, sizeof key) != CJ_NONE)
         return CJ_OK;
-    paths->items = cj_arena_grow(&g->scratch, paths->items, paths->count, sizeof *paths->items);
-    if (!paths->items)
-        return cj_fail_memory();
-    paths->items[paths->count++] = folder;
+    CJ_TRY(cj_strings_add(&g->scratch, &g->include_paths, folder));
     return add_key(g, seen, key, sizeof key, 0);
 }
 
@@ -615,11 +677,11 @@ static cj_status add_roots(gatherer *g, const cj_file *files, size_t file_count)
 }
 
 static cj_status gather(gatherer *g, const cj_file *files, size_t file_count,
-                        const cj_file *headers, size_t header_count,
-                        const char *const *include_paths) {
+                        const cj_file *headers, size_t header_count, cj_strings include_paths) {
     CJ_TRY(list_standard_headers(g));
-    for (cj_map seen = {0}; *include_paths; include_paths++)
-        CJ_TRY(add_include_path(g, &seen, *include_paths));
+    cj_map seen = {0};
+    for (size_t i = 0; i < include_paths.count; i++)
+        CJ_TRY(add_include_path(g, &seen, include_paths.items[i]));
     for (size_t i = 0; i < header_count; i++)
         CJ_TRY(add_given_header(g, &headers[i]));
     CJ_TRY(add_roots(g, files, file_count));
@@ -629,9 +691,11 @@ static cj_status gather(gatherer *g, const cj_file *files, size_t file_count,
 }
 
 cj_status cj_gather_sources(cj_arena *arena, const cj_file *files, size_t file_count,
-                            const cj_file *headers, size_t header_count,
-                            const char *const *include_paths, cj_source *source) {
-    gatherer g = {.kept = arena, .source = source};
+                            const cj_file *headers, size_t header_count, cj_strings include_paths,
+                            cj_source *source) {
+    const bool for_nvcc = source->compiler == CJ_COMPILER_NVCC;
+    gatherer g = {
+        .kept = arena, .source = source, .for_nvcc = for_nvcc, .folder = for_nvcc ? "" : NO_FOLDER};
     const cj_status status = gather(&g, files, file_count, headers, header_count, include_paths);
     cj_arena_free(&g.scratch);
     return status;

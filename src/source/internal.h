@@ -2,7 +2,6 @@
 #ifndef CJ_SOURCE_INTERNAL_H
 #define CJ_SOURCE_INTERNAL_H
 
-#include "cuda/cuda.h"
 #include "source/source.h"
 
 typedef enum cj_mention_kind {
@@ -16,9 +15,8 @@ typedef enum cj_mention_kind {
     CJ_MENTION_ONCE_OPERATOR /* _Pragma("once") */
 } cj_mention_kind;
 
-/* `include_paths` are the folders whose headers belong to the program; the list ends with a null.
- */
-cj_status cj_copy_options(cj_arena *arena, const cj_program_desc *desc, cj_source *source,
+/* `include_paths` are the folders whose headers belong to the program. */
+cj_status cj_copy_options(cj_arena *arena, const cj_program_desc *desc, int arch, cj_source *source,
                           cj_strings *include_paths);
 
 typedef struct cj_mention {
@@ -47,6 +45,32 @@ cj_status cj_trim_splices(cj_arena *arena, const char *text, const char **trimme
 /* Finds the next mention, and moves `at` past it. */
 bool cj_scan_next(cj_mentions *scan, cj_mention *mention);
 
+/* Whether the text names CJ_LEN or a row macro. */
+bool cj_scan_lengths(const char *text);
+
+typedef enum cj_directive_kind {
+    CJ_DIRECTIVE_NONE, /* anything else comes next */
+    CJ_DIRECTIVE_END,  /* of the text */
+    CJ_DIRECTIVE_INCLUDE,
+    CJ_DIRECTIVE_DEFINE,
+    CJ_DIRECTIVE_IFNDEF,
+    CJ_DIRECTIVE_IDLE /* #line, and #pragma once */
+} cj_directive_kind;
+
+typedef struct cj_directive {
+    cj_directive_kind kind;
+    const char *start, *operand, *end;
+} cj_directive;
+
+/* The directive with which the text goes on, after any comments. */
+cj_directive cj_scan_directive(const char *at);
+
+/* Gives the next definition of a macro, from just after its name, and moves `*at`; or null. */
+const char *cj_scan_definition(const char **at, const char *name, size_t length);
+
+/* Sets the `opening` of a source whose headers are gathered. */
+cj_status cj_find_opening(cj_arena *arena, cj_source *source, const cj_map *header_names);
+
 /* The compiler knows each stand-in by this and its name. */
 #define CJ_STANDARD_PREFIX "constjit "
 
@@ -58,7 +82,7 @@ cj_status cj_add_standard_headers(cj_arena *arena, cj_source *source, cj_arena *
 /* Lists the headers in `source`, and gives it the text of `files`, joined. A file with no text is
  * read from the path in its name. */
 cj_status cj_gather_sources(cj_arena *arena, const cj_file *files, size_t file_count,
-                            const cj_file *headers, size_t header_count,
-                            const char *const *include_paths, cj_source *source);
+                            const cj_file *headers, size_t header_count, cj_strings include_paths,
+                            cj_source *source);
 
 #endif

@@ -268,3 +268,64 @@ const char *cj_scan_constant(cj_declarations *scan, size_t *length) {
     }
     return NULL;
 }
+
+const char *cj_scan_kernel(const char **at, size_t *length, bool *is_template) {
+    bool inside = false;
+    int depth = 0;
+    *is_template = false;
+    while (**at) {
+        const char *const token = *at;
+        *at = skip_token(token);
+        if (strchr(";{}", *token))
+            inside = *is_template = false;
+        *is_template |= match_word(token, "template") != NULL;
+        inside |= match_word(token, "__global__") != NULL;
+        depth = inside ? depth + (*token == '(') - (*token == ')') : 0;
+        *length = inside && depth == 0 ? cj_identifier_length(token) : 0;
+        /* Attributes such as __launch_bounds__ have brackets too. */
+        if (*length > 0 && strncmp(token, "__", 2) != 0 && (*at)[strspn(*at, " \t\n")] == '(')
+            return token;
+    }
+    return NULL;
+}
+
+/* ---- Macros and directives ---- */
+
+bool cj_scan_lengths(const char *text) {
+    for (const char *at = text; (at = strstr(at, "CJ_")); at++)
+        if (cj_is_among(at, cj_identifier_length(at), " CJ_LEN CJ_ROW CJ_ROWS CJ_ROW_LEN "))
+            return true;
+    return false;
+}
+
+const char *cj_scan_definition(const char **at, const char *name, size_t length) {
+    while (**at) {
+        const char *const defined = match_word(*at, "define");
+        *at = skip_token(*at);
+        if (defined && cj_identifier_length(defined) == length &&
+            strncmp(defined, name, length) == 0)
+            return defined[length] == '(' ? defined + length : skip_space(defined + length);
+    }
+    return NULL;
+}
+
+cj_directive cj_scan_directive(const char *at) {
+    static const struct {
+        const char *word;
+        cj_directive_kind kind;
+    } words[] = {{"include", CJ_DIRECTIVE_INCLUDE},
+                 {"define", CJ_DIRECTIVE_DEFINE},
+                 {"ifndef", CJ_DIRECTIVE_IFNDEF},
+                 {"line", CJ_DIRECTIVE_IDLE},
+                 {"pragma", CJ_DIRECTIVE_IDLE}};
+    while (*(at = skip_space(at)) == '\n' || match(at, "//"))
+        at = skip_token(at);
+    cj_directive found = {*at ? CJ_DIRECTIVE_NONE : CJ_DIRECTIVE_END, at, NULL, at};
+    for (size_t i = 0; *at == '#' && !found.operand && i < sizeof words / sizeof *words; i++)
+        if ((found.operand = match_word(skip_space(at + 1), words[i].word)) &&
+            (*words[i].word != 'p' || match_word(found.operand, "once")))
+            found.kind = words[i].kind;
+    while (found.operand && *found.end && *found.end != '\n')
+        found.end = skip_token(found.end);
+    return found;
+}

@@ -1,133 +1,9 @@
 /* Checks a program's description, and copies it. */
-#include <limits.h>
-#include <stdlib.h>
+#include <sys/stat.h>
 
+#include "binary/binary.h"
 #include "ptx/ptx.h"
 #include "source/internal.h"
-
-/* ---- Defines, include paths and options, sorted by who needs them ---- */
-
-typedef enum treatment { PASS, DEFINE, INCLUDE, ASSEMBLE_TOO, LINES, REFUSE } treatment;
-
-typedef struct rule {
-    const char *names; /* each between spaces */
-    treatment treatment;
-    const char *instead;
-} rule;
-
-static const rule rules[] = {
-    {" -D --define-macro ", DEFINE, NULL},
-    {" -I --include-path ", INCLUDE, NULL},
-    {" -maxrregcount --maxrregcount -fmad --fmad -Xptxas --ptxas-options ", ASSEMBLE_TOO, NULL},
-    {" -G --device-debug -lineinfo --generate-line-info ", LINES, NULL},
-    {" -arch --gpu-architecture ", REFUSE, "the engine chooses the architecture"},
-    {" -include --pre-include -no-source-include --no-source-include ", REFUSE,
-     "use #include and .include_paths"},
-    {" -rdc --relocatable-device-code -dc --device-c -dlto --dlink-time-opt -optix-ir --optix-ir ",
-     REFUSE, "a program is compiled whole; list all its files in .sources"},
-};
-
-typedef struct sorter {
-    cj_arena *arena;
-    cj_source *source;
-    cj_strings *include_paths;
-    cj_text defines;
-} sorter;
-
-static cj_status push(cj_arena *arena, cj_strings *list, const char *string) {
-    list->items = cj_arena_grow(arena, list->items, list->count, sizeof *list->items);
-    if (!list->items)
-        return cj_fail_memory();
-    list->items[list->count++] = string;
-    return CJ_OK;
-}
-
-static cj_status push_option(cj_arena *arena, cj_strings *list, const char *name, size_t length,
-                             const char *value) {
-    const char *const option =
-        cj_format(arena, "%.*s%s%s", (int)length, name, *value ? "=" : "", value);
-    return option ? push(arena, list, option) : cj_fail_memory();
-}
-
-static cj_status add_define(sorter *s, const char *define) {
-    const size_t length = cj_identifier_length(define);
-    if (length == 0 || (define[length] && define[length] != '=') || strpbrk(define, "\n\r") ||
-        define[strlen(define) - 1] == '\\')
-        return cj_fail(CJ_ERROR_INVALID,
-                       "define \"%.100s\" must be NAME or NAME=VALUE, on one line", define);
-    cj_text_printf(&s->defines, "#define %.*s %s\n", (int)length, define,
-                   define[length] ? define + length + 1 : "1");
-    return CJ_OK;
-}
-
-/* A toolkit's headers are many and do not change, so the compiler reads those itself. */
-static cj_status add_include_path(sorter *s, const char *folder) {
-    char real[PATH_MAX];
-    if (!*folder)
-        return cj_fail(CJ_ERROR_INVALID,
-                       "an include path is empty; write \".\" for the working directory");
-    const bool is_toolkit = cj_is_toolkit_include(folder) && realpath(folder, real);
-    s->source->has_own_toolkit |= is_toolkit;
-    if (is_toolkit)
-        return push_option(s->arena, &s->source->options, "--include-path",
-                           strlen("--include-path"), real);
-    return push(s->arena, s->include_paths, folder);
-}
-
-static const rule *find_rule(const char *name, size_t length) {
-    static const rule pass = {"", PASS, NULL};
-    for (const rule *r = rules; r < rules + sizeof rules / sizeof *rules; r++)
-        if (cj_is_among(name, length, r->names))
-            return r;
-    return &pass;
-}
-
-static cj_status add_option(sorter *s, const char *name, size_t length, const char *value) {
-    if (strstr(name, "-std") && (strcmp(value, "c++03") == 0 || strcmp(value, "c++11") == 0))
-        return cj_fail(CJ_ERROR_UNSUPPORTED,
-                       "constjit needs C++14 or later, not %s; the default is C++17", value);
-    const rule *const r = find_rule(name, length);
-    if (r->treatment == REFUSE)
-        return cj_fail(CJ_ERROR_UNSUPPORTED, "option %.*s cannot be used: %s", (int)length, name,
-                       r->instead);
-    if (r->treatment == DEFINE || r->treatment == INCLUDE)
-        return r->treatment == DEFINE ? add_define(s, value) : add_include_path(s, value);
-    s->source->has_lines |= r->treatment == LINES;
-    if (r->treatment == LINES)
-        CJ_TRY(push(s->arena, &s->source->assembler_options, "--ptxas-options=-lineinfo"));
-    if (r->treatment == ASSEMBLE_TOO)
-        CJ_TRY(push_option(s->arena, &s->source->assembler_options, name, length, value));
-    return push_option(s->arena, &s->source->options, name, length, value);
-}
-
-static cj_status add_options(sorter *s, const char *const *option) {
-    for (; option && *option; option++) {
-        const char *const name = *option;
-        if (*name != '-')
-            return cj_fail(CJ_ERROR_INVALID, "option \"%.100s\" does not start with a dash", name);
-        const size_t length = name[1] == 'I' || name[1] == 'D' ? 2 : strcspn(name, "= ");
-        const char *value = name + length + strspn(name + length, "= ");
-        /* The value may be the next entry, as on a command line. */
-        if (!*value && option[1] && (*option[1] != '-' || strstr(name, "ptxas")))
-            value = *++option;
-        CJ_TRY(add_option(s, name, length, value));
-    }
-    return CJ_OK;
-}
-
-cj_status cj_copy_options(cj_arena *arena, const cj_program_desc *desc, cj_source *source,
-                          cj_strings *include_paths) {
-    sorter s = {arena, source, include_paths, {.arena = arena}};
-    for (const char *const *define = desc->defines; define && *define; define++)
-        CJ_TRY(add_define(&s, *define));
-    for (const char *const *path = desc->include_paths; path && *path; path++)
-        CJ_TRY(add_include_path(&s, *path));
-    CJ_TRY(add_options(&s, desc->options));
-    CJ_TRY(push(arena, include_paths, NULL));
-    return cj_text_finish(&s.defines, &source->defines);
-}
-
-/* ---- Files ---- */
 
 enum { MAX_NAME_BYTES = 1024, MAX_FILES = 10000 };
 
@@ -143,24 +19,99 @@ static cj_status check_name(const char *name) {
     return CJ_OK;
 }
 
+static bool is_list(const cj_file *files, size_t count) {
+    return count == 0 || (files && count <= MAX_FILES);
+}
+
 static cj_status check_desc(const cj_program_desc *desc) {
     if ((desc->source != NULL) + (desc->path != NULL) + (desc->source_count > 0) != 1)
         return cj_fail(CJ_ERROR_INVALID,
                        "a program needs exactly one of .source, .path and .sources");
-    if ((desc->source_count > 0 && !desc->sources) || (desc->header_count > 0 && !desc->headers) ||
-        desc->source_count > MAX_FILES || desc->header_count > MAX_FILES)
-        return cj_fail(
-            CJ_ERROR_INVALID,
-            "a program's .sources and .headers each need a pointer, and a count of at most %s",
-            cj_digits(MAX_FILES).text);
+    if ((unsigned)desc->compiler > CJ_COMPILER_NVCC || desc->reserved)
+        return cj_fail(CJ_ERROR_INVALID,
+                       "a program's .compiler must be a cj_compiler, and its .reserved zero");
+    if (!is_list(desc->sources, desc->source_count) ||
+        !is_list(desc->headers, desc->header_count) || !is_list(desc->links, desc->link_count))
+        return cj_fail(CJ_ERROR_INVALID,
+                       "a program's .sources, .headers and .links each need a pointer, and a count "
+                       "of at most %s",
+                       cj_digits(MAX_FILES).text);
     return desc->name ? check_name(desc->name) : CJ_OK;
 }
 
+/* ---- Binaries ---- */
+
+static cj_status load(cj_arena *arena, const cj_file *file, cj_bytes *bytes) {
+    if (!file->name || !*file->name || file->reserved)
+        return cj_fail(CJ_ERROR_INVALID, "each file needs a .name, and zero in .reserved");
+    if (file->text)
+        *bytes = (cj_bytes){file->text, file->bytes ? file->bytes : strlen(file->text)};
+    else
+        CJ_TRY(cj_read_file(arena, file->name, CJ_MAX_BINARY_BYTES, bytes));
+    if (bytes->size > CJ_MAX_BINARY_BYTES)
+        return cj_fail(CJ_ERROR_LIMIT, "%s is larger than 1 GiB", file->name);
+    if (file->text && file->bytes == 0 && cj_is_binary(*bytes))
+        return cj_fail(CJ_ERROR_INVALID, "%s is a binary; give its size in bytes", file->name);
+    return CJ_OK;
+}
+
+static cj_status copy_links(cj_arena *arena, const cj_program_desc *desc, cj_source *source) {
+    if (!(source->links = cj_arena_alloc(arena, desc->link_count, sizeof *source->links)))
+        return cj_fail_memory();
+    for (const cj_file *file = desc->links; source->link_count < desc->link_count; file++) {
+        cj_link_input *const link = &source->links[source->link_count++];
+        cj_arena scratch = {0};
+        const cj_status status = load(&scratch, file, &link->bytes);
+        if (status == CJ_OK) {
+            link->name = cj_arena_string(arena, file->name, strlen(file->name));
+            link->bytes.data = cj_arena_string(arena, link->bytes.data, link->bytes.size);
+        }
+        cj_arena_free(&scratch);
+        CJ_TRY(status);
+        if (!link->name || !link->bytes.data)
+            return cj_fail_memory();
+        cj_digest_text(&source->digest, "link");
+        cj_digest_add(&source->digest, link->bytes.data, link->bytes.size);
+    }
+    return CJ_OK;
+}
+
+static cj_status copy_cubin(cj_arena *arena, cj_arena *scratch, cj_bytes cubin, cj_source *source) {
+    cj_contents contents;
+    if (*source->defines || source->link_count > 0)
+        return cj_fail(CJ_ERROR_UNSUPPORTED,
+                       "%s is compiled and linked already, so it takes no defines or links",
+                       source->name);
+    CJ_TRY(cj_read_cubin(scratch, source->name, cubin, &contents));
+    source->is_ptx = true;
+    source->cubin = (cj_bytes){cj_arena_string(arena, cubin.data, cubin.size), cubin.size};
+    return source->cubin.data ? cj_declare_contents(arena, &contents, &source->text)
+                              : cj_fail_memory();
+}
+
+/* Gives the code in a program's only file, if that is a binary. It may be a fatbin's PTX. */
+static cj_status open_binary(cj_arena *scratch, const cj_file *file, int arch, cj_source *source,
+                             cj_bytes *code) {
+    cj_bytes bytes = {0};
+    struct stat status;
+    if (file->text)
+        bytes = (cj_bytes){file->text, file->bytes ? file->bytes : strlen(file->text)};
+    /* A pipe can be read only once, so it counts as text. */
+    else if (stat(file->name, &status) == 0 && S_ISREG(status.st_mode))
+        CJ_TRY(cj_read_file(scratch, file->name, 0, &bytes));
+    if (!cj_is_binary(bytes))
+        return CJ_OK;
+    CJ_TRY(load(scratch, file, &bytes));
+    return cj_choose_code(scratch, file->name, bytes, arch, code, &source->arch_suffix);
+}
+
+/* ---- Text ---- */
+
 /* Gathering puts one #line directive before each file. PTX has no use for it. */
-static cj_status recognise_ptx(size_t file_count, cj_source *source) {
+static cj_status recognise_ptx(size_t file_count, bool has_defines, cj_source *source) {
     const char *const first = strchr(source->text, '\n') + 1;
     source->is_ptx = cj_is_ptx(first);
-    if (source->is_ptx && (file_count > 1 || *source->defines))
+    if (source->is_ptx && (file_count > 1 || has_defines))
         return cj_fail(CJ_ERROR_UNSUPPORTED,
                        "PTX must be a program's only source, and takes no defines");
     if (source->is_ptx)
@@ -168,22 +119,42 @@ static cj_status recognise_ptx(size_t file_count, cj_source *source) {
     return CJ_OK;
 }
 
-cj_status cj_source_copy(cj_arena *arena, const cj_program_desc *desc, cj_source *source) {
-    CJ_TRY(check_desc(desc));
-    const cj_file only = desc->path ? (cj_file){.name = desc->path}
-                                    : (cj_file){desc->name ? desc->name : "kernel.cu", desc->source,
-                                                desc->source_bytes, 0};
-    const cj_file *const files = desc->source_count > 0 ? desc->sources : &only;
-    const size_t file_count = desc->source_count > 0 ? desc->source_count : 1;
-    const char *const name = desc->name ? desc->name : files->name;
-    if (!name || !files->name)
+static cj_status copy(cj_arena *arena, cj_arena *scratch, const cj_program_desc *desc, int arch,
+                      cj_source *source) {
+    cj_file only = desc->path ? (cj_file){.name = desc->path}
+                              : (cj_file){desc->name ? desc->name : "kernel.cu", desc->source,
+                                          desc->source_bytes, 0};
+    only = desc->source_count > 0 ? desc->sources[0] : only;
+    const char *const name = desc->name ? desc->name : only.name;
+    if (!name || !only.name)
         return cj_fail(CJ_ERROR_INVALID, "each source needs a .name");
-    *source = (cj_source){.name = cj_arena_string(arena, name, strlen(name))};
-    if (!source->name)
+    if (!(source->name = cj_arena_string(arena, name, strlen(name))))
         return cj_fail_memory();
     cj_strings include_paths = {0};
-    CJ_TRY(cj_copy_options(arena, desc, source, &include_paths));
-    CJ_TRY(cj_gather_sources(arena, files, file_count, desc->headers, desc->header_count,
-                             include_paths.items, source));
-    return recognise_ptx(file_count, source);
+    CJ_TRY(cj_copy_options(arena, desc, arch, source, &include_paths));
+    CJ_TRY(copy_links(arena, desc, source));
+    const bool several = desc->source_count > 1;
+    cj_bytes code = {0};
+    CJ_TRY(several ? CJ_OK : open_binary(scratch, &only, arch, source, &code));
+    if (cj_is_binary(code))
+        return copy_cubin(arena, scratch, code, source);
+    if (code.data)
+        only = (cj_file){only.name, code.data, code.size, 0};
+    const size_t count = several ? desc->source_count : 1;
+    const bool has_defines = *source->defines != '\0';
+    CJ_TRY(cj_gather_sources(arena, several ? desc->sources : &only, count, desc->headers,
+                             desc->header_count, include_paths, source));
+    return recognise_ptx(count, has_defines, source);
+}
+
+cj_status cj_source_copy(cj_arena *arena, const cj_program_desc *desc, int arch,
+                         cj_source *source) {
+    CJ_TRY(check_desc(desc));
+    *source = (cj_source){.compiler = desc->compiler, .opening = ""};
+    if (desc->compiler == CJ_COMPILER_NVCC)
+        cj_digest_text(&source->digest, "nvcc");
+    cj_arena scratch = {0};
+    const cj_status status = copy(arena, &scratch, desc, arch, source);
+    cj_arena_free(&scratch);
+    return status;
 }

@@ -2,12 +2,7 @@
 #ifndef CJ_SOURCE_H
 #define CJ_SOURCE_H
 
-#include "base/base.h"
-
-typedef struct cj_strings {
-    const char **items;
-    size_t count;
-} cj_strings;
+#include "cuda/cuda.h"
 
 typedef struct cj_header {
     const char *name, *text;
@@ -17,19 +12,39 @@ typedef struct cj_source {
     const char *name;
     const char *text;
     bool is_ptx;
-    bool has_lines;      /* its options ask for line information */
-    const char *defines; /* as #define lines */
+    cj_bytes cubin; /* if the program is one; its text then only declares what that holds */
+    cj_compiler compiler;
+    cj_link_input *links;
+    size_t link_count;
+    bool relocatable;   /* it may call functions that it only declares, and launch kernels */
+    int arch;           /* an earlier one than the GPU's that the options ask for, or 0 */
+    char arch_suffix;   /* 'a' or 'f', if they ask for that target of the GPU's own */
+    bool has_lengths;   /* it names CJ_LEN or a row macro */
+    bool reads_toolkit; /* it may include headers of the toolkit's, which take long to compile */
+    bool reads_thrust_complex;
+    bool names_runtime; /* it has a name such as cudaError_t */
+    /* Directives that include toolkit headers, and mean the same before the source as in it. */
+    const char *opening;
+    cj_strings folders, quote_folders; /* where nvcc looks for what was not gathered */
+    bool has_lines;                    /* its options ask for line information */
+    const char *defines;               /* as #define lines */
     cj_header *headers;
     size_t header_count, standard_count; /* the library's own come first */
     cj_digest digest;                    /* of the user's text, wherever its files are */
     bool cacheable;     /* that covers all that the compiler may read, bar its toolkit's headers */
     cj_strings foreign; /* headers that were not found, and are not the toolkit's by their names */
     bool has_own_toolkit;                  /* an include path leads to one */
-    cj_strings options, assembler_options; /* for NVRTC, in each of its two roles */
+    cj_strings options, assembler_options; /* for the front end; for NVRTC as the assembler */
 } cj_source;
 
-/* Checks a program's description, and copies it. */
-cj_status cj_source_copy(cj_arena *arena, const cj_program_desc *desc, cj_source *source);
+/* Checks a program's description, and copies it. `arch` is the GPU's. */
+cj_status cj_source_copy(cj_arena *arena, const cj_program_desc *desc, int arch, cj_source *source);
+
+/* The header that gives NVRTC what nvcc includes before every source. */
+#define CJ_IMPLICIT_HEADER "constjit implicit"
+
+/* A header's name in a compile that has that. Some stand-ins can be included only there. */
+const char *cj_name_as_nvcc(const cj_source *source, const cj_header *header);
 
 /* ---- Scanning ---- */
 
@@ -45,6 +60,9 @@ typedef struct cj_declarations {
 
 /* Gives the next name that seems to be declared __constant__, or null. */
 const char *cj_scan_constant(cj_declarations *scan, size_t *length);
+
+/* Gives the next name that seems to be declared __global__, and moves `*at` past it; or null. */
+const char *cj_scan_kernel(const char **at, size_t *length, bool *is_template);
 
 /* Counts the `static` declarations that mention a name: all, and those that make it const. */
 void cj_scan_statics(const char *text, const char *name, size_t length, size_t *all,

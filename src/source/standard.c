@@ -4,7 +4,7 @@
 
 #include "source/internal.h"
 
-/* Each header follows a line with a marker and its names. */
+/* Each header follows a line with a marker and its names. The file's head explains their marks. */
 static const char marker[] = "\n//: ";
 static const char standard_headers[] = {
 #include "kernels_src/standard_headers.inc"
@@ -37,11 +37,14 @@ static cj_status add(cj_arena *arena, cj_source *source, const char *name, const
 }
 
 /* The toolkit's headers include C's by their plain names, so those are listed too. C++'s must not
- * be: libcu++ has files of its own with the same names. */
+ * be: libcu++ has files of its own with the same names. A name keeps a + or a ~, so that nothing
+ * finds the header until the compiler is given it without. */
 static cj_status add_name(cj_arena *arena, cj_source *source, const char *name, size_t length,
                           const char **text) {
     const char *const prefixed = cj_format(arena, CJ_STANDARD_PREFIX "%.*s", (int)length, name);
     CJ_TRY(add(arena, source, prefixed, *text));
+    if (strchr("+~", *name))
+        return CJ_OK;
     /* Its other names include this one, so that #pragma once covers them all. */
     *text = cj_format(arena, "#include \"%s\"\n", prefixed);
     if (!*text)
@@ -63,9 +66,21 @@ cj_status cj_add_standard_headers(cj_arena *arena, cj_source *source, cj_arena *
         const bool reads_libcu = text && strstr(text, "#include <cu");
         for (const char *name = at + strlen(marker); name < body;
              name += strcspn(name, " \n") + 1) {
-            CJ_TRY(add_name(arena, source, name, strcspn(name, " \n"), &text));
-            CJ_TRY(cj_map_add(names, scratch, name, strcspn(name, " \n"), reads_libcu));
+            const char *const start = name + (*name == '*');
+            CJ_TRY(add_name(arena, source, start, strcspn(start, " \n"), &text));
+            if (!strchr("*+~", *name))
+                CJ_TRY(cj_map_add(names, scratch, name, strcspn(name, " \n"), reads_libcu));
         }
     }
     return CJ_OK;
+}
+
+const char *cj_name_as_nvcc(const cj_source *source, const cj_header *header) {
+    const size_t length = strlen(CJ_STANDARD_PREFIX);
+    const char *const mark = header->name + length;
+    return header < source->headers + source->standard_count &&
+                   strncmp(header->name, CJ_STANDARD_PREFIX, length) == 0 &&
+                   (*mark == '+' || (*mark == '~' && source->reads_thrust_complex))
+               ? mark + 1
+               : header->name;
 }

@@ -25,14 +25,14 @@ static cj_status compile(cj_arena *arena, const cj_variant *variant, const cj_re
     cj_log(request->logger, CJ_LOG_INFO, "%s: compiling \"%s\" for %s", request->source->name,
            request->kernel, variant->any_length ? "any length" : "a new shape");
     cj_built built = {0};
-    cj_take_first_unit(arena, program, request, &built.unit);
     const cj_status status = cj_compile(arena, request, &built);
     CJ_TRY(built.unit.is_read ? cj_learn_from_ptx(program, &built.unit.ptx) : CJ_OK);
     CJ_TRY(status);
     *image = built.image;
     log_build(variant->kernel, *image);
     if (cj_cache_takes(&program->backend->cache, &program->source)) {
-        cj_cache_write(&program->backend->cache, cj_image_key(request), *image, (*image)->bytes);
+        cj_cache_write(&program->backend->cache, cj_entry_for(request, cj_image_key(request)),
+                       *image, (*image)->bytes);
         cj_lock_and_save_manifest(program);
     }
     return CJ_OK;
@@ -42,10 +42,10 @@ static cj_image *read_image(cj_arena *arena, const cj_cache *cache, const cj_req
     if (!request->source->cacheable)
         return NULL;
     size_t size = 0;
-    const cj_digest key = cj_image_key(request);
-    cj_image *image = cj_cache_read(cache, arena, key, &size);
+    const cj_entry_id id = cj_entry_for(request, cj_image_key(request));
+    cj_image *image = cj_cache_read(cache, arena, id, &size);
     if (!image)
-        image = cj_cache_read_fallback(cache, request->target, arena, key, &size);
+        image = cj_cache_read_fallback(cache, request->target, arena, id, &size);
     return image && cj_image_is_sound(image, size, request->spec) ? image : NULL;
 }
 

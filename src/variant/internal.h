@@ -8,7 +8,4 @@
 cj_status cj_variant_build(cj_arena *arena, cj_variant *variant, const cj_value *values,
                            cj_image **image, bool *from_disk);
 
-/* `values` may be null. */
-cj_status cj_check_values(const cj_image *image, const cj_value *values);
-
 #endif

@@ -117,6 +117,16 @@ static void publish(cj_variants *variants, cj_variant *variant, cj_image *image,
     pthread_mutex_unlock(&variants->lock);
 }
 
+/* In a shared module or a linked cubin, an exact variant would be the same code. Only those hold an
+ * unsized table of an any-length variant in the bank. */
+static bool serves_all_shapes(const cj_image *image) {
+    const cj_image_constant *const tables = cj_image_constants(image) + image->param_count;
+    for (const cj_image_constant *table = tables; table < tables + image->upload_count; table++)
+        if (!table->internal && table->type.capacity == 0)
+            return true;
+    return image->shared_module != 0;
+}
+
 static cj_status build(cj_variants *variants, cj_variant *variant, const cj_value *values) {
     cj_image *image = NULL;
     bool from_disk = false;
@@ -124,8 +134,7 @@ static cj_status build(cj_variants *variants, cj_variant *variant, const cj_valu
     cj_status status = cj_variant_build(&arena, variant, values, &image, &from_disk);
     cj_arena_free(&arena);
     if (image) {
-        /* In a shared module, an exact variant would be the same code. */
-        variant->may_be_tuned = variant->any_length && !image->shared_module &&
+        variant->may_be_tuned = variant->any_length && !serves_all_shapes(image) &&
                                 variant->kernel->program->sizing == CJ_SIZING_ADAPTIVE;
         variant->passed_pointees =
             calloc((size_t)image->arg_count + 1, sizeof *variant->passed_pointees);

@@ -62,6 +62,9 @@ cj_status cj_variant_get(cj_variants *variants, cj_kernel *kernel, const cj_spec
                          const cj_value *values, bool ready_only, cj_variant **variant,
                          bool *built);
 
+/* Checks each against its constant's type. `values` may be null. */
+cj_status cj_check_values(const cj_image *image, const cj_value *values);
+
 /* Marks it as just used, and adds a reference. The caller holds the lock. */
 static inline void cj_variant_use(cj_variants *variants, cj_variant *variant) {
     if (TAILQ_NEXT(variant, by_use)) {

@@ -133,7 +133,7 @@ void fuzz(cj_arena *arena, const char *input, size_t size) {
         return;
     cj_request request = {.source = &(cj_source){.is_ptx = true}, .target = &target};
     choose_launch(arena, &unit.ptx, cj_hash(input, size), &request);
-    if (!request.kernel || cj_read_unit(arena, &request, &unit) != CJ_OK)
+    if (!request.kernel || cj_read_probes(arena, &request, &unit) != CJ_OK)
         return;
     check_readings(arena, &unit.ptx, unit.probes.kernel);
     cj_layout layout;

@@ -76,8 +76,8 @@ static void check_declarations(const char *text) {
 /* Messages give true line numbers only if the rewrite keeps every line. */
 static void check_gathering(cj_arena *arena, const cj_file *files, size_t count, const char *text) {
     cj_source source = {.defines = ""};
-    REQUIRE(cj_gather_sources(arena, files, 1, files + 1, count - 1, (const char *[]){NULL},
-                              &source) == CJ_OK);
+    REQUIRE(cj_gather_sources(arena, files, 1, files + 1, count - 1, (cj_strings){0}, &source) ==
+            CJ_OK);
     bool absolute = false;
     REQUIRE(count_lines(source.text) == count_lines(text) + 3);
     REQUIRE(check_mentions(source.text, &absolute) == check_mentions(text, &absolute));
@@ -119,7 +119,8 @@ static void check_options(cj_arena *arena, const char *input) {
     }
     cj_source source = {0};
     cj_strings paths = {0};
-    if (cj_copy_options(arena, &(cj_program_desc){.options = options}, &source, &paths) != CJ_OK)
+    if (cj_copy_options(arena, &(cj_program_desc){.options = options}, 90, &source, &paths) !=
+        CJ_OK)
         return;
     REQUIRE(!strchr(source.defines, '\r') && !strstr(source.defines, "\\\n"));
     for (const char *line = source.defines; *line; line = strchr(line, '\n') + 1)
@@ -127,7 +128,6 @@ static void check_options(cj_arena *arena, const char *input) {
     for (size_t i = 0; i < source.options.count; i++)
         REQUIRE(*source.options.items[i] == '-' &&
                 strncmp(source.options.items[i], "-arch=", 6) != 0);
-    REQUIRE(paths.count > 0 && !paths.items[paths.count - 1]);
 }
 
 void fuzz(cj_arena *arena, const char *input, size_t size) {

@@ -212,10 +212,10 @@ static void miswrite(cj_digest key, size_t at, bool in_constant, uint32_t word) 
     cj_arena arena = {0};
     size_t size = 0;
     OK(cj_cache_open(&cache, CJ_ENGINE(.cache_dir = folder), 0, &(cj_logger){0}));
-    char *const bytes = cj_cache_read(&cache, &arena, key, &size);
+    char *const bytes = cj_cache_read(&cache, &arena, (cj_entry_id){key, 0}, &size);
     ck_assert_ptr_nonnull(bytes);
     memcpy(bytes + at + (in_constant ? ((cj_image *)bytes)->constants : 0), &word, sizeof word);
-    cj_cache_write(&cache, key, bytes, size);
+    cj_cache_write(&cache, (cj_entry_id){key, 0}, bytes, size);
     cj_arena_free(&arena);
     cj_cache_close(&cache);
 }
@@ -285,12 +285,14 @@ START_TEST(of_too_many_nvrtcs_the_least_recently_used_loses_its_entry) {
     for (int i = 0; i < RELEASES; i++) {
         pose_as_nvrtc(i);
         OK(cj_cache_open(&caches[i], CJ_ENGINE(.cache_dir = folder), 0, &(cj_logger){0}));
-        cj_cache_write(&caches[i], image_key, &i, sizeof i);
+        cj_cache_write(&caches[i], (cj_entry_id){image_key, 0}, &i, sizeof i);
         usleep(11000); /* file times are coarse */
-        ck_assert_ptr_nonnull(cj_cache_read(&caches[0], &arena, image_key, &size));
+        ck_assert_ptr_nonnull(
+            cj_cache_read(&caches[0], &arena, (cj_entry_id){image_key, 0}, &size));
     }
     for (int i = 0; i < RELEASES; i++) {
-        const int *const found = cj_cache_read(&caches[i], &arena, image_key, &size);
+        const int *const found =
+            cj_cache_read(&caches[i], &arena, (cj_entry_id){image_key, 0}, &size);
         ck_assert_int_eq(found ? *found : -1, i == 0 || i > RELEASES - 8 ? i : -1);
         cj_cache_close(&caches[i]);
     }
@@ -397,7 +399,8 @@ START_TEST(with_no_nvrtc_the_entry_that_the_driver_can_load_is_found) {
     const cj_target target = {.arch = 90, .driver_version = 13000};
     OK(cj_cache_open(&cache, CJ_ENGINE(.cache_dir = folder), target.driver_version,
                      &(cj_logger){0}));
-    const char *const bytes = cj_cache_read_fallback(&cache, &target, &arena, image_key, &size);
+    const char *const bytes =
+        cj_cache_read_fallback(&cache, &target, &arena, (cj_entry_id){image_key, 0}, &size);
     ck_assert(bytes && (bytes - HEADER_BYTES)[MAJOR_AT] <= 13);
     cj_arena_free(&arena);
     cj_cache_close(&cache);
@@ -484,14 +487,14 @@ START_TEST(the_cap_holds_and_the_least_recently_used_go) {
     OK(cj_cache_open(&cache, CJ_ENGINE(.cache_dir = folder, .max_cache_bytes = CAP), 0,
                      &(cj_logger){0}));
     for (uint64_t i = 0; i < ENTRIES; i++) {
-        cj_cache_write(&cache, (cj_digest){0, i}, bytes, sizeof bytes);
+        cj_cache_write(&cache, (cj_entry_id){{0, i}, 0}, bytes, sizeof bytes);
         ck_assert_uint_le(info().bytes, CAP);
-        ck_assert_ptr_nonnull(cj_cache_read(&cache, &arena, (cj_digest){0, 0}, &size));
+        ck_assert_ptr_nonnull(cj_cache_read(&cache, &arena, (cj_entry_id){{0, 0}, 0}, &size));
         usleep(500); /* file times are coarse */
     }
     ck_assert_uint_gt(info().bytes, CAP * 3 / 4);
-    ck_assert_ptr_null(cj_cache_read(&cache, &arena, (cj_digest){0, 1}, &size));
-    ck_assert_ptr_nonnull(cj_cache_read(&cache, &arena, (cj_digest){0, ENTRIES - 1}, &size));
+    ck_assert_ptr_null(cj_cache_read(&cache, &arena, (cj_entry_id){{0, 1}, 0}, &size));
+    ck_assert_ptr_nonnull(cj_cache_read(&cache, &arena, (cj_entry_id){{0, ENTRIES - 1}, 0}, &size));
     const char *const other = scratch_file("made/for/this/notes.cj", "not an entry");
     OK(cj_cache_clear(engine));
     ck_assert(info().entries == 0 && access(other, F_OK) == 0);

@@ -353,7 +353,7 @@ START_TEST(sources_keep_their_digests) {
                       CJ_PROGRAM(.path = scratch_file("k.cu", digests[_i].source),
                                  .defines = CJ_STRINGS("NDEBUG", "NAME=\"no.h\""),
                                  .include_paths = CJ_STRINGS("a", "b", "a")),
-                      &source));
+                      90, &source));
     ck_assert_uint_eq(source.digest.low, digests[_i].digest);
     ck_assert(source.cacheable);
     cj_arena_free(&arena);
