@@ -87,9 +87,11 @@ constjit_SOURCES = \
 noinst_PROGRAMS = examples/fir examples/bonds
 
 if HAVE_CUDART
-noinst_PROGRAMS += examples/runtime examples/graph
+noinst_PROGRAMS += examples/runtime examples/graph examples/smooth
 examples_runtime_SOURCES = examples/runtime.cpp
 examples_runtime_LDADD = libconstjit.la $(CUDART_LIBS)
+examples_smooth_SOURCES = examples/smooth.cpp
+examples_smooth_LDADD = libconstjit.la $(CUDART_LIBS)
 examples_graph_SOURCES = examples/graph.cpp
 examples_graph_LDADD = libconstjit.la $(CUDART_LIBS)
 endif
@@ -112,7 +114,7 @@ EMBED = $(MKDIR_P) $(@D) && $(SHELL) $(srcdir)/build-aux/embed $< > $@.tmp && mv
 	$(AM_V_GEN)$(EMBED)
 
 EXTRA_DIST = LICENSE README.md quickstart build-aux/embed build-aux/find-cuda \
-	src/api/exports.map $(cmake_DATA:=.in) examples/torch_fir.py \
+	src/api/exports.map $(cmake_DATA:=.in) examples/smooth.cu examples/torch_fir.py \
 	kernels_src/bonds.cu kernels_src/fir.cu kernels_src/prelude.cuh kernels_src/standard_headers.cuh
 
 include bench/bench.am

@@ -37,10 +37,15 @@ void bench_kernels(void);
 void bench_suite(void);
 void bench_lengths(void);
 void bench_scale(void);
+void bench_port(void);
 void bench_first(void);
 /* What that runs in a new process, which it starts with this argument and a folder. */
 #define FIRST_CHILD "--first-launch"
 void bench_first_child(const char *folder);
+void bench_headers(void);
+/* Likewise, with the number of a row. */
+#define HEADERS_CHILD "--headers"
+void bench_headers_child(const char *index);
 
 void check(cj_status status);
 _Noreturn void give_up(const char *what);
@@ -71,6 +76,8 @@ void heat(void (*launch_some)(void *argument), void *argument);
 
 /* What a program without constjit does: NVRTC to a cubin, then a load. */
 CUmodule compile_by_hand(const char *source);
+/* The first of those two steps. The result is from malloc(). */
+char *cubin_by_hand(const char *source, size_t *size);
 CUfunction function_in(CUmodule module, const char *name);
 CUdeviceptr symbol_in(CUmodule module, const char *name);
 

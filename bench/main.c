@@ -8,19 +8,12 @@ CUstream stream;
 static const struct {
     const char *name;
     void (*run)(void);
-} parts[] = {{"steps", bench_steps},
-             {"overhead", bench_overhead},
-             {"ragged", bench_ragged},
-             {"layer", bench_layer},
-             {"cupy", bench_cupy},
-             {"threads", bench_threads},
-             {"throughput", bench_throughput},
-             {"cold", bench_cold},
-             {"kernels", bench_kernels},
-             {"suite", bench_suite},
-             {"lengths", bench_lengths},
-             {"first", bench_first},
-             {"scale", bench_scale}};
+} parts[] = {
+    {"steps", bench_steps},           {"overhead", bench_overhead}, {"ragged", bench_ragged},
+    {"layer", bench_layer},           {"cupy", bench_cupy},         {"threads", bench_threads},
+    {"throughput", bench_throughput}, {"cold", bench_cold},         {"kernels", bench_kernels},
+    {"suite", bench_suite},           {"lengths", bench_lengths},   {"first", bench_first},
+    {"headers", bench_headers},       {"port", bench_port},         {"scale", bench_scale}};
 
 enum { PART_COUNT = sizeof parts / sizeof *parts };
 
@@ -49,9 +42,9 @@ static void run_part(size_t part) {
 }
 
 int main(int argc, char **argv) {
-    if (argc == 3 && strcmp(argv[1], FIRST_CHILD) == 0) {
+    if (argc == 3 && (strcmp(argv[1], FIRST_CHILD) == 0 || strcmp(argv[1], HEADERS_CHILD) == 0)) {
         start();
-        bench_first_child(argv[2]);
+        (strcmp(argv[1], FIRST_CHILD) == 0 ? bench_first_child : bench_headers_child)(argv[2]);
         return EXIT_SUCCESS;
     }
     const bool wants_json = argc > 2 && strcmp(argv[1], "--json") == 0;

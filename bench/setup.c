@@ -1,4 +1,6 @@
 /* Kernels and buffers, by hand and through constjit. */
+#include <limits.h>
+
 #include "bench.h"
 
 /* Each use looks its function up once, so that timed compiles do not pay for that. */
@@ -51,26 +53,34 @@ void heat(void (*launch_some)(void *argument), void *argument) {
     }
 }
 
-CUmodule compile_by_hand(const char *source) {
+char *cubin_by_hand(const char *source, size_t *size) {
     cj_engine_info gpu = {.struct_size = sizeof gpu};
     cj_library_info nvrtc = {.struct_size = sizeof nvrtc};
     check(cj_engine_get_info(engine, &gpu));
     check(cj_library_get_info(CJ_LIBRARY_NVRTC, &nvrtc));
     char arch[32];
     snprintf(arch, sizeof arch, "-arch=%s", gpu.arch);
+    char includes[2][PATH_MAX + 32];
+    for (int i = 0; i < 2; i++)
+        snprintf(includes[i], sizeof *includes, "-I%.*s/../include%s",
+                 (int)(strrchr(nvrtc.path, '/') - nvrtc.path), nvrtc.path, i ? "/cccl" : "");
     /* Or NVRTC's own cache would serve an earlier run's compile, which is not a cold one. */
-    const char *const options[] = {arch, "--no-cache"};
+    const char *const options[] = {arch, includes[0], includes[1], "--no-cache"};
     const bool has_cache = nvrtc.major > 12 || nvrtc.minor >= 9;
 
     nvrtcProgram program = NULL;
-    size_t size = 0;
     NVRTC(nvrtcCreateProgram, &program, source, "by_hand.cu", 0, NULL, NULL);
-    NVRTC(nvrtcCompileProgram, program, has_cache ? 2 : 1, options);
-    NVRTC(nvrtcGetCUBINSize, program, &size);
-    char *const cubin = malloc(size);
+    NVRTC(nvrtcCompileProgram, program, has_cache ? 4 : 3, options);
+    NVRTC(nvrtcGetCUBINSize, program, size);
+    char *const cubin = malloc(*size);
     verify(cubin != NULL, "out of memory");
     NVRTC(nvrtcGetCUBIN, program, cubin);
     NVRTC(nvrtcDestroyProgram, &program);
+    return cubin;
+}
+
+CUmodule compile_by_hand(const char *source) {
+    char *const cubin = cubin_by_hand(source, &(size_t){0});
     CUmodule module = NULL;
     CU(cuModuleLoadData, &module, cubin);
     free(cubin);

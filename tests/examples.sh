@@ -29,11 +29,22 @@ have_torch() {
     [ -f .libs/libconstjit.so ] && python3 -c 'import torch; assert torch.cuda.is_available()' 2>/dev/null
 }
 
+can_port() {
+    [ -x examples/smooth ] && command -v nvcc >/dev/null
+}
+
+before_port() {
+    nvcc -o examples/smooth-before "$srcdir/examples/smooth.cu" && examples/smooth-before
+    rm -f examples/smooth-before
+}
+
 run true examples/fir
 run true examples/bonds
-# These two are built where there is a C++ compiler and the CUDA runtime.
+# These three are built where there is a C++ compiler and the CUDA runtime.
 run "test -x examples/runtime" examples/runtime
 run "test -x examples/graph" examples/graph
+run can_port examples/smooth "$srcdir/examples/smooth.cu"
+run can_port before_port
 run have_torch python3 "$srcdir/examples/torch_fir.py" .libs/libconstjit.so
 
 echo "examples: $passed passed, $failed failed, $skipped skipped"

@@ -230,7 +230,11 @@ cj_status cj_read_text_file(cj_arena *arena, const char *path, const char **text
  * runs out. */
 const char *cj_whole_path(cj_arena *arena, const char *path, size_t length);
 
-/* A new one in $TMPDIR or /tmp, which only this user can enter. */
+/* Whether a shell, given the text inside quotes or outside, can run nothing in it. */
+bool cj_is_safe_in_shell(const char *text);
+
+/* A new one that only this user can enter: in $TMPDIR if its real path is safe in a shell, as nvcc
+ * hands that to one, and else in /tmp. */
 cj_status cj_make_private_folder(char path[PATH_MAX]);
 
 /* ---- Names that users give ---- */

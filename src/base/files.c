@@ -172,11 +172,20 @@ const char *cj_whole_path(cj_arena *arena, const char *path, size_t length) {
     return whole;
 }
 
+bool cj_is_safe_in_shell(const char *text) {
+    while (cj_is_letter(*text) || cj_is_digit(*text) || (*text && strchr(" +,-./:=", *text)))
+        text++;
+    return !*text;
+}
+
 cj_status cj_make_private_folder(char path[PATH_MAX]) {
+    static const char name[] = "/constjit-XXXXXX";
     const char *const chosen = secure_getenv("TMPDIR");
-    const char *const parent = chosen && *chosen ? chosen : "/tmp";
-    if (snprintf(path, PATH_MAX, "%s/constjit-XXXXXX", parent) >= PATH_MAX || !mkdtemp(path))
-        return cj_fail(CJ_ERROR_UNAVAILABLE, "cannot make a temporary folder in %s: %s; set TMPDIR",
-                       parent, strerror(errno));
-    return CJ_OK;
+    if (!chosen || !realpath(chosen, path) || !cj_is_safe_in_shell(path) ||
+        strlen(path) + sizeof name > PATH_MAX)
+        memcpy(path, "/tmp", sizeof "/tmp");
+    memcpy(path + strlen(path), name, sizeof name);
+    return mkdtemp(path) ? CJ_OK
+                         : cj_fail(CJ_ERROR_UNAVAILABLE, "cannot make %s: %s; set TMPDIR", path,
+                                   strerror(errno));
 }

@@ -1,7 +1,5 @@
 /* Joins a source with device code that was compiled apart. If all of that is LTO-IR, the result is
  * PTX like any other. If not, it is a cubin, with every table in the bank. */
-#include <stdio.h>
-
 #include "compile/internal.h"
 
 typedef enum linking { UNKNOWN, AS_IR, AS_BINARIES } linking;
@@ -19,16 +17,15 @@ static cj_status list_options(cj_arena *arena, const cj_source *source, cj_strin
     return CJ_OK;
 }
 
-/* Links the source's own code, unless that is null, and all the links. */
-static cj_status run(cj_arena *arena, const cj_request *request, const cj_bytes *own,
-                     const char *option, bool to_ptx, cj_compiled *linked) {
+/* Links the source's own code and all the links. */
+static cj_status run(cj_arena *arena, const cj_request *request, cj_bytes own, const char *option,
+                     bool to_ptx, cj_compiled *linked) {
     const cj_source *const source = request->source;
     cj_link_input *const inputs = cj_arena_alloc(arena, source->link_count + 1, sizeof *inputs);
     if (!inputs)
         return cj_fail_memory();
     cj_linking call = {.arch = request->target->name, .inputs = inputs, .to_ptx = to_ptx};
-    if (own)
-        inputs[call.input_count++] = (cj_link_input){source->name, *own};
+    inputs[call.input_count++] = (cj_link_input){source->name, own};
     for (size_t i = 0; i < source->link_count; i++)
         inputs[call.input_count++] = source->links[i];
     CJ_TRY(list_options(arena, source, &call.options));
@@ -49,13 +46,24 @@ static cj_status fail_link(cj_arena *arena, const cj_request *request, const cha
 
 /* ---- As LTO-IR ---- */
 
+/* Only nvJitLink can look into objects and archives. With no option, this asks it for PTX. */
+static cj_status link_alone(cj_arena *arena, const cj_request *request, size_t index,
+                            const char *option, cj_compiled *alone) {
+    const cj_linking call = {request->target->name,
+                             {&option, option != NULL},
+                             &request->source->links[index],
+                             1,
+                             option == NULL};
+    return cj_run_jitlink(arena, &call, alone);
+}
+
 cj_status cj_links_as_ir(cj_arena *arena, const cj_request *request, bool *as_ir) {
     cj_history *const history = request->history;
     if (request->source->link_count > 0 && history->linking == UNKNOWN) {
-        cj_compiled linked;
-        CJ_TRY(run(arena, request, NULL, NULL, true, &linked));
-        history->linking =
-            linked.code || strstr(linked.log, "multiply defined") ? AS_IR : AS_BINARIES;
+        cj_compiled alone = {.code = ""};
+        for (size_t i = 0; alone.code && i < request->source->link_count; i++)
+            CJ_TRY(link_alone(arena, request, i, NULL, &alone));
+        history->linking = alone.code ? AS_IR : AS_BINARIES;
     }
     *as_ir = history->linking == AS_IR;
     return CJ_OK;
@@ -69,7 +77,7 @@ static bool is_declared_only(const cj_symbol *symbol) {
 cj_status cj_link_ir(cj_arena *arena, const cj_request *request, cj_bytes ir, cj_unit *unit) {
     cj_compiled linked;
     cj_ptx ptx;
-    CJ_TRY(run(arena, request, &ir, NULL, true, &linked));
+    CJ_TRY(run(arena, request, ir, NULL, true, &linked));
     if (!linked.code)
         return fail_link(arena, request, linked.log);
     unit->text = linked.code;
@@ -107,11 +115,9 @@ static cj_status check_exports(cj_arena *arena, const cj_request *request, const
             (symbol->kind == CJ_SYMBOL_CONSTANT && symbol->variable.unsized))
             CJ_TRY(cj_map_add(&owners, arena, symbol->name, strlen(symbol->name), 0));
     for (uint32_t i = 0; i < source->link_count; i++) {
-        const cj_linking call = {
-            request->target->name, {(const char *[]){"-r"}, 1}, &source->links[i], 1, false};
         cj_compiled alone;
         cj_contents contents = {0};
-        const cj_status status = cj_run_jitlink(arena, &call, &alone);
+        const cj_status status = link_alone(arena, request, i, "-r", &alone);
         CJ_TRY(status == CJ_ERROR_UNSUPPORTED ? CJ_OK : status);
         if (alone.code)
             CJ_TRY(cj_read_cubin(arena, source->links[i].name,
@@ -128,10 +134,10 @@ static cj_status link_sized(cj_arena *arena, const cj_request *request, const cj
     cj_compiled linked;
     CJ_TRY(cj_ptx_write_sized(arena, ptx, CJ_GUARD_BYTES, share, &own.data));
     own.size = strlen(own.data) + 1;
-    CJ_TRY(run(arena, request, &own, NULL, false, &linked));
+    CJ_TRY(run(arena, request, own, NULL, false, &linked));
     /* It refuses this option where no input needs it. */
     if (!linked.code && strstr(linked.log, "LTO"))
-        CJ_TRY(run(arena, request, &own, "-lto", false, &linked));
+        CJ_TRY(run(arena, request, own, "-lto", false, &linked));
     if (!linked.code)
         return fail_link(arena, request, linked.log);
     *cubin = (cj_bytes){linked.code, linked.code_bytes};

@@ -205,10 +205,8 @@ cj_status cj_run_nvcc(cj_arena *arena, const cj_order *order, cj_compiled *compi
     char folder[PATH_MAX];
     (void)prctl(PR_SET_PDEATHSIG, SIGRTMAX);
     CJ_TRY(cj_make_private_folder(folder));
-    const char *const whole = cj_whole_path(arena, folder, strlen(folder));
-    const cj_status status = !whole               ? cj_fail_memory()
-                             : chdir(folder) != 0 ? cj_fail_file("enter", folder)
-                                                  : compile(arena, order, compiled);
-    (void)nftw(whole ? whole : folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+    const cj_status status =
+        chdir(folder) != 0 ? cj_fail_file("enter", folder) : compile(arena, order, compiled);
+    (void)nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
     return status;
 }

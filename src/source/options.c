@@ -139,12 +139,11 @@ static const rule *find_rule(const char *name, size_t length) {
 
 /* nvcc puts its options into shell commands, where any other character could be code. */
 static cj_status check_for_shell(const char *text) {
-    for (const char *at = text; *at; at++)
-        if (!cj_is_letter(*at) && !cj_is_digit(*at) && !strchr(" +,-./:=", *at))
-            return cj_fail(CJ_ERROR_INVALID,
-                           "nvcc would hand \"%.100s\" to a shell, so an option may have only "
-                           "letters, digits, spaces and + , - . / : = _; macros go in .defines",
-                           text);
+    if (!cj_is_safe_in_shell(text))
+        return cj_fail(CJ_ERROR_INVALID,
+                       "nvcc would hand \"%.100s\" to a shell, so an option may have only "
+                       "letters, digits, spaces and + , - . / : = _; macros go in .defines",
+                       text);
     return CJ_OK;
 }
 

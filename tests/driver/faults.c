@@ -32,8 +32,6 @@ static cj_nvrtc real;
     X(nvrtcCreateProgram, (nvrtcProgram *p, const char *a, const char *b, int n, \
                            const char *const *c, const char *const *d), (p, a, b, n, c, d)) \
     X(nvrtcCompileProgram, (nvrtcProgram p, int n, const char *const *a), (p, n, a)) \
-    X(nvrtcAddNameExpression, (nvrtcProgram p, const char *a), (p, a)) \
-    X(nvrtcGetLoweredName, (nvrtcProgram p, const char *a, const char **b), (p, a, b)) \
     X(nvrtcGetProgramLogSize, (nvrtcProgram p, size_t *a), (p, a)) \
     X(nvrtcGetProgramLog, (nvrtcProgram p, char *a), (p, a)) \
     X(nvrtcGetPTXSize, (nvrtcProgram p, size_t *a), (p, a)) \
@@ -121,11 +119,10 @@ static size_t compile_in_isolation(int unused) {
     cj_arena arena = {0};
     cj_compiled compiled;
     STEP(cj_engine_create(&engine, CJ_ENGINE(.isolate_compiler = true)));
-    const cj_nvrtc_job job = {.target = &engine->backend.target,
-                              .source = &(cj_source){.text = two_tables},
-                              .kernel = "k"};
+    const cj_compiler_job job = {.target = &engine->backend.target,
+                                 .source = &(cj_source){.text = "__global__ void k() {}"}};
     STEP(cj_run_nvrtc(&arena, &job, &compiled));
-    CONTAINS(compiled.code, compiled.kernel_symbol);
+    CONTAINS(compiled.code, ".entry _Z1kv");
     cj_arena_free(&arena);
     finish();
     return 0;

@@ -7,7 +7,7 @@
 extern const test_entry recipe_tests[], source_tests[], constant_tests[], result_tests[],
     address_tests[], concurrency_tests[], global_tests[], sizing_tests[], graph_tests[],
     guest_tests[], differential_tests[], model_tests[], busy_capture_tests[], lost_tests[],
-    program_tests[], function_tests[], ptx_tests[];
+    program_tests[], function_tests[], ptx_tests[], port_tests[], link_tests[];
 
 /* Auto, bank, params and global. */
 extern const cj_home all_homes[4];

@@ -44,13 +44,19 @@ int main(void) {
     /* These start processes of their own, so they must not have used CUDA. */
     const test_group differential[] = {{"differential", differential_tests},
                                        {"programs", program_tests}};
+    const test_group with_nvcc[] = {{"ports", port_tests}, {"links", link_tests}};
     const char *const required = getenv("CONSTJIT_REQUIRE_GPU");
     if (!have_gpu() && !(required && strcmp(required, "1") == 0)) {
         (void)skip_groups("differential", differential, COUNT(differential));
+        (void)skip_groups("nvcc", with_nvcc, COUNT(with_nvcc));
         return skip_groups("gpu", groups, COUNT(groups));
     }
     if (count < COUNT(groups))
         (void)skip_groups("gpu", groups + count, COUNT(groups) - count);
-    const int status = run_groups("differential", differential, COUNT(differential), NULL, NULL);
+    int status = run_groups("differential", differential, COUNT(differential), NULL, NULL);
+    if (nvcc_path())
+        status |= run_groups("nvcc", with_nvcc, COUNT(with_nvcc), setup, close_engine);
+    else
+        (void)skip_groups("nvcc", with_nvcc, COUNT(with_nvcc));
     return run_groups("gpu", groups, count, setup, close_engine) | status;
 }

@@ -88,7 +88,68 @@ START_TEST(ptx_is_sized_and_bound_by_name) {
 }
 END_TEST
 
+START_TEST(device_code_means_what_it_does_to_nvcc) {
+    EXPECT_INTS(make_kernel(dialect_cases[_i].source, CJ_HOME_AUTO), (dialect_cases[_i].result),
+                NULL, 0);
+}
+END_TEST
+
+START_TEST(an_earlier_architecture_is_honoured) {
+    cj_kernel *const kernel =
+        create(CJ_PROGRAM(.options = CJ_STRINGS("-O3", "-std=c++11", "-arch=sm_75", "--pch"),
+                          .source = "__global__ void k(int *o) { *o = __CUDA_ARCH__; }"),
+               "k");
+    EXPECT_INTS(kernel, (750), NULL, 0);
+}
+END_TEST
+
+/* On another GPU, the option must be refused. */
+START_TEST(a_program_may_ask_for_its_gpus_own_target) {
+    cj_engine_info info = {.struct_size = sizeof info};
+    OK(cj_engine_get_info(engine, &info));
+    const cj_status status = cj_program_create(
+        &program, engine,
+        CJ_PROGRAM(.options = CJ_STRINGS("-arch=sm_90a"),
+                   .source = "extern __constant__ int w[];\n"
+                             "__global__ void __launch_bounds__(128) k(int *o) {\n"
+                             "    asm volatile(\"wgmma.fence.sync.aligned;\"); *o = w[1]; }"));
+    if (strcmp(info.arch, "sm_90") != 0) {
+        FAILS(status, CJ_ERROR_UNSUPPORTED, "sm_90a");
+        return;
+    }
+    cj_kernel *kernel = NULL;
+    int result = 0;
+    int *const out = on_device(NULL, sizeof result);
+    OK(status);
+    OK(cj_program_kernel(program, "k", &kernel));
+    OK(cj_launch(kernel, CJ_LAUNCH(.grid = CJ_DIM(1), .block = CJ_DIM(128), CJ_ARGS(out),
+                                   CJ_CONSTS(CJ_ARRAY("w", ((const int[]){1, 9}), 2)))));
+    OK(cj_download(engine, &result, out, sizeof result, NULL));
+    ck_assert_int_eq(result, 9);
+}
+END_TEST
+
+START_TEST(one_kernels_shared_memory_leaves_the_others_any_length) {
+    cj_kernel *const kernel = make_sized_kernel(
+        "extern __constant__ int w[];\n"
+        "__global__ void tile(int *o) { __shared__ int s[CJ_LEN(w)]; *o = sizeof s; }\n"
+        "__global__ void k(int *o) { const int n = CJ_LEN(w); *o = w[n - 1] + n; }",
+        CJ_SIZING_ADAPTIVE);
+    cj_kernel *tile = NULL;
+    static const int w[] = {10, 20, 30};
+    OK(cj_program_kernel(program, "tile", &tile));
+    for (int n = 1; n <= 3; n++)
+        EXPECT_INTS(kernel, (11 * n), BINDINGS(CJ_ARRAY("w", w, n)));
+    ck_assert_uint_eq(counters().compiles, 1);
+    EXPECT_INTS(tile, (12), BINDINGS(CJ_ARRAY("w", w, 3)));
+}
+END_TEST
+
 const test_entry source_tests[] = {
+    {&device_code_means_what_it_does_to_nvcc, DIALECT_CASES},
+    {&an_earlier_architecture_is_honoured, 1},
+    {&a_program_may_ask_for_its_gpus_own_target, 1},
+    {&one_kernels_shared_memory_leaves_the_others_any_length, 1},
     {&toolkit_headers_work_across_sources, COUNT(all_homes)},
     {&fast_integers_have_the_hosts_layout, COUNT(all_homes)},
     {&options_keep_values_right, COUNT(options)},

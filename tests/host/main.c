@@ -8,10 +8,15 @@ static void setup(void) {
 
 int main(void) {
     const test_group groups[] = {
-        {"macros", macro_tests},        {"ptx", ptx_tests},        {"plan", plan_tests},
-        {"source", source_tests},       {"homes", home_tests},     {"api", api_tests},
-        {"libraries", library_tests},   {"files", file_tests},     {"symbols", symbol_tests},
-        {"reads", read_tests},          {"cache", cache_tests},    {"process", process_tests},
-        {"isolation", isolation_tests}, {"grammar", grammar_tests}};
-    return run_groups("host", groups, COUNT(groups), setup, close_engine);
+        {"macros", macro_tests},        {"ptx", ptx_tests},         {"plan", plan_tests},
+        {"source", source_tests},       {"homes", home_tests},      {"api", api_tests},
+        {"libraries", library_tests},   {"files", file_tests},      {"symbols", symbol_tests},
+        {"reads", read_tests},          {"cache", cache_tests},     {"process", process_tests},
+        {"isolation", isolation_tests}, {"grammar", grammar_tests}, {"reuse", reuse_tests},
+        {"ports", port_tests}};
+    /* The last needs nvcc. */
+    const size_t count = COUNT(groups) - !nvcc_path();
+    if (count < COUNT(groups))
+        (void)skip_groups("host", groups + count, 1);
+    return run_groups("host", groups, count, setup, close_engine);
 }

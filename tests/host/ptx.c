@@ -264,7 +264,8 @@ static cj_status build(const char *text, cj_layout *layout) {
                                 .spec = spec,
                                 .names = names};
     cj_unit unit = {.text = text};
-    CJ_TRY(cj_read_unit(&arena, &request, &unit));
+    CJ_TRY(cj_ptx_read(&arena, unit.text, &unit.ptx));
+    CJ_TRY(cj_read_probes(&arena, &request, &unit));
     CJ_TRY(cj_place_tables(&arena, &request, &unit, layout));
     cj_catalog catalog = {0};
     OK(cj_catalog_learn_names(&catalog, &unit.ptx));

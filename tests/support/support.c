@@ -191,3 +191,12 @@ const char *scratch_file(const char *name, const char *text) {
     ck_assert_int_eq(fclose(file), 0);
     return path;
 }
+
+void reopen_with_cache(void) {
+    char *const folder = strdup(scratch_path("cache"));
+    cj_program_destroy(program);
+    cj_engine_destroy(engine);
+    program = NULL;
+    OK(cj_engine_create(&engine, CJ_ENGINE(.arch = "sm_90", .cache_dir = folder, .log = keep_log)));
+    free(folder);
+}

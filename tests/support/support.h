@@ -64,4 +64,23 @@ void run_on_small_stack(void *(*work)(void *));
 const char *scratch_path(const char *name);
 const char *scratch_file(const char *name, const char *text);
 
+/* Replaces the engine by one for sm_90 whose disk cache is in that folder. */
+void reopen_with_cache(void);
+
+/* Null if there is none. */
+const char *nvcc_path(void);
+/* Builds a scratch file for the engine's GPU, unless an option names one, and gives its path. */
+const char *built_by_nvcc(const char *name, const char *source, const char *const *options);
+/* The path of that toolkit's libcudadevrt.a. */
+const char *device_runtime(void);
+
+/* Each has a kernel k(int *o), which writes `result`. */
+typedef struct dialect_case {
+    const char *source;
+    int result;
+} dialect_case;
+
+enum { QUICK_DIALECT_CASES = 6, DIALECT_CASES = 8 };
+extern const dialect_case dialect_cases[DIALECT_CASES];
+
 #endif
