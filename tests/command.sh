@@ -127,7 +127,7 @@ int nvrtcCompileProgram(void *program, int count, char **options) {
     exit(0);
 }
 END
-for name in nvrtcGetErrorString nvrtcCreateProgram nvrtcDestroyProgram nvrtcAddNameExpression nvrtcGetLoweredName \
+for name in nvrtcGetErrorString nvrtcCreateProgram nvrtcDestroyProgram nvrtcGetLTOIR nvJitLinkGetLinkedPtx \
     nvrtcGetProgramLog nvrtcGetPTX nvrtcGetCUBIN nvJitLinkCreate nvJitLinkDestroy nvJitLinkAddData \
     nvJitLinkComplete nvJitLinkGetLinkedCubin nvJitLinkGetErrorLog nvJitLinkGetInfoLog; do
     echo "int $name(void) { return 0; } int ${name}Size(void) { return 0; }"

@@ -82,6 +82,12 @@ typedef struct cj_probes {
     size_t arg_count;
 } cj_probes;
 
+#define CJ_PROBE_PREFIX "cj_constant_probe_"
+
+static inline bool cj_is_probe(const cj_symbol *symbol) {
+    return strncmp(symbol->name, CJ_PROBE_PREFIX, strlen(CJ_PROBE_PREFIX)) == 0;
+}
+
 /* The symbol's name in the source, or failing that in the PTX. */
 const char *cj_symbol_label(cj_arena *arena, const cj_symbol *symbol);
 

@@ -7,8 +7,6 @@
 
 /* ---- Probes, and the symbols of a translation ---- */
 
-#define CJ_PROBE_PREFIX "cj_constant_probe_"
-
 /* Errors in probes bear this file name. Probe i is on line i + 1. */
 #define CJ_PROBE_FILE "constjit probes"
 
@@ -37,6 +35,8 @@ cj_status cj_list_probes(cj_arena *arena, const cj_request *request, cj_probe_li
  * is null those that the text seems to declare. */
 cj_status cj_guess_probes(cj_arena *arena, const cj_source *source, const cj_ptx *earlier,
                           cj_probe_list *list);
+/* Drops those that the log has an error for, or if that is null all. */
+void cj_drop_guesses(cj_probe_list *list, const char *log);
 bool cj_has_probes(const cj_ptx *ptx, const cj_probe_list *list);
 cj_status cj_write_probes(cj_arena *arena, const cj_probe_list *list, const char **text);
 

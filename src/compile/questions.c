@@ -80,6 +80,17 @@ cj_status cj_guess_probes(cj_arena *arena, const cj_source *source, const cj_ptx
     return CJ_OK;
 }
 
+void cj_drop_guesses(cj_probe_list *list, const char *log) {
+    size_t count = list->needed;
+    for (size_t i = list->needed; log && i < list->count; i++) {
+        char place[64];
+        (void)snprintf(place, sizeof place, CJ_PROBE_FILE "(%zu): error", i + 1);
+        if (!strstr(log, place))
+            list->items[count++] = list->items[i];
+    }
+    list->count = count;
+}
+
 bool cj_has_probes(const cj_ptx *ptx, const cj_probe_list *list) {
     for (const cj_probe *probe = list->items; probe < list->items + list->needed; probe++) {
         const uint32_t symbol = cj_ptx_find(ptx, cj_name_probe(probe->name, probe->is_kernel).text);

@@ -123,7 +123,8 @@ static cj_status find_twin(cj_arena *arena, const cj_ptx *from, const cj_map *na
     if (!to->symbols)
         return cj_fail_memory();
     *symbol = to->symbol_count++;
-    to->symbols[*symbol] = (cj_symbol){.name = own->name, .kind = own->kind};
+    to->symbols[*symbol] = (cj_symbol){
+        .name = own->name, .kind = own->kind, .variable.unsized = own->variable.unsized};
     return CJ_OK;
 }
 

@@ -131,10 +131,15 @@ cj_status cj_fail_without_lengths(void) {
 static cj_status compile(cj_arena *arena, const cj_request *request, cj_stand_in stand_in,
                          cj_probe_list *list, cj_unit *unit) {
     CJ_TRY(run(arena, request, (cj_stand_in){0}, list, unit));
-    const bool guessed_wrong =
-        !unit->text && cj_probe_line(cj_first_error(unit->log)) > list->needed;
-    list->count = list->needed;
-    CJ_TRY(guessed_wrong ? run(arena, request, (cj_stand_in){0}, list, unit) : CJ_OK);
+    /* A guess fails on overloads, for one. The second try has the others, and the third none. */
+    for (bool is_second = true;
+         !unit->text && cj_probe_line(cj_first_error(unit->log)) > list->needed &&
+         list->count > list->needed;
+         is_second = false) {
+        cj_drop_guesses(list, is_second ? unit->log : NULL);
+        CJ_TRY(run(arena, request, (cj_stand_in){0}, list, unit));
+    }
+    cj_drop_guesses(list, NULL);
     if (unit->text)
         return CJ_OK;
     if (stand_in.length == 0)

@@ -71,6 +71,23 @@ static cj_status allow_declared_cluster(const cj_gpu *gpu, const cj_module *modu
     return cj_module_allow_cluster(gpu, module, (cj_dim){(size_t)x, (size_t)y, (size_t)z});
 }
 
+/* A cubin's sizes of arguments come from records that NVIDIA does not document. */
+static cj_status check_arg_sizes(const cj_driver *cu, const cj_image *image, CUfunction function) {
+    const cj_type *const types = cj_image_at(image, image->args);
+    for (size_t i = 0; cu->cuFuncGetParamInfo && i < image->arg_count; i++) {
+        size_t offset = 0;
+        size_t bytes = 0;
+        if (types[i].kind == CJ_KIND_ANY &&
+            cu->cuFuncGetParamInfo(function, i, &offset, &bytes) == CUDA_SUCCESS &&
+            bytes != types[i].size)
+            return cj_fail(CJ_ERROR_INTERNAL,
+                           "argument %zu was read as %u bytes, and the driver says %zu; give the "
+                           "kernel's source instead",
+                           i + 1, types[i].size, bytes);
+    }
+    return CJ_OK;
+}
+
 static cj_status load(const cj_gpu *gpu, const cj_image *image, cj_module *module) {
     const cj_driver *const cu = gpu->cu;
     CUmodule handle = module->handle;
@@ -87,6 +104,7 @@ static cj_status load(const cj_gpu *gpu, const cj_image *image, cj_module *modul
     module->shared_limit =
         (size_t)cj_module_attribute(gpu, module, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
     CJ_TRY(allow_declared_cluster(gpu, module));
+    CJ_TRY(check_arg_sizes(cu, image, module->function));
     CJ_TRY(find_constants(cu, image, module));
     if (image->upload_count == 0)
         return CJ_OK;

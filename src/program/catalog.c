@@ -69,21 +69,31 @@ static cj_status learn_symbol(cj_catalog *catalog, cj_arena *scratch, const cj_s
     return name ? cj_catalog_learn_name(catalog, name, symbol->variable.unsized) : CJ_OK;
 }
 
+static void mark_named(const cj_ptx *ptx, const cj_symbol *by, bool *named) {
+    const bool has_address = by->variable.has_address && !cj_is_probe(by);
+    for (const cj_token *token = has_address ? by->variable.initialiser : by->function.body;
+         token && token < by->end; token++)
+        if (token->kind == CJ_TOKEN_SYMBOL)
+            named[token->index] |=
+                !has_address || ptx->symbols[token->index].kind == CJ_SYMBOL_CONSTANT;
+}
+
 cj_status cj_catalog_learn_names(cj_catalog *catalog, const cj_ptx *ptx) {
     cj_arena scratch = {0};
-    /* Headers declare hundreds of variables that nothing uses. */
+    /* Headers declare hundreds of variables that nothing uses, and a probe may be a mere guess. */
     bool *const named = cj_arena_alloc(&scratch, ptx->symbol_count, sizeof *named);
     if (!named)
         return cj_fail_memory();
-    for (const cj_symbol *symbol = ptx->symbols; symbol < ptx->symbols + ptx->symbol_count;
-         symbol++)
-        for (const cj_token *token = symbol->function.body; token && token < symbol->end; token++)
-            if (token->kind == CJ_TOKEN_SYMBOL)
-                named[token->index] = true;
+    bool has_probes = false;
+    for (uint32_t i = 0; i < ptx->symbol_count; i++) {
+        has_probes |= cj_is_probe(&ptx->symbols[i]);
+        mark_named(ptx, &ptx->symbols[i], named);
+    }
     cj_status status = CJ_OK;
     for (uint32_t i = 0; status == CJ_OK && i < ptx->symbol_count; i++)
-        if (ptx->symbols[i].kind == CJ_SYMBOL_CONSTANT ||
-            (named[i] && cj_is_program_variable(&ptx->symbols[i])))
+        if (ptx->symbols[i].kind == CJ_SYMBOL_CONSTANT
+                ? named[i] || !ptx->symbols[i].variable.unsized || !has_probes
+                : named[i] && cj_is_program_variable(&ptx->symbols[i]))
             status = learn_symbol(catalog, &scratch, &ptx->symbols[i]);
     cj_arena_free(&scratch);
     return status;

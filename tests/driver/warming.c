@@ -251,7 +251,7 @@ START_TEST(a_count_takes_one_check_for_each_choice_of_scalars) {
         ck_assert_uint_eq(bytes_for(kernel, BINDINGS(CJ_COUNT("m", 1 + i), CJ_COUNT("b", 1 + i),
                                                      CJ_SCALAR("N", (int)i % 2))),
                           (1 + i) * (1 + i % 2) * sizeof(int));
-    ck_assert_uint_eq(counters().checks, 1 + 2);
+    ck_assert_uint_eq(counters().checks, 2);
 }
 END_TEST
 

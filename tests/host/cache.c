@@ -162,7 +162,7 @@ END_TEST
 
 START_TEST(a_program_whose_headers_cannot_be_known_is_not_stored) {
     /* The second lies in the toolkit's folder, under a name that might be anyone's. */
-    static const char *const includes[] = {"#define H <stdint.h>\n#include H\n",
+    static const char *const includes[] = {"#define H(name) <name.h>\n#include H(stdint)\n",
                                            "#include <library_types.h>\n"};
     use_cache();
     const cj_program_desc *const desc = CJ_PROGRAM(

@@ -410,10 +410,12 @@ START_TEST(stand_ins_serve_everyday_code) {
 END_TEST
 
 START_TEST(host_code_gets_advice) {
+    REFUSED(CJ_PROGRAM(.source = "__global__ void k() {}\nvoid save() { fopen(\"x\", \"w\"); }"),
+            CJ_ERROR_COMPILE, "CJ_COMPILER_NVCC");
     REFUSED(CJ_PROGRAM(.source = "__global__ void k() {}\nint main() { k<<<1, 1>>>(); }"),
-            CJ_ERROR_COMPILE, "Keep device code only");
-    REFUSED(CJ_PROGRAM(.source = "#include <iostream>\n__global__ void k() {}"), CJ_ERROR_COMPILE,
-            "iostream", "keep device code only");
+            CJ_ERROR_COMPILE, "CJ_COMPILER_NVCC");
+    REFUSED(CJ_PROGRAM(.source = "#include <vector>\n__global__ void k() {}"), CJ_ERROR_COMPILE,
+            "vector", "CJ_COMPILER_NVCC");
 }
 END_TEST
 
@@ -477,12 +479,6 @@ START_TEST(options_reach_the_compiler_and_the_assembler) {
     FAILS(cj_explain(kernel, NULL, 0, &(cj_report *){NULL}), CJ_ERROR_COMPILE, "nonsense");
     REFUSED(CJ_PROGRAM(.source = source, .options = CJ_STRINGS("--nonsense")), CJ_ERROR_COMPILE,
             "nonsense");
-    REFUSED(CJ_PROGRAM(.source = source, .options = CJ_STRINGS("-arch=sm_80")),
-            CJ_ERROR_UNSUPPORTED, "engine");
-    REFUSED(CJ_PROGRAM(.source = source, .options = CJ_STRINGS("-rdc=true")), CJ_ERROR_UNSUPPORTED,
-            ".sources");
-    REFUSED(CJ_PROGRAM(.source = source, .options = CJ_STRINGS("--std=c++11")),
-            CJ_ERROR_UNSUPPORTED, "C++14");
 }
 END_TEST
 

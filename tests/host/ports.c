@@ -62,14 +62,6 @@ START_TEST(nvcc_runs_once_for_all_kernels_and_shapes) {
 }
 END_TEST
 
-START_TEST(nvrtc_names_nvcc_for_host_code) {
-    static const char *const sources[] = {
-        "#include <vector>\n", "__global__ void k() {}\nint main() { k<<<1, 1>>>(); }",
-        "#include <stdio.h>\n__global__ void k() {}\nvoid save() { fopen(\"x\", \"w\"); }"};
-    FAILS(create(CJ_PROGRAM(.source = sources[_i]), NULL), CJ_ERROR_COMPILE, "CJ_COMPILER_NVCC");
-}
-END_TEST
-
 #define ODD "a b'c\"$(touch $CANARY)`touch $CANARY`;"
 
 START_TEST(names_never_reach_a_shell) {
@@ -271,7 +263,6 @@ END_TEST
 
 const test_entry port_tests[] = {
     {&nvcc_runs_once_for_all_kernels_and_shapes, 1},
-    {&nvrtc_names_nvcc_for_host_code, 3},
     {&names_never_reach_a_shell, 1},
     {&errors_under_nvcc_say_what_to_do, 1},
     {&an_nvcc_that_runs_too_long_is_stopped_and_leaves_nothing, 1},

@@ -71,7 +71,7 @@ START_TEST(names_of_other_things_are_refused) {
     make_program(
         "__device__ int g; __device__ void f() {} struct s {}; __constant__ int c;\n"
         "namespace geo { extern __constant__ int w[]; } using geo::w; using namespace geo;\n"
-        "__global__ void twice(int) {} __global__ void twice(float) {}",
+        "__global__ void twice(int) {} __global__ void twice(float) { CJ_LEN(w); }",
         CJ_HOME_AUTO);
     cj_kernel *kernel = NULL;
     FAILS(cj_program_kernel(program, "twice", &kernel), CJ_ERROR_NOT_FOUND, "overloads");
