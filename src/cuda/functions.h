@@ -19,7 +19,7 @@ CUresult cuStreamGetCaptureInfo_v2(CUstream hStream, CUstreamCaptureStatus *capt
                                    size_t *numDependencies_out);
 #endif
 
-/* Green contexts came with CUDA 12.4. Of a resource, only the count of multiprocessors is read. */
+/* These came with CUDA 12.4. Of a resource, only the count of multiprocessors is read. */
 #if CUDA_VERSION < 12040
 typedef struct CUgreenCtx_st *CUgreenCtx;
 typedef enum { CU_DEV_RESOURCE_TYPE_SM = 1 } CUdevResourceType;
@@ -30,6 +30,8 @@ typedef struct CUdevResource_st {
         unsigned smCount, rest[11];
     } sm;
 } CUdevResource;
+CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOffset,
+                            size_t *paramSize);
 CUresult cuStreamGetGreenCtx(CUstream hStream, CUgreenCtx *phCtx);
 CUresult cuGreenCtxGetDevResource(CUgreenCtx hCtx, CUdevResource *resource, CUdevResourceType type);
 #endif
