@@ -320,8 +320,9 @@ CJ_API cj_status cj_program_create(cj_program **program, cj_engine *engine,
 /* Also destroys its kernels. Safe with launches in flight, and may wait for them. Ignores null. */
 CJ_API void cj_program_destroy(cj_program *program);
 
-/* Finds a kernel by its name in the source, with or without extern "C". A null `name` asks for the
- * program's only kernel. The program owns the result. */
+/* Finds a kernel by its name in the source, with or without extern "C": "fir", "blur<float, 3>", or
+ * for an overload "blur(float *, int)". A null `name` asks for the program's only kernel. The
+ * program owns the result. */
 CJ_API cj_status cj_program_kernel(cj_program *program, const char *name, cj_kernel **kernel);
 
 /* Stores a copy of the values, for every later launch that does not bind the same names itself.

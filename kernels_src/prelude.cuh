@@ -245,7 +245,7 @@ __device__ cj_signature<cj_args...> cj_signature_of(void (*)(cj_args...));
 __device__ char *cj_signature_of(char *); // for a wrong guess
 
 #define CJ_PROBE_KERNEL_(cj_probe, ...) \
-    __device__ decltype(cj_signature_of(&__VA_ARGS__)) cj_probe = {&__VA_ARGS__};
+    __device__ decltype(cj_signature_of(__VA_ARGS__)) cj_probe = {__VA_ARGS__};
 
 // A qualified name finds this only if the source has not declared it.
 #define CJ_GUESS_(cj_name)     \

@@ -256,7 +256,8 @@ bool cj_is_among(const char *word, size_t length, const char *words);
 
 /* `w` or `geo::w`. */
 bool cj_is_qualified_name(const char *name);
-/* Allows those, and template arguments: `blur<float, 3>`. `noun` is for the message. */
+/* Allows those, and template arguments: `blur<float, 3>`. If the `noun` is "kernel", the types of
+ * parameters may follow: `blur(float *, int)`. */
 cj_status cj_check_name(const char *noun, const char *name);
 
 /* How far a reader would find `given` from `known`. Case and namespaces count for little. */

@@ -38,21 +38,34 @@ bool cj_is_qualified_name(const char *name) {
     return end && !*end;
 }
 
-static bool is_name(const char *name) {
+static bool is_in_types(char c) {
+    return cj_is_letter(c) || cj_is_digit(c) || (c && strchr("<>:, *-", c));
+}
+
+/* The end of the name and any template arguments, or null. */
+static const char *skip_name(const char *name) {
     const char *at = skip_qualified(name);
     if (!at || *at != '<')
-        return at && !*at;
-    for (int depth = 0; cj_is_letter(*at) || cj_is_digit(*at) || (*at && strchr("<>:, *-", *at));
-         at++) {
+        return at;
+    for (int depth = 0; is_in_types(*at); at++) {
         depth += (*at == '<') - (*at == '>');
         if (depth == 0)
-            return !at[1];
+            return at + 1;
     }
-    return false;
+    return NULL;
+}
+
+static bool is_parameter_list(const char *at) {
+    if (*at != '(')
+        return false;
+    while (is_in_types(*++at))
+        continue;
+    return strcmp(at, ")") == 0;
 }
 
 cj_status cj_check_name(const char *noun, const char *name) {
-    if (!is_name(name))
+    const char *const end = skip_name(name);
+    if (!end || (*end && !(strcmp(noun, "kernel") == 0 && is_parameter_list(end))))
         return cj_fail(CJ_ERROR_INVALID,
                        "\"%.200s\" is not a %s's name; write it like \"name\", \"geo::name\" or "
                        "\"name<float, 3>\"",

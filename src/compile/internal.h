@@ -38,6 +38,8 @@ cj_status cj_guess_probes(cj_arena *arena, const cj_source *source, const cj_ptx
 /* Drops those that the log has an error for, or if that is null all. */
 void cj_drop_guesses(cj_probe_list *list, const char *log);
 bool cj_has_probes(const cj_ptx *ptx, const cj_probe_list *list);
+/* As a C++ expression. */
+void cj_write_kernel_address(cj_text *out, const char *name);
 cj_status cj_write_probes(cj_arena *arena, const cj_probe_list *list, const char **text);
 
 /* The line of the probe that caused an error, or 0. */

@@ -114,17 +114,20 @@ cj_status cj_fail_unknown(cj_arena *arena, const cj_ptx *ptx, cj_symbol_kind kin
         best = distance < best ? distance : best;
     }
     /* Past about half its letters, a name is another name and not a slip. */
-    if (!nearest || best > 3 + strlen(name) / 2 || strchr(name, '<'))
-        return cj_fail(CJ_ERROR_NOT_FOUND, "no %s \"%s\"; %s", noun, name,
-                       kind == CJ_SYMBOL_KERNEL
-                           ? "define it __global__, and check a template's arguments"
-                           : "declare it __constant__, at namespace scope");
+    if (!nearest || best > 3 + strlen(name) / 2 || strpbrk(name, "<("))
+        return cj_fail(
+            CJ_ERROR_NOT_FOUND, "no %s \"%s\"; %s", noun, name,
+            kind == CJ_SYMBOL_KERNEL
+                ? "define it __global__, and check a template's arguments and any parameters' types"
+                : "declare it __constant__, at namespace scope");
     if (best == 0)
-        return cj_fail(CJ_ERROR_NOT_FOUND,
-                       "cannot look up %s \"%s\" from the end of the source; %s", noun, name,
-                       kind == CJ_SYMBOL_KERNEL
-                           ? "give its namespace, or rename its overloads"
-                           : "declare it at namespace scope, and give its namespace");
+        return cj_fail(
+            CJ_ERROR_NOT_FOUND, "cannot look up %s \"%s\" from the end of the source; %s", noun,
+            name,
+            kind == CJ_SYMBOL_KERNEL
+                ? "give its namespace, or for one of several overloads its parameters, as in "
+                  "\"name(float *, int)\""
+                : "declare it at namespace scope, and give its namespace");
     return cj_fail(CJ_ERROR_NOT_FOUND, "no %s \"%s\"; did you mean \"%s\"?", noun, name, nearest);
 }
 
@@ -291,9 +294,11 @@ static cj_status find(cj_arena *arena, finder *f, const char *name, uint32_t *in
     if (f->labels.count == 0)
         CJ_TRY(list_labels(arena, f));
     *index = cj_map_find(&f->labels, name, strlen(name));
-    if (*index == CJ_NONE && strchr(name, '<'))
+    if (*index == CJ_NONE && strpbrk(name, "<("))
         return cj_fail(CJ_ERROR_NOT_FOUND,
-                       "no \"%s\"; in PTX, a template's instance goes by its mangled name", name);
+                       "no \"%s\"; in PTX or a binary, a template's instance or an overload goes "
+                       "by its mangled name",
+                       name);
     return *index < SEVERAL ? CJ_OK : cj_fail_unknown(arena, f->ptx, f->kind, name);
 }
 

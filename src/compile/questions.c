@@ -101,14 +101,28 @@ bool cj_has_probes(const cj_ptx *ptx, const cj_probe_list *list) {
     return true;
 }
 
+void cj_write_kernel_address(cj_text *out, const char *name) {
+    const char *const parameters = strchr(name, '(');
+    if (parameters)
+        cj_text_printf(out, "static_cast<void (*)%s>(&::%.*s)", parameters,
+                       (int)(parameters - name), name);
+    else
+        cj_text_printf(out, "&::%s", name);
+}
+
 cj_status cj_write_probes(cj_arena *arena, const cj_probe_list *list, const char **text) {
     cj_text out = {.arena = arena};
     cj_text_add(&out, "#line 1 \"" CJ_PROBE_FILE "\"\n");
     for (const cj_probe *probe = list->items; probe < list->items + list->count; probe++) {
         if (probe->may_be_missing)
             cj_text_printf(&out, "CJ_GUESS_(%s) ", probe->name);
-        cj_text_printf(&out, "CJ_PROBE_%s_(%s, ::%s)\n", probe->is_kernel ? "KERNEL" : "CONSTANT",
-                       cj_name_probe(probe->name, probe->is_kernel).text, probe->name);
+        cj_text_printf(&out, "CJ_PROBE_%s_(%s, ", probe->is_kernel ? "KERNEL" : "CONSTANT",
+                       cj_name_probe(probe->name, probe->is_kernel).text);
+        if (probe->is_kernel)
+            cj_write_kernel_address(&out, probe->name);
+        else
+            cj_text_printf(&out, "::%s", probe->name);
+        cj_text_add(&out, ")\n");
     }
     return cj_text_finish(&out, text);
 }

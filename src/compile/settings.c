@@ -56,7 +56,7 @@ bool cj_compiles_lengths_in(const cj_request *request) {
 
 /* No kernel can call another, so a made-up length in another's body never reaches this one. */
 static void add_other_kernels(cj_text *out, const char *text, const char *kernel) {
-    size_t own_length = strcspn(kernel, "<");
+    size_t own_length = strcspn(kernel, "<(");
     for (const char *colon = NULL; (colon = memchr(kernel, ':', own_length)); kernel = colon + 1)
         own_length -= (size_t)(colon + 1 - kernel);
     size_t length = 0;

@@ -42,8 +42,11 @@ static cj_status describe(cj_arena *arena, const cj_request *request, bool with_
                    "extern \"C\" __device__ void cj_first() {}\n"
                    "%sextern \"C\" __device__ void cj_instances() {\n",
                    request->source->text);
-    for (size_t i = 0; i < request->instances.count; i++)
-        cj_text_printf(&text, "(void)&::%s;\n", request->instances.items[i]);
+    for (size_t i = 0; i < request->instances.count; i++) {
+        cj_text_add(&text, "(void)");
+        cj_write_kernel_address(&text, request->instances.items[i]);
+        cj_text_add(&text, ";\n");
+    }
     cj_text_add(&text, "}\n");
     *source = *request->source;
     *common = (cj_request){.source = source,

@@ -59,6 +59,18 @@ START_TEST(options_from_build_scripts_are_honoured_or_change_nothing) {
 }
 END_TEST
 
+START_TEST(an_overload_is_named_by_its_parameters) {
+    const cj_program_desc *const desc =
+        CJ_PROGRAM(.source = "namespace n { __global__ void k(int *o) { *o = 1; }\n"
+                             "__global__ void k(int *o, float) { *o = 2; } }");
+    expect_stored(create(desc, "n::k(int *)"), NULL, 0, 1);
+    expect_stored(create(desc, "n::k(int *, float)"), NULL, 0, 2);
+    cj_kernel *kernel = NULL;
+    FAILS(cj_program_kernel(program, "n::k(float *)", &kernel), CJ_ERROR_NOT_FOUND, "types");
+    FAILS(cj_program_kernel(program, "n::k(int *)>(0); int x(", &kernel), CJ_ERROR_INVALID, "name");
+}
+END_TEST
+
 START_TEST(an_instruction_of_one_gpu_model_names_its_target) {
     static const char source[] =
         "__global__ void k() { asm volatile(\"wgmma.fence.sync.aligned;\"); }";
@@ -172,6 +184,7 @@ const test_entry reuse_tests[] = {
     {&device_code_compiles_as_with_nvcc, QUICK_DIALECT_CASES},
     {&the_sources_own_error_is_told_and_not_what_a_dialect_lacks, 1},
     {&options_from_build_scripts_are_honoured_or_change_nothing, 1},
+    {&an_overload_is_named_by_its_parameters, 1},
     {&an_instruction_of_one_gpu_model_names_its_target, 1},
     {&only_the_kernel_that_needs_a_length_stays_exact, 1},
     {&a_header_that_a_macro_names_is_cached_and_never_stale, 1},
