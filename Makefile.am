@@ -55,8 +55,8 @@ libcore_la_SOURCES = \
 	src/compile/internal.h src/compile/link.c src/compile/nvcc.c src/compile/nvrtc.c \
 	src/compile/place.c src/compile/probes.c src/compile/questions.c src/compile/report.c \
 	src/compile/settings.c src/compile/shared.c src/compile/sieve.c src/compile/translate.c \
-	src/source/headers.c src/source/internal.h src/source/opening.c src/source/options.c \
-	src/source/scan.c src/source/source.c src/source/source.h src/source/standard.c \
+	src/source/headers.c src/source/internal.h src/source/names.c src/source/opening.c \
+	src/source/options.c src/source/scan.c src/source/source.c src/source/source.h src/source/standard.c \
 	src/binary/binary.h src/binary/cubin.c src/binary/declare.c src/binary/fatbin.c \
 	src/ptx/body.c src/ptx/demangle.c src/ptx/divergence.c src/ptx/edits.c \
 	src/ptx/expression.c src/ptx/flow.c src/ptx/graph.c src/ptx/reach.c \

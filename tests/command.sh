@@ -177,7 +177,7 @@ expect 1 'is NVRTC 12\.2, which is too old' only CONSTJIT_LIBNVRTC="$scratch/old
 expect 0 'NVRTC +CUDA 12\.6' only CUDA_HOME="$scratch/old" VIRTUAL_ENV="$scratch/v12" ./constjit doctor
 expect 0 'nvJitLink +missing: .*nvJitLink 13\.7.*NVRTC 12\.6' \
     only "$from_wheel" CONSTJIT_LIBNVJITLINK="$scratch/v13/$wheels/cu13/lib/libnvJitLink.so.13" ./constjit doctor
-expect 0 '^-arch=compute_90 --pre[^ ]* --modify-stack-limit=true --inc' \
+expect 0 '^-arch=compute_90 --pre[^ ]* --minimal --modify-stack-limit=true --inc' \
     only "$from_wheel" ./constjit explain "$fir" --option --modify-stack-limit=true
 
 # A program with privileges takes no library, program or folder from its caller.

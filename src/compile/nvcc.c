@@ -102,7 +102,7 @@ static cj_status list_options(cj_arena *arena, const cj_nvrtc *nvrtc, const cj_c
                                cj_format(arena, "-gencode=arch=compute_%s,code=%s_%s", arch,
                                          as_ir ? "lto" : "compute", arch),
                                source->relocatable ? "-rdc=true" : "-rdc=false",
-                               "-Wno-deprecated-gpu-targets", "--pre-include=" CJ_PRELUDE_NAME};
+                               "-Wno-deprecated-gpu-targets", ("--pre-include=" CJ_PRELUDE_NAME)};
     for (size_t i = 0; i < sizeof own / sizeof *own; i++)
         CJ_TRY(cj_strings_add(arena, list, own[i]));
     CJ_TRY(job->option ? cj_strings_add(arena, list, job->option) : CJ_OK);

@@ -66,7 +66,7 @@ static cj_status add_own_options(cj_arena *arena, const cj_nvrtc *nvrtc, const c
                                 !is_given(job, "-device-as-default") &&
                                 !is_given(job, "-default-device")},
         {"--device-int128", job->dialect == CJ_DIALECT_NVCC && !is_given(job, "-device-int128")},
-        {"-Ofc=min", job->rough && cj_nvrtc_is_at_least(nvrtc, 13, 0) && !is_given(job, "-Of")},
+        {"-Ofc=max", job->rough && cj_nvrtc_is_at_least(nvrtc, 13, 0) && !is_given(job, "-Of")},
         {"-rdc=true", job->source->relocatable},
         {"-dlto", job->output == CJ_OUTPUT_LTO},
         {job->option, job->option != NULL}};

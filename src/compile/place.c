@@ -55,6 +55,11 @@ cj_status cj_fail_unbound(const cj_request *request, const char *name) {
                    request->kernel, name);
 }
 
+cj_status cj_fail_without_lengths(void) {
+    return cj_fail(CJ_ERROR_UNSUPPORTED, "there is no any-length variant, as " CJ_NEEDS_LENGTHS
+                                         "; use exact or adaptive sizing");
+}
+
 cj_status cj_check_rows(const cj_request *request, cj_size_symbol size, uint32_t value,
                         const char *name) {
     if (size.kind != CJ_SIZE_LENGTH && !request->spec->tables[value].ragged)

@@ -123,11 +123,6 @@ static cj_status diagnose(cj_arena *arena, const cj_request *request, const cj_p
     return status;
 }
 
-cj_status cj_fail_without_lengths(void) {
-    return cj_fail(CJ_ERROR_UNSUPPORTED, "there is no any-length variant, as " CJ_NEEDS_LENGTHS
-                                         "; use exact or adaptive sizing");
-}
-
 static cj_status compile(cj_arena *arena, const cj_request *request, cj_stand_in stand_in,
                          cj_probe_list *list, cj_unit *unit) {
     CJ_TRY(run(arena, request, (cj_stand_in){0}, list, unit));

@@ -56,8 +56,8 @@ static cj_status add_option(cj_arena *arena, const char *option, cj_strings *arg
 }
 
 static cj_status prepare(cj_arena *arena, const cj_invocation *call, cj_strings *args) {
-    const char *const first[] = {call->nvcc, SOURCE, "-o", OUTPUT, "-Xcompiler=-MD,-MF," FILES_READ,
-                                 "-I."};
+    const char *const first[] = {
+        call->nvcc, SOURCE, "-o", OUTPUT, ("-Xcompiler=-MD,-MF," FILES_READ), "-I."};
     for (size_t i = 0; i < sizeof first / sizeof *first; i++)
         CJ_TRY(cj_strings_add(arena, args, first[i]));
     /* Before there is any link that a name could lead through. */

@@ -143,8 +143,9 @@ cj_status cj_lookup_kernel(cj_program *program, const char *name, cj_kernel **ke
     const cj_status status =
         name ? find_named_kernel(program, name, kernel) : find_only_kernel(program, kernel);
     pthread_mutex_unlock(&program->check_lock);
-    return status == CJ_OK && program->sizing == CJ_SIZING_ADAPTIVE ? cj_settle_lengths(*kernel)
-                                                                    : status;
+    return status == CJ_OK && *kernel && program->sizing == CJ_SIZING_ADAPTIVE
+               ? cj_settle_lengths(*kernel)
+               : status;
 }
 
 /* ---- Which kernels of a source need its lengths as constant expressions ---- */

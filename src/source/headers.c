@@ -57,7 +57,7 @@ typedef struct gatherer {
     cj_map standard;
     size_t total_bytes;
     bool has_computed, has_question, has_unresolved, reads_libcu;
-    bool names_fast, names_std, has_long_int64;
+    cj_names_seen names;
     bool settings_matter;        /* some file finds other headers in one setting than in another */
     cj_digest paths, base_names; /* of the files */
     bool shows_path, shows_name;
@@ -412,19 +412,6 @@ static bool find_whether_settings_matter(const gatherer *g) {
     return false;
 }
 
-/* As glibc declares int64_t and uint64_t. */
-static bool has_long_int64(const char *text) {
-    for (const char *at = text; (at = strstr(at, "typedef"));) {
-        const char *const end = at + strcspn(at, ";\n");
-        const char *const word = memmem(at, (size_t)(end - at), "long", strlen("long"));
-        if (word && !memmem(word + 1, (size_t)(end - word - 1), "long", strlen("long")) &&
-            memmem(word, (size_t)(end - word), "int64_t", strlen("int64_t")))
-            return true;
-        at = end;
-    }
-    return false;
-}
-
 static void note_text(gatherer *g, const input *in) {
     const char *const text = in->file->given;
     cj_digest_text(&g->source->digest, text);
@@ -433,14 +420,7 @@ static void note_text(gatherer *g, const input *in) {
     g->shows_path |= strstr(text, "__FILE__") || strstr(text, "__builtin_FILE");
     for (const char *at = text; (at = strstr(at, "assert")); at++)
         g->shows_name |= at == text || at[-1] != '_';
-    g->names_fast |= strstr(text, "int_fast") || strstr(text, "INT_FAST");
-    for (const char *at = text; (at = strcasestr(at, "cuda")); at++)
-        g->source->names_runtime |= strncmp(at, "CUDA_ARCH", strlen("CUDA_ARCH")) != 0 &&
-                                    strncmp(at, "CUDACC", strlen("CUDACC")) != 0 &&
-                                    cj_identifier_length(at) > strlen("cuda");
-    g->names_std |= strstr(text, "std::") || strstr(text, "namespace std");
-    g->has_long_int64 |= has_long_int64(text);
-    g->source->has_lengths |= cj_scan_lengths(text);
+    cj_note_names(text, &g->names, g->source);
 }
 
 static void note_targets(gatherer *g, const input *in) {
@@ -471,6 +451,7 @@ static cj_status note_outside(gatherer *g, const char *name) {
 
 /* Whether each definition of the macro is a header's name, or another such macro. Then all that it
  * can lead to has been looked for. `*budget` bounds the work. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
 static bool names_headers(const gatherer *g, const char *macro, int *budget) {
     const size_t length = cj_identifier_length(macro);
     bool defined = false;
@@ -599,20 +580,6 @@ static cj_status list_input(gatherer *g, uint32_t index) {
                 text.failed ? NULL : cj_arena_string(g->kept, text.data, text.length));
 }
 
-/* Adds what the stand-ins must learn before the source starts. */
-static cj_status extend_defines(gatherer *g) {
-    const char *const given = g->source->defines;
-    const bool is_fast = g->names_fast && (g->reads_libcu || g->has_computed);
-    /* libcu++ insists on long long. */
-    const bool is_long = g->has_long_int64 && !g->reads_libcu;
-    g->source->defines =
-        cj_format(g->kept, "%s%s%s%s%s", given, is_fast ? "#define CJ_FAST_BESIDE_TOOLKIT_\n" : "",
-                  g->names_std && !is_long ? "#define CJ_NAMES_STD_\n" : "",
-                  is_long ? "#define CJ_LONG_INT64_\n" : "",
-                  strstr(given, "#define NDEBUG ") ? "#include <assert.h>\n" : "");
-    return g->source->defines ? CJ_OK : cj_fail_memory();
-}
-
 static cj_status write_all(gatherer *g) {
     cj_text unused = {.arena = &g->scratch};
     cj_text joined = {.arena = g->kept};
@@ -623,7 +590,7 @@ static cj_status write_all(gatherer *g) {
     for (uint32_t i = 0; i < g->input_count; i++)
         CJ_TRY(list_input(g, i));
     finish_digest(g);
-    CJ_TRY(extend_defines(g));
+    CJ_TRY(cj_inform_stand_ins(g->kept, &g->names, g->reads_libcu, g->source));
     CJ_TRY(cj_text_finish(&joined, &g->source->text));
     /* These could put a header of the user's, which may change, among the toolkit's. */
     const bool is_mixed = g->has_computed || g->has_question || g->source->has_own_toolkit;

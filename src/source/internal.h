@@ -68,6 +68,17 @@ cj_directive cj_scan_directive(const char *at);
 /* Gives the next definition of a macro, from just after its name, and moves `*at`; or null. */
 const char *cj_scan_definition(const char **at, const char *name, size_t length);
 
+typedef struct cj_names_seen {
+    bool fast, std; /* int_fast16_t or its kin; the namespace */
+    bool long_int64;
+} cj_names_seen;
+
+/* For each of a source's texts. */
+void cj_note_names(const char *text, cj_names_seen *seen, cj_source *source);
+/* Adds to the source's defines what the stand-ins must learn before it starts. */
+cj_status cj_inform_stand_ins(cj_arena *arena, const cj_names_seen *seen, bool reads_libcu,
+                              cj_source *source);
+
 /* Sets the `opening` of a source whose headers are gathered. */
 cj_status cj_find_opening(cj_arena *arena, cj_source *source, const cj_map *header_names);
 

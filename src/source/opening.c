@@ -26,6 +26,7 @@ static const char *skip_guard(const finder *f, const cj_directive *test) {
     return is_guard ? next.end : NULL;
 }
 
+/* NOLINTBEGIN(misc-no-recursion): MOST_DEPTH bounds it */
 static bool follow(finder *f, const char *text, int depth);
 
 static bool include(finder *f, const cj_directive *directive, int depth) {
@@ -65,6 +66,7 @@ static bool follow(finder *f, const char *text, int depth) {
     }
     return false;
 }
+/* NOLINTEND(misc-no-recursion) */
 
 cj_status cj_find_opening(cj_arena *arena, cj_source *source, const cj_map *header_names) {
     cj_arena scratch = {0};

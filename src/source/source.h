@@ -11,30 +11,35 @@ typedef struct cj_header {
 typedef struct cj_source {
     const char *name;
     const char *text;
-    bool is_ptx;
-    cj_bytes cubin; /* if the program is one; its text then only declares what that holds */
-    cj_compiler compiler;
-    cj_link_input *links;
-    size_t link_count;
-    bool relocatable;   /* it may call functions that it only declares, and launch kernels */
-    int arch;           /* an earlier one than the GPU's that the options ask for, or 0 */
-    char arch_suffix;   /* 'a' or 'f', if they ask for that target of the GPU's own */
-    bool has_lengths;   /* it names CJ_LEN or a row macro */
-    bool reads_toolkit; /* it may include headers of the toolkit's, which take long to compile */
-    bool reads_thrust_complex;
-    bool names_runtime; /* it has a name such as cudaError_t */
+    cj_bytes cubin;      /* if the program is one; its text then only declares what that holds */
+    const char *defines; /* as #define lines */
     /* Directives that include toolkit headers, and mean the same before the source as in it. */
     const char *opening;
-    cj_strings folders, quote_folders; /* where nvcc looks for what was not gathered */
-    bool has_lines;                    /* its options ask for line information */
-    const char *defines;               /* as #define lines */
     cj_header *headers;
     size_t header_count, standard_count; /* the library's own come first */
-    cj_digest digest;                    /* of the user's text, wherever its files are */
-    bool cacheable;     /* that covers all that the compiler may read, bar its toolkit's headers */
+    cj_link_input *links;
+    size_t link_count;
+    cj_digest digest;   /* of the user's text and links, wherever their files are */
     cj_strings foreign; /* headers that were not found, and are not the toolkit's by their names */
-    bool has_own_toolkit;                  /* an include path leads to one */
+
+    /* What its description asks for. */
     cj_strings options, assembler_options; /* for the front end; for NVRTC as the assembler */
+    cj_strings folders, quote_folders;     /* where nvcc looks for what was not gathered */
+    cj_compiler compiler;
+    int arch;             /* an earlier one than the GPU's, or 0 */
+    char arch_suffix;     /* 'a' or 'f', for that target of the GPU's own */
+    bool relocatable;     /* it may call functions that it only declares, and launch kernels */
+    bool has_lines;       /* line information */
+    bool has_own_toolkit; /* an include path leads to one */
+
+    /* What its text shows. */
+    bool is_ptx;
+    bool
+        cacheable; /* the digest covers all that the compiler may read, bar the toolkit's headers */
+    bool has_lengths;   /* it names CJ_LEN or a row macro */
+    bool names_runtime; /* it has a name such as cudaError_t */
+    bool reads_toolkit; /* it may include headers of the toolkit's, which take long to compile */
+    bool reads_thrust_complex;
 } cj_source;
 
 /* Checks a program's description, and copies it. `arch` is the GPU's. */

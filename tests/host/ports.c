@@ -15,8 +15,15 @@ static cj_status create(const cj_program_desc *desc, const char *name) {
     return status == CJ_OK ? cj_program_kernel(program, name, &kernel) : status;
 }
 
-static size_t count_files(const char *folder) {
-    DIR *const list = opendir(folder);
+static void pose_as_nvcc(const char *script) {
+    const char *const path = scratch_file("nvcc", script);
+    ck_assert(chmod(path, S_IRWXU) == 0 && setenv("CONSTJIT_NVCC", path, 1) == 0);
+    ck_assert(mkdir(scratch_path("my tmp"), S_IRWXU) == 0 &&
+              setenv("TMPDIR", scratch_path("my tmp"), 1) == 0);
+}
+
+static size_t count_temporary_files(void) {
+    DIR *const list = opendir(scratch_path("my tmp"));
     size_t count = 0;
     ck_assert_ptr_nonnull(list);
     while (readdir(list))
@@ -41,10 +48,7 @@ START_TEST(nvcc_runs_once_for_all_kernels_and_shapes) {
     snprintf(runs, sizeof runs, "%s", scratch_file("runs", ""));
     snprintf(script, sizeof script, "#!/bin/sh\necho >>'%s'\nexec '%s' \"$@\"\n", runs,
              nvcc_path());
-    setenv("CONSTJIT_NVCC", scratch_file("nvcc", script), 1);
-    ck_assert_int_eq(chmod(getenv("CONSTJIT_NVCC"), S_IRWXU), 0);
-    setenv("TMPDIR", scratch_path("my tmp"), 1);
-    ck_assert_int_eq(mkdir(getenv("TMPDIR"), S_IRWXU), 0);
+    pose_as_nvcc(script);
     OK(create(CJ_PROGRAM(.source = whole_file, .compiler = CJ_COMPILER_NVCC), "a"));
     const cj_report *const report =
         explain(kernel, BINDINGS(CJ_COUNT("w", 3), CJ_COUNT("gain", 2)));
@@ -58,7 +62,7 @@ START_TEST(nvcc_runs_once_for_all_kernels_and_shapes) {
     struct stat status;
     ck_assert_int_eq(stat(runs, &status), 0);
     ck_assert_int_eq(status.st_size, 1);
-    ck_assert_uint_eq(count_files(getenv("TMPDIR")), 0);
+    ck_assert_uint_eq(count_temporary_files(), 0);
 }
 END_TEST
 
@@ -113,13 +117,10 @@ END_TEST
 
 START_TEST(an_nvcc_that_runs_too_long_is_stopped_and_leaves_nothing) {
     open_engine(CJ_ENGINE(.arch = "sm_90", .isolate_compiler = true, .max_compile_seconds = 1));
-    setenv("CONSTJIT_NVCC", scratch_file("nvcc", "#!/bin/sh\nsleep 60\n"), 1);
-    setenv("TMPDIR", scratch_path("tmp"), 1);
-    ck_assert(chmod(getenv("CONSTJIT_NVCC"), S_IRWXU) == 0 &&
-              mkdir(getenv("TMPDIR"), S_IRWXU) == 0);
+    pose_as_nvcc("#!/bin/sh\nsleep 60\n");
     FAILS(create(CJ_PROGRAM(.source = "", .compiler = CJ_COMPILER_NVCC), NULL), CJ_ERROR_STOPPED,
           "after 1 s");
-    ck_assert_uint_eq(count_files(getenv("TMPDIR")), 0);
+    ck_assert_uint_eq(count_temporary_files(), 0);
 }
 END_TEST
 
