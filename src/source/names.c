@@ -19,7 +19,7 @@ void cj_note_names(const char *text, cj_names_seen *seen, cj_source *source) {
     for (const char *at = text; (at = strcasestr(at, "cuda")); at++)
         source->names_runtime |= strncmp(at, "CUDA_ARCH", strlen("CUDA_ARCH")) != 0 &&
                                  strncmp(at, "CUDACC", strlen("CUDACC")) != 0 &&
-                                 cj_identifier_length(at) > strlen("cuda");
+                                 cj_is_letter(at[strlen("cuda")]);
     seen->std |= strstr(text, "std::") || strstr(text, "namespace std");
     seen->long_int64 |= has_long_int64(text);
     source->has_lengths |= cj_scan_lengths(text);

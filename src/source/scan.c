@@ -292,7 +292,7 @@ const char *cj_scan_kernel(const char **at, size_t *length, bool *is_template) {
 /* ---- Macros and directives ---- */
 
 bool cj_scan_lengths(const char *text) {
-    for (const char *at = text; (at = strstr(at, "CJ_")); at++)
+    for (const char *at = text; (at = strstr(at, "CJ_")); at += cj_identifier_length(at))
         if (cj_is_among(at, cj_identifier_length(at), " CJ_LEN CJ_ROW CJ_ROWS CJ_ROW_LEN "))
             return true;
     return false;

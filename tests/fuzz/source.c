@@ -13,6 +13,11 @@ bool cj_is_toolkit_include(const char *folder) {
     return false;
 }
 
+bool cj_folder_holds(const char *folder, const char *file) {
+    (void)folder, (void)file;
+    return false;
+}
+
 bool cj_is_toolkit_header(const char *name) {
     return strncmp(name, "cuda", 4) == 0;
 }

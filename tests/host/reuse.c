@@ -168,7 +168,7 @@ START_TEST(toolkit_headers_are_precompiled_once_and_own_headers_never) {
                  n);
         cj_kernel *const kernel =
             create(CJ_PROGRAM(CJ_HEADERS({.name = "own.h", .text = header}),
-                              .source = "// A filter.\n#define TEN 10\n#include \"own.h\"\n"
+                              .source = "// A filter.\n#include \"own.h\"\n#define TEN 10\n"
                                         "extern __constant__ __half w[];\n"
                                         "__global__ void k(int *o) { *o = TEN * CJ_LEN(w) + N; }"),
                    "k");
@@ -180,11 +180,45 @@ START_TEST(toolkit_headers_are_precompiled_once_and_own_headers_never) {
 }
 END_TEST
 
+static const char *const openings[] = {
+    "#include <cuda_fp16.h>\n#ifndef __CUDACC__\n#define __CUDACC__\n#define N 1\n#endif\n",
+    "#ifndef __host__\n#define __host__\n#include <cuda_fp16.h>\n#define __device__\n#endif\n",
+    "#define M_PI 3\n#include <math.h>\n#include <cuda_fp16.h>\nstatic_assert(M_PI > 3, \"\");\n"};
+
+START_TEST(precompiling_changes_no_macro) {
+    expect_stored(
+        create(
+            CJ_PROGRAM(.defines = CJ_STRINGS("N=7"),
+                       CJ_SOURCES(
+                           {.name = "a.h", .text = openings[_i]},
+                           {.name = "k.cu",
+                            .text =
+                                "extern __constant__ int w[];\n__device__ int f() { return N; }\n"
+                                "__global__ void k(int *o) { *o = f() * CJ_LEN(w); }"})),
+            "k"),
+        BINDINGS(CJ_COUNT("w", 3)), 21);
+}
+END_TEST
+
+START_TEST(one_choice_of_scalars_does_not_change_how_another_is_read) {
+    cj_kernel *const kernel = create(
+        CJ_PROGRAM(CJ_SCALARS(CJ_SCALAR("MODE", 1)),
+                   .source =
+                       "#ifndef M_PI\n#define M_PI 3\n#endif\n#if MODE == 2\nuint x();\n#endif\n"
+                       "__global__ void k(int *o) { *o = M_PI * 100; }"),
+        "k");
+    expect_stored(kernel, BINDINGS(CJ_SCALAR("MODE", 2)), 314);
+    expect_stored(kernel, BINDINGS(CJ_SCALAR("MODE", 3)), 300);
+}
+END_TEST
+
 const test_entry reuse_tests[] = {
     {&device_code_compiles_as_with_nvcc, QUICK_DIALECT_CASES},
     {&the_sources_own_error_is_told_and_not_what_a_dialect_lacks, 1},
     {&options_from_build_scripts_are_honoured_or_change_nothing, 1},
     {&an_overload_is_named_by_its_parameters, 1},
+    {&precompiling_changes_no_macro, COUNT(openings)},
+    {&one_choice_of_scalars_does_not_change_how_another_is_read, 1},
     {&an_instruction_of_one_gpu_model_names_its_target, 1},
     {&only_the_kernel_that_needs_a_length_stays_exact, 1},
     {&a_header_that_a_macro_names_is_cached_and_never_stale, 1},
