@@ -37,6 +37,7 @@ typedef struct cj_history {
 
     pthread_mutex_t lock; /* for the rest; never held across a compile */
     char *files_read;     /* by nvcc, one to a line; or null */
+    uint64_t edit;        /* not 0 once one of those has changed while the program lived */
     struct cj_kept_translation *kept[CJ_KEPT_TRANSLATIONS];
     size_t oldest;
 } cj_history;

@@ -68,7 +68,9 @@ static cj_status compile_in_turn(cj_arena *arena, const attempt *a, cj_unit *uni
                                  cj_compiled *compiled) {
     const cj_source *const source = a->request->source;
     cj_history *const history = a->request->history;
-    const bool is_instance = a->request->kernel && strchr(a->request->kernel, '<');
+    /* Only then does every later request hold the code that needed the dialect. */
+    const bool is_common = !(a->request->kernel && strchr(a->request->kernel, '<')) &&
+                           !has_scalars(a->request->spec) && !cj_compiles_lengths_in(a->request);
     cj_dialect dialect = (cj_dialect)history->dialect;
     if (dialect == CJ_DIALECT_MINIMAL && (source->reads_toolkit || source->names_runtime ||
                                           source->relocatable || strstr(a->probes, "cuda")))
@@ -76,11 +78,12 @@ static cj_status compile_in_turn(cj_arena *arena, const attempt *a, cj_unit *uni
     CJ_TRY(compile(arena, a, dialect, unit, compiled));
     while (!compiled->code && dialect < CJ_DIALECT_NVCC && may_be_dialects_fault(compiled->log)) {
         const cj_compiled earlier = *compiled;
-        unit->has_host_code |= strstr(earlier.log, "not allowed in JIT mode") != NULL;
+        unit->has_host_code |= strstr(earlier.log, "not allowed in JIT mode") ||
+                               strstr(earlier.log, "cannot open source file");
         CJ_TRY(compile(arena, a, ++dialect, unit, compiled));
         if (!compiled->code && has_error_of(compiled->log, earlier.log))
             *compiled = earlier;
-        if (compiled->code && !is_instance)
+        if (compiled->code && is_common)
             history->dialect = (int)dialect;
     }
     return CJ_OK;

@@ -4,17 +4,40 @@
 
 typedef enum linking { UNKNOWN, AS_IR, AS_BINARIES } linking;
 
+/* LTO-IR becomes code only here, so the linker needs the source's rules of arithmetic. */
+static cj_status list_arithmetic(cj_arena *arena, cj_strings given, cj_strings *list) {
+    static const struct {
+        const char *names, *own;
+        bool if_fast;
+    } rules[] = {{" -ftz --ftz ", "-ftz", true},
+                 {" -prec-div --prec-div ", "-prec-div", false},
+                 {" -prec-sqrt --prec-sqrt ", "-prec-sqrt", false},
+                 {" -fmad --fmad ", "-fma", true}};
+    for (size_t r = 0; r < sizeof rules / sizeof *rules; r++) {
+        int value = -1;
+        for (size_t i = 0; i < given.count; i++) {
+            const size_t length = strcspn(given.items[i], "=");
+            if (cj_is_among(given.items[i], length, rules[r].names))
+                value = strcmp(given.items[i] + length, "=false") != 0;
+            else if (value < 0 && strstr(given.items[i], "-use_fast_math"))
+                value = rules[r].if_fast;
+        }
+        if (value >= 0)
+            CJ_TRY(cj_strings_add(arena, list, cj_format(arena, "%s=%d", rules[r].own, value)));
+    }
+    return CJ_OK;
+}
+
 static cj_status list_options(cj_arena *arena, const cj_source *source, cj_strings *list) {
     for (size_t i = 0; i < source->assembler_options.count; i++) {
         const char *const option = source->assembler_options.items[i];
         const char *const value = strchr(option, '=') ? strchr(option, '=') + 1 : "";
-        CJ_TRY(cj_strings_add(arena, list,
-                              strstr(option, "ptxas") ? cj_format(arena, "-Xptxas=%s", value)
-                              : strstr(option, "fmad")
-                                  ? (strcmp(value, "false") == 0 ? "-fma=0" : "-fma=1")
-                                  : cj_format(arena, "-maxrregcount=%s", value)));
+        if (strstr(option, "ptxas"))
+            CJ_TRY(cj_strings_add(arena, list, cj_format(arena, "-Xptxas=%s", value)));
+        else if (strstr(option, "maxrregcount"))
+            CJ_TRY(cj_strings_add(arena, list, cj_format(arena, "-maxrregcount=%s", value)));
     }
-    return CJ_OK;
+    return list_arithmetic(arena, source->options, list);
 }
 
 /* Links the source's own code and all the links. */
@@ -37,9 +60,8 @@ static cj_status fail_link(cj_arena *arena, const cj_request *request, const cha
     if (!log)
         return cj_fail_memory();
     (void)cj_fail_with_advice(arena, request, "linking failed", log);
-    if (strstr(log, "bad input") || strstr(log, "unrecognized input"))
-        cj_error_append("\nEach link must be whole, built with nvcc -dc for %s, and define no name "
-                        "that another does.",
+    if (!strstr(log, "Multiple definition"))
+        cj_error_append("\nEach link must be whole, and built with nvcc -dc for %s.",
                         request->target->name);
     return CJ_ERROR_COMPILE;
 }

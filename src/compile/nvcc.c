@@ -1,6 +1,8 @@
 /* One run of nvcc for a target, and what the disk cache must know of nvcc and the files it reads.
  */
 #include <stdio.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "compile/internal.h"
 
@@ -54,6 +56,7 @@ static cj_status add_files(cj_arena *arena, cj_history *history, const char *fil
     cj_text out = {.arena = arena};
     cj_map listed = {0};
     cj_digest digest = {0, history->nvcc};
+    const char *const known_end = both + strlen(both) - strlen(files);
     for (const char *at = both, *end = NULL; (end = strchr(at, '\n')); at = end + 1) {
         const size_t length = (size_t)(end - at);
         if (cj_map_find(&listed, at, length) != CJ_NONE)
@@ -62,7 +65,12 @@ static cj_status add_files(cj_arena *arena, cj_history *history, const char *fil
         CJ_TRY(path ? cj_map_add(&listed, arena, at, length, 0) : cj_fail_memory());
         cj_text_printf(&out, "%s\n", path);
         add_file(&digest, path, CJ_MAX_TEXT_BYTES);
+        if (end + 1 == known_end && (digest.low | 2) != history->toolchain && !history->edit)
+            history->edit = (uint64_t)getpid() << 32 ^ (uint64_t)time(NULL) ^ (uintptr_t)history;
     }
+    /* The program now holds code from before and after an edit, which no other may take. */
+    if (history->edit)
+        cj_digest_number(&digest, history->edit);
     const char *all = NULL;
     CJ_TRY(cj_text_finish(&out, &all));
     char *const copy = strdup(all);
@@ -84,6 +92,8 @@ cj_status cj_history_add_files(cj_history *history, const char *files) {
 }
 
 /* ---- Running it ---- */
+
+#define DEFINES_NAME "constjit_defines.h"
 
 static cj_status add_folders(cj_arena *arena, const char *option, cj_strings folders,
                              cj_strings *list) {
@@ -112,6 +122,27 @@ static cj_status list_options(cj_arena *arena, const cj_nvrtc *nvrtc, const cj_c
     return add_folders(arena, "-I", source->folders, list);
 }
 
+/* Reserved names, such as _GLIBCXX_USE_CXX11_ABI, are meant for the headers that nvcc reads first.
+ */
+static cj_status add_reserved_defines(cj_arena *arena, cj_source *source, cj_strings *options) {
+    static const char opening[] = "#define _";
+    cj_text out = {.arena = arena};
+    for (const char *at = source->defines, *end = NULL; (end = strchr(at, '\n')); at = end + 1)
+        if (strncmp(at, opening, strlen(opening)) == 0)
+            cj_text_add_bytes(&out, at, (size_t)(end + 1 - at));
+    if (out.length == 0)
+        return CJ_OK;
+    cj_header *const headers = cj_arena_alloc(arena, source->header_count + 1, sizeof *headers);
+    if (!headers)
+        return cj_fail_memory();
+    for (size_t i = 0; i < source->header_count; i++)
+        headers[i] = source->headers[i];
+    source->headers = headers;
+    headers[source->header_count].name = DEFINES_NAME;
+    CJ_TRY(cj_text_finish(&out, &headers[source->header_count++].text));
+    return cj_strings_add(arena, options, "-Xcompiler=-include," DEFINES_NAME);
+}
+
 cj_status cj_run_nvcc_for(cj_arena *arena, const cj_compiler_job *job, cj_history *history,
                           cj_compiled *compiled) {
     cj_isolation *const isolation = cj_arena_alloc(arena, 1, sizeof *isolation);
@@ -127,7 +158,11 @@ cj_status cj_run_nvcc_for(cj_arena *arena, const cj_compiler_job *job, cj_histor
     /* It assembles the PTX, so it decides the architecture. */
     CJ_TRY(cj_nvrtc_open(&nvrtc));
     CJ_TRY(list_options(arena, nvrtc, job, &options));
-    CJ_TRY(cj_describe_job(arena, job, options, &call));
+    cj_source source = *job->source;
+    cj_compiler_job own = *job;
+    own.source = &source;
+    CJ_TRY(add_reserved_defines(arena, &source, &options));
+    CJ_TRY(cj_describe_job(arena, &own, options, &call));
     call.nvcc = nvcc;
     CJ_TRY(cj_invoke_isolated(arena, isolation, nvrtc, &call, compiled));
     return compiled->files_read ? cj_history_add_files(history, compiled->files_read) : CJ_OK;

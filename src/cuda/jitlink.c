@@ -141,15 +141,15 @@ static cj_status create_and_link(void *argument) {
         options[count++] = "-lto";
         options[count++] = "-ptx";
     }
-    /* Its cache initialises CUDA. Early versions have none, and refuse the option. */
+    /* Its cache initialises CUDA. Early versions have none, and refuse the option. They also crash
+     * if a handle that was refused is destroyed, so few are. */
+    static _Atomic bool lacks_cache;
     options[count] = "-no-cache";
-    for (uint32_t tried = count + 1; opened.Create(&r->link, tried, options) != 0; tried--) {
-        if (r->link)
-            (void)opened.Destroy(&r->link);
-        r->link = NULL;
-        if (tried == count)
+    if (lacks_cache || opened.Create(&r->link, count + 1, options) != 0) {
+        if (opened.Create(&r->link, count, options) != 0)
             return cj_fail(CJ_ERROR_UNSUPPORTED, "%s cannot assemble for %s, or with these options",
                            opened.library.path, r->call->arch);
+        lacks_cache = true;
     }
     const cj_status status = link_inputs(r);
     (void)opened.Destroy(&r->link);

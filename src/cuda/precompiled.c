@@ -93,6 +93,7 @@ static cj_status make(cj_arena *arena, const cj_nvrtc *nvrtc, const cj_invocatio
     char *const folder = cj_arena_alloc(arena, PATH_MAX, 1);
     if (!folder || cj_make_private_folder(folder) != CJ_OK)
         return CJ_OK;
+    cj_hold_signals();
     pthread_once(&once, grow_heap);
     const char *const option = cj_format(arena, "--create-pch=%s/headers.pch", folder);
     const cj_status status = invoke_with(arena, nvrtc, *call, option, served, compiled);

@@ -273,7 +273,14 @@ cj_status cj_ptx_write(cj_arena *arena, const cj_ptx *ptx, const cj_flow *flow,
 cj_status cj_ptx_write_sized(cj_arena *arena, const cj_ptx *ptx, size_t guard_bytes, size_t bytes,
                              const char **text) {
     writer w = {.out = {.arena = arena}, .ptx = ptx};
-    copy_tokens(&w, ptx->tokens, ptx->header_end);
+    /* The linker refuses this target without the DWARF data, which is not kept. */
+    const cj_token *debug = ptx->tokens;
+    while (debug < ptx->header_end && !cj_token_is(debug, "debug"))
+        debug++;
+    copy_tokens(&w, ptx->tokens, debug < ptx->header_end ? debug - 1 : debug);
+    cj_text_add(&w.out, "\n");
+    if (debug + 1 < ptx->header_end)
+        copy_tokens(&w, debug + 1, ptx->header_end);
     cj_text_add(&w.out, "\n");
     for (const cj_item *item = ptx->items; item < ptx->items + ptx->item_count; item++) {
         const cj_symbol *const symbol =

@@ -168,8 +168,15 @@ static cj_status pass_on(sorter *s, const char *name, size_t length, const char 
     source->has_lines |= how == LINES;
     if (how == LINES)
         CJ_TRY(cj_strings_add(s->arena, &source->assembler_options, "--ptxas-options=-lineinfo"));
-    if (how == ASSEMBLE_TOO)
-        CJ_TRY(push_option(s->arena, &source->assembler_options, name, length, value));
+    /* Only the compilers split a list such as "-O3,-v". */
+    for (const char *item = value; how == ASSEMBLE_TOO && item;) {
+        const char *const comma = strstr(item, ",-");
+        const char *const one =
+            comma ? cj_arena_string(s->arena, item, (size_t)(comma - item)) : item;
+        CJ_TRY(one ? push_option(s->arena, &source->assembler_options, name, length, one)
+                   : cj_fail_memory());
+        item = comma ? comma + 1 : NULL;
+    }
     CJ_TRY(push_option(s->arena, &source->options, name, length, value));
     return for_nvcc ? check_for_shell(source->options.items[source->options.count - 1]) : CJ_OK;
 }

@@ -55,13 +55,26 @@ static cj_status load(cj_arena *arena, const cj_file *file, cj_bytes *bytes) {
     return CJ_OK;
 }
 
+/* nvJitLink crashes on some of these. */
+static cj_status check_link(const char *name, cj_bytes *bytes) {
+    if (bytes->size >= 3 && memcmp(bytes->data, "\xEF\xBB\xBF", 3) == 0)
+        *bytes = (cj_bytes){bytes->data + 3, bytes->size - 3};
+    if (bytes->size == 0)
+        return cj_fail(CJ_ERROR_INVALID, "link %s is empty", name);
+    if (bytes->size >= 7 && memcmp(bytes->data, "!<thin>", 7) == 0)
+        return cj_fail(CJ_ERROR_UNSUPPORTED,
+                       "link %s is a thin archive, which holds no code; link its objects", name);
+    return CJ_OK;
+}
+
 static cj_status copy_links(cj_arena *arena, const cj_program_desc *desc, cj_source *source) {
     if (!(source->links = cj_arena_alloc(arena, desc->link_count, sizeof *source->links)))
         return cj_fail_memory();
     for (const cj_file *file = desc->links; source->link_count < desc->link_count; file++) {
         cj_link_input *const link = &source->links[source->link_count++];
         cj_arena scratch = {0};
-        const cj_status status = load(&scratch, file, &link->bytes);
+        cj_status status = load(&scratch, file, &link->bytes);
+        status = status == CJ_OK ? check_link(file->name, &link->bytes) : status;
         if (status == CJ_OK) {
             link->name = cj_arena_string(arena, file->name, strlen(file->name));
             link->bytes.data = cj_arena_string(arena, link->bytes.data, link->bytes.size);

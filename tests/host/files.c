@@ -414,6 +414,9 @@ START_TEST(host_code_gets_advice) {
             CJ_ERROR_COMPILE, "CJ_COMPILER_NVCC");
     REFUSED(CJ_PROGRAM(.source = "__global__ void k() {}\nint main() { k<<<1, 1>>>(); }"),
             CJ_ERROR_COMPILE, "CJ_COMPILER_NVCC");
+    REFUSED(CJ_PROGRAM(.source = "#include <iostream>\n__global__ void k() {}\n"
+                                 "int main() { std::cout << 1; }"),
+            CJ_ERROR_COMPILE, "CJ_COMPILER_NVCC");
     REFUSED(CJ_PROGRAM(.source = "#include <vector>\n__global__ void k() {}"), CJ_ERROR_COMPILE,
             "vector", "CJ_COMPILER_NVCC");
 }

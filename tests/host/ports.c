@@ -153,6 +153,34 @@ START_TEST(the_cache_follows_what_nvcc_read_and_ships_without_it) {
 }
 END_TEST
 
+START_TEST(code_from_before_an_edit_of_a_system_header_reaches_no_other_program) {
+    const cj_program_desc *const desc =
+        CJ_PROGRAM(.compiler = CJ_COMPILER_NVCC,
+                   .source = "#include <system.h>\n__global__ void k(int *o) { *o = V; }\n"
+                             "template <int> __global__ void t() {}");
+    cj_kernel *instance = NULL;
+    setenv("CPATH", scratch_path(""), 1);
+    scratch_file("system.h", "#define V 111");
+    reopen_with_cache();
+    OK(create(desc, "k"));
+    scratch_file("system.h", "#define V 222");
+    OK(cj_program_kernel(program, "t<1>", &instance));
+    CONTAINS(explain(kernel, NULL, 0)->ptx, "111");
+    reopen_with_cache();
+    OK(create(desc, "k"));
+    CONTAINS(explain(kernel, NULL, 0)->ptx, "222");
+}
+END_TEST
+
+START_TEST(a_reserved_macro_reaches_the_headers_that_nvcc_reads_first) {
+    OK(create(CJ_PROGRAM(.compiler = CJ_COMPILER_NVCC,
+                         .defines = CJ_STRINGS("T=int", "_GLIBCXX_USE_CXX11_ABI=0"),
+                         .source = "#include <string>\nstatic_assert(sizeof(std::string) == 8);\n"
+                                   "__global__ void k(T *o) { *o = 1; }"),
+              "k"));
+}
+END_TEST
+
 /* ---- Binaries ---- */
 
 static const char tables[] =
@@ -239,6 +267,12 @@ START_TEST(links_are_resolved_and_are_part_of_the_key) {
     ck_assert_int_eq(constant_in(explain(kernel, BINDINGS(CJ_COUNT("w", 3))), "w")->home,
                      as_ir ? CJ_HOME_PARAMS : CJ_HOME_BANK);
 
+    OK(create(CJ_PROGRAM(.source = "__global__ void k(float *o) { *o /= o[1]; }", CJ_LINKS(link),
+                         .options = CJ_STRINGS("--use_fast_math")),
+              "k"));
+    const char *const fast = explain(kernel, NULL, 0)->ptx;
+    ck_assert(strstr(fast, ".ftz.f32") && !strstr(fast, "div.rn"));
+
     cj_status status =
         create(CJ_PROGRAM(.source = DECLARED CALLS("lib::other"), CJ_LINKS(link)), "k");
     status = status == CJ_OK ? cj_warm(kernel, CJ_WARM(CJ_CONSTS(CJ_COUNT("w", 3)))) : status;
@@ -262,12 +296,35 @@ START_TEST(a_launch_from_a_kernel_asks_for_the_device_runtime) {
 }
 END_TEST
 
+/* ---- Links that need no nvcc ---- */
+
+START_TEST(a_link_as_people_save_it_works_or_is_refused) {
+    const cj_file link = {.name = scratch_file("lib.ptx",
+                                               "\xEF\xBB\xBF.version 8.0\r\n.target sm_75\r\n"
+                                               ".address_size 64\r\n"
+                                               ".visible .func f() { ret; }\r\n")};
+    const cj_program_desc *const desc =
+        CJ_PROGRAM(.source = "extern \"C\" __device__ void f(); __global__ void k() { f(); }",
+                   CJ_LINKS(link), .options = _i ? CJ_STRINGS("-G") : NULL);
+    OK(create(desc, "k"));
+    ck_assert_uint_gt(explain(kernel, NULL, 0)->cubin_bytes, 0);
+    scratch_file("lib.ptx", "!<thin>\n");
+    FAILS(create(desc, "k"), CJ_ERROR_UNSUPPORTED, "thin archive");
+    scratch_file("lib.ptx", "");
+    FAILS(create(desc, "k"), CJ_ERROR_INVALID, "empty");
+}
+END_TEST
+
+const test_entry link_tests[] = {{&a_link_as_people_save_it_works_or_is_refused, 2}, {0}};
+
 const test_entry port_tests[] = {
     {&nvcc_runs_once_for_all_kernels_and_shapes, 1},
     {&names_never_reach_a_shell, 1},
     {&errors_under_nvcc_say_what_to_do, 1},
     {&an_nvcc_that_runs_too_long_is_stopped_and_leaves_nothing, 1},
     {&the_cache_follows_what_nvcc_read_and_ships_without_it, 1},
+    {&code_from_before_an_edit_of_a_system_header_reaches_no_other_program, 1},
+    {&a_reserved_macro_reaches_the_headers_that_nvcc_reads_first, 1},
     {&a_binary_is_listed_and_checked_with_no_compiler, 2},
     {&links_are_resolved_and_are_part_of_the_key, 2},
     {&a_launch_from_a_kernel_asks_for_the_device_runtime, 1},

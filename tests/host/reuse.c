@@ -1,6 +1,8 @@
 /* Real device code through NVRTC, and the compiles that earlier ones save. */
 #include <dirent.h>
 #include <limits.h>
+#include <pthread.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "host.h"
@@ -37,12 +39,13 @@ END_TEST
 #define ARCH_KERNEL "__global__ void k(int *o) { *o = __CUDA_ARCH__; }"
 
 START_TEST(options_from_build_scripts_are_honoured_or_change_nothing) {
-    expect_stored(create(CJ_PROGRAM(.source = ARCH_KERNEL,
-                                    .options = CJ_STRINGS("-O3", "-std=c++11", "-arch=sm_90",
-                                                          "--pch", "-Xcompiler", "-fPIC", "-m64",
-                                                          "-c", "--expt-relaxed-constexpr")),
-                         "k"),
-                  NULL, 0, 900);
+    expect_stored(
+        create(CJ_PROGRAM(.source = ARCH_KERNEL,
+                          .options = CJ_STRINGS("-O3", "-std=c++11", "-arch=sm_90", "--pch",
+                                                "-Xcompiler", "-fPIC", "-m64", "-c",
+                                                "--expt-relaxed-constexpr", "-Xptxas", "-O3,-v")),
+               "k"),
+        NULL, 0, 900);
     expect_stored(
         create(CJ_PROGRAM(.source = ARCH_KERNEL,
                           .options = CJ_STRINGS("-gencode", "arch=compute_75,code=sm_75",
@@ -158,9 +161,13 @@ static size_t count_precompiled(void) {
     return count;
 }
 
-START_TEST(toolkit_headers_are_precompiled_once_and_own_headers_never) {
+static bool can_precompile(void) {
     cj_library_info nvrtc = {.struct_size = sizeof nvrtc};
     OK(cj_library_get_info(CJ_LIBRARY_NVRTC, &nvrtc));
+    return nvrtc.major > 12 || nvrtc.minor >= 8;
+}
+
+START_TEST(toolkit_headers_are_precompiled_once_and_own_headers_never) {
     for (int n = 1; n <= 2; n++) {
         char header[128];
         snprintf(header, sizeof header,
@@ -175,8 +182,37 @@ START_TEST(toolkit_headers_are_precompiled_once_and_own_headers_never) {
         expect_stored(kernel, BINDINGS(CJ_COUNT("w", 3)), 30 + n);
         expect_stored(kernel, BINDINGS(CJ_COUNT("w", 4)), 40 + n);
     }
-    ck_assert_uint_eq(count_precompiled(), nvrtc.major > 12 || nvrtc.minor >= 8);
+    ck_assert_uint_eq(count_precompiled(), can_precompile());
     ck_assert_ptr_null(strstr(logged, "warning"));
+}
+END_TEST
+
+static volatile sig_atomic_t interrupted;
+
+static void note_interrupt(int number) {
+    interrupted = number;
+}
+
+static void *interrupt_in_a_compile(void *thread) {
+    struct sigaction now = {.sa_handler = note_interrupt};
+    while (now.sa_handler == note_interrupt)
+        sigaction(SIGINT, NULL, &now);
+    pthread_kill(*(pthread_t *)thread, SIGINT);
+    return NULL;
+}
+
+START_TEST(an_interrupt_waits_for_a_compile_with_precompiled_headers) {
+    pthread_t self = pthread_self();
+    pthread_t other;
+    if (!can_precompile())
+        return;
+    ck_assert(signal(SIGINT, note_interrupt) != SIG_ERR);
+    ck_assert_int_eq(pthread_create(&other, NULL, interrupt_in_a_compile, &self), 0);
+    (void)make_kernel("#include <cuda_fp16.h>\nextern __constant__ int w[];\n"
+                      "__global__ void k(int *o) { *o = CJ_LEN(w); }",
+                      CJ_HOME_AUTO);
+    pthread_join(other, NULL);
+    ck_assert(interrupted == SIGINT && count_precompiled() == 1);
 }
 END_TEST
 
@@ -217,6 +253,7 @@ const test_entry reuse_tests[] = {
     {&the_sources_own_error_is_told_and_not_what_a_dialect_lacks, 1},
     {&options_from_build_scripts_are_honoured_or_change_nothing, 1},
     {&an_overload_is_named_by_its_parameters, 1},
+    {&an_interrupt_waits_for_a_compile_with_precompiled_headers, 1},
     {&precompiling_changes_no_macro, COUNT(openings)},
     {&one_choice_of_scalars_does_not_change_how_another_is_read, 1},
     {&an_instruction_of_one_gpu_model_names_its_target, 1},
