@@ -12,6 +12,7 @@ AC_DEFUN([CJ_XXHASH], [
 AC_DEFUN([CJ_LIBELF], [
   AC_CHECK_HEADER([gelf.h], [], [AC_MSG_ERROR([no gelf.h; install libelf-dev])])
   AC_SEARCH_LIBS([elf_memory], [elf], [], [AC_MSG_ERROR([no libelf; install libelf-dev])])
+  AC_SUBST([LIBELF_STATIC_LIBS], [`$PKG_CONFIG --static --libs libelf 2>/dev/null`])
 ])
 
 # CJ_CHECK finds Check, which only the tests need.
