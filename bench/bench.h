@@ -38,6 +38,7 @@ void bench_suite(void);
 void bench_lengths(void);
 void bench_scale(void);
 void bench_port(void);
+void bench_search(void);
 void bench_first(void);
 /* What that runs in a new process, which it starts with this argument and a folder. */
 #define FIRST_CHILD "--first-launch"

@@ -8,12 +8,22 @@ CUstream stream;
 static const struct {
     const char *name;
     void (*run)(void);
-} parts[] = {
-    {"steps", bench_steps},           {"overhead", bench_overhead}, {"ragged", bench_ragged},
-    {"layer", bench_layer},           {"cupy", bench_cupy},         {"threads", bench_threads},
-    {"throughput", bench_throughput}, {"cold", bench_cold},         {"kernels", bench_kernels},
-    {"suite", bench_suite},           {"lengths", bench_lengths},   {"first", bench_first},
-    {"headers", bench_headers},       {"port", bench_port},         {"scale", bench_scale}};
+} parts[] = {{"steps", bench_steps},
+             {"overhead", bench_overhead},
+             {"ragged", bench_ragged},
+             {"layer", bench_layer},
+             {"cupy", bench_cupy},
+             {"threads", bench_threads},
+             {"throughput", bench_throughput},
+             {"cold", bench_cold},
+             {"kernels", bench_kernels},
+             {"suite", bench_suite},
+             {"lengths", bench_lengths},
+             {"first", bench_first},
+             {"headers", bench_headers},
+             {"port", bench_port},
+             {"search", bench_search},
+             {"scale", bench_scale}};
 
 enum { PART_COUNT = sizeof parts / sizeof *parts };
 

@@ -65,17 +65,46 @@ static size_t lay_out(const sending *s, bool on_device, size_t end) {
     return end;
 }
 
-/* Gives how many of the table's bytes to write. The latest launch may have left its tail there. */
-static uint32_t take_slot(cj_lane *lane, uint32_t index, size_t offset,
-                          const cj_image_constant *table, const cj_payload *value) {
-    const uint32_t bytes = cj_global_bytes(table, value);
+/* What is compared is not copied, so a change near the end costs no more than one at the start. */
+static uint32_t count_unchanged(const unsigned char *staged, const cj_payload *value) {
+    enum { BLOCK = 4096 };
+    if (value->bytes < BLOCK || value->rows || !value->data)
+        return 0;
+    for (uint32_t same = 0; same < value->bytes; same += BLOCK) {
+        const uint32_t left = value->bytes - same;
+        if (memcmp(staged + same, (const char *)value->data + same, left < BLOCK ? left : BLOCK) !=
+            0)
+            return same;
+    }
+    return value->bytes;
+}
+
+typedef struct span {
+    uint32_t from, to;
+} span;
+
+/* Gives which of the table's bytes to write. The latest launch may have left the others there. */
+static span take_slot(cj_lane *lane, uint32_t index, size_t offset, const cj_image_constant *table,
+                      const cj_payload *value) {
+    span needed = {0, cj_global_bytes(table, value)};
     if (index >= CJ_LANE_SLOTS)
-        return bytes;
+        return needed;
     cj_lane_slot *const slot = &lane->slots[index];
-    if (index >= lane->slot_count || slot->offset != offset || slot->bytes != bytes ||
+    if (index >= lane->slot_count || slot->offset != offset || slot->bytes != needed.to ||
         slot->initial_hash != table->initial_hash || slot->on_device != table->on_device)
-        *slot = (cj_lane_slot){offset, table->initial_hash, bytes, 0, table->on_device};
-    return cj_bytes_to_write(&slot->tail_bytes, bytes, value);
+        *slot = (cj_lane_slot){offset, table->initial_hash, needed.to, 0, table->on_device};
+    else if (!table->on_device)
+        needed.from = count_unchanged(lane->staging + offset, value);
+    needed.to = cj_bytes_to_write(&slot->tail_bytes, needed.to, value);
+    return needed;
+}
+
+static void stage(unsigned char *out, cj_payload value, const char *initial, span part) {
+    if (part.from > 0) {
+        value.data = (const char *)value.data + part.from;
+        value.bytes -= part.from;
+    }
+    cj_payload_write(&value, initial ? initial + part.from : NULL, out, part.to - part.from);
 }
 
 /* Turns the offsets into addresses, and counts the tables. */
@@ -87,15 +116,15 @@ static cj_status write_own(const sending *s, uint32_t *count) {
         if (value->generation != 0)
             continue;
         const size_t offset = s->addresses[i];
-        const uint32_t bytes = take_slot(s->lane, (*count)++, offset, table, value);
+        const span part = take_slot(s->lane, (*count)++, offset, table, value);
         s->addresses[i] += s->lane->scratch->address;
         if (table->on_device) {
-            CJ_TRY(cj_upload_from_device(s->gpu, s->addresses[i], s->image, table, value, bytes,
+            CJ_TRY(cj_upload_from_device(s->gpu, s->addresses[i], s->image, table, value, part.to,
                                          (cj_streams){s->stream, s->stream}));
-        } else if (bytes > 0) {
-            unsigned char *const staged = s->lane->staging + offset;
-            cj_payload_write(value, cj_image_initial(s->image, table), staged, bytes);
-            CJ_TRY(cj_batch_add(&batch, s->addresses[i], staged, bytes));
+        } else if (part.to > part.from) {
+            unsigned char *const staged = s->lane->staging + offset + part.from;
+            stage(staged, *value, cj_image_initial(s->image, table), part);
+            CJ_TRY(cj_batch_add(&batch, s->addresses[i] + part.from, staged, part.to - part.from));
         }
     }
     return cj_batch_send(&batch);

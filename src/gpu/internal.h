@@ -423,7 +423,7 @@ typedef struct cj_lane_slot {
 typedef struct cj_lane {
     uint32_t bit;           /* the lane, in a set of them */
     cj_buffer *scratch;     /* for a launch's own tables */
-    unsigned char *staging; /* where the host packs them */
+    unsigned char *staging; /* where the host packs them; for each slot, a copy of the scratch */
     size_t staging_bytes;
     cj_lane_slot slots[CJ_LANE_SLOTS]; /* the first that the latest launch wrote */
     uint32_t slot_count;               /* of all that it wrote, or 0 if they are not known */

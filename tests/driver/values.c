@@ -204,6 +204,33 @@ START_TEST(a_short_value_in_global_memory_never_gets_another_kernels_tail) {
 }
 END_TEST
 
+START_TEST(a_large_table_is_sent_from_its_first_change_on) {
+    static int a[8000];
+    static const struct {
+        size_t count, changed, ints_sent;
+    } steps[] = {{3000, 0, 8000}, {3000, 7999, 0},    {3000, 2999, 952}, {3000, 1024, 1976},
+                 {3000, 9, 3000}, {2000, 7999, 1000}, {2000, 7999, 0},   {2500, 2400, 452}};
+    open_engine(NULL);
+    cj_kernel *const kernel = make_kernel(LARGE_ARRAYS(4), CJ_HOME_GLOBAL);
+    for (size_t i = 0; i < COUNT(steps); i++) {
+        const uint64_t before = counters().upload_bytes;
+        a[steps[i].changed]++;
+        launch_with(kernel, BINDINGS(CJ_ARRAY("a", a, steps[i].count)));
+        ck_assert_uint_eq(counters().upload_bytes - before, steps[i].ints_sent * sizeof(int));
+    }
+    /* A change that was staged but not sent is sent by the next launch. */
+    a[0] = 77;
+    fake->failing_call = "cuMemcpyHtoDAsync";
+    fake->failure = CUDA_ERROR_UNKNOWN;
+    FAILS(cj_launch(kernel,
+                    CJ_LAUNCH(ONE_THREAD, CJ_ARGS(0, NULL), CJ_CONSTS(CJ_ARRAY("a", a, 2500)))),
+          CJ_ERROR_CUDA, "could not");
+    launch_with(kernel, BINDINGS(CJ_ARRAY("a", a, 2500)));
+    run_queued_work();
+    ck_assert_int_eq(*ints_of(table_of(fake->launch_count - 1, "a", 2)), 77);
+}
+END_TEST
+
 /* ---- Other calls ---- */
 
 START_TEST(a_call_like_the_last_is_still_read_afresh) {
@@ -523,6 +550,7 @@ const test_entry value_tests[] = {
     {&short_values_share_a_copy_across_a_small_gap_and_survive_a_failure, 2},
     {&a_short_stored_value_sends_little_to_the_bank, 1},
     {&a_short_value_in_global_memory_never_gets_another_kernels_tail, 1},
+    {&a_large_table_is_sent_from_its_first_change_on, 1},
     {&a_call_like_the_last_is_still_read_afresh, 2},
     {&empty_and_unread_arrays_launch, 2},
     {&the_largest_parameters_arrive_whole, 1},

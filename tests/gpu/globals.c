@@ -40,6 +40,30 @@ START_TEST(forty_thousand_materials_run_from_global_memory) {
 }
 END_TEST
 
+START_TEST(every_change_to_a_large_table_is_seen) {
+    enum { LENGTH = 20000, STEPS = 400 };
+    static unsigned w[LENGTH];
+    unsigned sums[STEPS];
+    unsigned expected[STEPS] = {0};
+    make_program("__constant__ unsigned w[20000] = {};\n__global__ void k(unsigned *o) {\n"
+                 "for (int i = threadIdx.x; i < 20000; i += 256) atomicAdd(o, w[i] * (i + 1)); }",
+                 CJ_HOME_GLOBAL);
+    cj_kernel *kernel = NULL;
+    OK(cj_program_kernel(program, "k", &kernel));
+    unsigned *const out = on_device(expected, sizeof expected);
+    for (unsigned step = 0; step < STEPS; step++) {
+        const unsigned length = LENGTH - step / 7 % 4 * 4321;
+        w[step * 2654435761U % LENGTH] += step % 3;
+        for (unsigned i = 0; i < length; i++)
+            expected[step] += w[i] * (i + 1);
+        OK(cj_launch(kernel, CJ_LAUNCH(.grid = CJ_DIM(1), .block = CJ_DIM(256), CJ_ARGS(out + step),
+                                       CJ_CONSTS(CJ_ARRAY("w", w, length)))));
+    }
+    OK(cj_download(engine, sums, out, sizeof sums, NULL));
+    ck_assert_mem_eq(sums, expected, sizeof sums);
+}
+END_TEST
+
 START_TEST(a_table_of_1_gib_runs) {
     const size_t length = (size_t)1 << 28;
     int *const table = calloc(length, sizeof *table);
@@ -156,6 +180,7 @@ END_TEST
 
 const test_entry global_tests[] = {
     {&forty_thousand_materials_run_from_global_memory, 2 * COUNT(lookups)},
+    {&every_change_to_a_large_table_is_seen, 1},
     {&a_table_of_1_gib_runs, 1},
     {&one_launch_uses_all_three_homes, 1},
     {&values_come_from_device_memory, 4},
