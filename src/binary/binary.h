@@ -24,6 +24,7 @@ typedef struct cj_part {
     const char *name; /* it is a valid name in PTX */
     cj_part_kind kind;
     bool exported; /* a linker allows only one definition of it */
+    bool is_static;
 
     uint32_t offset, bytes;       /* a constant's, in the bank; a variable has only a size */
     const unsigned char *initial; /* a constant's */

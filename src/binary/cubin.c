@@ -76,6 +76,7 @@ static cj_status add_part(const reader *r, const GElf_Sym *symbol) {
     *part = (cj_part){.name = name,
                       .kind = CJ_PART_VARIABLE,
                       .exported = GELF_ST_BIND(symbol->st_info) == STB_GLOBAL,
+                      .is_static = GELF_ST_BIND(symbol->st_info) == STB_LOCAL,
                       .offset = (uint32_t)symbol->st_value,
                       .bytes = (uint32_t)symbol->st_size};
     if (GELF_ST_TYPE(symbol->st_info) == STT_FUNC)

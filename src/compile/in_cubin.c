@@ -13,14 +13,22 @@ typedef struct placer {
     const char *reason;
 } placer;
 
+/* Relocatable code from NVRTC has a variable for each constexpr member of the prelude's types. */
+static bool is_preludes(const cj_symbol *symbol) {
+    const char *const name = symbol->name;
+    return strncmp(name, "_ZN", 3) == 0 &&
+           strncmp(name + 3 + strspn(name + 3, "0123456789"), "cj_", 3) == 0;
+}
+
 /* A function's address is good only in its own module, and a binary does not say who takes one. */
 static cj_status find_whether_shared(const placer *p, bool *shared) {
     bool *indirect = NULL;
     CJ_TRY(cj_ptx_find_indirect(p->arena, p->ptx, &indirect));
     *shared = !p->request->kernel;
     for (uint32_t i = 0; i < p->ptx->symbol_count; i++)
-        *shared |= cj_is_program_variable(&p->ptx->symbols[i]) ||
-                   (indirect[i] && p->ptx->symbols[i].kind == CJ_SYMBOL_KERNEL);
+        *shared |=
+            (cj_is_program_variable(&p->ptx->symbols[i]) && !is_preludes(&p->ptx->symbols[i])) ||
+            (indirect[i] && p->ptx->symbols[i].kind == CJ_SYMBOL_KERNEL);
     for (uint32_t i = 0; p->request->source->cubin.data && i < p->contents.count; i++)
         *shared |= p->contents.parts[i].kind == CJ_PART_FUNCTION &&
                    strncmp(p->contents.parts[i].name, "__cuda", strlen("__cuda")) != 0;

@@ -173,8 +173,10 @@ static cj_status add_definitions(cj_arena *arena, const cj_ptx *ptx, const cj_co
     cj_text_printf(&out, "%s\n", unit->text);
     for (const cj_part *part = contents->parts; part < contents->parts + contents->count; part++) {
         const uint32_t own = cj_ptx_find(ptx, part->name);
+        const bool is_public_constant = part->kind == CJ_PART_CONSTANT && !part->is_static &&
+                                        strcmp(part->name, "cj_guard") != 0;
         if (own == CJ_NONE
-                ? part->kind == CJ_PART_VARIABLE
+                ? part->kind == CJ_PART_VARIABLE || is_public_constant
                 : is_declared_only(&ptx->symbols[own]) && ptx->symbols[own].variable.bytes > 0)
             cj_declare_part(&out, part);
     }

@@ -35,17 +35,6 @@ static void mend_handlers(void) {
     pthread_mutex_unlock(&lock);
 }
 
-static _Atomic bool holds_signals;
-
-void cj_hold_signals(void) {
-    sigset_t held;
-    sigemptyset(&held);
-    for (size_t i = 0; i < SIGNAL_COUNT; i++)
-        sigaddset(&held, signals[i]);
-    pthread_sigmask(SIG_BLOCK, &held, NULL);
-    holds_signals = true;
-}
-
 static bool has_large_stack(void) {
     static _Thread_local uintptr_t bottom;
     pthread_attr_t attributes;
@@ -70,16 +59,11 @@ typedef struct closure {
 } closure;
 
 static cj_status run(const closure *c) {
-    sigset_t mask;
     CJ_TRY(cj_enter_compiler(c->caller));
-    pthread_sigmask(SIG_BLOCK, NULL, &mask);
-    if (holds_signals)
-        cj_hold_signals();
     save_handlers();
     const cj_status status = c->call(c->argument);
     mend_handlers();
     cj_leave_compiler();
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
     return status;
 }
 

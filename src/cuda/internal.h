@@ -38,10 +38,6 @@ bool cj_nvrtc_looks_too_old(const char *folder, const char *file);
 /* Stores the address of `symbol` in the function pointer at `pointer`. */
 bool cj_library_bind(const cj_opened_library *library, const char *symbol, void *pointer);
 
-/* Keeps NVRTC's signal handlers off the compiling thread, for the rest of this guarded call and in
- * all later ones. Once a header is precompiled, they would hang there. */
-void cj_hold_signals(void);
-
 /* Lists its `includes`. Prefers the toolkit that it came with. */
 void cj_find_toolkit_includes(cj_nvrtc *nvrtc);
 

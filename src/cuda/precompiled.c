@@ -71,6 +71,19 @@ static void grow_heap(void) {
         (void)set(HEAP_BYTES);
 }
 
+/* NVRTC has its own signal handlers during a process's first compile, and they hang if that one
+ * makes a header. So an empty compile goes first. */
+static void prepare(void) {
+    static const char *const options[] = {"--minimal", "--no-cache"};
+    const cj_nvrtc *const nvrtc = cj_nvrtc_if_open();
+    const cj_invocation empty = {
+        .text = "", .options = options, .option_count = 1U + cj_nvrtc_is_at_least(nvrtc, 12, 9)};
+    cj_arena scratch = {0};
+    (void)cj_invoke(&scratch, nvrtc, &empty, &(cj_compiled){0});
+    cj_arena_free(&scratch);
+    grow_heap();
+}
+
 /* Sets `*served` unless the file caused trouble. */
 static cj_status invoke_with(cj_arena *arena, const cj_nvrtc *nvrtc, cj_invocation call,
                              const char *option, bool *served, cj_compiled *compiled) {
@@ -90,11 +103,10 @@ static cj_status invoke_with(cj_arena *arena, const cj_nvrtc *nvrtc, cj_invocati
 static cj_status make(cj_arena *arena, const cj_nvrtc *nvrtc, const cj_invocation *call,
                       bool *served, cj_compiled *compiled, int *file) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, prepare);
     char *const folder = cj_arena_alloc(arena, PATH_MAX, 1);
     if (!folder || cj_make_private_folder(folder) != CJ_OK)
         return CJ_OK;
-    cj_hold_signals();
-    pthread_once(&once, grow_heap);
     const char *const option = cj_format(arena, "--create-pch=%s/headers.pch", folder);
     const cj_status status = invoke_with(arena, nvrtc, *call, option, served, compiled);
     if (option) {

@@ -255,6 +255,49 @@ START_TEST(generated_programs_launch_in_every_home_and_sizing) {
 }
 END_TEST
 
+/* ---- Linked programs ---- */
+
+static cj_kernel *link_with(const char *variable) {
+    char text[512];
+    snprintf(text, sizeof text,
+             ".version 8.0\n.target sm_75\n.address_size 64\n%s\n"
+             ".visible .const .align 4 .u32 gain[2] = {2, 3};\n"
+             ".visible .func (.param .b32 r) f() { .reg .b32 %%x, %%y;\n"
+             "ld.const.u32 %%x, [gain + 4]; %s st.param.b32 [r], %%x; ret; }\n",
+             variable, *variable ? "atom.global.add.u32 %y, [calls], 1;" : "");
+    open_engine(NULL);
+    OK(cj_program_create(&program, engine,
+                         CJ_PROGRAM(.source = "extern __constant__ int gain[2];\n"
+                                              "extern \"C\" __device__ int f();\n"
+                                              "__global__ void k(int *o) { *o = f(); }",
+                                    CJ_LINKS({.name = "lib.ptx", .text = text}))));
+    return find("k");
+}
+
+START_TEST(a_constant_that_only_a_link_reads_keeps_its_initialiser) {
+    cj_kernel *const kernel = link_with(_i ? ".visible .global .u32 calls = 1;" : "");
+    OK(launch(kernel, BINDINGS(CJ_ARRAY("gain", w + 2, 2))));
+    OK(launch(kernel, NULL, 0));
+    OK(launch(kernel, BINDINGS(CJ_VALUE("gain", 7))));
+    run_queued_work();
+    EXPECT_TABLE(0, "gain", 1, 3, 0);
+    EXPECT_TABLE(1, "gain", 1, 2, 3);
+    EXPECT_TABLE(2, "gain", 1, 7, 3);
+}
+END_TEST
+
+START_TEST(a_linked_program_with_no_variable_can_be_captured) {
+    cj_kernel *const kernel = link_with("");
+    OK(launch(kernel, BINDINGS(CJ_VALUE("gain", 5))));
+    begin_capture();
+    OK(launch(kernel, BINDINGS(CJ_VALUE("gain", 7))));
+    replay_capture();
+    run_queued_work();
+    EXPECT_TABLE(1, "gain", 1, 7, 3);
+    destroy_graphs();
+}
+END_TEST
+
 const test_entry function_tests[] = {
     {&one_module_serves_all_kernels_shapes_and_homes_and_outlasts_eviction, 1},
     {&a_later_compile_gives_the_same_module, COUNT(debug_options)},
@@ -268,6 +311,8 @@ const test_entry function_tests[] = {
     {&tables_that_stay_in_the_one_bank_are_each_launchs_own, 1},
     {&the_one_bank_is_filled_again_only_after_another_variants_launch, 1},
     {&an_engine_that_only_compiles_checks_the_room_in_the_bank, 1},
+    {&a_constant_that_only_a_link_reads_keeps_its_initialiser, 2},
+    {&a_linked_program_with_no_variable_can_be_captured, 1},
     {0},
 };
 

@@ -1,5 +1,6 @@
 /* Real device code through NVRTC, and the compiles that earlier ones save. */
 #include <dirent.h>
+#include <glob.h>
 #include <limits.h>
 #include <pthread.h>
 #include <signal.h>
@@ -193,22 +194,26 @@ static void note_interrupt(int number) {
     interrupted = number;
 }
 
-static void *interrupt_in_a_compile(void *thread) {
-    struct sigaction now = {.sa_handler = note_interrupt};
-    while (now.sa_handler == note_interrupt)
-        sigaction(SIGINT, NULL, &now);
-    pthread_kill(*(pthread_t *)thread, SIGINT);
-    return NULL;
+/* The header's folder is there for as long as it is being made. */
+static void *interrupt_while_precompiling(void *pattern) {
+    glob_t found;
+    while (glob(pattern, 0, NULL, &found) != 0)
+        usleep(1000);
+    globfree(&found);
+    usleep(100 * 1000);
+    return raise(SIGINT) == 0 ? NULL : pattern;
 }
 
-START_TEST(an_interrupt_waits_for_a_compile_with_precompiled_headers) {
-    pthread_t self = pthread_self();
+START_TEST(an_interrupt_while_precompiling_goes_to_the_application) {
     pthread_t other;
     if (!can_precompile())
         return;
     ck_assert(signal(SIGINT, note_interrupt) != SIG_ERR);
-    ck_assert_int_eq(pthread_create(&other, NULL, interrupt_in_a_compile, &self), 0);
-    (void)make_kernel("#include <cuda_fp16.h>\nextern __constant__ int w[];\n"
+    char pattern[PATH_MAX];
+    snprintf(pattern, sizeof pattern, "%s", scratch_path("constjit-*"));
+    setenv("TMPDIR", scratch_path(""), 1);
+    ck_assert_int_eq(pthread_create(&other, NULL, interrupt_while_precompiling, pattern), 0);
+    (void)make_kernel("#include <cooperative_groups.h>\nextern __constant__ int w[];\n"
                       "__global__ void k(int *o) { *o = CJ_LEN(w); }",
                       CJ_HOME_AUTO);
     pthread_join(other, NULL);
@@ -253,7 +258,7 @@ const test_entry reuse_tests[] = {
     {&the_sources_own_error_is_told_and_not_what_a_dialect_lacks, 1},
     {&options_from_build_scripts_are_honoured_or_change_nothing, 1},
     {&an_overload_is_named_by_its_parameters, 1},
-    {&an_interrupt_waits_for_a_compile_with_precompiled_headers, 1},
+    {&an_interrupt_while_precompiling_goes_to_the_application, 1},
     {&precompiling_changes_no_macro, COUNT(openings)},
     {&one_choice_of_scalars_does_not_change_how_another_is_read, 1},
     {&an_instruction_of_one_gpu_model_names_its_target, 1},
