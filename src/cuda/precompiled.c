@@ -1,5 +1,5 @@
 /* Precompiled headers. NVRTC writes one as a file, which serves only the process that made it. Here
- * the file is unlinked at once and kept open, so nothing is left behind. */
+ * the file is unlinked at once and kept open, so it ends with the process. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
