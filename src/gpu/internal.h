@@ -158,6 +158,9 @@ void cj_gpu_check_frees(cj_gpu *gpu);
 CUresult cj_gpu_free_memory(cj_gpu *gpu, CUdeviceptr address);
 CUresult cj_gpu_wait_for_all(cj_gpu *gpu);
 
+/* Waits for the launches that left no event. It ends no capture. */
+cj_status cj_gpu_finish_unrecorded(cj_gpu *gpu);
+
 /* Whether all the work has finished that was queued when `waits_begun` had this value. */
 static inline bool cj_gpu_has_finished(const cj_gpu *gpu, uint64_t waits_begun) {
     return gpu->waits_done > waits_begun;
@@ -374,6 +377,8 @@ void cj_variable_addresses(const cj_runnable *runnable, CUdeviceptr *addresses);
 cj_status cj_pool_only(cj_gpu *gpu, cj_runnable *runnable, cj_module **module);
 cj_status cj_pool_claim(cj_gpu *gpu, cj_runnable *runnable, CUstream stream, unsigned long long id,
                         cj_seat **seat) __attribute__((cold));
+/* For a launch that needs cj_preload() first. */
+cj_status cj_fail_frozen(void);
 /* One of the modules of a pool that has been preloaded. */
 cj_module *cj_pool_any(const cj_pool *pool);
 
@@ -392,16 +397,21 @@ struct cj_shared {
     cj_module *module;
     pthread_mutex_t lock;         /* for the rest; held from an upload to its launch */
     uint64_t turns;               /* the launches that have filled the bank, or tried to */
-    unsigned long long stream_id; /* of the latest */
-    CUevent done;                 /* after the latest */
+    unsigned long long stream_id; /* of the latest; before that, the first that was admitted */
+    bool has_stream;
+    bool records; /* `done` follows the latest launch that may still be running */
+    CUevent done;
 };
 
 /* Finds the image's in a list, or loads it and adds it. The first in the list stays first. */
 cj_status cj_shared_get(cj_gpu *gpu, cj_shared **first, const cj_image *image, cj_shared **shared);
 void cj_shared_retire(cj_gpu *gpu, cj_shared *list, bool in_use);
 
+/* Sees that the stream's launches will not have to wait on the host. */
+cj_status cj_shared_admit(cj_gpu *gpu, cj_shared *shared, unsigned long long stream_id);
+
 /* These surround a launch that fills the bank. The second follows only a success. */
-cj_status cj_shared_enter(const cj_gpu *gpu, cj_shared *shared, cj_module *borrower,
+cj_status cj_shared_enter(cj_gpu *gpu, cj_shared *shared, cj_module *borrower,
                           const cj_image *image, CUstream stream, unsigned long long stream_id);
 void cj_shared_leave(const cj_gpu *gpu, cj_shared *shared, CUstream stream);
 cj_status cj_shared_refuse_capture(const cj_image *image);

@@ -237,9 +237,9 @@ void cj_add_extras(const cj_image *image, const cj_payload *values, CUdeviceptr 
     for (uint32_t i = 0; i < known; i++)
         all[image->value_count + i] =
             (cj_payload){&extras[i], NULL, extras[i] + 1, sizeof *extras, 0};
-    /* A parameter takes the word, and a table in the bank takes its initial value. */
+    /* A parameter takes the word, and a table in the bank takes its initial value, once. */
     static const uint64_t absent = UINT64_MAX;
-    all[image->value_count + known] = (cj_payload){.data = &absent};
+    all[image->value_count + known] = (cj_payload){.data = &absent, .generation = absent};
 }
 
 void cj_variable_addresses(const cj_runnable *runnable, CUdeviceptr *addresses) {

@@ -20,7 +20,7 @@ void cj_runnable_retire(cj_gpu *gpu, cj_runnable *runnable) {
     free(runnable->image);
 }
 
-static cj_status fail_frozen(void) {
+cj_status cj_fail_frozen(void) {
     return cj_fail(CJ_ERROR_NOT_READY, "the engine is frozen, and this variant is not loaded for "
                                        "this stream; call cj_warm with that .stream first");
 }
@@ -42,7 +42,7 @@ static cj_status load_only(cj_gpu *gpu, cj_runnable *runnable) {
 
 cj_status cj_pool_only(cj_gpu *gpu, cj_runnable *runnable, cj_module **module) {
     if (!runnable->pool.only)
-        CJ_TRY(gpu->frozen ? fail_frozen() : load_only(gpu, runnable));
+        CJ_TRY(gpu->frozen ? cj_fail_frozen() : load_only(gpu, runnable));
     *module = runnable->pool.only;
     return CJ_OK;
 }
@@ -64,16 +64,23 @@ cj_status cj_pool_claim(cj_gpu *gpu, cj_runnable *runnable, CUstream stream, uns
                               runnable->image,
                               .is_lasting = !stream || stream == CU_STREAM_LEGACY};
     CJ_TRY(cj_seat_claim(&runnable->pool.seats, &seeker, seat));
-    return *seat ? CJ_OK : fail_frozen();
+    return *seat ? CJ_OK : cj_fail_frozen();
+}
+
+static cj_status preload(cj_gpu *gpu, cj_runnable *runnable, unsigned long long stream_id) {
+    const cj_image *const image = runnable->image;
+    if (image->upload_count > 0 && !image->shared_module)
+        return cj_seat_reserve(&runnable->pool.seats,
+                               &(cj_seeker){gpu, NULL, stream_id, load_item, image, false});
+    CJ_TRY(load_only(gpu, runnable));
+    return image->upload_count > 0 ? cj_shared_admit(gpu, runnable->variables->shared, stream_id)
+                                   : CJ_OK;
 }
 
 cj_status cj_preload(cj_gpu *gpu, cj_runnable *runnable, unsigned long long stream_id) {
-    const cj_seeker seeker = {gpu, NULL, stream_id, load_item, runnable->image, false};
     bool pushed = false;
     CJ_TRY(cj_gpu_enter(gpu, &pushed));
-    const cj_status status = runnable->image->upload_count > 0 && !runnable->image->shared_module
-                                 ? cj_seat_reserve(&runnable->pool.seats, &seeker)
-                                 : load_only(gpu, runnable);
+    const cj_status status = preload(gpu, runnable, stream_id);
     cj_gpu_leave(gpu, pushed);
     return status;
 }

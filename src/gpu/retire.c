@@ -69,6 +69,16 @@ static bool finish_unrecorded(cj_gpu *gpu, uint64_t waits_begun) {
     return !gpu->frees_wait || cj_gpu_has_finished(gpu, waits_begun);
 }
 
+cj_status cj_gpu_finish_unrecorded(cj_gpu *gpu) {
+    const CUstreamCaptureMode mode = cj_gpu_relax(gpu);
+    const bool finished = finish_unrecorded(gpu, gpu->waits_begun);
+    cj_gpu_unrelax(gpu, mode);
+    return finished
+               ? CJ_OK
+               : cj_fail(CJ_ERROR_MEMORY, "cannot wait for another stream's launches, as that "
+                                          "takes a byte of GPU memory; free some, and try again");
+}
+
 static void drain(cj_gpu *gpu, bool closing) {
     cj_retiree *const modules = gpu->frozen ? NULL : atomic_exchange(&gpu->retired_modules, NULL);
     cj_retiree *const others = atomic_exchange(&gpu->retired, NULL);

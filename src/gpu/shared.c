@@ -1,5 +1,6 @@
 /* A module that several images share, and that lasts as long as their program. Each image borrows
- * it for its own kernel. Launches that fill its one bank run in order, behind its event. */
+ * it for its own kernel. Launches that fill its one bank run in order. Once a second stream has
+ * come, each leaves an event for that. */
 #include <stdlib.h>
 
 #include "gpu/internal.h"
@@ -33,6 +34,7 @@ static cj_status load(cj_gpu *gpu, const cj_image *image, cj_shared *shared) {
         status = cj_driver_check(gpu->cu, gpu->cu->cuEventCreate(&done, CU_EVENT_DISABLE_TIMING),
                                  "create an event");
     shared->done = status == CJ_OK ? done : NULL;
+    shared->records = !gpu->frees_wait;
     cj_gpu_leave(gpu, pushed);
     return status;
 }
@@ -72,16 +74,42 @@ cj_status cj_shared_address(const cj_gpu *gpu, const cj_shared *shared, const ch
     return cj_driver_check(gpu->cu, result, "find a variable in the loaded module");
 }
 
-static cj_status follow_latest(const cj_gpu *gpu, const cj_shared *shared, CUstream stream,
+static bool has_unrecorded(const cj_shared *shared) {
+    return shared->turns > 0 && !shared->records;
+}
+
+/* The first stream may have been destroyed, so the second waits for all the GPU's work, as it would
+ * to load a module of its own. The caller holds the lock. */
+static cj_status admit(cj_gpu *gpu, cj_shared *shared, unsigned long long stream_id) {
+    if (!shared->has_stream)
+        shared->stream_id = stream_id;
+    shared->has_stream = true;
+    if (shared->stream_id == stream_id)
+        return CJ_OK;
+    CJ_TRY(has_unrecorded(shared) ? cj_gpu_finish_unrecorded(gpu) : CJ_OK);
+    shared->records = true;
+    return CJ_OK;
+}
+
+cj_status cj_shared_admit(cj_gpu *gpu, cj_shared *shared, unsigned long long stream_id) {
+    pthread_mutex_lock(&shared->lock);
+    const cj_status status = admit(gpu, shared, stream_id);
+    pthread_mutex_unlock(&shared->lock);
+    return status;
+}
+
+static cj_status follow_latest(cj_gpu *gpu, cj_shared *shared, CUstream stream,
                                unsigned long long stream_id) {
     if (shared->turns > 0 && shared->stream_id == stream_id)
         return CJ_OK;
     CJ_TRY(cj_check_stream(gpu, stream));
+    CJ_TRY(gpu->frozen && has_unrecorded(shared) ? cj_fail_frozen()
+                                                 : admit(gpu, shared, stream_id));
     return cj_driver_check(gpu->cu, gpu->cu->cuStreamWaitEvent(stream, shared->done, 0),
                            "order the launch");
 }
 
-cj_status cj_shared_enter(const cj_gpu *gpu, cj_shared *shared, cj_module *borrower,
+cj_status cj_shared_enter(cj_gpu *gpu, cj_shared *shared, cj_module *borrower,
                           const cj_image *image, CUstream stream, unsigned long long stream_id) {
     pthread_mutex_lock(&shared->lock);
     const cj_status status = follow_latest(gpu, shared, stream, stream_id);
@@ -98,7 +126,8 @@ cj_status cj_shared_enter(const cj_gpu *gpu, cj_shared *shared, cj_module *borro
 }
 
 void cj_shared_leave(const cj_gpu *gpu, cj_shared *shared, CUstream stream) {
-    cj_gpu_mark(gpu, shared->done, stream);
+    if (shared->records)
+        cj_gpu_mark(gpu, shared->done, stream);
     pthread_mutex_unlock(&shared->lock);
 }
 

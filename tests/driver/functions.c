@@ -235,6 +235,70 @@ START_TEST(the_one_bank_is_filled_again_only_after_another_variants_launch) {
 }
 END_TEST
 
+static cj_status launch_tag(cj_kernel *kernel, cj_stream stream, int tag) {
+    return cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS((CUdeviceptr)tag), .stream = stream,
+                                       CJ_CONSTS(CJ_VALUE("w", tag))));
+}
+
+static void expect_tags_in_order(size_t count) {
+    run_queued_work();
+    ck_assert_uint_eq(fake->launch_count, count);
+    for (size_t i = 0; i < count; i++) {
+        ck_assert_int_eq(*(const int *)fake->launches[i].params[0].data, (int)i);
+        ck_assert_int_eq(*ints_of(table_of(i, "w", SIZE_MAX)), (int)i);
+    }
+}
+
+START_TEST(the_one_bank_needs_no_event_until_a_second_stream_comes_which_waits_once) {
+    open_engine(NULL);
+    cj_kernel *const kernel = make_sized_kernel(pinned, CJ_SIZING_ANY);
+    enter_primary_context();
+    CUstream streams[] = {new_stream(), new_stream(), new_stream()};
+    int tag = 0;
+    OK(launch_tag(kernel, streams[2], tag++));
+    const size_t records = fake->records;
+    const int waits = fake->waits;
+    while (tag < 10)
+        OK(launch_tag(kernel, streams[2], tag++));
+    ck_assert(fake->records == records && fake->waits == waits);
+    CU(cuStreamDestroy, streams[2]);
+    for (; tag < 20; tag++)
+        OK(launch_tag(kernel, streams[tag % 2], tag));
+    ck_assert(fake->waits == waits + 1 && fake->context_waits == 0 && fake->strict_waits == 0);
+    expect_tags_in_order(20);
+}
+END_TEST
+
+START_TEST(the_one_bank_is_ordered_by_events_where_frees_do_not_wait) {
+    fake->frees_do_not_wait = true;
+    open_engine(NULL);
+    cj_kernel *const kernel = make_sized_kernel(pinned, CJ_SIZING_ANY);
+    enter_primary_context();
+    CUstream streams[] = {new_stream(), new_stream()};
+    for (int tag = 0; tag < 20; tag++)
+        OK(launch_tag(kernel, streams[tag / 5 % 2], tag));
+    expect_tags_in_order(20);
+}
+END_TEST
+
+START_TEST(a_frozen_engine_never_waits_for_the_one_bank) {
+    open_engine(NULL);
+    cj_kernel *const kernel = make_sized_kernel(pinned, CJ_SIZING_ANY);
+    enter_primary_context();
+    CUstream second = new_stream();
+    OK(launch_tag(kernel, NULL, 0));
+    OK(cj_engine_freeze(engine, 1));
+    FAILS(launch_tag(kernel, second, 1), CJ_ERROR_NOT_READY, "cj_warm");
+    OK(launch_tag(kernel, NULL, 1));
+    OK(cj_warm(kernel, CJ_WARM(CJ_CONSTS(CJ_VALUE("w", 0)), .stream = second)));
+    const int waits = fake->waits;
+    for (int tag = 2; tag < 10; tag++)
+        OK(launch_tag(kernel, tag % 2 ? NULL : second, tag));
+    ck_assert_int_eq(fake->waits, waits);
+    expect_tags_in_order(10);
+}
+END_TEST
+
 START_TEST(an_engine_that_only_compiles_checks_the_room_in_the_bank) {
     open_engine(CJ_ENGINE(.arch = "sm_90"));
     FAILS(launch(make_sized_kernel(pinned, CJ_SIZING_ANY), BINDINGS(CJ_ARRAY("w", w, COUNT(w)))),
@@ -310,6 +374,9 @@ const test_entry function_tests[] = {
     {&a_cached_module_that_lacks_an_instance_is_not_used, 1},
     {&tables_that_stay_in_the_one_bank_are_each_launchs_own, 1},
     {&the_one_bank_is_filled_again_only_after_another_variants_launch, 1},
+    {&the_one_bank_needs_no_event_until_a_second_stream_comes_which_waits_once, 1},
+    {&the_one_bank_is_ordered_by_events_where_frees_do_not_wait, 1},
+    {&a_frozen_engine_never_waits_for_the_one_bank, 1},
     {&an_engine_that_only_compiles_checks_the_room_in_the_bank, 1},
     {&a_constant_that_only_a_link_reads_keeps_its_initialiser, 2},
     {&a_linked_program_with_no_variable_can_be_captured, 1},
