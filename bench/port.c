@@ -1,5 +1,5 @@
 /* Steps that ported programs take: a few values for a large fixed array, and a cubin's launch. */
-#include "bench.h"
+#include "step.h"
 
 enum { VALUES = 40, STEPS = 1000, ROUNDS = 61 };
 
@@ -15,9 +15,7 @@ static CUdeviceptr table;
 static cj_kernel *kernel;
 
 static void bare(unsigned step) {
-    float *slot = out + step;
-    raw_check(cu.cuLaunchKernel(by_hand, 1, 1, 1, 32, 1, 1, 0, stream, (void *[]){&slot}, NULL),
-              "launch");
+    bare_step(by_hand, out + step);
 }
 
 static void copy_and_launch(unsigned step) {

@@ -1,5 +1,5 @@
 /* One step: new values and new row lengths for a ragged table, then a launch. */
-#include "bench.h"
+#include "step.h"
 
 enum { ROWS = 16, WORDS = 256, LONGEST = 2 * WORDS / ROWS, STEPS = 1000, ROUNDS = 61 };
 
@@ -22,9 +22,7 @@ static CUfunction by_hand;
 static cj_kernel *kernel;
 
 static void bare(unsigned step) {
-    unsigned *slot = out + step;
-    raw_check(cu.cuLaunchKernel(by_hand, 1, 1, 1, 32, 1, 1, 0, stream, (void *[]){&slot}, NULL),
-              "launch");
+    bare_step(by_hand, out + step);
 }
 
 static void ragged(unsigned step) {

@@ -19,6 +19,13 @@ enum { ARRAYS = 3, STEP_THREADS = 32, SMALL_WORDS = 20 /* in each array, for 240
     "extern __constant__ unsigned a[], b[], c[];\n" STEP_KERNEL("", "CJ_LEN(a)", "CJ_LEN(b)", \
                                                                 "CJ_LEN(c)")
 
+/* A launch of a kernel whose only argument is its slot. */
+static inline void bare_step(CUfunction function, void *slot) {
+    raw_check(cu.cuLaunchKernel(function, 1, 1, 1, STEP_THREADS, 1, 1, 0, stream, (void *[]){&slot},
+                                NULL),
+              "launch");
+}
+
 static inline void renew(unsigned *array, size_t words, unsigned value) {
     array[0] = array[words - 1] = value;
 }

@@ -136,6 +136,10 @@ void cj_digest_add(cj_digest *digest, const void *bytes, size_t length);
 void cj_digest_text(cj_digest *digest, const char *text);
 void cj_digest_number(cj_digest *digest, uint64_t number);
 
+static inline bool cj_digests_equal(cj_digest a, cj_digest b) {
+    return a.high == b.high && a.low == b.low;
+}
+
 /* ---- Maps from names to indices, which only grow ---- */
 
 /* No index. */
@@ -175,6 +179,8 @@ typedef struct cj_strings {
 
 /* A null `string` means that memory ran out. */
 cj_status cj_strings_add(cj_arena *arena, cj_strings *list, const char *string);
+
+void cj_digest_strings(cj_digest *digest, cj_strings list);
 
 /* A formatted string in the arena, or null. */
 const char *cj_format(cj_arena *arena, const char *format, ...) CJ_PRINTF(2, 3);
@@ -246,6 +252,10 @@ static inline bool cj_is_digit(char c) {
 
 static inline bool cj_is_letter(char c) {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_';
+}
+
+static inline bool cj_starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
 }
 
 /* The length of the identifier that `text` starts with, or 0. */

@@ -24,6 +24,12 @@ void cj_digest_number(cj_digest *digest, uint64_t number) {
     cj_digest_add(digest, &number, sizeof number);
 }
 
+void cj_digest_strings(cj_digest *digest, cj_strings list) {
+    cj_digest_number(digest, list.count);
+    for (size_t i = 0; i < list.count; i++)
+        cj_digest_text(digest, list.items[i]);
+}
+
 struct cj_map_slot {
     const char *name;
     size_t length;

@@ -2,11 +2,11 @@
 #include <gelf.h>
 
 #include "binary/binary.h"
+#include "core/core.h"
 
 enum {
     ENTRY_FLAG = 0x10, /* in a kernel's st_other */
     INFO_SECTION = SHT_LOPROC,
-    BANK_BYTES = 65536,
     MOST_PARAM_BYTES = 32764
 };
 
@@ -41,20 +41,16 @@ static const char *name_of(const reader *r, Elf_Scn *section) {
     return name ? name : "";
 }
 
-static bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 /* The compiler's own names have a `$` or a dot. Each of CCCL's headers leaves empty objects. */
 static bool is_users(const char *name, const GElf_Sym *symbol) {
     return *name && !name[cj_identifier_length(name)] &&
-           !(symbol->st_size == 1 && starts_with(name, "_ZN") &&
+           !(symbol->st_size == 1 && cj_starts_with(name, "_ZN") &&
              (strstr(name, "4cuda") || strstr(name, "6thrust") || strstr(name, "3cub")));
 }
 
 static cj_status read_constant(const reader *r, Elf_Scn *section, cj_part *part) {
     const Elf_Data *const bank = elf_rawdata(section, NULL);
-    if (!bank || !bank->d_buf || bank->d_size > BANK_BYTES ||
+    if (!bank || !bank->d_buf || bank->d_size > CJ_BANK_BYTES ||
         (uint64_t)part->offset + part->bytes > bank->d_size)
         return fail_damaged(r->name);
     part->kind = CJ_PART_CONSTANT;
@@ -83,7 +79,7 @@ static cj_status add_part(const reader *r, const GElf_Sym *symbol) {
         part->kind = symbol->st_other & ENTRY_FLAG ? CJ_PART_KERNEL : CJ_PART_FUNCTION;
     else if (strcmp(name_of(r, section), ".nv.constant3") == 0)
         CJ_TRY(read_constant(r, section, part));
-    else if (!starts_with(name_of(r, section), ".nv.global"))
+    else if (!cj_starts_with(name_of(r, section), ".nv.global"))
         return CJ_OK;
     return cj_map_add(&contents->names, r->arena, name, strlen(name), contents->count++);
 }
@@ -180,7 +176,7 @@ static void mark_addresses(const reader *r, const Elf_Data *data, size_t each) {
 static cj_status read_section(const reader *r, Elf_Scn *section) {
     const char *const name = name_of(r, section);
     cj_part *const kernel =
-        starts_with(name, ".nv.info.") ? find_kernel(r, name + strlen(".nv.info.")) : NULL;
+        cj_starts_with(name, ".nv.info.") ? find_kernel(r, name + strlen(".nv.info.")) : NULL;
     if (kernel)
         return read_params(r, elf_rawdata(section, NULL), kernel);
     if (strcmp(name, ".nv.info") == 0)

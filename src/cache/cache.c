@@ -107,8 +107,7 @@ static void name_slot(const cj_cache *cache, cj_digest key, unsigned slot, char 
 }
 
 static bool is_for_key(const header *head, cj_digest key) {
-    return memcmp(head->magic, magic, sizeof magic) == 0 && head->key.high == key.high &&
-           head->key.low == key.low;
+    return memcmp(head->magic, magic, sizeof magic) == 0 && cj_digests_equal(head->key, key);
 }
 
 static bool is_for_this_host(const header *head) {
@@ -352,8 +351,7 @@ bool cj_cache_takes(cj_cache *cache, const cj_source *source) {
         atomic_fetch_add(&cache->refusals, 1) == 0)
         cj_log(cache->logger, CJ_LOG_WARNING,
                "%s: not cached on disk, as its headers cannot all be known: a macro makes up a "
-               "header's name, "
-               "or it takes more from a toolkit's folder than NVIDIA's own headers",
+               "header's name, or it takes more from a toolkit's folder than NVIDIA's own headers",
                source->name);
     return known;
 }

@@ -51,7 +51,7 @@ static int compare_use(const void *left, const void *right) {
 /* What follows an entry's name in a file's, or null if the file is not the cache's. */
 static const char *after_name(const char *name) {
     if (strspn(name, "0123456789abcdef") != KEY_DIGITS ||
-        strncmp(name + KEY_DIGITS, CJ_CACHE_SUFFIX, strlen(CJ_CACHE_SUFFIX)) != 0)
+        !cj_starts_with(name + KEY_DIGITS, CJ_CACHE_SUFFIX))
         return NULL;
     const char *const rest = name + KEY_DIGITS + strlen(CJ_CACHE_SUFFIX);
     return !*rest || (*rest == '.' && strlen(rest) == strlen(".XXXXXX")) ? rest : NULL;

@@ -6,9 +6,7 @@ static cj_digest start(const cj_source *source, const cj_target *target, const c
     cj_digest key = source->digest;
     cj_digest_text(&key, kind);
     cj_digest_text(&key, target->name);
-    cj_digest_number(&key, source->options.count);
-    for (size_t i = 0; i < source->options.count; i++)
-        cj_digest_text(&key, source->options.items[i]);
+    cj_digest_strings(&key, source->options);
     return key;
 }
 

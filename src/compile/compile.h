@@ -86,7 +86,7 @@ typedef struct cj_probes {
 #define CJ_PROBE_PREFIX "cj_constant_probe_"
 
 static inline bool cj_is_probe(const cj_symbol *symbol) {
-    return strncmp(symbol->name, CJ_PROBE_PREFIX, strlen(CJ_PROBE_PREFIX)) == 0;
+    return cj_starts_with(symbol->name, CJ_PROBE_PREFIX);
 }
 
 /* The symbol's name in the source, or failing that in the PTX. */

@@ -54,8 +54,7 @@ static cj_status compile(cj_arena *arena, const attempt *a, cj_dialect dialect, 
 
 /* No dialect mends a misspelt name, or supplies a length. */
 static bool may_be_dialects_fault(const char *log) {
-    return strncmp(cj_first_error(log), CJ_PROBE_FILE, strlen(CJ_PROBE_FILE)) != 0 &&
-           !strstr(log, "cj_unbound_length");
+    return !cj_starts_with(cj_first_error(log), CJ_PROBE_FILE) && !strstr(log, "cj_unbound_length");
 }
 
 static bool has_error_of(const char *log, const char *earlier) {

@@ -328,7 +328,7 @@ static bool has_sound_cubin(const cj_image *image) {
     const char *const text = cj_image_at(image, image->cubin);
     const Elf64_Ehdr *const elf = cj_image_at(image, image->cubin);
     const uint64_t size = image->bytes - image->cubin;
-    if (text[size - 1] == '\0' && strncmp(text, ".version", strlen(".version")) == 0)
+    if (text[size - 1] == '\0' && cj_starts_with(text, ".version"))
         return true;
     return size >= sizeof *elf && memcmp(elf->e_ident, ELFMAG, SELFMAG) == 0 &&
            elf->e_shoff <= size && elf->e_phoff <= size &&

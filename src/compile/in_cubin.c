@@ -31,7 +31,7 @@ static cj_status find_whether_shared(const placer *p, bool *shared) {
             (indirect[i] && p->ptx->symbols[i].kind == CJ_SYMBOL_KERNEL);
     for (uint32_t i = 0; p->request->source->cubin.data && i < p->contents.count; i++)
         *shared |= p->contents.parts[i].kind == CJ_PART_FUNCTION &&
-                   strncmp(p->contents.parts[i].name, "__cuda", strlen("__cuda")) != 0;
+                   !cj_starts_with(p->contents.parts[i].name, "__cuda");
     *shared &= !p->request->spec->bank_only;
     return CJ_OK;
 }
@@ -48,14 +48,7 @@ static cj_status check_bound(const placer *p, const cj_symbol *symbol, uint32_t 
                        "\"%s\" cannot be bound: its initialiser holds an address, which no later "
                        "launch could put back; remove its initialiser",
                        table->name);
-    if (symbol->variable.unsized && given->length == CJ_LENGTH_EXACT &&
-        cj_exact_bytes(given) > table->bytes)
-        return cj_fail(CJ_ERROR_LIMIT,
-                       "\"%s\" has %s bytes, and its module has %s for it in the bank; it cannot "
-                       "move to global memory: %s",
-                       table->name, cj_digits(cj_exact_bytes(given)).text,
-                       cj_digits(table->bytes).text, p->reason);
-    return CJ_OK;
+    return symbol->variable.unsized ? cj_check_share(given, table, p->reason) : CJ_OK;
 }
 
 static cj_status add_table(const placer *p, uint32_t index, const cj_part *part) {

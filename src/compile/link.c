@@ -174,7 +174,7 @@ static cj_status add_definitions(cj_arena *arena, const cj_ptx *ptx, const cj_co
     for (const cj_part *part = contents->parts; part < contents->parts + contents->count; part++) {
         const uint32_t own = cj_ptx_find(ptx, part->name);
         const bool is_public_constant = part->kind == CJ_PART_CONSTANT && !part->is_static &&
-                                        strcmp(part->name, "cj_guard") != 0;
+                                        strcmp(part->name, CJ_GUARD_NAME) != 0;
         if (own == CJ_NONE
                 ? part->kind == CJ_PART_VARIABLE || is_public_constant
                 : is_declared_only(&ptx->symbols[own]) && ptx->symbols[own].variable.bytes > 0)

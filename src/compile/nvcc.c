@@ -18,12 +18,6 @@ static void add_file(cj_digest *digest, const char *path, size_t most) {
     cj_arena_free(&scratch);
 }
 
-static void add_texts(cj_digest *digest, cj_strings texts) {
-    cj_digest_number(digest, texts.count);
-    for (size_t i = 0; i < texts.count; i++)
-        cj_digest_text(digest, texts.items[i]);
-}
-
 cj_status cj_history_identify_nvcc(cj_history *history, const cj_source *source) {
     static const char *const variables[] = {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN",
                                             "CPATH", "CPLUS_INCLUDE_PATH"};
@@ -38,8 +32,8 @@ cj_status cj_history_identify_nvcc(cj_history *history, const cj_source *source)
         for (size_t i = 0; i < sizeof variables / sizeof *variables; i++)
             cj_digest_text(&digest,
                            cj_environment(variables[i]) ? cj_environment(variables[i]) : "");
-        add_texts(&digest, source->folders);
-        add_texts(&digest, source->quote_folders);
+        cj_digest_strings(&digest, source->folders);
+        cj_digest_strings(&digest, source->quote_folders);
         history->nvcc = digest.low | 2;
     }
     history->toolchain = history->nvcc;
@@ -128,7 +122,7 @@ static cj_status add_reserved_defines(cj_arena *arena, cj_source *source, cj_str
     static const char opening[] = "#define _";
     cj_text out = {.arena = arena};
     for (const char *at = source->defines, *end = NULL; (end = strchr(at, '\n')); at = end + 1)
-        if (strncmp(at, opening, strlen(opening)) == 0)
+        if (cj_starts_with(at, opening))
             cj_text_add_bytes(&out, at, (size_t)(end + 1 - at));
     if (out.length == 0)
         return CJ_OK;

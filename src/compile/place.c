@@ -60,6 +60,17 @@ cj_status cj_fail_without_lengths(void) {
                                          "; use exact or adaptive sizing");
 }
 
+/* An any-length variant's launches check this for themselves. */
+cj_status cj_check_share(const cj_spec_table *given, const cj_plan_table *table, const char *why) {
+    if (given->length == CJ_LENGTH_EXACT && cj_exact_bytes(given) > table->bytes)
+        return cj_fail(CJ_ERROR_LIMIT,
+                       "\"%s\" has %s bytes, and its module has %s for it in the bank; it cannot "
+                       "move to global memory: %s",
+                       table->name, cj_digits(cj_exact_bytes(given)).text,
+                       cj_digits(table->bytes).text, why);
+    return CJ_OK;
+}
+
 cj_status cj_check_rows(const cj_request *request, cj_size_symbol size, uint32_t value,
                         const char *name) {
     if (size.kind != CJ_SIZE_LENGTH && !request->spec->tables[value].ragged)

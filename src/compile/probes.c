@@ -19,7 +19,7 @@ bool cj_is_program_variable(const cj_symbol *symbol) {
     static const char *const made_up[] = {"$",   "__unnamed",         "__cudart_",      "__const",
                                           "_ZT", "cj_constant_probe", "cj_kernel_probe"};
     for (size_t i = 0; i < sizeof made_up / sizeof *made_up; i++)
-        if (strncmp(symbol->name, made_up[i], strlen(made_up[i])) == 0)
+        if (cj_starts_with(symbol->name, made_up[i]))
             return false;
     return symbol->kind == CJ_SYMBOL_GLOBAL && !symbol->variable.unsized &&
            !cj_is_length_trace(symbol);

@@ -244,16 +244,9 @@ static cj_status fill(cj_arena *arena, const cj_request *request, const cj_ptx *
                        "\"%s\" cannot be bound: its initialiser holds an address, %s, and %s; "
                        "remove its initialiser",
                        name, table->anchored, why);
-    /* An any-length variant's launches check this for themselves. */
-    const cj_spec_table *const given = &request->spec->tables[value];
-    if (table->home == CJ_HOME_BANK && ptx->symbols[array].variable.unsized &&
-        given->length == CJ_LENGTH_EXACT && cj_exact_bytes(given) > table->bytes)
-        return cj_fail(CJ_ERROR_LIMIT,
-                       "\"%s\" has %s bytes, and the program's shared module has %s for it in the "
-                       "bank; it cannot move to global memory: %s",
-                       table->name, cj_digits(cj_exact_bytes(given)).text,
-                       cj_digits(table->bytes).text, table->anchored);
-    return CJ_OK;
+    return table->home == CJ_HOME_BANK && ptx->symbols[array].variable.unsized
+               ? cj_check_share(&request->spec->tables[value], table, table->anchored)
+               : CJ_OK;
 }
 
 static cj_status fill_tables(cj_arena *arena, const cj_request *request, const cj_unit *unit,

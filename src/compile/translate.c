@@ -58,7 +58,7 @@ static cj_status copy_unit(cj_arena *arena, const cj_unit *from, cj_unit *to) {
 /* The caller holds the lock. */
 static kept **find(cj_history *history, cj_digest key) {
     for (kept **k = history->kept; k < history->kept + CJ_KEPT_TRANSLATIONS; k++)
-        if (*k && (*k)->key.low == key.low && (*k)->key.high == key.high)
+        if (*k && cj_digests_equal((*k)->key, key))
             return k;
     return NULL;
 }

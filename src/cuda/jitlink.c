@@ -17,8 +17,7 @@ static cj_status find(const cj_nvrtc *nvrtc) {
         return CJ_OK;
     cj_error_append(
         "\nconstjit works without it, but new shapes take longer to compile, and nothing can be "
-        "linked. Put it beside NVRTC, "
-        "or set CONSTJIT_LIBNVJITLINK.");
+        "linked. Put it beside NVRTC, or set CONSTJIT_LIBNVJITLINK.");
     return CJ_ERROR_UNAVAILABLE;
 }
 
@@ -156,13 +155,12 @@ static cj_status create_and_link(void *argument) {
     return status;
 }
 
-static cj_status load(void *unused) {
-    (void)unused;
-    return cj_open_once(&once, open_library);
+static cj_status load(void *jitlink) {
+    return cj_jitlink_open(jitlink);
 }
 
 cj_status cj_run_jitlink(cj_arena *arena, const cj_linking *call, cj_compiled *compiled) {
     *compiled = (cj_compiled){.log = ""};
-    CJ_TRY(cj_guarded_call(load, NULL));
+    CJ_TRY(cj_guarded_call(load, &(const cj_jitlink *){NULL}));
     return cj_guarded_call(create_and_link, &(run){arena, call, compiled, NULL});
 }

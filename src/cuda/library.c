@@ -104,7 +104,7 @@ static bool visit_root(const search *s, const char *root) {
     DIR *const lib = opendir(path);
     bool found = false;
     for (const struct dirent *entry = NULL; lib && !found && (entry = readdir(lib));)
-        found = strncmp(entry->d_name, "python3", strlen("python3")) == 0 &&
+        found = cj_starts_with(entry->d_name, "python3") &&
                 snprintf(path, sizeof path, "%s/lib/%s/site-packages/nvidia", root, entry->d_name) <
                     PATH_MAX &&
                 visit_wheels(s, path);
@@ -297,7 +297,7 @@ bool cj_is_toolkit_header(const char *name) {
                                          "device_launch_parameters.h",
                                          "builtin_types.h"};
     for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
-        if (strncmp(name, starts[i], strlen(starts[i])) == 0)
+        if (cj_starts_with(name, starts[i]))
             return true;
     return false;
 }

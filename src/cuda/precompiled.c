@@ -32,7 +32,7 @@ static void forget(header *h, state left) {
 static header *find(cj_digest key) {
     header *found = headers;
     for (header *h = headers; h < headers + MOST_KNOWN; h++)
-        if (h->key.low == key.low && h->key.high == key.high) {
+        if (cj_digests_equal(h->key, key)) {
             h->used = ++uses;
             return h;
         } else if (h->used < found->used) {
@@ -44,10 +44,10 @@ static header *find(cj_digest key) {
 }
 
 /* A negative `file` is for one that could not be made or used. */
-static void keep(cj_digest key, int file, state without) {
+static void keep(cj_digest key, int file) {
     pthread_mutex_lock(&lock);
     header *const own = find(key);
-    forget(own, file < 0 ? without : KEPT);
+    forget(own, file < 0 ? FAILED : KEPT);
     own->file = file;
     header *oldest = own;
     int count = 0;
@@ -139,13 +139,13 @@ cj_status cj_invoke_precompiled(cj_arena *arena, const cj_nvrtc *nvrtc, const cj
     cj_status status = CJ_OK;
     if (makes) {
         status = make(arena, nvrtc, call, &served, compiled, &file);
-        keep(key, file, FAILED);
+        keep(key, file);
     } else if (file >= 0) {
         const char *const option = cj_format(arena, "--use-pch=/proc/self/fd/%d", file);
         status = invoke_with(arena, nvrtc, *call, option, &served, compiled);
         close(file);
         if (!served)
-            keep(key, -1, FAILED);
+            keep(key, -1);
     }
     return served || status != CJ_OK ? status : cj_invoke(arena, nvrtc, call, compiled);
 }

@@ -14,7 +14,7 @@ typedef struct cj_master {
     uint64_t generation; /* likewise, and changes with the bytes */
     size_t bytes;
     _Atomic(struct cj_notice *) notices; /* to post when it is freed */
-    struct cj_history *history;          /* its latest changes, or null */
+    struct cj_changes *history;          /* its latest changes, or null */
 } cj_master;
 
 /* Returns the bytes of a new master with one owner, or null. */

@@ -10,11 +10,11 @@ typedef struct change {
     size_t offset, length;
 } change;
 
-typedef struct cj_history {
+typedef struct cj_changes {
     size_t capacity;
     uint64_t count; /* of all changes; the latest are in a ring */
     change ring[];
-} cj_history;
+} cj_changes;
 
 /* Unique in the process, as one bank slot may be filled from a program or from any cj_values. */
 static _Atomic uint64_t last_generation;
@@ -50,11 +50,11 @@ void cj_master_watch(cj_master *master, cj_notice *notice) {
 }
 
 /* One with more changes than the master has calls' worth of bytes would save nothing. */
-static cj_history *new_history(size_t bytes) {
+static cj_changes *new_history(size_t bytes) {
     const size_t capacity = SHORTEST_HISTORY + bytes / CJ_BYTES_A_CALL;
-    cj_history *const history = malloc(sizeof *history + capacity * sizeof *history->ring);
+    cj_changes *const history = malloc(sizeof *history + capacity * sizeof *history->ring);
     if (history)
-        *history = (cj_history){.capacity = capacity};
+        *history = (cj_changes){.capacity = capacity};
     return history;
 }
 
@@ -64,7 +64,7 @@ void cj_master_patch(cj_master *master, size_t offset, const void *bytes, size_t
     if (length == 0 || memcmp(part, bytes, length) == 0)
         return;
     memcpy(part, bytes, length);
-    cj_history *const history = master->history ? master->history : new_history(master->bytes);
+    cj_changes *const history = master->history ? master->history : new_history(master->bytes);
     if (history)
         history->ring[history->count++ % history->capacity] =
             (change){master->generation, offset, length};
@@ -73,13 +73,13 @@ void cj_master_patch(cj_master *master, size_t offset, const void *bytes, size_t
 }
 
 /* The change that is this many before the end, where the latest is 1. */
-static const change *back(const cj_history *history, size_t steps) {
+static const change *back(const cj_changes *history, size_t steps) {
     return &history->ring[(history->count - steps) % history->capacity];
 }
 
 /* Gives 0 if they are not all known, or are no less than the whole. */
 static size_t changes_since(const cj_master *master, uint64_t generation) {
-    const cj_history *const history = master->history;
+    const cj_changes *const history = master->history;
     size_t bytes = 0;
     for (size_t steps = 1; history && steps <= history->count && steps <= history->capacity;
          steps++) {

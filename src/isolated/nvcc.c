@@ -44,7 +44,7 @@ static cj_status write_header(cj_arena *arena, const char *name, const char *tex
 }
 
 static cj_status add_option(cj_arena *arena, const char *option, cj_strings *args) {
-    const bool quoted = strncmp(option, "-iquote", strlen("-iquote")) == 0;
+    const bool quoted = cj_starts_with(option, "-iquote");
     if (!quoted && strncmp(option, "-I", 2) != 0)
         return cj_strings_add(arena, args, option);
     char link[32];
@@ -138,7 +138,7 @@ static cj_status list_files_read(cj_arena *arena, const char *folder, const char
     char real[PATH_MAX];
     CJ_TRY(cj_read_file(arena, FILES_READ, CJ_MAX_TEXT_BYTES, &rule));
     for (const char *at = rule.data; (at = next_name(at, name));)
-        if (realpath(name, real) && strncmp(real, folder, strlen(folder)) != 0)
+        if (realpath(name, real) && !cj_starts_with(real, folder))
             cj_text_printf(&out, "%s\n", real);
     return cj_text_finish(&out, list);
 }

@@ -208,7 +208,7 @@ static bool has_alias(const cj_catalog *catalog, const char *text, trail *t, siz
 static bool has_unlisted(const char *text, const char *name) {
     if (strncmp(name, "__", 2) == 0 || strncmp(name, "_Z", 2) == 0)
         return strstr(text, name) != NULL;
-    return strncmp(name, "std::", strlen("std::")) == 0 && strstr(text, "namespace std") &&
+    return cj_starts_with(name, "std::") && strstr(text, "namespace std") &&
            strstr(text, strrchr(name, ':') + 1);
 }
 

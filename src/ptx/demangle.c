@@ -3,19 +3,15 @@
 
 #include "ptx/internal.h"
 
-static bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 /* NVRTC wraps what is static or in an unnamed namespace in namespaces of its own. */
 static bool is_wrapper(const char *part) {
-    return starts_with(part, "_INTERNAL_") || starts_with(part, "_GLOBAL__N_");
+    return cj_starts_with(part, "_INTERNAL_") || cj_starts_with(part, "_GLOBAL__N_");
 }
 
 /* In relocatable code, nvcc puts a counted name of the file before a static one. */
 static const char *skip_file_name(const char *symbol) {
     static const char prefix[] = "__nv_static_";
-    if (!starts_with(symbol, prefix))
+    if (!cj_starts_with(symbol, prefix))
         return symbol;
     char *file = NULL;
     const size_t length = strtoul(symbol + strlen(prefix), &file, 10) + strlen("__");
@@ -24,7 +20,7 @@ static const char *skip_file_name(const char *symbol) {
 
 /* Appends the counted name at `at` and returns what follows, or null if there is none. */
 static const char *read_part(const char *at, cj_text *name) {
-    if (starts_with(at, "St")) {
+    if (cj_starts_with(at, "St")) {
         cj_text_add(name, "std");
         at += strlen("St");
     }
@@ -54,13 +50,13 @@ cj_status cj_demangle(cj_arena *arena, const char *symbol, const char **name) {
     *name = NULL;
     symbol = skip_file_name(symbol);
     cj_text text = {.arena = arena};
-    if (!starts_with(symbol, "_Z"))
+    if (!cj_starts_with(symbol, "_Z"))
         cj_text_add(&text, symbol);
     else if (!read_name(symbol + 2, &text))
         return CJ_OK;
     const char *spelt = NULL;
     CJ_TRY(cj_text_finish(&text, &spelt));
-    if (cj_is_qualified_name(spelt) && !starts_with(spelt, "__"))
+    if (cj_is_qualified_name(spelt) && !cj_starts_with(spelt, "__"))
         *name = spelt;
     return CJ_OK;
 }
@@ -70,7 +66,7 @@ const char *cj_stable_name(cj_arena *arena, const char *symbol) {
     for (const char *at = symbol; *at;) {
         const char *next = at + 1;
         bool wraps = false;
-        if (starts_with(symbol, "_Z") && cj_is_digit(*at)) {
+        if (cj_starts_with(symbol, "_Z") && cj_is_digit(*at)) {
             char *part = NULL;
             const size_t length = strtoul(at, &part, 10);
             /* A number before an E is a template's argument, and no length. */

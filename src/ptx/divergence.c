@@ -183,7 +183,7 @@ static cj_spread spread_of_token(const pass *p, const cj_token *token) {
     /* Whether a warp spans several rows depends on the block's width. */
     if (cj_token_is(token, "%tid"))
         return cj_token_is(token + 1, ".x") ? CJ_SPREAD_DIVERGENT : CJ_SPREAD_UNKNOWN;
-    if (strncmp(token->text, "%lane", strlen("%lane")) == 0)
+    if (cj_starts_with(token->text, "%lane"))
         return CJ_SPREAD_DIVERGENT;
     return p->spreads[p->steps->slots[token->index]];
 }

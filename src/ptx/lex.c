@@ -20,7 +20,7 @@ static const char *after(const char *at, const char *close) {
 }
 
 static bool starts_with(const char *at, const char *start) {
-    return *at == *start && strncmp(at, start, strlen(start)) == 0;
+    return *at == *start && cj_starts_with(at, start);
 }
 
 /* Skips white space, comments, and what only a debugger reads: line markers, DWARF data and another

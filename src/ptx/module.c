@@ -69,7 +69,7 @@ static const char *const kinds[] = {[CJ_SYMBOL_KERNEL] = ".entry",
 static cj_token *read_header(cj_token *token, cj_ptx *ptx) {
     ptx->version = cj_token_is(token, ".version") ? read_version(token + 1) : 0;
     for (; cj_token_among(token, header); token = cj_ptx_skip_list(token))
-        if (cj_token_is(token, ".target") && strncmp(token[1].text, "sm_", strlen("sm_")) == 0)
+        if (cj_token_is(token, ".target") && cj_starts_with(token[1].text, "sm_"))
             ptx->arch = strtol(token[1].text + strlen("sm_"), NULL, 10);
     ptx->header_end = token;
     return token;

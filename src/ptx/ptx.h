@@ -259,6 +259,9 @@ typedef struct cj_ptx_text {
 
 void cj_ptx_write_declaration(cj_text *out, const cj_ptx *ptx, const cj_placement *placement);
 
+/* The constant that takes up the `guard_bytes`. */
+#define CJ_GUARD_NAME "cj_guard"
+
 /* Placed variables come in the order given: in the bank after `guard_bytes` that stay empty, or
  * after each kernel's parameters. */
 cj_status cj_ptx_write(cj_arena *arena, const cj_ptx *ptx, const cj_flow *flow,

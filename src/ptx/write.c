@@ -72,7 +72,7 @@ void cj_ptx_write_declaration(cj_text *out, const cj_ptx *ptx, const cj_placemen
 
 static void write_slots(writer *w, size_t guard_bytes) {
     if (guard_bytes > 0)
-        cj_text_printf(&w->out, ".visible .const .b8 cj_guard[%zu];\n", guard_bytes);
+        cj_text_printf(&w->out, ".visible .const .b8 " CJ_GUARD_NAME "[%zu];\n", guard_bytes);
     for (const cj_placement *slot = w->placements; slot < w->placements + w->count; slot++) {
         if (slot->slot_home != CJ_HOME_BANK && !slot->relayed)
             continue;

@@ -109,7 +109,7 @@ static bool is_standard(const gatherer *g, const char *name) {
 
 /* Such a stand-in only adds to the toolkit's header of its name, and ranks as that does. */
 static bool is_wrapper(const char *name) {
-    return strncmp(name, "cuda/", strlen("cuda/")) == 0;
+    return cj_starts_with(name, "cuda/");
 }
 
 /* Without its quotes or brackets, and its line splices. */

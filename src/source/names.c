@@ -17,9 +17,8 @@ static bool has_long_int64(const char *text) {
 void cj_note_names(const char *text, cj_names_seen *seen, cj_source *source) {
     seen->fast |= strstr(text, "int_fast") || strstr(text, "INT_FAST");
     for (const char *at = text; (at = strcasestr(at, "cuda")); at++)
-        source->names_runtime |= strncmp(at, "CUDA_ARCH", strlen("CUDA_ARCH")) != 0 &&
-                                 strncmp(at, "CUDACC", strlen("CUDACC")) != 0 &&
-                                 cj_is_letter(at[strlen("cuda")]);
+        source->names_runtime |= !cj_starts_with(at, "CUDA_ARCH") &&
+                                 !cj_starts_with(at, "CUDACC") && cj_is_letter(at[strlen("cuda")]);
     seen->std |= strstr(text, "std::") || strstr(text, "namespace std");
     seen->long_int64 |= has_long_int64(text);
     source->has_lengths |= cj_scan_lengths(text);

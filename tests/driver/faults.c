@@ -190,7 +190,8 @@ static size_t use_a_shared_module(int unused) {
     STEP(cj_program_set(program, BINDINGS(CJ_VALUE("w", 1))));
     for (int i = 0; i < 2; i++) {
         STEP(cj_program_set_part(program, &CJ_VALUE("w", i), 0));
-        STEP(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(NULL))));
+        STEP(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(NULL),
+                                         .stream = i ? CJ_STREAM_PER_THREAD : NULL)));
     }
     STEP(cj_program_get(program, "chosen", &address, sizeof address));
     STEP(cj_program_set(program, BINDINGS(CJ_VALUE("chosen", address))));
