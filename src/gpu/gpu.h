@@ -196,7 +196,7 @@ typedef struct cj_runnable {
 void cj_runnable_init(cj_runnable *runnable);
 void cj_runnable_retire(cj_gpu *gpu, cj_runnable *runnable);
 
-/* Loads the module that launches on this stream will use. */
+/* Does all the loading and waiting that a first launch on this stream would. */
 cj_status cj_preload(cj_gpu *gpu, cj_runnable *runnable, unsigned long long stream_id);
 cj_status cj_query_occupancy(cj_gpu *gpu, cj_runnable *runnable, const cj_launch_desc *desc,
                              cj_occupancy *occupancy);

@@ -379,7 +379,9 @@ cj_status cj_pool_claim(cj_gpu *gpu, cj_runnable *runnable, CUstream stream, uns
                         cj_seat **seat) __attribute__((cold));
 /* For a launch that needs cj_preload() first. */
 cj_status cj_fail_frozen(void);
-/* One of the modules of a pool that has been preloaded. */
+/* Loads the module that launches on this stream will use, even in a frozen engine. */
+cj_status cj_pool_load(cj_gpu *gpu, cj_runnable *runnable, unsigned long long stream_id);
+/* One of the modules of a pool that has been loaded. */
 cj_module *cj_pool_any(const cj_pool *pool);
 
 /* These three ignore null. */

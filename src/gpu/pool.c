@@ -21,7 +21,7 @@ void cj_runnable_retire(cj_gpu *gpu, cj_runnable *runnable) {
 }
 
 cj_status cj_fail_frozen(void) {
-    return cj_fail(CJ_ERROR_NOT_READY, "the engine is frozen, and this variant is not loaded for "
+    return cj_fail(CJ_ERROR_NOT_READY, "the engine is frozen, and this variant is not ready for "
                                        "this stream; call cj_warm with that .stream first");
 }
 
@@ -67,20 +67,19 @@ cj_status cj_pool_claim(cj_gpu *gpu, cj_runnable *runnable, CUstream stream, uns
     return *seat ? CJ_OK : cj_fail_frozen();
 }
 
-static cj_status preload(cj_gpu *gpu, cj_runnable *runnable, unsigned long long stream_id) {
-    const cj_image *const image = runnable->image;
-    if (image->upload_count > 0 && !image->shared_module)
-        return cj_seat_reserve(&runnable->pool.seats,
-                               &(cj_seeker){gpu, NULL, stream_id, load_item, image, false});
-    CJ_TRY(load_only(gpu, runnable));
-    return image->upload_count > 0 ? cj_shared_admit(gpu, runnable->variables->shared, stream_id)
-                                   : CJ_OK;
+cj_status cj_pool_load(cj_gpu *gpu, cj_runnable *runnable, unsigned long long stream_id) {
+    const cj_seeker seeker = {gpu, NULL, stream_id, load_item, runnable->image, false};
+    return runnable->image->upload_count > 0 && !runnable->image->shared_module
+               ? cj_seat_reserve(&runnable->pool.seats, &seeker)
+               : load_only(gpu, runnable);
 }
 
 cj_status cj_preload(cj_gpu *gpu, cj_runnable *runnable, unsigned long long stream_id) {
     bool pushed = false;
     CJ_TRY(cj_gpu_enter(gpu, &pushed));
-    const cj_status status = preload(gpu, runnable, stream_id);
+    cj_status status = cj_pool_load(gpu, runnable, stream_id);
+    if (status == CJ_OK && runnable->image->upload_count > 0 && runnable->image->shared_module)
+        status = cj_shared_admit(gpu, runnable->variables->shared, stream_id);
     cj_gpu_leave(gpu, pushed);
     return status;
 }

@@ -97,9 +97,10 @@ cj_status cj_query_occupancy(cj_gpu *gpu, cj_runnable *runnable, const cj_launch
     unsigned long long id = 0;
     bool pushed = false;
     CJ_TRY(cj_stream_id(gpu, desc->stream, &id));
-    CJ_TRY(cj_preload(gpu, runnable, id));
     CJ_TRY(cj_gpu_enter(gpu, &pushed));
-    const cj_status status = query_occupancy(gpu, cj_pool_any(&runnable->pool), desc, occupancy);
+    cj_status status = cj_pool_load(gpu, runnable, id);
+    if (status == CJ_OK)
+        status = query_occupancy(gpu, cj_pool_any(&runnable->pool), desc, occupancy);
     cj_gpu_leave(gpu, pushed);
     return status;
 }

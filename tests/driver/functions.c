@@ -258,6 +258,8 @@ START_TEST(the_one_bank_needs_no_event_until_a_second_stream_comes_which_waits_o
     OK(launch_tag(kernel, streams[2], tag++));
     const size_t records = fake->records;
     const int waits = fake->waits;
+    OK(cj_kernel_occupancy(kernel, CJ_LAUNCH(CJ_CONSTS(CJ_VALUE("w", 0))),
+                           &(cj_occupancy){.struct_size = sizeof(cj_occupancy)}));
     while (tag < 10)
         OK(launch_tag(kernel, streams[2], tag++));
     ck_assert(fake->records == records && fake->waits == waits);
