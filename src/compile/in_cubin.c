@@ -48,7 +48,7 @@ static cj_status check_bound(const placer *p, const cj_symbol *symbol, uint32_t 
                        "\"%s\" cannot be bound: its initialiser holds an address, which no later "
                        "launch could put back; remove its initialiser",
                        table->name);
-    return symbol->variable.unsized ? cj_check_share(given, table, p->reason) : CJ_OK;
+    return symbol->variable.unsized ? cj_check_share(given, table, "its module", p->reason) : CJ_OK;
 }
 
 static cj_status add_table(const placer *p, uint32_t index, const cj_part *part) {

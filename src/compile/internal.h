@@ -207,8 +207,9 @@ static inline cj_placement cj_placement_of(const cj_plan_table *table) {
 cj_status cj_layout_start(cj_arena *arena, const cj_request *request, const cj_unit *unit,
                           cj_layout *layout);
 cj_status cj_fail_unbound(const cj_request *request, const char *name);
-/* For an unsized table that has a fixed share of the bank, and must stay there for this reason. */
-cj_status cj_check_share(const cj_spec_table *given, const cj_plan_table *table, const char *why);
+/* For an unsized table that has a fixed share of a module's bank, and must stay there. */
+cj_status cj_check_share(const cj_spec_table *given, const cj_plan_table *table, const char *module,
+                         const char *why);
 /* Fails if the size is of rows, and the spec's table with this index has none. */
 cj_status cj_check_rows(const cj_request *request, cj_size_symbol size, uint32_t value,
                         const char *name);

@@ -61,12 +61,13 @@ cj_status cj_fail_without_lengths(void) {
 }
 
 /* An any-length variant's launches check this for themselves. */
-cj_status cj_check_share(const cj_spec_table *given, const cj_plan_table *table, const char *why) {
+cj_status cj_check_share(const cj_spec_table *given, const cj_plan_table *table, const char *module,
+                         const char *why) {
     if (given->length == CJ_LENGTH_EXACT && cj_exact_bytes(given) > table->bytes)
         return cj_fail(CJ_ERROR_LIMIT,
-                       "\"%s\" has %s bytes, and its module has %s for it in the bank; it cannot "
+                       "\"%s\" has %s bytes, and %s has %s for it in the bank; it cannot "
                        "move to global memory: %s",
-                       table->name, cj_digits(cj_exact_bytes(given)).text,
+                       table->name, cj_digits(cj_exact_bytes(given)).text, module,
                        cj_digits(table->bytes).text, why);
     return CJ_OK;
 }

@@ -245,7 +245,8 @@ static cj_status fill(cj_arena *arena, const cj_request *request, const cj_ptx *
                        "remove its initialiser",
                        name, table->anchored, why);
     return table->home == CJ_HOME_BANK && ptx->symbols[array].variable.unsized
-               ? cj_check_share(&request->spec->tables[value], table, table->anchored)
+               ? cj_check_share(&request->spec->tables[value], table, "the program's shared module",
+                                table->anchored)
                : CJ_OK;
 }
 
