@@ -126,7 +126,8 @@ static cj_status find_only_kernel(cj_program *program, cj_kernel **kernel) {
             "no kernel; define a __global__ function, or name a template with its arguments");
     cj_error_start("there are several kernels; name one of");
     for (const cj_kernel *known = program->catalog.kernels; known; known = known->next)
-        cj_error_append(" \"%s\"%s", known->name, known->next ? "," : "");
+        cj_error_append(" \"%s\",", known->name);
+    cj_error_append(" or a template with its arguments");
     return CJ_ERROR_NOT_FOUND;
 }
 

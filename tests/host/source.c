@@ -63,7 +63,7 @@ START_TEST(misspelt_names_get_the_nearest) {
     FAILS(cj_program_set(program, BINDINGS(CJ_VALUE("radius", 1))), CJ_ERROR_NOT_FOUND,
           "\"geo::radius\"");
     FAILS(cj_program_kernel(program, NULL, &other), CJ_ERROR_NOT_FOUND, "several", "\"blur\"",
-          "\"k\"");
+          "\"k\"", "or a template");
 }
 END_TEST
 
