@@ -119,7 +119,8 @@ cj_status cj_fail_unknown(cj_arena *arena, const cj_ptx *ptx, cj_symbol_kind kin
             CJ_ERROR_NOT_FOUND, "no %s \"%s\"; %s", noun, name,
             kind == CJ_SYMBOL_KERNEL
                 ? "define it __global__, and check a template's arguments and any parameters' types"
-                : "declare it __constant__, at namespace scope");
+                : "declare it __constant__, at namespace scope, or give a variable template its "
+                  "arguments, as in \"name<float>\"");
     if (best == 0)
         return cj_fail(
             CJ_ERROR_NOT_FOUND, "cannot look up %s \"%s\" from the end of the source; %s", noun,

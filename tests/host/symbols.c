@@ -109,6 +109,8 @@ START_TEST(all_spellings_share_one_value) {
                  CJ_HOME_AUTO);
     cj_kernel *kernel = NULL;
     OK(cj_program_kernel(program, NULL, &kernel));
+    FAILS(cj_program_set(program, BINDINGS(CJ_VALUE("_Z1tIfE", 1.0F))), CJ_ERROR_NOT_FOUND,
+          "give a variable template its arguments");
     OK(cj_program_set(program, BINDINGS(CJ_VALUE("t<real>", 1.0F), CJ_VALUE("g", 2))));
     OK(cj_program_set(program, &CJ_STRING("geo::c", "x"), 1));
     EXPECT_STORED("t<float>", float, 1);
