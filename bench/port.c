@@ -39,14 +39,7 @@ static void with_stored(unsigned step) {
 static double time_steps(void (*method)(unsigned step)) {
     static float results[STEPS];
     const bool changes = method == copy_and_launch || method == with_values;
-    CU(cuMemsetD8Async, (CUdeviceptr)out, 0xFF, sizeof results, stream);
-    check(cj_sync(engine, stream));
-    const double start = now_us();
-    for (unsigned step = 0; step < STEPS; step++)
-        method(step);
-    check(cj_sync(engine, stream));
-    const double each = (now_us() - start) / STEPS;
-    check(cj_download(engine, results, out, sizeof results, stream));
+    const double each = time_pipelined(method, STEPS, out, results);
     for (unsigned step = 0; step < STEPS; step++)
         verify(results[step] == (changes ? (float)step : values[0]) + values[VALUES - 1],
                "a ported step read the wrong values");

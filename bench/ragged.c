@@ -36,14 +36,7 @@ static void ragged(unsigned step) {
 
 static double time_steps(void (*method)(unsigned step)) {
     static unsigned results[STEPS];
-    CU(cuMemsetD8Async, (CUdeviceptr)out, 0xFF, sizeof results, stream);
-    check(cj_sync(engine, stream));
-    const double start = now_us();
-    for (unsigned step = 0; step < STEPS; step++)
-        method(step);
-    check(cj_sync(engine, stream));
-    const double each = (now_us() - start) / STEPS;
-    check(cj_download(engine, results, out, sizeof results, stream));
+    const double each = time_pipelined(method, STEPS, out, results);
     for (unsigned step = 0; step < STEPS; step++)
         verify(results[step] == (method == bare ? 0 : 2 * step + 1 + step % (LONGEST - 1)),
                "a ragged step read the wrong values");

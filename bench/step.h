@@ -26,6 +26,22 @@ static inline void bare_step(CUfunction function, void *slot) {
               "launch");
 }
 
+/* Microseconds a step, pipelined. Each step writes its own word of `out`, and `results` gets those.
+ */
+static inline double time_pipelined(void (*method)(unsigned step), unsigned steps, void *out,
+                                    void *results) {
+    const size_t bytes = steps * sizeof(unsigned);
+    CU(cuMemsetD8Async, (CUdeviceptr)out, 0xFF, bytes, stream);
+    check(cj_sync(engine, stream));
+    const double start = now_us();
+    for (unsigned step = 0; step < steps; step++)
+        method(step);
+    check(cj_sync(engine, stream));
+    const double each = (now_us() - start) / steps;
+    check(cj_download(engine, results, out, bytes, stream));
+    return each;
+}
+
 static inline void renew(unsigned *array, size_t words, unsigned value) {
     array[0] = array[words - 1] = value;
 }

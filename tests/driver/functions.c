@@ -14,12 +14,6 @@ static const char objects[] =
 
 static const int w[20000] = {1, 2, 3};
 
-static cj_kernel *find(const char *name) {
-    cj_kernel *kernel = NULL;
-    OK(cj_program_kernel(program, name, &kernel));
-    return kernel;
-}
-
 static cj_status launch(cj_kernel *kernel, const cj_binding *bindings, size_t count) {
     return cj_launch(
         kernel, CJ_LAUNCH(ONE_THREAD, CJ_ARGS(NULL), .consts = bindings, .const_count = count));
@@ -28,7 +22,7 @@ static cj_status launch(cj_kernel *kernel, const cj_binding *bindings, size_t co
 START_TEST(one_module_serves_all_kernels_shapes_and_homes_and_outlasts_eviction) {
     open_engine(CJ_ENGINE(.max_variants = 1, .log = keep_log));
     cj_kernel *const use = make_kernel(objects, CJ_HOME_AUTO);
-    OK(launch(find("make"), NULL, 0));
+    OK(launch(kernel_named("make"), NULL, 0));
     for (size_t i = 0; i < COUNT(forced_homes); i++)
         OK(launch(use, BINDINGS(CJ_ARRAY("w", w, 1 + i, .home = forced_homes[i]))));
     OK(cj_program_set(program, BINDINGS(CJ_ARRAY("w", w, 3), CJ_VALUE("bias", 5))));
@@ -38,7 +32,8 @@ START_TEST(one_module_serves_all_kernels_shapes_and_homes_and_outlasts_eviction)
     ck_assert_str_eq(logged, "");
     CONTAINS(constant_in(explain(use, NULL, 0), "w")->reason, "shared module");
     /* A kernel that has nothing to do with addresses keeps its own variants. */
-    ck_assert_int_eq(constant_in(explain(find("tiled"), NULL, 0), "w")->home, CJ_HOME_PARAMS);
+    ck_assert_int_eq(constant_in(explain(kernel_named("tiled"), NULL, 0), "w")->home,
+                     CJ_HOME_PARAMS);
 }
 END_TEST
 
@@ -56,9 +51,9 @@ START_TEST(a_later_compile_gives_the_same_module) {
                              "static __global__ void make(int *) { made = new D; }\n"
                              "static __global__ void k(int *o) { *o = made->f(); }",
                    .options = CJ_STRINGS(debug_options[_i]))));
-    OK(launch(find("make"), NULL, 0));
+    OK(launch(kernel_named("make"), NULL, 0));
     sleep(1);
-    OK(launch(find("k"), NULL, 0));
+    OK(launch(kernel_named("k"), NULL, 0));
     ck_assert_int_eq(fake->modules, 1);
     ck_assert_str_eq(logged, "");
 }
@@ -76,11 +71,11 @@ START_TEST(a_second_module_is_warned_of_once) {
                          CJ_PROGRAM(.source = "__device__ int f() { return N; }\n"
                                               "__global__ void k(void **o) { *o = (void *)f; }",
                                     CJ_SCALARS(CJ_SCALAR("N", 1), CJ_SCALAR("UNUSED", 1)))));
-    OK(launch(find("k"), NULL, 0));
-    OK(launch(find("k"), BINDINGS(CJ_SCALAR("UNUSED", 2))));
+    OK(launch(kernel_named("k"), NULL, 0));
+    OK(launch(kernel_named("k"), BINDINGS(CJ_SCALAR("UNUSED", 2))));
     ck_assert(fake->modules == 1 && !*logged);
     for (int n = 2; n < 4; n++)
-        OK(launch(find("k"), BINDINGS(CJ_SCALAR("N", n))));
+        OK(launch(kernel_named("k"), BINDINGS(CJ_SCALAR("N", n))));
     ck_assert_int_eq(fake->modules, 3);
     CONTAINS(logged, "second shared module");
     ck_assert_ptr_null(strstr(strstr(logged, "second shared") + 1, "second shared"));
@@ -96,12 +91,12 @@ END_TEST
 START_TEST(a_kernel_needs_no_length_that_only_another_depends_on) {
     open_engine(CJ_ENGINE(.log = keep_log));
     cj_kernel *const kernel = make_kernel(SIZED_BY_W, CJ_HOME_AUTO);
-    OK(launch(find("tiled"), BINDINGS(CJ_ARRAY("w", w, 3))));
+    OK(launch(kernel_named("tiled"), BINDINGS(CJ_ARRAY("w", w, 3))));
     OK(launch(kernel, BINDINGS(CJ_ARRAY("w", w, 3))));
     ck_assert(fake->modules == 1 && !*logged);
     OK(launch(kernel, NULL, 0));
     CONTAINS(logged, "second shared module");
-    FAILS(launch(find("tiled"), NULL, 0), CJ_ERROR_UNBOUND, "CJ_LEN");
+    FAILS(launch(kernel_named("tiled"), NULL, 0), CJ_ERROR_UNBOUND, "CJ_LEN");
 }
 END_TEST
 
@@ -123,9 +118,10 @@ START_TEST(a_variable_in_the_module_never_splits_silently) {
     void *address = NULL;
     size_t bytes = 0;
     OK(cj_program_address(program, "p", &address, &bytes));
-    OK(launch(find("k"), NULL, 0));
+    OK(launch(kernel_named("k"), NULL, 0));
     ck_assert(address && bytes == 8 && fake->loads == 1);
-    FAILS(launch(find("k"), BINDINGS(CJ_SCALAR("N", 2))), CJ_ERROR_UNSUPPORTED, "\"p\" may be");
+    FAILS(launch(kernel_named("k"), BINDINGS(CJ_SCALAR("N", 2))), CJ_ERROR_UNSUPPORTED,
+          "\"p\" may be");
 }
 END_TEST
 
@@ -143,13 +139,14 @@ START_TEST(a_variable_that_the_host_writes_never_splits_silently) {
     const cj_binding second = CJ_VALUE("p", addresses[1]);
     if (_i == 0) {
         OK(cj_program_set_part(program, &second, 0));
-        FAILS(launch(find("k"), BINDINGS(CJ_SCALAR("N", 2))), CJ_ERROR_UNSUPPORTED, "\"p\" may be");
+        FAILS(launch(kernel_named("k"), BINDINGS(CJ_SCALAR("N", 2))), CJ_ERROR_UNSUPPORTED,
+              "\"p\" may be");
         OK(cj_program_set_part(program, &second, 1));
     } else {
-        OK(launch(find("k"), BINDINGS(CJ_SCALAR("N", 2))));
+        OK(launch(kernel_named("k"), BINDINGS(CJ_SCALAR("N", 2))));
         FAILS(cj_program_set_part(program, &second, 0), CJ_ERROR_UNSUPPORTED, "\"p\" may be");
     }
-    OK(launch(find("k"), NULL, 0));
+    OK(launch(kernel_named("k"), NULL, 0));
 }
 END_TEST
 
@@ -165,11 +162,11 @@ START_TEST(a_cached_module_that_lacks_an_instance_is_not_used) {
     snprintf(folder, sizeof folder, "%s", scratch_path("cache"));
     OK(cj_engine_create(&engine, CJ_ENGINE(.cache_dir = folder, .log = keep_log)));
     make_program(templates, CJ_HOME_AUTO);
-    OK(launch(find("make<3>"), NULL, 0));
+    OK(launch(kernel_named("make<3>"), NULL, 0));
     make_program(templates, CJ_HOME_AUTO);
-    cj_kernel *const use = find("use<int>");
-    OK(launch(find("make<3>"), NULL, 0));
-    OK(launch(find("plain<int>"), NULL, 0));
+    cj_kernel *const use = kernel_named("use<int>");
+    OK(launch(kernel_named("make<3>"), NULL, 0));
+    OK(launch(kernel_named("plain<int>"), NULL, 0));
     OK(launch(use, NULL, 0));
     ck_assert(fake->loads == 3 && !*logged);
 }
@@ -337,7 +334,7 @@ static cj_kernel *link_with(const char *variable) {
                                               "extern \"C\" __device__ int f();\n"
                                               "__global__ void k(int *o) { *o = f(); }",
                                     CJ_LINKS({.name = "lib.ptx", .text = text}))));
-    return find("k");
+    return kernel_named("k");
 }
 
 START_TEST(a_constant_that_only_a_link_reads_keeps_its_initialiser) {

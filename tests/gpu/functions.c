@@ -14,14 +14,8 @@ static const char shapes[] =
 
 static const int w[] = {1, 2, 3, 4, 5, 6, 7, 8};
 
-static cj_kernel *find(const char *name) {
-    cj_kernel *kernel = NULL;
-    OK(cj_program_kernel(program, name, &kernel));
-    return kernel;
-}
-
 static void run_alone(const char *name) {
-    OK(cj_launch(find(name), CJ_LAUNCH(ONE_THREAD, CJ_ARGS(NULL))));
+    OK(cj_launch(kernel_named(name), CJ_LAUNCH(ONE_THREAD, CJ_ARGS(NULL))));
 }
 
 START_TEST(an_object_works_across_kernels_lengths_and_evictions) {
@@ -32,7 +26,7 @@ START_TEST(an_object_works_across_kernels_lengths_and_evictions) {
         const int sum = n * (n + 1) / 2;
         EXPECT_INTS(use, (100 + sum, n), BINDINGS(CJ_ARRAY("w", w, n)));
         EXPECT_INTS(use, (sum - n, n), BINDINGS(CJ_ARRAY("w", w, n), CJ_VALUE("bias", -n)));
-        EXPECT_INTS(find("plain"), (2 * n + 1), BINDINGS(CJ_ARRAY("w", w, n)));
+        EXPECT_INTS(kernel_named("plain"), (2 * n + 1), BINDINGS(CJ_ARRAY("w", w, n)));
     }
     OK(cj_program_set(program, BINDINGS(CJ_ARRAY("w", w, 8))));
     EXPECT_INTS(use, (136, 8), NULL, 0);
@@ -62,8 +56,8 @@ START_TEST(instances_of_templates_share_the_module) {
                  "template <int N> __global__ void make(int *) { made = new of<N>; }\n"
                  "template <class T> __global__ void use(T *o) { *o = made->f(); }",
                  CJ_HOME_AUTO);
-    cj_kernel *const use = find("use<int>");
-    (void)find("make<4>");
+    cj_kernel *const use = kernel_named("use<int>");
+    (void)kernel_named("make<4>");
     run_alone("make<3>");
     EXPECT_INTS(use, (3), NULL, 0);
     run_alone("make<4>");
@@ -129,7 +123,7 @@ START_TEST(a_kernel_that_calls_only_its_own_functions_needs_only_their_tables) {
         "__global__ void other(int *o) { function f = of_b; asm(\"\" : \"+l\"(f)); *o = f(); }",
         CJ_HOME_AUTO);
     EXPECT_INTS(kernel, (3), BINDINGS(CJ_ARRAY("a", w, 3)));
-    EXPECT_INTS(find("other"), (5), BINDINGS(CJ_ARRAY("b", w, 5)));
+    EXPECT_INTS(kernel_named("other"), (5), BINDINGS(CJ_ARRAY("b", w, 5)));
 }
 END_TEST
 
@@ -142,7 +136,7 @@ START_TEST(a_kernel_runs_without_a_length_that_only_another_depends_on) {
         "__global__ void other(int *o) { function f = of_b; asm(\"\" : \"+l\"(f)); *o = f(); }",
         CJ_HOME_AUTO);
     EXPECT_INTS(kernel, (3), BINDINGS(CJ_ARRAY("a", w, 3)));
-    EXPECT_INTS(find("other"), (20), BINDINGS(CJ_ARRAY("b", w, 5)));
+    EXPECT_INTS(kernel_named("other"), (20), BINDINGS(CJ_ARRAY("b", w, 5)));
     EXPECT_INTS(kernel, (4), BINDINGS(CJ_ARRAY("a", w, 4)));
 }
 END_TEST

@@ -1,12 +1,6 @@
 /* Code from elsewhere: whole files, binaries and links. These need nvcc. */
 #include "gpu.h"
 
-static cj_kernel *kernel_named(const char *name) {
-    cj_kernel *kernel = NULL;
-    OK(cj_program_kernel(program, name, &kernel));
-    return kernel;
-}
-
 static int read_int(const char *name) {
     int value = 0;
     OK(cj_program_get(program, name, &value, sizeof value));

@@ -2,10 +2,8 @@
 #include "gpu.h"
 
 static cj_kernel *create(const cj_program_desc *desc, const char *name) {
-    cj_kernel *kernel = NULL;
     OK(cj_program_create(&program, engine, desc));
-    OK(cj_program_kernel(program, name, &kernel));
-    return kernel;
+    return kernel_named(name);
 }
 
 START_TEST(toolkit_headers_work_across_sources) {

@@ -9,11 +9,9 @@
 #include "host.h"
 
 static cj_kernel *create(const cj_program_desc *desc, const char *name) {
-    cj_kernel *kernel = NULL;
     cj_program_destroy(program);
     OK(cj_program_create(&program, engine, desc));
-    OK(cj_program_kernel(program, name, &kernel));
-    return kernel;
+    return kernel_named(name);
 }
 
 static void expect_stored(cj_kernel *kernel, const cj_binding *bindings, size_t count, int result) {

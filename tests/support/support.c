@@ -70,9 +70,9 @@ static void create_program(const char *source, cj_home home, cj_sizing sizing) {
         CJ_PROGRAM(.source = source, .name = "test.cu", .home = home, .sizing = sizing)));
 }
 
-static cj_kernel *find_kernel(void) {
+cj_kernel *kernel_named(const char *name) {
     cj_kernel *kernel = NULL;
-    OK(cj_program_kernel(program, "k", &kernel));
+    OK(cj_program_kernel(program, name, &kernel));
     return kernel;
 }
 
@@ -82,12 +82,12 @@ void make_program(const char *source, cj_home home) {
 
 cj_kernel *make_kernel(const char *source, cj_home home) {
     make_program(source, home);
-    return find_kernel();
+    return kernel_named("k");
 }
 
 cj_kernel *make_sized_kernel(const char *source, cj_sizing sizing) {
     create_program(source, CJ_HOME_AUTO, sizing);
-    return find_kernel();
+    return kernel_named("k");
 }
 
 cj_report *explain(cj_kernel *kernel, const cj_binding *bindings, size_t count) {

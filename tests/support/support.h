@@ -39,6 +39,8 @@ void close_engine(void);
 void make_program(const char *source, cj_home home);
 cj_kernel *make_kernel(const char *source, cj_home home);
 cj_kernel *make_sized_kernel(const char *source, cj_sizing sizing);
+/* A kernel of the latest program. */
+cj_kernel *kernel_named(const char *name);
 cj_report *explain(cj_kernel *kernel, const cj_binding *bindings, size_t count);
 
 const cj_constant_report *constant_in(const cj_report *report, const char *name);
