@@ -6,7 +6,7 @@
 
 #include "cuda/internal.h"
 
-/* One takes about 100 MiB. NVRTC's own heap of 256 MiB is too small for the latest CCCL. */
+/* CUB's takes 170 MiB. NVRTC's own heap of 256 MiB is too small for the latest CCCL. */
 enum { MOST_KEPT = 4, MOST_KNOWN = 32, HEAP_BYTES = 512 << 20 };
 
 typedef enum state { UNKNOWN, SEEN, MAKING, KEPT, FAILED } state;
