@@ -197,7 +197,8 @@ typedef enum cj_home {
     CJ_HOME_AUTO = 0,
     CJ_HOME_BANK = 1,   /* the module's 64 KiB of constant memory */
     CJ_HOME_PARAMS = 2, /* inside the launch, after the kernel's own parameters */
-    CJ_HOME_GLOBAL = 3  /* device memory that the engine manages */
+    CJ_HOME_GLOBAL = 3, /* device memory that the engine manages */
+    CJ_HOME_SHARED = 4  /* each block copies it to shared memory, before the kernel's own code */
 } cj_home;
 
 /* Signed and unsigned integers of one size stand in for each other, and a 64-bit unsigned integer,
@@ -500,7 +501,7 @@ CJ_API cj_status cj_explain(cj_kernel *kernel, const cj_binding *bindings, size_
 /* Ignores null. */
 CJ_API void cj_report_destroy(cj_report *report);
 
-/* "auto", "bank", "params" or "global". */
+/* "auto", "bank", "params", "global" or "shared". */
 CJ_API const char *cj_home_name(cj_home home);
 /* "unused", "unknown", "uniform" or "divergent". */
 CJ_API const char *cj_reads_name(cj_reads reads);

@@ -14,7 +14,7 @@ enum {
     FORMAT = 1,
     /* Rises when generated code changes. Older entries then serve only where nothing can compile.
      * The oldest rises only to retire them there too. */
-    GENERATOR = 3,
+    GENERATOR = 4,
     OLDEST_GENERATOR = 1,
     /* A key has this many names, so that as many compilers can keep an entry under it. A machine
      * with no NVRTC finds them all without listing the folder. */

@@ -24,6 +24,8 @@ static void add_table(cj_digest *key, const char *name, const cj_spec_table *tab
         cj_digest_add(key, of_scalar, sizeof of_scalar);
     else
         cj_digest_add(key, of_constant, sizeof of_constant);
+    if (table->length == CJ_LENGTH_BOUNDED)
+        cj_digest_text(key, "at most");
 }
 
 static cj_digest finish(cj_digest key, const cj_request *request) {

@@ -15,7 +15,9 @@ static void print_reads(const cj_constant_report *constant) {
         printf(" at %s:%zu", constant->file, constant->line);
     if (constant->constant_loads)
         puts(", by constant loads");
-    else if (constant->home == CJ_HOME_BANK || constant->home == CJ_HOME_PARAMS)
+    else if (constant->home == CJ_HOME_PARAMS)
+        puts(", by global loads where the constant cache would be slow");
+    else if (constant->home == CJ_HOME_BANK)
         puts(", by generic loads, which miss the constant cache");
     else
         printf(", by %s loads\n", home_of(constant));

@@ -110,12 +110,21 @@ static cj_status with_either(cj_arena *arena, const cj_request *request, const c
     return CJ_OK;
 }
 
-static void mention_relayed(const cj_layout *layout) {
+static void mention_added_shared(const cj_layout *layout) {
     size_t bytes = 0;
+    if (!strstr(cj_error_compile_log(), "too much shared data"))
+        return;
     for (size_t i = 0; i < layout->placement_count; i++)
         if (layout->placements[i].relayed)
             bytes += layout->placements[i].is_pointer ? CJ_POINTER_BYTES : sizeof(uint32_t);
-    if (bytes > 0 && strstr(cj_error_compile_log(), "too much shared data"))
+    for (const cj_plan_table *table = layout->plan.tables;
+         table < layout->plan.tables + layout->plan.count; table++)
+        if (table->home == CJ_HOME_SHARED)
+            cj_error_append(
+                "\n\"%s\" takes %s bytes of shared memory, beside the kernel's own; leave "
+                "its home on auto, or use global",
+                table->name, cj_digits(table->bytes).text);
+    if (bytes > 0)
         cj_error_append("\nconstjit adds %zu bytes to each kernel that takes or calls a function's "
                         "address; leave that much room, or make an array extern __shared__",
                         bytes);
@@ -129,7 +138,7 @@ cj_status cj_assemble(cj_arena *arena, const cj_request *request, const cj_unit 
     CJ_TRY(cj_nvrtc_knows(request->target, &known));
     const cj_status status = known ? with_either(arena, request, unit, layout, ptx, cubin) : CJ_OK;
     if (status == CJ_ERROR_COMPILE)
-        mention_relayed(layout);
+        mention_added_shared(layout);
     if (known && !(status == CJ_ERROR_COMPILE && request->source->is_ptx && unit->ptx.arch < 70 &&
                    strstr(cj_error_compile_log(), "without '.sync'")))
         return status;

@@ -19,8 +19,8 @@ static cj_status rewrite(cj_arena *arena, const cj_request *request, cj_built *b
     CJ_TRY(cj_needs_shared_module(arena, request, unit, &shared));
     CJ_TRY(shared ? cj_place_shared(arena, request, unit, layout)
                   : cj_place_tables(arena, request, unit, layout));
-    CJ_TRY(cj_ptx_write(arena, &unit->ptx, &layout->flow, layout->placements,
-                        layout->placement_count, layout->plan.guard_bytes, &ptx));
+    const cj_rewrite changes = cj_rewrite_of(layout);
+    CJ_TRY(cj_ptx_write(arena, &unit->ptx, &layout->flow, &changes, &ptx));
     built->ptx = ptx.text;
     built->stays_exact = shared ? NULL : why_exact(arena, unit, &layout->plan);
     return cj_assemble(arena, request, unit, layout, &ptx, cubin);

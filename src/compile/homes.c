@@ -7,7 +7,9 @@ enum {
     /* Up to here a larger launch costs less than a launch and a copy. */
     SAVES_COPY_BYTES = 8192,
     /* Up to here a larger launch costs about nothing, even where it saves no copy. */
-    FREE_BYTES = 512
+    FREE_BYTES = 512,
+    /* A launch pays only for the part of its window that it fills. */
+    WINDOW_BYTES = 32768
 };
 
 typedef struct planner {
@@ -22,8 +24,9 @@ static size_t padded(const cj_plan_table *table) {
 }
 
 static void assign(cj_plan_table *table, cj_home home, const char *reason) {
-    table->home = table->slot_home = home;
-    table->has_pointer = table->bound && home == CJ_HOME_GLOBAL;
+    table->home = home;
+    table->has_pointer = table->bound && (home == CJ_HOME_GLOBAL || home == CJ_HOME_SHARED);
+    table->slot_home = home == CJ_HOME_SHARED ? CJ_HOME_PARAMS : home;
     table->reason = reason;
 }
 
@@ -89,12 +92,17 @@ static cj_status assign_forced(cj_plan_table *table) {
         return cj_fail(CJ_ERROR_UNSUPPORTED,
                        "\"%s\" cannot move to params: %s; leave its home on auto, or use bank",
                        table->name, pinned);
+    if (table->bound && table->wanted == CJ_HOME_SHARED && (table->pinned || table->anchored))
+        return cj_fail(
+            CJ_ERROR_UNSUPPORTED,
+            "\"%s\" cannot move to shared memory: %s; leave its home on auto, or use bank",
+            table->name, table->pinned ? table->pinned : table->anchored);
     if (table->bound && table->wanted == CJ_HOME_GLOBAL && table->anchored)
         return cj_fail(
             CJ_ERROR_UNSUPPORTED,
             "\"%s\" cannot move to global memory: %s; leave its home on auto, or use bank",
             table->name, table->anchored);
-    if (table->wanted == CJ_HOME_BANK || (table->wanted == CJ_HOME_PARAMS && table->bound))
+    if (table->wanted == CJ_HOME_BANK || (cj_facts_of(table->wanted)->needs_length && table->bound))
         assign(table, table->wanted, asked_for);
     else
         assign(table, CJ_HOME_AUTO, NULL);
@@ -140,12 +148,19 @@ static const char *reason_for_global(const cj_plan_table *table) {
                : NULL;
 }
 
+/* With a window, params serve each read in the way that suits it. */
+static bool may_go_to_params(const cj_plan *plan, const cj_plan_table *table) {
+    return table->bound && !table->pinned && !table->on_device && !table->varies &&
+           table->wanted == CJ_HOME_AUTO &&
+           (!reason_for_global(table) || (plan->has_window && table->alignment <= CJ_VECTOR_BYTES));
+}
+
 /* Leaves open only the tables that could go to params. */
 static void place_by_use(planner *p, cj_plan_table *table) {
     const char *const reason = reason_for_global(table);
     if (table->home == CJ_HOME_GLOBAL && reason)
         table->reason = reason;
-    if (table->home != CJ_HOME_AUTO)
+    if (table->home != CJ_HOME_AUTO || may_go_to_params(p->plan, table))
         return;
     if (reason && !table->anchored)
         move_to_global(p, table, reason);
@@ -155,20 +170,26 @@ static void place_by_use(planner *p, cj_plan_table *table) {
         assign(table, CJ_HOME_BANK, "nothing is bound, so it keeps its initial value");
     else if (table->pinned)
         assign(table, CJ_HOME_BANK, table->pinned);
-    else if (table->on_device)
+    else
         assign(table, CJ_HOME_BANK,
                "its value is in device memory, so it cannot travel inside the launch");
 }
 
-/* If all the launch's tables can ride in it, it needs no copy. */
-static void place_launch_tables(cj_plan *plan) {
+static bool is_open_and_own(const cj_plan_table *table, bool only_uniform) {
+    return table->home == CJ_HOME_AUTO && !table->kept &&
+           !(only_uniform && reason_for_global(table));
+}
+
+/* If all the launch's tables can ride in it, it needs no copy. If the uniform ones can, it needs
+ * none to the bank. */
+static void place_launch_tables(cj_plan *plan, bool only_uniform) {
     size_t bytes = 0;
     for (const cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++)
-        bytes += table->home == CJ_HOME_AUTO && !table->kept ? padded(table) : 0;
+        bytes += is_open_and_own(table, only_uniform) ? padded(table) : 0;
     if (bytes > SAVES_COPY_BYTES || bytes > param_room(plan))
         return;
     for (cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++)
-        if (table->home == CJ_HOME_AUTO && !table->kept)
+        if (is_open_and_own(table, only_uniform))
             assign(table, CJ_HOME_PARAMS,
                    "the launch's tables are small enough to travel inside it");
     lay_out(plan);
@@ -182,13 +203,39 @@ static void place_rest(cj_plan *plan) {
         if (padded(table) <= room) {
             room -= padded(table);
             assign(table, CJ_HOME_PARAMS, "it is small enough to travel inside the launch");
-        } else {
+        } else if (!reason_for_global(table) || table->anchored) {
             assign(table, CJ_HOME_BANK,
                    table->kept ? "it is stored, so it is copied only when it changes"
                                : "the launch's tables are too large to travel inside it");
         }
     }
     lay_out(plan);
+    planner p = {plan, false};
+    for (cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++)
+        if (table->home == CJ_HOME_AUTO)
+            move_to_global(&p, table, reason_for_global(table));
+    lay_out(plan);
+}
+
+/* An address in the window is good only while its kernel runs. */
+static bool may_ride(const cj_plan_table *table) {
+    return table->has_pointer && table->slot_home == CJ_HOME_PARAMS && !table->kept &&
+           !table->on_device && !table->escapes && table->alignment <= CJ_VECTOR_BYTES &&
+           (table->home == CJ_HOME_SHARED || (table->varies && table->wanted == CJ_HOME_AUTO));
+}
+
+/* It takes the room that is left. */
+static void add_window(cj_plan *plan) {
+    const size_t room = param_room(plan) / CJ_VECTOR_BYTES * CJ_VECTOR_BYTES;
+    if (!plan->has_window || room < FREE_BYTES)
+        return;
+    for (cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++) {
+        table->rides = may_ride(table);
+        if (table->rides)
+            plan->window_bytes = room < WINDOW_BYTES ? room : WINDOW_BYTES;
+    }
+    if (plan->window_bytes > 0)
+        plan->param_bytes = cj_align_up(plan->param_bytes, CJ_VECTOR_BYTES) + plan->window_bytes;
 }
 
 static int compare_sizes(const void *left, const void *right) {
@@ -270,6 +317,20 @@ static void list_contents(const cj_plan *plan, cj_home home, size_t unlisted) {
         cj_error_append("pass the largest as a pointer to device memory");
 }
 
+static cj_status check_shared(const cj_plan *plan) {
+    size_t bytes = 0;
+    for (const cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++) {
+        bytes += table->home == CJ_HOME_SHARED ? padded(table) : 0;
+        if (bytes > CJ_SHARED_BYTES)
+            return cj_fail(
+                CJ_ERROR_LIMIT,
+                "with \"%s\", the tables in shared memory take %s bytes, and a kernel may "
+                "declare %s; leave its home on auto, or use global",
+                table->name, cj_digits(bytes).text, cj_digits(CJ_SHARED_BYTES).text);
+    }
+    return CJ_OK;
+}
+
 static cj_status check_limits(const cj_plan *plan) {
     if (plan->param_bytes > plan->param_limit) {
         cj_error_start("%s bytes do not fit the %s bytes of a launch's parameters: arguments %s, ",
@@ -318,9 +379,12 @@ cj_status cj_plan_homes(cj_plan *plan) {
     for (size_t i = 0; i < plan->count; i++)
         place_by_use(&p, &plan->tables[i]);
     lay_out(plan);
-    place_launch_tables(plan);
+    place_launch_tables(plan, false);
+    place_launch_tables(plan, true);
     place_rest(plan);
     CJ_TRY(spill(plan));
+    CJ_TRY(check_shared(plan));
+    add_window(plan);
     for (cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++)
         if (table->home == CJ_HOME_PARAMS)
             table->alignment = CJ_VECTOR_BYTES;

@@ -5,10 +5,12 @@
 
 /* ---- Packing ---- */
 
-/* A value falls short of a fixed constant, or of the byte that stands for an empty array. */
+/* A value falls short of a fixed constant, of a bound, or of the byte that stands for an empty
+ * array. */
 static bool is_staged(const cj_image_constant *constant, const cj_spec_table *table) {
     return constant->home == CJ_HOME_PARAMS &&
-           (constant->type.capacity > 0 || constant->bytes == 1 || table->ragged);
+           (constant->type.capacity > 0 || constant->bytes == 1 || table->ragged ||
+            table->length == CJ_LENGTH_BOUNDED);
 }
 
 typedef struct packer {
@@ -64,12 +66,17 @@ static const cj_image_constant *add_table(packer *p, const cj_plan_table *table)
     cj_image_constant *const constant = add_constant(p, table->tag, table->name, table->reason);
     constant->home = table->home;
     constant->offset = (uint32_t)table->offset;
-    constant->bytes = (uint32_t)table->bytes;
+    constant->bytes = table->has_pointer && table->bounded ? 0 : (uint32_t)table->bytes;
+    constant->rides = table->rides;
     constant->alignment = (uint32_t)table->alignment;
     constant->reads = table->reads;
     constant->on_device = table->on_device;
     const cj_use *const use = &p->layout->flow.uses[table->tag];
-    constant->constant_loads = table->home != CJ_HOME_GLOBAL && !use->generic_loads && !use->lost;
+    const bool is_rerouted = p->layout->loads && p->layout->plan.has_window &&
+                             (table->reads != CJ_READS_UNIFORM || table->bounded);
+    constant->constant_loads =
+        (table->home == CJ_HOME_BANK || (table->home == CJ_HOME_PARAMS && !is_rerouted)) &&
+        !use->generic_loads && !use->lost;
     constant->declaration = (uint32_t)p->out.length;
     const cj_placement placement = cj_placement_of(table);
     cj_ptx_write_declaration(&p->out, &p->unit->ptx, &placement);
@@ -89,24 +96,49 @@ static bool is_size(const packer *p, const cj_plan_table *table) {
 }
 
 /* Returns its index among the pointers and sizes. */
-static uint32_t add_size(packer *p, const cj_plan_table *table) {
-    const cj_size_symbol size = p->layout->sizes[table->tag];
+static uint32_t add_size(packer *p, cj_size_symbol size) {
     const uint32_t value = p->layout->value_of[size.array];
     p->sizes[p->header.size_count] =
         (cj_image_size){value, size.kind, p->unit->probes.constants[value].type.element.size};
     return p->header.pointer_count + p->header.size_count++;
 }
 
-static void add_internal(packer *p, const cj_plan_table *table, uint32_t index) {
+static cj_image_constant *add_internal(packer *p, const cj_plan_table *table, uint32_t index) {
     cj_image_constant *const constant = add_constant(p, table->tag, table->name, "");
     constant->value = p->header.value_count + index;
     constant->home = table->slot_home;
     constant->offset = (uint32_t)table->offset;
-    constant->bytes = (uint32_t)cj_table_slot_bytes(table);
+    constant->bytes = table->has_pointer ? CJ_POINTER_BYTES : (uint32_t)table->bytes;
     constant->internal = true;
     if (table->absent && table->slot_home == CJ_HOME_BANK)
         constant->initial =
             add_initial(&p->out, &p->unit->ptx.symbols[table->tag], &constant->initial_hash);
+    return constant;
+}
+
+/* A bounded table in shared memory has its size after its address. */
+static void add_count(packer *p, const cj_plan_table *table) {
+    cj_image_constant *const count =
+        add_internal(p, table, add_size(p, (cj_size_symbol){table->tag, CJ_SIZE_BYTES}));
+    count->offset += CJ_POINTER_BYTES;
+    count->bytes = sizeof(uint32_t);
+    p->header.param_count++;
+}
+
+static void add_window(packer *p) {
+    const cj_plan *const plan = &p->layout->plan;
+    const uint32_t name = add_string(&p->out, CJ_WINDOW_NAME);
+    p->constants[p->header.constant_count++] =
+        (cj_image_constant){.name = name,
+                            .symbol = name,
+                            .reason = name,
+                            .value = CJ_NONE,
+                            .home = CJ_HOME_PARAMS,
+                            .offset = (uint32_t)(plan->param_bytes - plan->window_bytes),
+                            .bytes = (uint32_t)plan->window_bytes,
+                            .internal = true,
+                            .rides = true};
+    p->header.param_count++;
 }
 
 static bool is_in_global(const packer *p, const cj_plan_table *table) {
@@ -125,14 +157,16 @@ static void add_slots(packer *p, cj_home home, uint32_t *count) {
             continue;
         ++*count;
         if (table->absent)
-            add_internal(p, table, p->header.extra_count - 1);
+            (void)add_internal(p, table, p->header.extra_count - 1);
         else if (table->has_pointer)
-            add_internal(p, table, pointer);
+            (void)add_internal(p, table, pointer);
         else if (is_size(p, table))
-            add_internal(p, table, add_size(p, table));
+            (void)add_internal(p, table, add_size(p, p->layout->sizes[table->tag]));
         else if (is_staged(add_table(p, table),
                            &p->request->spec->tables[p->layout->value_of[table->tag]]))
             p->header.staged_bytes += (uint32_t)table->bytes;
+        if (table->has_pointer && table->bounded)
+            add_count(p, table);
         if (home == CJ_HOME_BANK)
             p->header.upload_bytes = (uint32_t)(table->offset + cj_table_slot_bytes(table));
     }
@@ -145,9 +179,12 @@ static void add_constants(packer *p) {
         p->header.pointer_count += table->has_pointer && !table->absent;
         p->header.global_count += is_in_global(p, table);
         p->header.extra_count += (table->has_pointer || is_size(p, table)) && !table->absent;
+        p->header.extra_count += table->has_pointer && table->bounded;
     }
     p->header.extra_count += p->header.shared_module != 0;
     add_slots(p, CJ_HOME_PARAMS, &p->header.param_count);
+    if (plan->window_bytes > 0)
+        add_window(p);
     add_slots(p, CJ_HOME_BANK, &p->header.upload_count);
     for (const cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++)
         if (is_in_global(p, table))
@@ -258,20 +295,20 @@ cj_status cj_pack_image(cj_arena *arena, const cj_request *request, const cj_uni
                         const cj_layout *layout, const cj_cubin *cubin, cj_image **image) {
     const cj_plan *const plan = &layout->plan;
     CJ_TRY(check_size(initial_bytes(&unit->ptx, plan)));
-    packer p = {
-        {.arena = arena},
-        request,
-        unit,
-        layout,
-        {.arg_count = (uint16_t)unit->probes.arg_count,
-         .shared_module = layout->indirect ? cj_instances_mark(request) : 0,
-         .bank_bytes = (uint32_t)plan->bank_bytes,
-         .param_bytes = (uint32_t)plan->param_bytes,
-         .value_count = request->spec->count},
-        cj_arena_alloc(arena, 2 * plan->count + request->spec->count, sizeof(cj_image_constant)),
-        cj_arena_alloc(arena, unit->ptx.symbol_count, sizeof(cj_image_variable)),
-        cj_arena_alloc(arena, plan->count, sizeof(cj_image_size)),
-        0};
+    packer p = {{.arena = arena},
+                request,
+                unit,
+                layout,
+                {.arg_count = (uint16_t)unit->probes.arg_count,
+                 .shared_module = layout->indirect ? cj_instances_mark(request) : 0,
+                 .bank_bytes = (uint32_t)plan->bank_bytes,
+                 .param_bytes = (uint32_t)plan->param_bytes,
+                 .value_count = request->spec->count},
+                cj_arena_alloc(arena, 3 * plan->count + request->spec->count + 1,
+                               sizeof(cj_image_constant)),
+                cj_arena_alloc(arena, unit->ptx.symbol_count, sizeof(cj_image_variable)),
+                cj_arena_alloc(arena, plan->count, sizeof(cj_image_size)),
+                0};
     if (!p.constants || !p.variables || !p.sizes)
         return cj_fail_memory();
     cj_image *const header = &p.header;
@@ -369,10 +406,14 @@ static bool suits(const cj_image *image, const cj_image_constant *constant,
         return constant->bytes == constant->type.capacity;
     /* One that takes any length takes this one. */
     if (constant->bytes == 0)
-        return constant->home == CJ_HOME_GLOBAL && !constant->initial;
+        return !constant->initial &&
+               (constant->home == CJ_HOME_GLOBAL ||
+                (constant->home == CJ_HOME_SHARED && table->length == CJ_LENGTH_BOUNDED));
     /* It may have a share of the bank, which each launch checks. */
     if (constant->home == CJ_HOME_BANK || image->shared_module)
         return constant->home == CJ_HOME_BANK;
+    if (table->length == CJ_LENGTH_BOUNDED)
+        return constant->bytes == table->bytes;
     return table->length == CJ_LENGTH_EXACT && constant->bytes == cj_exact_bytes(table);
 }
 
@@ -383,6 +424,12 @@ static bool is_sound_constant(const cj_image *image, const cj_image_constant *co
         !is_string(image, constant->reason) || !cj_facts_of(constant->home) ||
         (unsigned)constant->reads > CJ_READS_DIVERGENT ||
         !is_initial(image, constant->initial, constant->bytes))
+        return false;
+    if (constant->internal && constant->rides)
+        return constant == cj_image_window(image) && constant->value == CJ_NONE &&
+               constant->home == home && !image->shared_module && image->global_count > 0 &&
+               constant->bytes >= CJ_VECTOR_BYTES;
+    if (constant->rides && (home != CJ_HOME_GLOBAL || constant->on_device))
         return false;
     if (constant->internal)
         return constant->home == home && (home == CJ_HOME_PARAMS || home == CJ_HOME_BANK) &&
@@ -401,7 +448,8 @@ static bool is_sound_constant(const cj_image *image, const cj_image_constant *co
     return !table->scalar && constant->type.element.size > 0 &&
            constant->type.capacity <= CJ_MAX_VALUE_BYTES &&
            (constant->type.capacity > 0 || table->length != CJ_LENGTH_DECLARED) &&
-           constant->home == home && (home == CJ_HOME_AUTO || suits(image, constant, table));
+           (constant->home == CJ_HOME_SHARED ? CJ_HOME_GLOBAL : constant->home) == home &&
+           (home == CJ_HOME_AUTO || suits(image, constant, table));
 }
 
 static cj_home home_at(const cj_image *image, uint32_t index) {
@@ -443,7 +491,7 @@ static bool has_sound_extras(const cj_image *image) {
             !is_initial(image, v->initial, v->bytes))
             return false;
     for (const cj_image_size *size = sizes; size < sizes + image->size_count; size++)
-        if (size->value >= image->value_count || (unsigned)size->kind > CJ_SIZE_OFFSETS ||
+        if (size->value >= image->value_count || (unsigned)size->kind > CJ_SIZE_BYTES ||
             size->element_bytes == 0)
             return false;
     return true;

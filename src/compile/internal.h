@@ -125,12 +125,8 @@ cj_status cj_link_binaries(cj_arena *arena, const cj_request *request, cj_unit *
 
 /* ---- Choosing each table's home, and laying the homes out ---- */
 
-enum {
-    /* The widest load. Every bound table allows it, whatever its type. */
-    CJ_VECTOR_BYTES = 16,
-    /* Left empty at the start of the bank, so that no table lies at address 0. */
-    CJ_GUARD_BYTES = 256
-};
+/* Left empty at the start of the bank, so that no table lies at address 0. */
+enum { CJ_GUARD_BYTES = 256 };
 
 /* A constant or a __device__ variable that the kernel uses. */
 typedef struct cj_plan_table {
@@ -141,6 +137,8 @@ typedef struct cj_plan_table {
     bool kept;        /* its value comes from the program, not the launch */
     bool on_device;   /* its value lies in device memory */
     bool varies;      /* its length is the launch's, so it must be in global memory */
+    bool bounded;     /* its length is the launch's too, but at most `bytes` */
+    bool escapes;     /* its address may outlast the kernel, or be written through */
     bool tied;        /* all such tables have one home */
     bool far;         /* code that cannot see the kernel's parameters needs its address */
     bool absent;      /* in a shared module: it has a slot, but this launch has no value for it */
@@ -154,13 +152,16 @@ typedef struct cj_plan_table {
      */
     cj_home home, slot_home;
     bool has_pointer; /* its slot holds its address */
+    bool rides;       /* or its place in the window */
     const char *reason;
     size_t offset; /* within `slot_home` */
 } cj_plan_table;
 
 /* What it takes in its `slot_home`. */
 static inline size_t cj_table_slot_bytes(const cj_plan_table *table) {
-    return table->has_pointer ? CJ_POINTER_BYTES : table->bytes;
+    if (!table->has_pointer)
+        return table->bytes;
+    return CJ_POINTER_BYTES + (table->bounded ? sizeof(uint32_t) : 0);
 }
 
 typedef struct cj_plan {
@@ -168,10 +169,12 @@ typedef struct cj_plan {
     size_t count;
     size_t arg_bytes;   /* taken by the kernel's own parameters */
     size_t param_limit; /* for those and the tables together */
+    bool has_window;    /* params can be read like global memory */
 
     /* Set by the plan. */
     size_t bank_bytes, param_bytes;
-    size_t guard_bytes; /* before the bank's first offset */
+    size_t guard_bytes;  /* before the bank's first offset */
+    size_t window_bytes; /* the last of the `param_bytes` */
 } cj_plan;
 
 /* Sorts the tables into the order in which they must be declared. */
@@ -192,7 +195,13 @@ typedef struct cj_layout {
     cj_plan plan;             /* the tags of its tables are symbols */
     cj_placement *placements; /* for the tables that do not stay as declared */
     size_t placement_count;
+    const uint8_t *loads; /* from cj_readings, or null */
 } cj_layout;
+
+static inline cj_rewrite cj_rewrite_of(const cj_layout *layout) {
+    return (cj_rewrite){layout->placements, layout->placement_count, layout->plan.guard_bytes,
+                        layout->plan.window_bytes, layout->loads};
+}
 
 static inline cj_placement cj_placement_of(const cj_plan_table *table) {
     return (cj_placement){.symbol = table->tag,
@@ -200,7 +209,9 @@ static inline cj_placement cj_placement_of(const cj_plan_table *table) {
                           .slot_home = table->slot_home,
                           .is_pointer = table->has_pointer,
                           .bytes = table->bytes,
-                          .alignment = table->alignment};
+                          .alignment = table->alignment,
+                          .rides = table->rides,
+                          .bounded = table->bounded};
 }
 
 /* Makes room, matches values with symbols and finds the sizes. */

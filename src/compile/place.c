@@ -29,6 +29,7 @@ static cj_plan_table *new_table(const cj_request *request, const cj_unit *unit, 
     cj_plan_table *const table = &layout->plan.tables[layout->plan.count++];
     *table = (cj_plan_table){.bytes = variable->bytes,
                              .alignment = variable->alignment,
+                             .escapes = use->lost || use->stored_to,
                              .tied = use->tied,
                              .far = use->in_function || request->spec->bank_only,
                              .pinned = cj_pin_reason(use->pin),
@@ -100,11 +101,11 @@ static cj_status add_size(cj_arena *arena, const cj_request *request, const cj_u
 }
 
 static cj_status add_constant(cj_arena *arena, const cj_request *request, const cj_unit *unit,
-                              uint32_t index, cj_reads reads, cj_layout *layout) {
+                              uint32_t index, cj_reading reading, cj_layout *layout) {
     const cj_symbol *const symbol = &unit->ptx.symbols[index];
     const cj_use *const use = &layout->flow.uses[index];
     cj_plan_table *const table = new_table(request, unit, index, layout);
-    table->reads = reads;
+    table->reads = reading.by_row && !layout->plan.has_window ? CJ_READS_UNKNOWN : reading.reads;
     if (layout->value_of[index] == CJ_NONE) {
         table->wanted = request->spec->bank_only ? CJ_HOME_BANK : (cj_home)request->spec->home;
         table->anchored = use->unclear ? cj_pin_reason(CJ_PIN_UNCLEAR) : NULL;
@@ -119,8 +120,9 @@ static cj_status add_constant(cj_arena *arena, const cj_request *request, const 
     table->on_device = given->on_device;
     table->anchored = cj_pointer_obstacle(symbol, use);
     table->varies = symbol->variable.unsized && given->length == CJ_LENGTH_ANY;
+    table->bounded = symbol->variable.unsized && given->length == CJ_LENGTH_BOUNDED;
     if (symbol->variable.unsized && !table->varies)
-        table->bytes = cj_exact_bytes(given);
+        table->bytes = table->bounded ? given->bytes : cj_exact_bytes(given);
     return CJ_OK;
 }
 
@@ -139,15 +141,16 @@ static uint32_t unmeasured(const cj_request *request, const cj_unit *unit, const
 static cj_status add_tables(cj_arena *arena, const cj_request *request, const cj_unit *unit,
                             cj_layout *layout) {
     const cj_ptx *const ptx = &unit->ptx;
-    cj_reading *readings = NULL;
+    cj_readings readings;
     CJ_TRY(cj_ptx_divergence(arena, ptx, unit->probes.kernel, &layout->flow, &readings));
+    layout->loads = readings.loads;
     for (uint32_t i = 0; i < ptx->symbol_count; i++) {
         if (!layout->flow.reached[i])
             continue;
         if (layout->sizes[i].array != CJ_NONE)
             CJ_TRY(add_size(arena, request, unit, i, layout));
         else if (ptx->symbols[i].kind == CJ_SYMBOL_CONSTANT)
-            CJ_TRY(add_constant(arena, request, unit, i, readings[i].reads, layout));
+            CJ_TRY(add_constant(arena, request, unit, i, readings.symbols[i], layout));
         else
             add_variable(arena, request, unit, i, layout);
     }
@@ -205,7 +208,8 @@ cj_status cj_layout_start(cj_arena *arena, const cj_request *request, const cj_u
                  .arg_bytes =
                      request->kernel ? ptx->symbols[unit->probes.kernel].function.param_bytes : 0,
                  .param_limit = cj_param_limit(request->target->arch, ptx->version,
-                                               request->target->driver_version)},
+                                               request->target->driver_version),
+                 .has_window = cj_ptx_has_window(ptx)},
         .placements = cj_arena_alloc(arena, ptx->symbol_count, sizeof(cj_placement))};
     if (!layout->value_of || !layout->plan.tables || !layout->placements)
         return cj_fail_memory();

@@ -47,11 +47,11 @@ static cj_status locate_reads(cj_arena *arena, const cj_request *request, cj_evi
     const cj_image_constant *const constants = cj_image_constants(image);
     cj_unit unit;
     cj_flow flow;
-    cj_reading *readings = NULL;
+    cj_readings readings = {0};
     for (size_t i = 0; i < image->constant_count; i++) {
         if (constants[i].reads != CJ_READS_DIVERGENT && constants[i].reads != CJ_READS_UNKNOWN)
             continue;
-        if (!readings) {
+        if (!readings.symbols) {
             cj_request with_lines = *request;
             with_lines.with_lines = !request->source->has_lines;
             CJ_TRY(cj_translate(arena, &with_lines, cj_stand_in_for(request->spec), &unit));
@@ -60,9 +60,9 @@ static cj_status locate_reads(cj_arena *arena, const cj_request *request, cj_evi
         }
         const uint32_t symbol = cj_ptx_find(&unit.ptx, cj_image_at(image, constants[i].symbol));
         cj_source_line *const place = &evidence->places[i];
-        if (symbol != CJ_NONE && readings[symbol].worst)
-            CJ_TRY(cj_ptx_source_line(arena, &unit.ptx, readings[symbol].worst, CJ_PRELUDE_NAME,
-                                      place));
+        if (symbol != CJ_NONE && readings.symbols[symbol].worst)
+            CJ_TRY(cj_ptx_source_line(arena, &unit.ptx, readings.symbols[symbol].worst,
+                                      CJ_PRELUDE_NAME, place));
         place->file = place->file ? as_named(place->file) : NULL;
     }
     return CJ_OK;

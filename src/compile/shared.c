@@ -254,13 +254,13 @@ static cj_status fill_tables(cj_arena *arena, const cj_request *request, const c
                              cj_layout *layout) {
     const cj_ptx *const ptx = &unit->ptx;
     cj_needs needs;
-    cj_reading *readings = NULL;
+    cj_readings readings;
     CJ_TRY(cj_ptx_find_needs(arena, ptx, layout->flow.reached, unit->probes.kernel, &needs));
     CJ_TRY(cj_ptx_divergence(arena, ptx, unit->probes.kernel, &layout->flow, &readings));
     layout->used = needs.possible;
     for (cj_plan_table *table = layout->plan.tables;
          table < layout->plan.tables + layout->plan.count; table++) {
-        table->reads = readings[table->tag].reads;
+        table->reads = readings.symbols[table->tag].reads;
         if (ptx->symbols[table->tag].kind == CJ_SYMBOL_CONSTANT && needs.possible[table->tag])
             CJ_TRY(fill(arena, request, ptx, needs.expected[table->tag], layout, table));
     }

@@ -145,7 +145,20 @@ void cj_payload_write(const cj_payload *payload, const void *initial, unsigned c
 
 /* ---- Homes ---- */
 
-enum { CJ_BANK_BYTES = 65536, CJ_POINTER_BYTES = 8, CJ_MOST_HOMES = 8 };
+enum {
+    CJ_BANK_BYTES = 65536,
+    CJ_SHARED_BYTES = 49152, /* all that a kernel may declare, on any GPU */
+    CJ_POINTER_BYTES = 8,
+    CJ_VECTOR_BYTES = 16, /* the widest load; every bound table allows it, whatever its type */
+    CJ_MOST_HOMES = 8
+};
+
+/* The window is a kernel's last parameter. Tables whose lengths vary ride in it, end to end, if
+ * they all fit. Its module also has a kernel that takes a 64-bit offset and a window, and adds the
+ * 32-bit word at that offset to a variable, which starts at 1. */
+#define CJ_WINDOW_NAME "cj_window"
+#define CJ_CHECK_KERNEL "cj_check_window"
+#define CJ_CHECK_SUM "cj_check_sum"
 
 /* The most bytes of parameters that a launch can have. */
 size_t cj_param_limit(int arch, int ptx_version, int driver_version);
@@ -153,7 +166,8 @@ size_t cj_param_limit(int arch, int ptx_version, int driver_version);
 typedef struct cj_home_facts {
     const char *name;
     bool needs_length;  /* a table that is forced there cannot have any length */
-    size_t trial_bytes; /* the tuner tries it for tables of up to this size in all */
+    size_t trial_bytes; /* the tuner tries it for exact tables of up to this size in all */
+    size_t bound_bytes; /* and for each table that has a bound of up to this size */
 } cj_home_facts;
 
 /* Null for a number that is no home. Homes are numbered from 0, with no gaps. */
@@ -165,7 +179,8 @@ const cj_home_facts *cj_facts_of(cj_home home);
 typedef enum cj_length {
     CJ_LENGTH_DECLARED, /* nothing: the source gives its size */
     CJ_LENGTH_EXACT,    /* it is `bytes` */
-    CJ_LENGTH_ANY       /* nothing: each launch gives its own */
+    CJ_LENGTH_ANY,      /* nothing: each launch gives its own */
+    CJ_LENGTH_BOUNDED   /* the same, but that packed it takes at most `bytes` */
 } cj_length;
 
 /* A table or a scalar. Tables are measured in bytes, so that CJ_ARRAY and CJ_BYTES get one variant,
@@ -201,7 +216,11 @@ static inline size_t cj_spec_bytes(size_t count) {
 /* Gives the spec a table for each value. The unsized ones get this `length`. */
 void cj_spec_describe(cj_spec *spec, const cj_value *values, size_t count, cj_length length);
 
-/* Whether some table has CJ_LENGTH_ANY. */
+static inline bool cj_length_varies(const cj_spec_table *table) {
+    return table->length == CJ_LENGTH_ANY || table->length == CJ_LENGTH_BOUNDED;
+}
+
+/* Whether some table's length varies. */
 bool cj_spec_is_any_length(const cj_spec *spec);
 
 /* What a table of exact length takes in its home. PTX has no empty arrays. */
@@ -232,8 +251,8 @@ typedef struct cj_image_constant {
     uint8_t internal;       /* it is only an address or a size */
     uint8_t on_device;      /* its value is copied from device memory */
     uint8_t constant_loads; /* all its reads go through the constant cache */
-    uint8_t unused;
-    cj_constant_type type; /* zero if unbound */
+    uint8_t rides;          /* it may ride in the window; if it is internal, it is the window */
+    cj_constant_type type;  /* zero if unbound */
 } cj_image_constant;
 
 /* A __device__ variable, or a function's static one. One that has no obstacle and is not among the
@@ -248,7 +267,12 @@ typedef struct cj_image_variable {
     uint64_t meaning;  /* a hash of what must agree between the variants that share it */
 } cj_image_variable;
 
-typedef enum cj_size_kind { CJ_SIZE_LENGTH, CJ_SIZE_ROWS, CJ_SIZE_OFFSETS } cj_size_kind;
+typedef enum cj_size_kind {
+    CJ_SIZE_LENGTH,
+    CJ_SIZE_ROWS,
+    CJ_SIZE_OFFSETS,
+    CJ_SIZE_BYTES /* all that it takes, packed */
+} cj_size_kind;
 
 /* A number that an any-length variant needs of a value. */
 typedef struct cj_image_size {
@@ -266,7 +290,8 @@ typedef struct cj_image {
     /* Not 0 if the cubin is that of the program's shared module: cj_instances_mark(). */
     uint16_t shared_module;
     /* cj_image_constant. First come those in params, then those that are uploaded to the bank, each
-     * in layout order; then the bound ones in global memory, the unbound, and last the unused. */
+     * in layout order; then the bound ones in global memory or on their way from there to shared
+     * memory, the unbound, and last the unused. */
     uint32_t constants, constant_count, param_count, upload_count, global_count;
     uint32_t pointer_count; /* those in global memory, and the program's variables */
     uint32_t staged_bytes;  /* the parameters whose values may need padding or packing, together */
@@ -306,6 +331,35 @@ static inline uint64_t cj_tail_hash(const cj_image_constant *constant, const cj_
 static inline const cj_image_constant *cj_image_globals(const cj_image *image) {
     const cj_image_constant *const constants = cj_image_constants(image);
     return constants + image->param_count + image->upload_count;
+}
+
+/* Null if it has none. */
+static inline const cj_image_constant *cj_image_window(const cj_image *image) {
+    const cj_image_constant *const end = cj_image_constants(image) + image->param_count;
+    return image->param_count > 0 && end[-1].rides ? end - 1 : NULL;
+}
+
+/* What a value takes in the window. */
+static inline size_t cj_riding_bytes(const cj_image_constant *constant, const cj_payload *value) {
+    return cj_align_up(cj_global_bytes(constant, value), CJ_VECTOR_BYTES);
+}
+
+/* The tables that ride in one launch: all that may, or none. */
+typedef struct cj_riders {
+    uint32_t count, bytes;
+} cj_riders;
+
+static inline cj_riders cj_count_riders(const cj_image *image, const cj_payload *values) {
+    const cj_image_constant *const window = cj_image_window(image);
+    const cj_image_constant *const tables = cj_image_globals(image);
+    uint32_t count = 0;
+    size_t bytes = 0;
+    for (uint32_t i = 0; window && i < image->global_count; i++)
+        if (tables[i].rides) {
+            count++;
+            bytes += cj_riding_bytes(&tables[i], &values[tables[i].value]);
+        }
+    return window && bytes <= window->bytes ? (cj_riders){count, (uint32_t)bytes} : (cj_riders){0};
 }
 
 static inline bool cj_is_in_shared_module(const cj_image *image, uint32_t variable) {

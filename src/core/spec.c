@@ -6,10 +6,11 @@ _Static_assert(sizeof(cj_spec) == 16 && sizeof(cj_spec_table) == 24,
 
 const cj_home_facts *cj_facts_of(cj_home home) {
     static const cj_home_facts homes[CJ_MOST_HOMES] = {
-        [CJ_HOME_AUTO] = {"auto", false, 0},
-        [CJ_HOME_BANK] = {"bank", true, CJ_BANK_BYTES},
-        [CJ_HOME_PARAMS] = {"params", true, CJ_BANK_BYTES / 2},
-        [CJ_HOME_GLOBAL] = {"global", false, SIZE_MAX}};
+        [CJ_HOME_AUTO] = {"auto", false, 0, 0},
+        [CJ_HOME_BANK] = {"bank", true, CJ_BANK_BYTES, 0},
+        [CJ_HOME_PARAMS] = {"params", true, CJ_BANK_BYTES / 2, 8192},
+        [CJ_HOME_GLOBAL] = {"global", false, SIZE_MAX, 0},
+        [CJ_HOME_SHARED] = {"shared", true, 0, 32768}};
     return (unsigned)home < CJ_MOST_HOMES && homes[home].name ? &homes[home] : NULL;
 }
 
@@ -49,7 +50,7 @@ void cj_spec_describe(cj_spec *spec, const cj_value *values, size_t count, cj_le
 
 bool cj_spec_is_any_length(const cj_spec *spec) {
     for (uint32_t i = 0; i < spec->count; i++)
-        if (spec->tables[i].length == CJ_LENGTH_ANY)
+        if (cj_length_varies(&spec->tables[i]))
             return true;
     return false;
 }

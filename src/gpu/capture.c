@@ -172,7 +172,8 @@ static cj_status fill(void *user, CUstream aside) {
     const cj_image *const image = c->runnable->image;
     f->aside = aside;
     for (uint32_t i = 0; i < image->global_count; i++)
-        CJ_TRY(keep_table(f, &cj_image_globals(image)[i], &c->extras[i]));
+        if (!cj_image_globals(image)[i].rides || c->riders.count == 0)
+            CJ_TRY(keep_table(f, &cj_image_globals(image)[i], &c->extras[i]));
     cj_add_extras(image, c->values, c->extras, c->all);
     if (c->module)
         return CJ_OK;
@@ -183,7 +184,7 @@ static cj_status fill(void *user, CUstream aside) {
 
 static cj_status prepare(cj_gpu *gpu, cj_captures *captures, cj_capture *capture) {
     const cj_image *const image = capture->runnable->image;
-    const bool needs_storage = image->global_count > 0 || !capture->module;
+    const bool needs_storage = image->global_count > capture->riders.count || !capture->module;
     collect(gpu, captures);
     if (needs_storage)
         cj_gpu_drain(gpu);

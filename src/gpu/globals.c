@@ -51,13 +51,18 @@ typedef struct sending {
     const cj_image_constant *tables;
     const cj_payload *values;
     CUdeviceptr *addresses;
+    bool has_riders;
 } sending;
+
+static bool needs_scratch(const sending *s, const cj_image_constant *table) {
+    return s->values[table->value].generation == 0 && !(table->rides && s->has_riders);
+}
 
 /* Gives offsets to the launch's own tables from one kind of memory, and returns where they end. */
 static size_t lay_out(const sending *s, bool on_device, size_t end) {
     for (uint32_t i = 0; i < s->image->global_count; i++) {
         const cj_image_constant *const table = &s->tables[i];
-        if (s->values[table->value].generation != 0 || table->on_device != on_device)
+        if (!needs_scratch(s, table) || table->on_device != on_device)
             continue;
         s->addresses[i] = cj_align_up(end, table->alignment);
         end = s->addresses[i] + cj_global_bytes(table, &s->values[table->value]);
@@ -113,7 +118,7 @@ static cj_status write_own(const sending *s, uint32_t *count) {
     for (uint32_t i = 0; i < s->image->global_count; i++) {
         const cj_image_constant *const table = &s->tables[i];
         const cj_payload *const value = &s->values[table->value];
-        if (value->generation != 0)
+        if (!needs_scratch(s, table))
             continue;
         const size_t offset = s->addresses[i];
         const span part = take_slot(s->lane, (*count)++, offset, table, value);
@@ -144,12 +149,14 @@ static cj_status send_own(const sending *s) {
 }
 
 cj_status cj_globals_send(cj_gpu *gpu, cj_seat *seat, CUstream stream, const cj_image *image,
-                          const cj_payload *values, CUdeviceptr *addresses, bool *watched) {
-    const sending s = {gpu, seat->item, stream, image, cj_image_globals(image), values, addresses};
+                          const cj_payload *values, cj_riders riders, CUdeviceptr *addresses,
+                          bool *watched) {
+    const sending s = {gpu,    seat->item, stream,          image, cj_image_globals(image),
+                       values, addresses,  riders.count > 0};
     const cj_visitor visitor = {gpu, seat, s.lane->bit, stream};
     for (uint32_t i = 0; i < image->global_count; i++) {
         const cj_payload *const value = &values[s.tables[i].value];
-        if (value->generation == 0)
+        if (value->generation == 0 || (s.tables[i].rides && s.has_riders))
             continue;
         *watched = true;
         CJ_TRY(cj_resident_address(&gpu->globals->residents, &visitor, image, &s.tables[i], value,

@@ -55,6 +55,9 @@ struct cj_gpu {
     /* Freeing memory has been seen to wait for all queued work, so a launch needs no event. */
     atomic_bool frees_wait;
     atomic_bool frees_checked;
+    /* Launches have been seen to work that send only the start of their window. */
+    atomic_bool short_windows_work;
+    atomic_bool short_windows_checked;
     /* Waits for all queued work are numbered as they begin. `waits_done` is the latest to end. */
     _Atomic uint64_t waits_begun, waits_done;
     _Atomic(struct cj_retiree *) retired, retired_modules;

@@ -323,6 +323,7 @@ struct cj_module {
     CUfunction function;
     atomic_size_t references;
     atomic_size_t shared_limit; /* the dynamic shared memory that it is known to allow */
+    uint32_t *arg_offsets; /* in the parameters; null unless launches may send a short window */
 
     /* The rest is under its seat's lock. */
     bool packed; /* the bank is laid out as the image says, so a copy may span constants */
@@ -389,6 +390,21 @@ cj_variable_set *cj_variable_set_retain(cj_variable_set *set);
 void cj_variable_set_release(cj_variable_set *set);
 /* Work that the engine cannot wait for may go on using the storage, so it is never freed. */
 void cj_variable_set_abandon(const cj_variable_set *set);
+
+/* ---- The window, in which tables ride inside a launch: see window.c ---- */
+
+/* For a module that is being loaded: finds whether its launches may send a short window. */
+cj_status cj_window_prepare(cj_gpu *gpu, const cj_image *image, cj_module *module);
+
+/* Writes the first `bytes` of a launch's parameters, but for its arguments. `all` has all the
+ * image's payloads, and those of its pointers lead to `addresses`. */
+void cj_window_pack(const cj_image *image, const cj_payload *all, CUdeviceptr *addresses,
+                    cj_riders riders, unsigned char *out, size_t bytes);
+
+/* The launch option that sends the parameters as one block. It declares `name`. */
+#define CJ_PARAMETER_BLOCK(name, block, size)                                                 \
+    void *name[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, block, CU_LAUNCH_PARAM_BUFFER_SIZE, size, \
+                    CU_LAUNCH_PARAM_END}
 
 /* ---- Shared modules: see shared.c ---- */
 
@@ -519,6 +535,7 @@ typedef struct cj_capture {
     const cj_runnable *runnable;
     CUstream stream; /* which is being captured */
     const cj_payload *values;
+    cj_riders riders;    /* they need no storage */
     CUdeviceptr *extras; /* with room for the image's, and its variables filled in */
     cj_payload *all;     /* gets all the image's payloads */
     /* Comes as the variant's one module, or null if the image has a bank to fill. It then becomes
@@ -541,9 +558,10 @@ cj_status cj_globals_new(cj_gpu *gpu);
 /* Drains the queue too. */
 void cj_globals_free(cj_gpu *gpu);
 
-/* Queues the copies, and gives an address for each of the image's tables in global memory. Sets
- * `*watched` if the lane's seat must be left so. */
+/* Queues the copies, and gives an address for each of the image's tables in global memory, but
+ * for those that ride. Sets `*watched` if the lane's seat must be left so. */
 cj_status cj_globals_send(cj_gpu *gpu, cj_seat *seat, CUstream stream, const cj_image *image,
-                          const cj_payload *values, CUdeviceptr *addresses, bool *watched);
+                          const cj_payload *values, cj_riders riders, CUdeviceptr *addresses,
+                          bool *watched);
 
 #endif

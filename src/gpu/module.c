@@ -10,6 +10,7 @@ static void destroy(cj_gpu *gpu, cj_retiree *retiree, bool on_gpu) {
     if (module->handle && !module->borrowed && on_gpu)
         (void)gpu->cu->cuModuleUnload(module->handle);
     free(module->staging);
+    free(module->arg_offsets);
     free(module);
 }
 
@@ -88,7 +89,7 @@ static cj_status check_arg_sizes(const cj_driver *cu, const cj_image *image, CUf
     return CJ_OK;
 }
 
-static cj_status load(const cj_gpu *gpu, const cj_image *image, cj_module *module) {
+static cj_status load(cj_gpu *gpu, const cj_image *image, cj_module *module) {
     const cj_driver *const cu = gpu->cu;
     CUmodule handle = module->handle;
     if (!handle)
@@ -106,6 +107,7 @@ static cj_status load(const cj_gpu *gpu, const cj_image *image, cj_module *modul
     CJ_TRY(allow_declared_cluster(gpu, module));
     CJ_TRY(check_arg_sizes(cu, image, module->function));
     CJ_TRY(find_constants(cu, image, module));
+    CJ_TRY(cj_image_window(image) ? cj_window_prepare(gpu, image, module) : CJ_OK);
     if (image->upload_count == 0)
         return CJ_OK;
     const size_t staging_bytes = cj_align_up(image->upload_bytes, CACHE_LINE);
@@ -220,6 +222,8 @@ cj_status cj_module_upload(cj_gpu *gpu, cj_module *module, const cj_image *image
 
 static uint32_t size_from(const cj_image_size *size, const cj_payload *value) {
     const uint32_t bytes = value->bytes - value->extra;
+    if (size->kind == CJ_SIZE_BYTES)
+        return value->bytes;
     if (size->kind == CJ_SIZE_LENGTH)
         return bytes / size->element_bytes;
     return size->kind == CJ_SIZE_ROWS ? cj_payload_rows(value) : bytes + value->extra % 4;

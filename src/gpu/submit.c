@@ -113,6 +113,7 @@ typedef struct submission {
     const cj_image *image;
     const cj_launch_desc *desc;
     const cj_payload *values;
+    cj_riders riders;
 } submission;
 
 typedef union param {
@@ -120,20 +121,10 @@ typedef union param {
     void *taken; /* the driver only reads through it */
 } param;
 
-/* The driver copies each parameter from where it lies. `staged` is null, or for each constant in
- * params a place to take it from instead, or null. */
-__attribute__((always_inline)) static inline cj_status launch_from(const submission *s,
-                                                                   const void *const *staged) {
+/* One of the last two is null. */
+__attribute__((always_inline)) static inline cj_status call_driver(const submission *s,
+                                                                   void **params, void **block) {
     const cj_launch_desc *const desc = s->desc;
-    const size_t arg_count = s->image->arg_count;
-    const size_t param_count = s->image->param_count;
-    const cj_image_constant *const constants = cj_image_constants(s->image);
-    CJ_LIST(param, params, arg_count + param_count);
-    for (size_t i = 0; i < arg_count; i++)
-        params[i].given = desc->args[i].data;
-    for (size_t i = 0; i < param_count; i++)
-        params[arg_count + i].given =
-            staged && staged[i] ? staged[i] : s->values[constants[i].value].data;
     CUlaunchAttribute attributes[MOST_ATTRIBUTES];
     CUlaunchConfig config = {.gridDimX = (unsigned)desc->grid.x,
                              .gridDimY = (unsigned)desc->grid.y,
@@ -147,8 +138,50 @@ __attribute__((always_inline)) static inline cj_status launch_from(const submiss
     if (has_options(s->module, desc))
         CJ_TRY(apply_options(s->gpu, s->module, desc, &config));
     const CUresult result =
-        s->gpu->cu->cuLaunchKernelEx(&config, s->module->function, &params[0].taken, NULL);
+        s->gpu->cu->cuLaunchKernelEx(&config, s->module->function, params, block);
     return result == CUDA_SUCCESS ? CJ_OK : fail_launch(s->gpu, s->module, desc, result);
+}
+
+/* The driver copies each parameter from where it lies. `staged` is null, or for each constant in
+ * params a place to take it from instead, or null. */
+__attribute__((always_inline)) static inline cj_status launch_from(const submission *s,
+                                                                   const void *const *staged) {
+    const size_t arg_count = s->image->arg_count;
+    const size_t param_count = s->image->param_count;
+    const cj_image_constant *const constants = cj_image_constants(s->image);
+    CJ_LIST(param, params, arg_count + param_count);
+    for (size_t i = 0; i < arg_count; i++)
+        params[i].given = s->desc->args[i].data;
+    for (size_t i = 0; i < param_count; i++)
+        params[arg_count + i].given =
+            staged && staged[i] ? staged[i] : s->values[constants[i].value].data;
+    return call_driver(s, &params[0].taken, NULL);
+}
+
+/* The way that NVIDIA documents. */
+__attribute__((noinline)) static cj_status launch_whole_window(const submission *s,
+                                                               CUdeviceptr *addresses) {
+    const cj_image_constant *const constants = cj_image_constants(s->image);
+    CJ_LIST(unsigned char, block, s->image->param_bytes);
+    CJ_LIST(const void *, staged, s->image->param_count);
+    cj_window_pack(s->image, s->values, addresses, s->riders, block, s->image->param_bytes);
+    for (size_t i = 0; i < s->image->param_count; i++)
+        staged[i] = block + constants[i].offset;
+    return launch_from(s, staged);
+}
+
+__attribute__((always_inline)) static inline cj_status launch_window(const submission *s,
+                                                                     CUdeviceptr *addresses) {
+    if (!s->module->arg_offsets || s->desc->cooperative)
+        return launch_whole_window(s, addresses);
+    size_t bytes = cj_image_window(s->image)->offset +
+                   (s->riders.count > 0 ? s->riders.bytes : CJ_VECTOR_BYTES);
+    CJ_LIST(unsigned char, packed, bytes);
+    for (size_t i = 0; i < s->image->arg_count; i++)
+        memcpy(packed + s->module->arg_offsets[i], s->desc->args[i].data, s->desc->args[i].size);
+    cj_window_pack(s->image, s->values, addresses, s->riders, packed, bytes);
+    CJ_PARAMETER_BLOCK(block, packed, &bytes);
+    return call_driver(s, NULL, block);
 }
 
 /* Pads short values and packs ragged ones. */
@@ -172,16 +205,21 @@ __attribute__((always_inline)) static inline cj_status launch(const submission *
     return s->image->staged_bytes > 0 ? launch_staged(s) : launch_from(s, NULL);
 }
 
+__attribute__((always_inline)) static inline cj_status upload(const submission *s) {
+    return cj_module_is_current(s->module, s->image, s->values)
+               ? CJ_OK
+               : cj_module_upload(s->gpu, s->module, s->image, s->values,
+                                  (cj_streams){s->desc->stream, s->desc->stream});
+}
+
 __attribute__((always_inline)) static inline cj_status upload_and_launch(const submission *s) {
-    if (!cj_module_is_current(s->module, s->image, s->values))
-        CJ_TRY(cj_module_upload(s->gpu, s->module, s->image, s->values,
-                                (cj_streams){s->desc->stream, s->desc->stream}));
+    CJ_TRY(upload(s));
     return launch(s);
 }
 
 /* Where freeing does not wait, every launch takes a lane, for the sake of its event. */
 static inline bool needs_lane(const submission *s) {
-    return s->image->global_count > 0 || !s->gpu->frees_wait;
+    return s->image->global_count > s->riders.count || !s->gpu->frees_wait;
 }
 
 /* `id` is the stream's, if the launch needs a lane. */
@@ -191,6 +229,7 @@ launch_with_extras(submission s, const cj_runnable *runnable, bool in_lane, unsi
     CUstream stream = s.desc->stream;
     CJ_LIST(CUdeviceptr, addresses, image->extra_count);
     CJ_LIST(cj_payload, all, (size_t)image->value_count + image->extra_count + 1);
+    memset(addresses, 0, image->global_count * sizeof *addresses);
     cj_variable_addresses(runnable, addresses);
     cj_seat *lane = NULL;
     bool watched = false;
@@ -198,13 +237,16 @@ launch_with_extras(submission s, const cj_runnable *runnable, bool in_lane, unsi
     if (in_lane) {
         lane = cj_seat_find(&s.gpu->globals->lanes.seats, id);
         CJ_TRY(lane ? CJ_OK : cj_lane_claim(s.gpu, stream, id, &lane));
-        status = cj_globals_send(s.gpu, lane, stream, image, s.values, addresses, &watched);
+        status =
+            cj_globals_send(s.gpu, lane, stream, image, s.values, s.riders, addresses, &watched);
     }
     if (status == CJ_OK) {
         cj_add_extras(image, s.values, addresses, all);
         s.values = all;
-        status = upload_and_launch(&s);
+        status = upload(&s);
     }
+    if (status == CJ_OK)
+        status = cj_image_window(image) ? launch_window(&s, addresses) : launch(&s);
     if (lane)
         cj_seat_leave(s.gpu, lane, stream, watched);
     return status;
@@ -258,13 +300,14 @@ __attribute__((cold, noinline)) static cj_status capture(submission s, cj_runnab
     CJ_LIST(cj_payload, all, (size_t)image->value_count + image->extra_count + 1);
     if (image->shared_module && image->upload_count > 0)
         return cj_shared_refuse_capture(image);
+    memset(extras, 0, image->global_count * sizeof *extras);
     cj_variable_addresses(runnable, extras);
     CJ_TRY(image->upload_count == 0 ? cj_pool_only(s.gpu, runnable, &s.module) : CJ_OK);
-    cj_capture captured = {runnable, s.desc->stream, s.values, extras, all, s.module};
+    cj_capture captured = {runnable, s.desc->stream, s.values, s.riders, extras, all, s.module};
     CJ_TRY(cj_capture_prepare(s.gpu, &s.gpu->globals->captures, &captured));
     s.module = captured.module;
     s.values = all;
-    return launch(&s);
+    return cj_image_window(image) ? launch_whole_window(&s, extras) : launch(&s);
 }
 
 __attribute__((always_inline)) static inline cj_status submit(submission *s,
@@ -273,6 +316,8 @@ __attribute__((always_inline)) static inline cj_status submit(submission *s,
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     CJ_TRY(
         cj_driver_check(cu, cu->cuStreamIsCapturing(s->desc->stream, &status), "use the stream"));
+    if (s->image->global_count > 0)
+        s->riders = cj_count_riders(s->image, s->values);
     if (status != CU_STREAM_CAPTURE_STATUS_NONE)
         return capture(*s, runnable);
     if (s->image->upload_count > 0)
@@ -286,7 +331,7 @@ __attribute__((hot)) cj_status cj_submit(cj_gpu *gpu, cj_runnable *runnable,
     bool pushed = false;
     CJ_TRY(cj_gpu_enter(gpu, &pushed));
     const cj_status status =
-        submit(&(submission){gpu, NULL, runnable->image, desc, values}, runnable);
+        submit(&(submission){gpu, NULL, runnable->image, desc, values, {0}}, runnable);
     cj_gpu_leave(gpu, pushed);
     return status;
 }

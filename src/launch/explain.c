@@ -56,13 +56,22 @@ static cj_status list_constants(owned_report *owned, cj_program *program, const 
     const cj_image_constant *const constants = cj_image_constants(image);
     cj_constant_report *const lines =
         cj_arena_alloc(&owned->arena, image->constant_count, sizeof *lines);
-    if (!(owned->report.constants = lines))
+    cj_payload *const payloads =
+        cj_arena_alloc(&owned->arena, image->value_count, sizeof *payloads);
+    if (!(owned->report.constants = lines) || !payloads)
         return cj_fail_memory();
+    for (size_t i = 0; i < image->value_count; i++)
+        payloads[i] = cj_payload_of(&values[i]);
+    const bool has_riders = cj_count_riders(image, payloads).count > 0;
     for (size_t i = 0; i < image->constant_count; i++) {
         if (constants[i].internal)
             continue;
         cj_constant_report *const line = &lines[owned->report.constant_count++];
         *line = describe(&owned->arena, program, image, &constants[i], values);
+        if (has_riders && constants[i].rides && line->home == CJ_HOME_GLOBAL) {
+            line->home = CJ_HOME_PARAMS;
+            line->reason = "each launch gives its length, and these tables fit inside it";
+        }
         line->file = evidence->places[i].file;
         line->line = evidence->places[i].line;
         if (!line->name)

@@ -89,11 +89,8 @@ static cj_status add_index(reader *r, const cj_instruction *in, const cj_symbol 
                            const cj_token *index) {
     const uint32_t found = find_local(r, index);
     const bool is_wide = found != CJ_NONE && r->locals[found].is_wide;
-    const cj_token *first = in->guard ? in->guard : in->opcode;
-    while (in->guard && !cj_token_is(first, "@"))
-        first--;
     CJ_TRY(cj_edit_insert(
-        r->module, first,
+        r->module, cj_first_token(in),
         cj_format(r->arena,
                   "{ .reg .b64 %%cj_at; mov.u64 %%cj_at, %s; mad%s %%cj_at, %.*s, %zu, %%cj_at; ",
                   array->name, is_wide ? ".lo.s64" : ".wide.s32", (int)index->length, index->text,

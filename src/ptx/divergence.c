@@ -13,9 +13,6 @@
 /* A function, reduced to what decides whether its registers differ between the threads of a warp.
  */
 
-/* In rising order. A byte holds one. */
-typedef enum cj_spread { CJ_SPREAD_UNIFORM, CJ_SPREAD_UNKNOWN, CJ_SPREAD_DIVERGENT } cj_spread;
-
 /* What `written` gets is the spread of `read`, kept between `least` and `most`. */
 typedef struct cj_step {
     cj_operand written, read;
@@ -32,12 +29,6 @@ typedef struct cj_steps {
     uint32_t carried;
 } cj_steps;
 
-/* Equal operands give equal results. */
-static const char pure[] =
-    " add mov ld fma mul cvt setp mad sub and shl shr selp cvta or xor not neg abs min max div rem "
-    "bfe bfi bfind bmsk brev clz cnot copysign cos dp2a dp4a ex2 fns isspacep ldu lg2 lop3 mad24 "
-    "mul24 popc prmt rcp rsqrt sad set shf sin slct sqrt szext tanh testp tex tld4 ";
-
 static cj_step read_call(const cj_operand *operands) {
     const bool returns = cj_token_is(operands[0].first, "(");
     return (cj_step){.written = returns ? operands[0] : (cj_operand){NULL, NULL},
@@ -49,7 +40,7 @@ static cj_step read_step(const cj_instruction *in) {
     cj_operand o[CJ_MAX_OPERANDS];
     const size_t count = cj_ptx_split(in, o);
     cj_step step = {o[0], {o[0].end, in->end}, CJ_SPREAD_UNIFORM, CJ_SPREAD_DIVERGENT, false, NULL};
-    if (cj_token_among(in->opcode, pure)) {
+    if (cj_ptx_is_pure(in)) {
         /* What each thread keeps in its own memory is not followed. */
         step.least = cj_ptx_modifier(in, ".local") ? CJ_SPREAD_UNKNOWN : CJ_SPREAD_UNIFORM;
     } else if (cj_token_is(in->opcode, "call")) {
@@ -109,11 +100,15 @@ static cj_status build_steps(cj_arena *arena, const cj_function *function, cj_st
                    .slots = cj_arena_alloc(arena, function->register_count, sizeof(uint32_t)),
                    .carried = function->formal_count};
     const numbering n = {steps, cj_arena_alloc(arena, function->register_count, sizeof(uint32_t))};
-    if (!steps->steps || !steps->slots || !n.written_in)
+    uint8_t *const roles = cj_arena_alloc(arena, function->register_count, 1);
+    if (!steps->steps || !steps->slots || !n.written_in || !roles)
         return cj_fail_memory();
     CJ_TRY(cj_graph_build(arena, function, &steps->graph));
-    for (size_t i = 0; i < function->instruction_count; i++)
+    for (size_t i = 0; i < function->instruction_count; i++) {
         steps->steps[i] = read_step(&function->instructions[i]);
+        if (cj_ptx_numbers_warp(&function->instructions[i], roles))
+            steps->steps[i].most = CJ_SPREAD_BY_ROW;
+    }
     for (uint32_t i = 0; i < function->register_count; i++)
         steps->slots[i] = i < function->formal_count ? i : CJ_NONE;
     for (uint32_t block = 0; block < steps->graph.count; block++)
@@ -132,7 +127,7 @@ enum {
     CONTEXT_WORK = 256 /* for the memory that each analysis of a function takes */
 };
 
-static const uint64_t all_unknown = 0x5555555555555555;
+static const uint64_t all_unknown = 0xAAAAAAAAAAAAAAAA;
 
 typedef struct context {
     uint32_t function;
@@ -150,6 +145,8 @@ typedef struct analysis {
     cj_arena *arena;
     const cj_ptx *ptx;
     const cj_flow *flow;
+    uint32_t kernel;
+    uint8_t *loads;    /* the kernel's */
     cj_steps *steps;   /* for each symbol, once it is needed */
     finding *findings; /* for each symbol, and last for CJ_TIED */
     context *contexts;
@@ -180,9 +177,8 @@ static cj_spread higher(cj_spread x, cj_spread y) {
 static cj_spread spread_of_token(const pass *p, const cj_token *token) {
     if (token->kind != CJ_TOKEN_REGISTER)
         return CJ_SPREAD_UNIFORM;
-    /* Whether a warp spans several rows depends on the block's width. */
     if (cj_token_is(token, "%tid"))
-        return cj_token_is(token + 1, ".x") ? CJ_SPREAD_DIVERGENT : CJ_SPREAD_UNKNOWN;
+        return cj_token_is(token + 1, ".x") ? CJ_SPREAD_DIVERGENT : CJ_SPREAD_BY_ROW;
     if (cj_starts_with(token->text, "%lane"))
         return CJ_SPREAD_DIVERGENT;
     return p->spreads[p->steps->slots[token->index]];
@@ -245,9 +241,17 @@ static cj_spread call(const pass *p, const cj_step *step) {
     return CJ_SPREAD_UNKNOWN;
 }
 
-static void note(const analysis *a, uint32_t target, const cj_instruction *in, cj_spread spread) {
+static void note(const analysis *a, uint32_t function, size_t index, cj_spread spread) {
+    const cj_instruction *const in = &a->ptx->symbols[function].function.instructions[index];
+    const uint32_t target = a->flow->targets[function][index];
     if (target == CJ_NONE || cj_token_among(in->opcode, " cvta setp min max "))
         return;
+    /* Such a load needs a second way, for other blocks, and only these can be given one. */
+    if (spread == CJ_SPREAD_BY_ROW &&
+        (function != a->kernel || target == CJ_TIED || a->flow->uses[target].unclear || in->guard))
+        spread = CJ_SPREAD_UNKNOWN;
+    if (function == a->kernel)
+        a->loads[index] = (uint8_t)higher(a->loads[index], spread);
     finding *const found = &a->findings[target == CJ_TIED ? a->ptx->symbol_count : target];
     if (spread > found->spread)
         *found = (finding){spread, in};
@@ -259,7 +263,7 @@ static cj_spread run_step(const pass *p, uint32_t index) {
     const cj_step *const step = &p->steps->steps[index];
     p->a->work += (uint64_t)(in->end - in->opcode);
     cj_spread spread = step->callee ? call(p, step) : spread_of(p, step->read);
-    note(p->a, p->a->flow->targets[p->symbol][index], in, spread);
+    note(p->a, p->symbol, index, spread);
     if (!step->callee)
         spread = higher(step->least, spread < step->most ? spread : step->most);
     if (in->guard)
@@ -319,10 +323,8 @@ static void run_block(pass *p, uint32_t index) {
 static cj_spread run_function(pass *p, uint64_t args) {
     const cj_function *const function = &p->a->ptx->symbols[p->symbol].function;
     const uint32_t blocks = p->steps->graph.count;
-    for (uint32_t i = 0; i < function->param_count; i++) {
-        const cj_spread given = (cj_spread)(args >> shift_of(i) & 3);
-        p->entries[i] = (uint8_t)(given < CJ_SPREAD_DIVERGENT ? given : CJ_SPREAD_DIVERGENT);
-    }
+    for (uint32_t i = 0; i < function->param_count; i++)
+        p->entries[i] = args >> shift_of(i) & 3;
     memset(p->stale, true, blocks);
     while (cj_graph_spend(&p->steps->graph, blocks / 2) && memchr(p->stale, true, blocks))
         for (uint32_t block = 0; block < blocks && p->a->work < CJ_MOST_WORK; block++)
@@ -394,7 +396,7 @@ static bool note_indexed_loads(const analysis *a, cj_spread spread) {
             if (targets[i] == CJ_NONE || cj_ptx_split(&function->instructions[i], operands) < 2 ||
                 operands[1].first[1].kind != CJ_TOKEN_REGISTER)
                 continue;
-            note(a, targets[i], &function->instructions[i], spread);
+            note(a, symbol, i, spread);
             any = true;
         }
     }
@@ -403,33 +405,39 @@ static bool note_indexed_loads(const analysis *a, cj_spread spread) {
 
 static cj_reading conclude(const analysis *a, uint32_t symbol) {
     static const cj_reads reads[] = {[CJ_SPREAD_UNIFORM] = CJ_READS_UNIFORM,
+                                     [CJ_SPREAD_BY_ROW] = CJ_READS_UNIFORM,
                                      [CJ_SPREAD_UNKNOWN] = CJ_READS_UNKNOWN,
                                      [CJ_SPREAD_DIVERGENT] = CJ_READS_DIVERGENT};
     const cj_use *const use = &a->flow->uses[symbol];
     const finding *const tied = &a->findings[a->ptx->symbol_count];
     const finding *found = &a->findings[symbol];
     found = use->tied && tied->spread > found->spread ? tied : found;
-    return (cj_reading){
-        reads[higher(found->spread, use->lost ? CJ_SPREAD_UNKNOWN : CJ_SPREAD_UNIFORM)],
-        found->load};
+    const cj_spread spread =
+        higher(found->spread, use->lost ? CJ_SPREAD_UNKNOWN : CJ_SPREAD_UNIFORM);
+    return (cj_reading){reads[spread], spread == CJ_SPREAD_BY_ROW,
+                        found->spread > CJ_SPREAD_BY_ROW ? found->load : NULL};
 }
 
 cj_status cj_ptx_divergence(cj_arena *arena, const cj_ptx *ptx, uint32_t kernel,
-                            const cj_flow *flow, cj_reading **readings) {
+                            const cj_flow *flow, cj_readings *readings) {
     analysis a = {.arena = arena,
                   .ptx = ptx,
                   .flow = flow,
+                  .kernel = kernel,
+                  .loads =
+                      cj_arena_alloc(arena, ptx->symbols[kernel].function.instruction_count, 1),
                   .steps = cj_arena_alloc(arena, ptx->symbol_count, sizeof(cj_steps)),
                   .last_context = cj_arena_alloc(arena, ptx->symbol_count, sizeof(uint32_t)),
                   .findings = cj_arena_alloc(arena, ptx->symbol_count + 1, sizeof(finding))};
-    *readings = cj_arena_alloc(arena, ptx->symbol_count, sizeof **readings);
-    if (!a.steps || !a.last_context || !a.findings || !*readings)
+    *readings =
+        (cj_readings){cj_arena_alloc(arena, ptx->symbol_count, sizeof(cj_reading)), a.loads};
+    if (!a.loads || !a.steps || !a.last_context || !a.findings || !readings->symbols)
         return cj_fail_memory();
     if (note_indexed_loads(&a, CJ_SPREAD_UNIFORM))
         CJ_TRY(run_contexts(&a, kernel));
     if (a.work >= CJ_MOST_WORK)
         (void)note_indexed_loads(&a, CJ_SPREAD_UNKNOWN);
     for (uint32_t i = 0; i < ptx->symbol_count; i++)
-        (*readings)[i] = conclude(&a, i);
+        readings->symbols[i] = conclude(&a, i);
     return CJ_OK;
 }

@@ -241,3 +241,12 @@ bool cj_ptx_evaluate(const cj_token **cursor, cj_number *number) {
     *cursor = p.at;
     return !p.failed;
 }
+
+bool cj_operand_integer(cj_operand operand, uint64_t *value) {
+    cj_number number = {0};
+    const bool is_integer = operand.first < operand.end &&
+                            cj_ptx_evaluate(&operand.first, &number) &&
+                            operand.first == operand.end && cj_is_integer(number);
+    *value = number.bits;
+    return is_integer;
+}

@@ -30,6 +30,22 @@ static inline bool cj_operand_is_address(cj_operand operand) {
     return operand.end - operand.first > 2 && cj_token_is(operand.first, "[");
 }
 
+/* The register that is the whole operand, or null. */
+static inline const cj_token *cj_operand_register(cj_operand operand) {
+    return operand.end - operand.first == 1 && operand.first->kind == CJ_TOKEN_REGISTER
+               ? operand.first
+               : NULL;
+}
+
+/* Its opcode, or the @ of its guard. */
+static inline const cj_token *cj_first_token(const cj_instruction *instruction) {
+    const cj_token *const guard = instruction->guard;
+    return guard ? guard - 1 - cj_token_is(guard - 1, "!") : instruction->opcode;
+}
+
+/* Whether it writes only its first operand, and equal operands give equal results. */
+bool cj_ptx_is_pure(const cj_instruction *instruction);
+
 /* The opcode's modifier of this spelling, such as ".const", or null. */
 const cj_token *cj_ptx_modifier(const cj_instruction *instruction, const char *text);
 
@@ -53,6 +69,8 @@ static inline bool cj_is_integer(cj_number number) {
 }
 
 bool cj_ptx_evaluate(const cj_token **cursor, cj_number *number);
+/* False unless the whole operand is a constant integer. */
+bool cj_operand_integer(cj_operand operand, uint64_t *value);
 
 /* The two halves of a declaration: its directives, and then a name with its sizes and initialiser.
  */
@@ -148,5 +166,122 @@ cj_status cj_joins_init(cj_arena *arena, const cj_graph *graph, cj_joins *joins)
 
 /* Reports the joins of the branch that ends a block. */
 void cj_joins_find(cj_joins *joins, uint32_t branch, cj_join_fn report, void *user);
+
+/* Whether the instruction turns a thread's index into its warp's, as threadIdx.x / 32 does. Call it
+ * for each of a function's in turn. `roles` has a byte for each register, and starts zeroed. */
+bool cj_ptx_numbers_warp(const cj_instruction *instruction, uint8_t *roles);
+
+/* ---- Loops of one block that step through bounded tables ---- */
+
+static inline bool cj_is_peeled(const cj_placement *table) {
+    return table && table->bounded && table->home == CJ_HOME_PARAMS;
+}
+
+enum { CJ_MOST_TERMS = 4, CJ_MOST_STEPPING_LOADS = 64 };
+
+/* The low 32 bits of a value, from those of registers at the top of a turn and of tables'
+ * addresses. */
+typedef struct cj_sum {
+    bool known;
+    uint32_t constant, count;
+    struct {
+        const cj_token *name;
+        uint32_t factor;
+    } terms[CJ_MOST_TERMS];
+} cj_sum;
+
+/* A load whose offset in its table grows by `step` in each turn. */
+typedef struct cj_stepping_load {
+    uint32_t instruction;
+    const cj_placement *table;
+    cj_sum offset;
+    int32_t step;
+    uint32_t bytes;
+    int32_t start; /* the offset that its first turn is likely to have */
+} cj_stepping_load;
+
+/* A register that the loop changes only by adding this to it, once a turn. */
+typedef struct cj_counter {
+    const cj_token *name;
+    uint64_t step;
+    bool is_wide;
+} cj_counter;
+
+typedef struct cj_loop {
+    const cj_token *label;
+    uint32_t first, branch, end; /* instructions; those from `branch` on are its one or two jumps */
+
+    /* The first one steps. Without `has_start` the others differ from it by constants, and their
+     * `start` is that difference. */
+    cj_stepping_load *loads;
+    uint32_t load_count;
+    bool has_start;
+
+    cj_counter *counters;
+    uint32_t counter_count;
+
+    /* It goes round again while the `test` of these two sides gives `goes_on`. They come `pace`
+     * closer in each turn, as the first rises towards the second or falls. */
+    const cj_instruction *test;
+    cj_sum sides[2];
+    bool goes_on, rises;
+    bool is_ordered, includes_limit; /* as < and <= are, unlike != */
+    bool test_repeats;               /* its operands are unchanged at the end of a turn */
+    uint32_t pace;
+} cj_loop;
+
+/* Lists them in order. `tables` has a placement or null for each symbol. */
+cj_status cj_ptx_find_loops(cj_arena *arena, const cj_function *kernel, const uint32_t *targets,
+                            const cj_placement *const *tables, cj_loop **loops, size_t *count);
+
+/* ---- Parts of the text that is written ---- */
+
+typedef struct cj_peeler {
+    cj_text *out;
+    const cj_ptx *ptx;
+    size_t budget; /* instructions that may still be added */
+    /* Writes one turn of the loop, without its jumps. `offsets` is null, or has one for each of the
+     * loop's loads; a negative one stands for the load's own address. */
+    void (*write_turn)(void *user, const cj_loop *loop, const int64_t *offsets);
+    void *user;
+} cj_peeler;
+
+/* Writes what goes before the loop's label, if anything. What follows it must be given a label, by
+ * cj_write_loop_end(). */
+void cj_write_peeled(cj_peeler *peeler, const cj_function *kernel, const cj_loop *loop);
+void cj_write_loop_end(cj_text *out, const cj_loop *loop);
+
+/* Holds the address of the symbol with this index. */
+#define CJ_BASE_REGISTER "%%cj_base_%u"
+/* These follow a symbol's name: for the parameter that brings it to shared memory, for the one that
+ * counts its bytes, and for the copy that has its initial value. */
+#define CJ_INCOMING "$in"
+#define CJ_COUNTED "$bytes"
+#define CJ_INITIAL "$initial"
+
+static inline bool cj_has_initial_copy(const cj_ptx *ptx, const cj_placement *placement) {
+    return placement->optional && placement->is_pointer &&
+           !ptx->symbols[placement->symbol].variable.unsized;
+}
+
+static inline const char *cj_space_of(cj_home home) {
+    static const char *const spaces[] = {[CJ_HOME_BANK] = ".const",
+                                         [CJ_HOME_PARAMS] = ".param",
+                                         [CJ_HOME_GLOBAL] = ".global",
+                                         [CJ_HOME_SHARED] = ".shared"};
+    return spaces[home];
+}
+
+/* Where code reads the variable's slot. */
+static inline const char *cj_slot_space(const cj_placement *placement) {
+    return cj_space_of(placement->relayed ? CJ_HOME_SHARED : placement->slot_home);
+}
+
+/* What comes before a kernel's own code, to fill shared memory. */
+void cj_write_entry(cj_text *out, const cj_ptx *ptx, const cj_rewrite *rewrite);
+/* What comes before the code of a function that names the variable. */
+void cj_write_preparation(cj_text *out, const cj_ptx *ptx, const cj_placement *placement,
+                          bool in_kernel);
+void cj_write_window_check(cj_text *out, size_t window_bytes);
 
 #endif

@@ -154,3 +154,11 @@ const cj_token *cj_ptx_modifier(const cj_instruction *instruction, const char *t
 bool cj_token_among(const cj_token *token, const char *words) {
     return cj_is_among(token->text, token->length, words);
 }
+
+bool cj_ptx_is_pure(const cj_instruction *instruction) {
+    return cj_token_among(
+        instruction->opcode,
+        " add mov ld fma mul cvt setp mad sub and shl shr selp cvta or xor not neg abs min max div "
+        "rem bfe bfi bfind bmsk brev clz cnot copysign cos dp2a dp4a ex2 fns isspacep ldu lg2 lop3 "
+        "mad24 mul24 popc prmt rcp rsqrt sad set shf sin slct sqrt szext tanh testp tex tld4 ");
+}

@@ -3,7 +3,7 @@
 #ifndef CJ_PTX_H
 #define CJ_PTX_H
 
-#include "base/base.h"
+#include "core/core.h"
 
 /* ---- Tokens ---- */
 
@@ -225,15 +225,28 @@ const char *cj_pin_reason(cj_pin pin);
 
 /* ---- Do the threads of a warp read a constant at one address? ---- */
 
+/* How a value differs between the threads of a warp, in rising order. A byte holds one. */
+typedef enum cj_spread {
+    CJ_SPREAD_UNIFORM,
+    CJ_SPREAD_BY_ROW, /* uniform wherever no warp spans two rows of its block */
+    CJ_SPREAD_UNKNOWN,
+    CJ_SPREAD_DIVERGENT
+} cj_spread;
+
 typedef struct cj_reading {
     cj_reads reads;
+    bool by_row;                 /* it counts as uniform, with some reads of CJ_SPREAD_BY_ROW */
     const cj_instruction *worst; /* a load that is not uniform, or null */
 } cj_reading;
 
-/* Gives a reading for each symbol. Only those of reached constants mean anything. The answer
- * chooses a home, so a wrong one costs time and never a value. */
+typedef struct cj_readings {
+    cj_reading *symbols; /* only those of reached constants mean anything */
+    uint8_t *loads;      /* for each of the kernel's own instructions, the spread of its address */
+} cj_readings;
+
+/* The answer chooses homes and kinds of load, so a wrong one costs time and never a value. */
 cj_status cj_ptx_divergence(cj_arena *arena, const cj_ptx *ptx, uint32_t kernel,
-                            const cj_flow *flow, cj_reading **readings);
+                            const cj_flow *flow, cj_readings *readings);
 
 /* ---- Writing one module's PTX: the flow's roots, what they reach, and its variables placed ----
  */
@@ -245,6 +258,10 @@ typedef struct cj_placement {
     cj_home home, slot_home; /* where the kernel reads it, and where it is declared */
     bool is_pointer;         /* what is declared is its address in global memory */
     size_t bytes, alignment;
+    bool rides; /* instead of an address, that may be its offset in the window, plus 1 */
+    /* Its `bytes` are only an upper bound. In params, the loops over it are peeled. In shared
+     * memory, a 32-bit parameter after its address says how many to copy. */
+    bool bounded;
     /* A parameter that functions need too. Each kernel starts by copying it to shared memory. */
     bool relayed;
     /* A parameter that may be all ones, for no value. A sized constant then has its initial value,
@@ -262,11 +279,23 @@ void cj_ptx_write_declaration(cj_text *out, const cj_ptx *ptx, const cj_placemen
 /* The constant that takes up the `guard_bytes`. */
 #define CJ_GUARD_NAME "cj_guard"
 
-/* Placed variables come in the order given: in the bank after `guard_bytes` that stay empty, or
- * after each kernel's parameters. */
+/* Whether a kernel's parameters have global addresses, which serve reads at any index. */
+static inline bool cj_ptx_has_window(const cj_ptx *ptx) {
+    return ptx->arch >= 70 && ptx->version >= 77;
+}
+
+typedef struct cj_rewrite {
+    /* They come in this order: in the bank after `guard_bytes` that stay empty, or after each
+     * kernel's parameters. */
+    const cj_placement *placements;
+    size_t count;
+    size_t guard_bytes;
+    size_t window_bytes;  /* of a last parameter, for the tables that ride */
+    const uint8_t *loads; /* from cj_readings; null if all of a table's loads are to be alike */
+} cj_rewrite;
+
 cj_status cj_ptx_write(cj_arena *arena, const cj_ptx *ptx, const cj_flow *flow,
-                       const cj_placement *placements, size_t count, size_t guard_bytes,
-                       cj_ptx_text *result);
+                       const cj_rewrite *rewrite, cj_ptx_text *result);
 
 /* The whole module as it is, but each unsized constant has `bytes`, and a guard comes before the
  * first. */

@@ -1,22 +1,18 @@
 /* Writes the PTX of one module. */
 #include "ptx/internal.h"
 
-/* Holds the address of the symbol with this index. */
-#define BASE_REGISTER "%%cj_base_%u"
-/* These follow a symbol's name: for the parameter that is relayed to it, and for the copy that has
- * its initial value. */
-#define RELAYED "$in"
-#define INITIAL "$initial"
+/* Peeling adds no more to a kernel than this. Longer code is slow to assemble, and to fetch. */
+enum { MOST_PEELED_INSTRUCTIONS = 16384 };
 
 typedef struct writer {
     cj_text out;
     const cj_ptx *ptx;
     const cj_flow *flow;
-    const cj_placement *placements;
-    size_t count;
+    cj_rewrite rewrite;
     const cj_placement **by_symbol;
     const cj_placement *tied; /* that of any tied constant, or null */
     uint32_t *loaded_in; /* for each symbol, the function that last loaded its address, plus 1 */
+    uint32_t function;   /* the one whose body is being written */
     const char *from;    /* in the input, the first byte that is not written yet */
 } writer;
 
@@ -41,19 +37,13 @@ static void copy_tokens(writer *w, const cj_token *first, const cj_token *end) {
         copy_until(w, end_of(end - 1));
 }
 
-static const char *space_of(cj_home home) {
-    static const char *const spaces[] = {
-        [CJ_HOME_BANK] = ".const", [CJ_HOME_PARAMS] = ".param", [CJ_HOME_GLOBAL] = ".global"};
-    return spaces[home];
-}
-
 /* Where the variable itself lies. */
 static cj_home home_of(const cj_placement *placement) {
     return placement ? placement->home : CJ_HOME_BANK;
 }
 
-static const char *slot_space(const cj_placement *placement) {
-    return placement->relayed ? ".shared" : space_of(placement->slot_home);
+static bool is_pointer_to_global(const cj_placement *placement) {
+    return placement && placement->is_pointer && placement->home == CJ_HOME_GLOBAL;
 }
 
 static void declare(cj_text *out, const cj_ptx *ptx, const cj_placement *placement,
@@ -67,106 +57,83 @@ static void declare(cj_text *out, const cj_ptx *ptx, const cj_placement *placeme
 }
 
 void cj_ptx_write_declaration(cj_text *out, const cj_ptx *ptx, const cj_placement *placement) {
-    declare(out, ptx, placement, space_of(placement->slot_home), "");
+    cj_placement table = *placement;
+    table.is_pointer = is_pointer_to_global(placement);
+    declare(out, ptx, &table, cj_space_of(table.is_pointer ? table.slot_home : table.home), "");
 }
 
 static void write_slots(writer *w, size_t guard_bytes) {
     if (guard_bytes > 0)
         cj_text_printf(&w->out, ".visible .const .b8 " CJ_GUARD_NAME "[%zu];\n", guard_bytes);
-    for (const cj_placement *slot = w->placements; slot < w->placements + w->count; slot++) {
-        if (slot->slot_home != CJ_HOME_BANK && !slot->relayed)
+    for (size_t i = 0; i < w->rewrite.count; i++) {
+        const cj_placement *const slot = &w->rewrite.placements[i];
+        if (slot->home == CJ_HOME_SHARED) {
+            cj_ptx_write_declaration(&w->out, w->ptx, slot);
+        } else if (slot->slot_home == CJ_HOME_BANK || slot->relayed) {
+            cj_text_add(&w->out, slot->relayed ? "" : ".visible ");
+            declare(&w->out, w->ptx, slot, cj_slot_space(slot), "");
+        } else {
             continue;
-        cj_text_add(&w->out, slot->relayed ? "" : ".visible ");
-        declare(&w->out, w->ptx, slot, slot_space(slot), "");
+        }
         cj_text_add(&w->out, ";\n");
     }
 }
 
-/* A moved variable keeps its name as a parameter. */
+/* A moved variable keeps its name as a parameter, unless shared memory has that name. */
 static void write_signature(writer *w, const cj_symbol *kernel) {
     const cj_function *const function = &kernel->function;
     cj_text_printf(&w->out, ".visible .entry %s(\n\t", kernel->name);
     copy_tokens(w, function->params, function->params_end);
     const char *separator = function->params < function->params_end ? ",\n\t" : "";
-    for (const cj_placement *slot = w->placements; slot < w->placements + w->count; slot++) {
+    for (size_t i = 0; i < w->rewrite.count; i++) {
+        const cj_placement *const slot = &w->rewrite.placements[i];
+        const bool is_copied = slot->home == CJ_HOME_SHARED;
         if (slot->slot_home != CJ_HOME_PARAMS)
             continue;
         cj_text_add(&w->out, separator);
-        declare(&w->out, w->ptx, slot, ".param", slot->relayed ? RELAYED : "");
+        declare(&w->out, w->ptx, slot, ".param", slot->relayed || is_copied ? CJ_INCOMING : "");
+        if (is_copied && slot->bounded)
+            cj_text_printf(&w->out, ",\n\t.param .u32 %s" CJ_COUNTED,
+                           w->ptx->symbols[slot->symbol].name);
         separator = ",\n\t";
     }
+    if (w->rewrite.window_bytes > 0)
+        cj_text_printf(&w->out, ",\n\t.param .align 16 .b8 " CJ_WINDOW_NAME "[%zu]",
+                       w->rewrite.window_bytes);
     cj_text_add(&w->out, "\n)\n");
     w->from = function->header_end->text;
-}
-
-/* Every thread writes the same bytes before it reads them, so no barrier is needed. */
-static void relay(writer *w) {
-    for (const cj_placement *slot = w->placements; slot < w->placements + w->count; slot++) {
-        const char *const name = w->ptx->symbols[slot->symbol].name;
-        const char *const type = slot->is_pointer ? ".b64" : ".b32";
-        if (slot->relayed)
-            cj_text_printf(&w->out,
-                           "\n\t{ .reg %s %%cj_word; ld.param%s %%cj_word, [%s" RELAYED
-                           "]; st.volatile.shared%s [%s], %%cj_word; }",
-                           type, type, name, type, name);
-    }
 }
 
 static const cj_placement *placement_of(const writer *w, const cj_token *token) {
     return token->kind == CJ_TOKEN_SYMBOL ? w->by_symbol[token->index] : NULL;
 }
 
-static bool has_initial_copy(const writer *w, const cj_placement *placement) {
-    return placement->optional && placement->is_pointer &&
-           !w->ptx->symbols[placement->symbol].variable.unsized;
-}
-
-/* A register then stands wherever the name did. The assembler moves its load to where it is used.
- */
-static void load_base(writer *w, const cj_placement *slot) {
-    const uint32_t i = slot->symbol;
-    const char *const name = w->ptx->symbols[i].name;
-    cj_text_printf(&w->out, "\n\t.reg .b64 " BASE_REGISTER ";\n\tld%s.u64 " BASE_REGISTER ", [%s];",
-                   i, slot_space(slot), i, name);
-    if (has_initial_copy(w, slot))
-        cj_text_printf(&w->out,
-                       "\n\t{ .reg .pred %%cj_absent; setp.eq.s64 %%cj_absent, " BASE_REGISTER
-                       ", -1; @%%cj_absent cvta.global.u64 " BASE_REGISTER ", %s" INITIAL "; }",
-                       i, i, name);
-    cj_text_printf(&w->out, "\n\tcvta.to.global.u64 " BASE_REGISTER ", " BASE_REGISTER ";", i, i);
-}
-
-static void trap_if_absent(writer *w, const cj_placement *size) {
-    cj_text_printf(&w->out,
-                   "\n\t{ .reg .b32 %%cj_word; .reg .pred %%cj_absent; ld%s.b32 %%cj_word, [%s]; "
-                   "setp.eq.s32 %%cj_absent, %%cj_word, -1; @%%cj_absent trap; }",
-                   slot_space(size), w->ptx->symbols[size->symbol].name);
-}
-
-static void write_prologue(writer *w, uint32_t function) {
-    const cj_symbol *const symbol = &w->ptx->symbols[function];
+static void write_prologue(writer *w) {
+    const cj_symbol *const symbol = &w->ptx->symbols[w->function];
+    const bool is_kernel = w->flow->roots[w->function];
     copy_until(w, end_of(symbol->function.body));
-    if (w->flow->roots[function])
-        relay(w);
+    if (is_kernel)
+        cj_write_entry(&w->out, w->ptx, &w->rewrite);
     for (const cj_token *token = symbol->function.body; token < symbol->end; token++) {
         const cj_placement *const slot = placement_of(w, token);
-        if (!slot || w->loaded_in[token->index] == function + 1)
+        if (!slot || w->loaded_in[token->index] == w->function + 1)
             continue;
-        w->loaded_in[token->index] = function + 1;
-        if (slot->is_pointer)
-            load_base(w, slot);
-        else if (slot->optional && !w->flow->roots[function])
-            trap_if_absent(w, slot);
+        w->loaded_in[token->index] = w->function + 1;
+        cj_write_preparation(&w->out, w->ptx, slot, is_kernel);
     }
 }
 
 /* The non-coherent cache cannot be had with all of a load's options. */
-static const char *new_space(const cj_instruction *in, const cj_placement *placement) {
-    if (home_of(placement) != CJ_HOME_GLOBAL)
-        return placement ? slot_space(placement) : ".const";
+static const char *global_space(const cj_instruction *in) {
     const bool plain = cj_token_is(in->opcode, "ld") && !cj_ptx_modifier(in, ".weak") &&
                        !cj_ptx_modifier(in, ".cv") && !cj_ptx_modifier(in, ".lu");
     return plain ? ".global.nc" : ".global";
+}
+
+static const char *new_space(const cj_instruction *in, const cj_placement *placement) {
+    if (home_of(placement) == CJ_HOME_GLOBAL)
+        return global_space(in);
+    return placement && placement->relayed ? ".shared" : cj_space_of(home_of(placement));
 }
 
 /* Raw addresses are small, so a pointer that steps below its table may pass zero. It must still
@@ -186,17 +153,133 @@ static void write_instruction(writer *w, const cj_instruction *in, uint32_t targ
         else if (cj_token_is(token, ".const"))
             replace(w, token, new_space(in, target == CJ_TIED ? w->tied : w->by_symbol[target]));
     for (const cj_token *token = in->operands; token < in->end; token++)
-        if (placement_of(w, token) && placement_of(w, token)->is_pointer) {
+        if (is_pointer_to_global(placement_of(w, token))) {
             replace(w, token, "");
-            cj_text_printf(&w->out, BASE_REGISTER, token->index);
+            cj_text_printf(&w->out, CJ_BASE_REGISTER, token->index);
         }
+}
+
+/* ---- Loads from constant memory that go through the data cache instead ---- */
+
+/* The register in the address of an ld.const, or null. */
+static const cj_token *address_register(const cj_instruction *in) {
+    cj_operand o[CJ_MAX_OPERANDS];
+    return cj_token_is(in->opcode, "ld") && cj_ptx_modifier(in, ".const") &&
+                   cj_ptx_split(in, o) >= 2 && o[1].first[1].kind == CJ_TOKEN_REGISTER
+               ? &o[1].first[1]
+               : NULL;
+}
+
+/* The constant cache serves one address at a time, and is slow for any address in a register that
+ * the assembler cannot work out, as in a loop of unknown length. */
+static cj_spread route_of(const writer *w, uint32_t index, uint32_t target) {
+    const cj_placement *const table = target < CJ_TIED ? w->by_symbol[target] : NULL;
+    if (!w->rewrite.loads || !w->flow->roots[w->function] || target >= CJ_TIED)
+        return CJ_SPREAD_UNIFORM;
+    const cj_spread spread = w->rewrite.loads[index];
+    if (home_of(table) == CJ_HOME_PARAMS && cj_ptx_has_window(w->ptx))
+        return table->bounded ? CJ_SPREAD_DIVERGENT : spread;
+    return home_of(table) == CJ_HOME_BANK && spread == CJ_SPREAD_BY_ROW ? spread
+                                                                        : CJ_SPREAD_UNIFORM;
+}
+
+/* The register may point outside the table, so only the table's own address is converted. */
+static void write_rerouted(writer *w, const cj_instruction *in, uint32_t target, cj_spread route) {
+    const cj_token *const address = address_register(in);
+    const cj_token *const first = cj_first_token(in);
+    const bool in_params = home_of(w->by_symbol[target]) == CJ_HOME_PARAMS;
+    copy_until(w, first->text);
+    cj_text_printf(&w->out,
+                   "{ .reg .b64 %%cj_raw, %%cj_far; mov.u64 %%cj_raw, %s; cvta%s.u64 %%cj_far, "
+                   "%%cj_raw; %ssub.s64 %%cj_far, %%cj_far, %%cj_raw; add.s64 %%cj_far, %%cj_far, "
+                   "%.*s;\n\t",
+                   w->ptx->symbols[target].name, in_params ? ".param" : ".const",
+                   in_params ? "cvta.to.global.u64 %cj_far, %cj_far; " : "", (int)address->length,
+                   address->text);
+    if (route == CJ_SPREAD_BY_ROW) {
+        cj_text_add(&w->out,
+                    ".reg .b32 %cj_size; .reg .pred %cj_rows; mov.u32 %cj_size, %ntid.x; "
+                    "and.b32 %cj_size, %cj_size, 31; setp.eq.u32 %cj_rows, %cj_size, 0;\n\t"
+                    ".reg .b32 %cj_deep; mov.u32 %cj_size, %ntid.y; mov.u32 %cj_deep, %ntid.z; "
+                    "or.b32 %cj_size, %cj_size, %cj_deep; "
+                    "setp.eq.or.u32 %cj_rows, %cj_size, 1, %cj_rows;\n\t@%cj_rows ");
+        write_instruction(w, in, target);
+        copy_until(w, end_of(in->end));
+        cj_text_add(&w->out, "\n\t@!%cj_rows ");
+        w->from = first->text;
+    }
+    replace(w, cj_ptx_modifier(in, ".const"), in_params ? global_space(in) : "");
+    replace(w, address, "%cj_far");
+    copy_until(w, end_of(in->end));
+    cj_text_add(&w->out, " }");
+}
+
+/* ---- Bodies ---- */
+
+static void write_statement(writer *w, uint32_t index) {
+    const cj_instruction *const in = &w->ptx->symbols[w->function].function.instructions[index];
+    const uint32_t target = w->flow->targets[w->function][index];
+    const cj_spread route = route_of(w, index, target);
+    if (route != CJ_SPREAD_UNIFORM && address_register(in))
+        write_rerouted(w, in, target, route);
+    else
+        write_instruction(w, in, target);
+}
+
+static void write_load_at(writer *w, const cj_instruction *in, uint32_t table, int64_t offset) {
+    cj_operand o[CJ_MAX_OPERANDS];
+    (void)cj_ptx_split(in, o);
+    replace(w, cj_ptx_modifier(in, ".const"), ".param");
+    copy_until(w, o[1].first->text);
+    cj_text_printf(&w->out, "[%s+%d]", w->ptx->symbols[table].name, (int)offset);
+    w->from = end_of(o[1].end - 1);
+}
+
+static void write_turn(void *user, const cj_loop *loop, const int64_t *offsets) {
+    writer *const w = user;
+    const cj_instruction *const code = w->ptx->symbols[w->function].function.instructions;
+    w->from = end_of(loop->label + 1);
+    for (uint32_t i = loop->first; i < loop->branch; i++) {
+        uint32_t load = 0;
+        while (load < loop->load_count && loop->loads[load].instruction != i)
+            load++;
+        if (offsets && load < loop->load_count && offsets[load] >= 0)
+            write_load_at(w, &code[i], loop->loads[load].table->symbol, offsets[load]);
+        else
+            write_statement(w, i);
+    }
+    copy_until(w, cj_first_token(&code[loop->branch])->text);
+    w->from = loop->label->text;
+}
+
+static bool has_peeled_table(const writer *w) {
+    for (size_t i = 0; i < w->rewrite.count; i++)
+        if (cj_is_peeled(&w->rewrite.placements[i]))
+            return true;
+    return false;
 }
 
 static void write_body(writer *w, uint32_t index) {
     const cj_function *const function = &w->ptx->symbols[index].function;
-    write_prologue(w, index);
-    for (size_t i = 0; i < function->instruction_count; i++)
-        write_instruction(w, &function->instructions[i], w->flow->targets[index][i]);
+    cj_peeler peeler = {&w->out, w->ptx, MOST_PEELED_INSTRUCTIONS, write_turn, w};
+    cj_loop *loops = NULL;
+    size_t count = 0;
+    w->function = index;
+    if (w->flow->roots[index] && has_peeled_table(w))
+        w->out.failed |= cj_ptx_find_loops(w->out.arena, function, w->flow->targets[index],
+                                           w->by_symbol, &loops, &count) != CJ_OK;
+    write_prologue(w);
+    for (uint32_t i = 0, next = 0; i < function->instruction_count; i++) {
+        if (next < count && i == loops[next].first) {
+            copy_until(w, loops[next].label->text);
+            cj_write_peeled(&peeler, function, &loops[next]);
+        }
+        write_statement(w, i);
+        if (next < count && i + 1 == loops[next].end) {
+            copy_until(w, end_of(function->instructions[i].end));
+            cj_write_loop_end(&w->out, &loops[next++]);
+        }
+    }
 }
 
 /* Nothing else is linked in, so a sized constant that is only declared is defined here. */
@@ -207,16 +290,16 @@ static void write_constant(writer *w, const cj_item *item) {
         if (cj_token_is(token, ".extern"))
             replace(w, token, "");
         else if (cj_token_is(token, ".const"))
-            replace(w, token, space_of(home_of(placement)));
+            replace(w, token, cj_space_of(home_of(placement)));
     copy_until(w, end_of(token));
-    cj_text_add(&w->out, placement && placement->is_pointer ? INITIAL : "");
+    cj_text_add(&w->out, placement && placement->is_pointer ? CJ_INITIAL : "");
 }
 
 static bool is_dropped(const writer *w, const cj_item *item) {
     const cj_symbol *const symbol = &w->ptx->symbols[item->symbol];
     const cj_placement *const placement = w->by_symbol[item->symbol];
-    if (!w->flow->reached[item->symbol] ||
-        (placement && placement->slot_home != CJ_HOME_GLOBAL && !has_initial_copy(w, placement)))
+    if (!w->flow->reached[item->symbol] || (placement && placement->slot_home != CJ_HOME_GLOBAL &&
+                                            !cj_has_initial_copy(w->ptx, placement)))
         return true;
     /* A kernel's prototype would lack the new parameters, and a constant is defined only once. */
     return item->first != symbol->first &&
@@ -243,18 +326,17 @@ static void write_item(writer *w, const cj_item *item) {
 }
 
 cj_status cj_ptx_write(cj_arena *arena, const cj_ptx *ptx, const cj_flow *flow,
-                       const cj_placement *placements, size_t count, size_t guard_bytes,
-                       cj_ptx_text *result) {
+                       const cj_rewrite *rewrite, cj_ptx_text *result) {
+    const cj_placement *const placements = rewrite->placements;
     writer w = {.out = {.arena = arena},
                 .ptx = ptx,
                 .flow = flow,
-                .placements = placements,
-                .count = count,
+                .rewrite = *rewrite,
                 .by_symbol = cj_arena_alloc(arena, ptx->symbol_count, sizeof(const cj_placement *)),
                 .loaded_in = cj_arena_alloc(arena, ptx->symbol_count, sizeof(uint32_t))};
     if (!w.by_symbol || !w.loaded_in)
         return cj_fail_memory();
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < rewrite->count; i++) {
         w.by_symbol[placements[i].symbol] = &placements[i];
         w.tied = flow->uses[placements[i].symbol].tied ? &placements[i] : w.tied;
     }
@@ -262,9 +344,11 @@ cj_status cj_ptx_write(cj_arena *arena, const cj_ptx *ptx, const cj_flow *flow,
     copy_tokens(&w, ptx->tokens, ptx->header_end);
     cj_text_add(&w.out, "\n\n");
     const size_t header_length = w.out.length;
-    write_slots(&w, guard_bytes);
+    write_slots(&w, rewrite->guard_bytes);
     for (size_t i = 0; i < ptx->item_count; i++)
         write_item(&w, &ptx->items[i]);
+    if (rewrite->window_bytes > 0)
+        cj_write_window_check(&w.out, rewrite->window_bytes);
     CJ_TRY(cj_text_finish(&w.out, &result->text));
     result->after_header = result->text + header_length;
     return CJ_OK;

@@ -6,7 +6,10 @@
 #include "tune/internal.h"
 
 enum {
-    PLACES = 2048,
+    SHAPE_PLACES = 2048,
+    /* Whole kernels have places of their own, after those. */
+    KERNEL_PLACES = 512,
+    PLACES = SHAPE_PLACES + KERNEL_PLACES,
     WAYS = 2,
     /* A shape is timed at this launch, and looked at again at every multiple. */
     STRIDE = 8,
@@ -44,6 +47,11 @@ static void clear(const cj_gpu *gpu, cj_shape_record *record) {
         record->trial = NULL;
         record->stage = CJ_STAGE_NEW;
     }
+    if (record->ranges) {
+        free(record->ranges);
+        record->ranges = NULL;
+        record->samples = record->periods = 0;
+    }
     record->program = NULL;
     record->hash = record->launches = 0;
 }
@@ -65,8 +73,10 @@ static bool may_replace(cj_shape_record *record) {
     return record->launches == 0 || --record->launches == 0;
 }
 
+/* A shape's hash has its top bit set, and a kernel's the next. */
 static cj_shape_record *ways_for(const cj_tuner *tuner, uint64_t hash) {
-    return &tuner->records[hash % (PLACES / WAYS) * WAYS];
+    return &tuner->records[hash >> 63 ? hash % (SHAPE_PLACES / WAYS) * WAYS
+                                      : SHAPE_PLACES + hash % (KERNEL_PLACES / WAYS) * WAYS];
 }
 
 static cj_shape_record *find(const cj_tuner *tuner, uint64_t hash) {
@@ -89,10 +99,13 @@ static cj_shape_record *add(cj_tuner *tuner, const cj_program *program, uint64_t
 
 static bool needs_advice(const cj_shape_record *record) {
     const cj_stage stage = record->stage;
-    if (stage == CJ_STAGE_TRIAL ||
-        (stage == CJ_STAGE_SETTLED && record->choice != CJ_CANDIDATE_ANY))
-        return true;
-    return stage != CJ_STAGE_BUILDING && record->launches % STRIDE == 0;
+    return stage == CJ_STAGE_TRIAL ||
+           (stage != CJ_STAGE_BUILDING && record->launches % STRIDE == 0);
+}
+
+/* A claimed record's choice is read only once it has settled, and it then stays. */
+static bool has_winner(const cj_shape_record *record) {
+    return record->stage == CJ_STAGE_SETTLED && record->choice != CJ_CANDIDATE_ANY;
 }
 
 /* Of the any-length spec and the lengths that it leaves open, so it holds no address. It is never
@@ -112,9 +125,7 @@ static uint64_t *warmed_word(cj_tuner *tuner, uint64_t hash) {
     return &tuner->warmed[hash / 64 % (sizeof tuner->warmed / sizeof *tuner->warmed)];
 }
 
-cj_shape_record *cj_claim_shape(cj_tuner *tuner, cj_advice *advice) {
-    const uint64_t hash = hash_shape(advice->any, advice->payloads);
-    pthread_mutex_lock(&tuner->lock);
+static cj_shape_record *count_shape(cj_tuner *tuner, cj_advice *advice, uint64_t hash) {
     cj_shape_record *record = find(tuner, hash);
     if (!record && (*warmed_word(tuner, hash) >> hash % 64 & 1) &&
         cj_shape_is_warmed(tuner->variants, hash))
@@ -122,11 +133,44 @@ cj_shape_record *cj_claim_shape(cj_tuner *tuner, cj_advice *advice) {
     else if (!record)
         record = add(tuner, advice->any->kernel->program, hash);
     if (record)
-        advice->launches = ++record->launches;
-    if (record && (record->claimed || !needs_advice(record)))
-        record = NULL;
-    if (record)
+        record->launches++;
+    return record;
+}
+
+static cj_shape_record *count_kernel(cj_tuner *tuner, cj_advice *advice) {
+    const cj_variant *const any = advice->any;
+    const uint64_t hash = any->hash >> 2 | UINT64_C(1) << 62;
+    cj_shape_record *record = find(tuner, hash);
+    if (!record && (record = add(tuner, any->kernel->program, hash))) {
+        record->table_count = any->spec->count;
+        record->ranges = calloc(2 * (size_t)record->table_count, sizeof *record->ranges);
+        record->hash = record->ranges ? hash : 0;
+    }
+    if (!record || !record->ranges || record->table_count != any->spec->count)
+        return NULL;
+    cj_ranges_note(record, advice->payloads);
+    record->launches++;
+    advice->try_spec = has_winner(record) && cj_describe_bounded(record, advice, record->choice);
+    return record;
+}
+
+/* A shape that is about to have a variant of its own does not count for its kernel. */
+cj_shape_record *cj_claim_shape(cj_tuner *tuner, cj_advice *advice) {
+    const uint64_t hash = hash_shape(advice->any, advice->payloads);
+    pthread_mutex_lock(&tuner->lock);
+    cj_shape_record *record = count_shape(tuner, advice, hash);
+    const cj_stage stage = record ? record->stage : CJ_STAGE_NEW;
+    const bool is_won = record && has_winner(record);
+    cj_shape_record *const whole =
+        advice->is_final || is_won || stage == CJ_STAGE_BUILDING || stage == CJ_STAGE_TRIAL
+            ? NULL
+            : count_kernel(tuner, advice);
+    if (!record || record->claimed || !(is_won || needs_advice(record)))
+        record = whole && !whole->claimed && needs_advice(whole) ? whole : NULL;
+    if (record) {
         record->claimed = true;
+        advice->launches = record->launches;
+    }
     pthread_mutex_unlock(&tuner->lock);
     return record;
 }
@@ -154,14 +198,18 @@ void cj_release_shape(cj_tuner *tuner, cj_shape_record *record, bool restart) {
     pthread_mutex_unlock(&tuner->lock);
 }
 
-bool cj_may_specialise(cj_tuner *tuner) {
+bool cj_begin_building(cj_tuner *tuner, const cj_advice *advice) {
+    cj_shape_record *const record = advice->record;
     const double now = cj_seconds();
     pthread_mutex_lock(&tuner->lock);
     tuner->allowance += (now - tuner->allowance_at) * allowance_a_second;
     tuner->allowance = tuner->allowance < MOST_ALLOWANCE ? tuner->allowance : MOST_ALLOWANCE;
     tuner->allowance_at = now;
-    const bool may = tuner->allowance >= 1;
+    const bool may =
+        tuner->allowance >= 1 && (!record->ranges || cj_ranges_plan(record, advice->any->spec));
     tuner->allowance -= may;
+    if (may)
+        record->stage = CJ_STAGE_BUILDING;
     pthread_mutex_unlock(&tuner->lock);
     return may;
 }

@@ -1,4 +1,4 @@
-/* Times the candidates for one shape in turn, on the caller's own launches, and picks one. */
+/* Times the candidates in turn, on the caller's own launches, and picks one. */
 #include <stdlib.h>
 
 #include "tune/internal.h"
@@ -6,33 +6,45 @@
 enum {
     /* The first is not counted: it loads modules and uploads stored values. */
     ROUNDS = 6,
+    /* Launches that are not alike give noisier comparisons. */
+    MOST_ROUNDS = 16,
     /* After this many unlike launches in a row, the trial starts again and asks for less. */
     PATIENCE = 32
 };
 
 /* What launches must share to be compared. Integer arguments often say how much work there is, but
  * they may also count steps. */
-typedef enum likeness { SAME_INTEGERS, SAME_GRID, GIVEN_UP } likeness;
+typedef enum likeness { SAME_INTEGERS, SAME_GRID, GIVEN_UP, ANY_LAUNCH } likeness;
+
+typedef struct sample {
+    cj_timer timer;
+    double work;
+} sample;
 
 struct cj_trial {
-    cj_candidate order[CJ_CANDIDATES];
-    unsigned count, timed, misses;
+    cj_candidate order[CJ_CANDIDATES], usual;
+    unsigned count, rounds, timed, misses;
     likeness likeness;
     uint64_t signature;
-    cj_timer timers[ROUNDS * CJ_CANDIDATES];
+    sample samples[CJ_CANDIDATES][MOST_ROUNDS];
 };
 
-cj_trial *cj_trial_new(unsigned candidates) {
+cj_trial *cj_trial_new(unsigned candidates, cj_candidate usual) {
     cj_trial *const trial = calloc(1, sizeof *trial);
-    for (unsigned i = 0; trial && i < CJ_CANDIDATES; i++)
+    if (!trial)
+        return NULL;
+    for (unsigned i = 0; i < CJ_CANDIDATES; i++)
         if (candidates >> i & 1)
             trial->order[trial->count++] = i;
+    trial->usual = usual;
+    trial->rounds = usual == CJ_CANDIDATE_ANY ? MOST_ROUNDS : ROUNDS;
+    trial->likeness = usual == CJ_CANDIDATE_ANY ? ANY_LAUNCH : SAME_INTEGERS;
     return trial;
 }
 
 void cj_trial_free(const cj_gpu *gpu, cj_trial *trial) {
-    for (size_t i = 0; trial && i < (size_t)ROUNDS * CJ_CANDIDATES; i++)
-        cj_timer_destroy(gpu, &trial->timers[i]);
+    for (size_t i = 0; trial && i < (size_t)MOST_ROUNDS * CJ_CANDIDATES; i++)
+        cj_timer_destroy(gpu, &trial->samples[i / MOST_ROUNDS][i % MOST_ROUNDS].timer);
     free(trial);
 }
 
@@ -47,57 +59,92 @@ static uint64_t signature_of(const cj_launch_desc *desc, likeness wanted) {
     return signature;
 }
 
-cj_candidate cj_trial_next(cj_trial *trial, const cj_launch_desc *desc, cj_timer **timer) {
+void cj_trial_missed(cj_trial *trial) {
+    if (++trial->misses < PATIENCE)
+        return;
+    trial->likeness = trial->likeness == SAME_INTEGERS ? SAME_GRID : GIVEN_UP;
+    trial->timed = trial->misses = 0;
+}
+
+cj_candidate cj_trial_next(cj_trial *trial, const cj_launch_desc *desc, double work,
+                           cj_timer **timer) {
     *timer = NULL;
-    if (trial->timed == ROUNDS * trial->count || trial->likeness == GIVEN_UP)
-        return CJ_CANDIDATE_AUTO;
-    const uint64_t signature = signature_of(desc, trial->likeness);
+    if (trial->timed == trial->rounds * trial->count || trial->likeness == GIVEN_UP)
+        return trial->usual;
+    const bool any = trial->likeness == ANY_LAUNCH;
+    const uint64_t signature = any ? 0 : signature_of(desc, trial->likeness);
     if (trial->timed > 0 && signature != trial->signature) {
-        if (++trial->misses == PATIENCE) {
-            trial->likeness++;
-            trial->timed = trial->misses = 0;
-        }
-        return CJ_CANDIDATE_AUTO;
+        cj_trial_missed(trial);
+        return trial->usual;
     }
     trial->signature = signature;
-    trial->misses = 0;
-    *timer = &trial->timers[trial->timed];
-    return trial->order[trial->timed % trial->count];
+    /* Lengths may follow a pattern, so no candidate keeps one place in the round. */
+    const unsigned round = trial->timed / trial->count;
+    const unsigned shift = any ? (unsigned)(cj_hash(&round, sizeof round) % trial->count) : 0;
+    const cj_candidate candidate = trial->order[(trial->timed + shift) % trial->count];
+    trial->samples[candidate][round].work = work;
+    *timer = &trial->samples[candidate][round].timer;
+    return candidate;
 }
 
 void cj_trial_timed(cj_trial *trial) {
     trial->timed++;
+    trial->misses = 0;
 }
 
-static bool read_median(const cj_gpu *gpu, const cj_trial *trial, unsigned index, float *median) {
-    float sorted[ROUNDS - 1];
-    for (unsigned done = 0; done < ROUNDS - 1; done++) {
-        float time = 0;
-        if (!cj_timer_read(gpu, &trial->timers[(ROUNDS - 1 - done) * trial->count + index], &time))
-            return false;
-        unsigned at = done;
-        for (; at > 0 && sorted[at - 1] > time; at--)
-            sorted[at] = sorted[at - 1];
-        sorted[at] = time;
+static int compare_floats(const void *left, const void *right) {
+    const float a = *(const float *)left;
+    const float b = *(const float *)right;
+    return (a > b) - (a < b);
+}
+
+static float median(float *values, unsigned count) {
+    qsort(values, count, sizeof *values, compare_floats);
+    return values[count / 2];
+}
+
+static double distance(double a, double b) {
+    return a > b ? a / b : b / a;
+}
+
+/* Time for each unit of work, over that of the usual candidate's launch that did the most similar
+ * amount. So a part of the time that does not grow with the work hardly counts. */
+static float relative_time(const cj_trial *trial, float times[][MOST_ROUNDS],
+                           cj_candidate candidate) {
+    const sample *const usual = trial->samples[trial->usual];
+    float ratios[MOST_ROUNDS];
+    for (unsigned round = 1; round < trial->rounds; round++) {
+        const double work = trial->samples[candidate][round].work;
+        unsigned nearest = round;
+        for (unsigned other = 1; other < trial->rounds; other++)
+            if (distance(work, usual[other].work) < distance(work, usual[nearest].work))
+                nearest = other;
+        const double expected = (double)times[trial->usual][nearest] * work / usual[nearest].work;
+        ratios[round] = expected > 0 ? (float)((double)times[candidate][round] / expected) : 1;
     }
-    *median = sorted[(ROUNDS - 1) / 2];
-    return true;
+    return median(ratios + 1, trial->rounds - 1);
 }
 
 bool cj_trial_result(const cj_gpu *gpu, const cj_trial *trial, cj_candidate *winner,
                      float times[CJ_CANDIDATES]) {
     memset(times, 0, CJ_CANDIDATES * sizeof *times);
-    *winner = CJ_CANDIDATE_AUTO;
-    if (trial->timed < ROUNDS * trial->count)
+    *winner = trial->usual;
+    if (trial->timed < trial->rounds * trial->count)
         return trial->likeness == GIVEN_UP;
-    /* From the last on, so that a trial that is still queued costs one query. */
-    for (unsigned i = trial->count; i-- > 0;)
-        if (!read_median(gpu, trial, i, &times[trial->order[i]]))
-            return false;
-    /* To displace auto takes more than noise. */
-    float best = 0.97F * times[CJ_CANDIDATE_AUTO] - 2;
+    /* From the last on, so that a trial that is still queued costs few queries. */
+    float read[CJ_CANDIDATES][MOST_ROUNDS] = {{0}};
+    for (unsigned round = trial->rounds - 1; round > 0; round--)
+        for (unsigned i = trial->count; i-- > 0;)
+            if (!cj_timer_read(gpu, &trial->samples[trial->order[i]][round].timer,
+                               &read[trial->order[i]][round]))
+                return false;
     for (unsigned i = 0; i < trial->count; i++)
-        if (times[trial->order[i]] < best) {
+        times[trial->order[i]] = relative_time(trial, read, trial->order[i]);
+    const float usual_time = median(read[trial->usual] + 1, trial->rounds - 1);
+    /* To displace the usual one takes more than noise. */
+    float best = 0.97F * usual_time - 2;
+    for (unsigned i = 0; i < trial->count; i++)
+        if ((times[trial->order[i]] *= usual_time) < best) {
             *winner = trial->order[i];
             best = times[*winner];
         }

@@ -1,5 +1,5 @@
-/* Adaptive sizing's adviser. It sees the launches of any-length variants, finds the hot shapes, has
- * candidates built for them, and says which to run. It launches nothing. */
+/* Adaptive sizing's adviser. It sees the launches of any-length variants, finds the hot shapes and
+ * kernels, has candidates built for them, and says which to run. It launches nothing. */
 #ifndef CJ_TUNE_H
 #define CJ_TUNE_H
 

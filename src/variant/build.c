@@ -57,8 +57,9 @@ static void describe_miss(const char *folder, const cj_request *request) {
         cj_error_append(" %s", request->names[i]);
         if (spec->tables[i].length == CJ_LENGTH_ANY)
             cj_error_append(" (any length)");
-        else if (spec->tables[i].length == CJ_LENGTH_EXACT && !spec->tables[i].scalar)
-            cj_error_append(" (%s bytes)", cj_digits(spec->tables[i].bytes).text);
+        else if (spec->tables[i].length != CJ_LENGTH_DECLARED && !spec->tables[i].scalar)
+            cj_error_append(" (%s%s bytes)", cj_length_varies(&spec->tables[i]) ? "at most " : "",
+                            cj_digits(spec->tables[i].bytes).text);
     }
     cj_error_append("%s bound", spec->count > 0 ? "" : " nothing");
 }

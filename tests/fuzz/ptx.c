@@ -52,16 +52,17 @@ static void choose_launch(cj_arena *arena, const cj_ptx *ptx, uint64_t dice, cj_
 
 static void check_readings(cj_arena *arena, const cj_ptx *ptx, uint32_t kernel) {
     cj_flow flow;
-    cj_reading *readings = NULL;
+    cj_readings readings;
     REQUIRE(cj_ptx_flow(arena, ptx, kernel, &flow) == CJ_OK && flow.reached[kernel]);
     REQUIRE(cj_ptx_divergence(arena, ptx, kernel, &flow, &readings) == CJ_OK);
     REQUIRE(cj_ptx_same_reach(ptx, flow.reached, ptx));
     for (uint32_t i = 0; i < ptx->symbol_count; i++) {
         cj_source_line place = {0};
-        if (!readings[i].worst)
+        if (!readings.symbols[i].worst)
             continue;
-        REQUIRE(flow.reached[i] && readings[i].reads != CJ_READS_UNIFORM);
-        REQUIRE(cj_ptx_source_line(arena, ptx, readings[i].worst, "prelude", &place) == CJ_OK);
+        REQUIRE(flow.reached[i] && readings.symbols[i].reads != CJ_READS_UNIFORM);
+        REQUIRE(cj_ptx_source_line(arena, ptx, readings.symbols[i].worst, "prelude", &place) ==
+                CJ_OK);
         REQUIRE(!place.file == !place.line);
     }
 }
@@ -70,8 +71,8 @@ static void check_readings(cj_arena *arena, const cj_ptx *ptx, uint32_t kernel) 
 static const char *check_rewrite(cj_arena *arena, const cj_unit *unit, const cj_layout *layout) {
     cj_ptx_text text;
     cj_ptx again;
-    REQUIRE(cj_ptx_write(arena, &unit->ptx, &layout->flow, layout->placements,
-                         layout->placement_count, layout->plan.guard_bytes, &text) == CJ_OK);
+    const cj_rewrite rewrite = cj_rewrite_of(layout);
+    REQUIRE(cj_ptx_write(arena, &unit->ptx, &layout->flow, &rewrite, &text) == CJ_OK);
     REQUIRE(cj_ptx_read(arena, text.text, &again) == CJ_OK && again.version == unit->ptx.version);
     const cj_symbol *const old = &unit->ptx.symbols[unit->probes.kernel];
     REQUIRE(cj_ptx_find(&again, old->name) != CJ_NONE);

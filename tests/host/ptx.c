@@ -26,10 +26,11 @@ static void read_module(const char *declarations, const char *body) {
 
 static const char *with_a_in_params(void) {
     const cj_placement placements[] = {
-        {cj_ptx_find(&ptx, "a"), CJ_HOME_PARAMS, CJ_HOME_PARAMS, false, 12, 16, false, false},
-        {cj_ptx_find(&ptx, "b"), CJ_HOME_BANK, CJ_HOME_BANK, false, 20, 32, false, false}};
+        {cj_ptx_find(&ptx, "a"), CJ_HOME_PARAMS, CJ_HOME_PARAMS, .bytes = 12, .alignment = 16},
+        {cj_ptx_find(&ptx, "b"), CJ_HOME_BANK, CJ_HOME_BANK, .bytes = 20, .alignment = 32}};
     cj_ptx_text text;
-    OK(cj_ptx_write(&arena, &ptx, &flow, placements, 2, 0, &text));
+    OK(cj_ptx_write(&arena, &ptx, &flow, &(cj_rewrite){.placements = placements, .count = 2},
+                    &text));
     return text.text;
 }
 
@@ -273,8 +274,8 @@ static cj_status build(const char *text, cj_layout *layout) {
         (void)cj_catalog_may_know(&catalog, "other");
     cj_arena_free(&catalog.arena);
     cj_ptx_text written;
-    CJ_TRY(cj_ptx_write(&arena, &unit.ptx, &layout->flow, layout->placements,
-                        layout->placement_count, layout->plan.guard_bytes, &written));
+    const cj_rewrite rewrite = cj_rewrite_of(layout);
+    CJ_TRY(cj_ptx_write(&arena, &unit.ptx, &layout->flow, &rewrite, &written));
     const cj_cubin cubin = {written.text, strlen(written.text) + 1, "the driver", ""};
     cj_image *image = NULL;
     CJ_TRY(cj_pack_image(&arena, &request, &unit, layout, &cubin, &image));
