@@ -66,6 +66,11 @@ void describe_machine(void);
 /* Runs it with up to two arguments. Null if there is no such program. The buffer is reused. */
 char *output_of(const char *program, const char *first, const char *second);
 
+/* Makes `engine` a new one, whose budget for background compiles is whole. Returns the one that
+ * end_engine() brings back. */
+cj_engine *begin_engine(void);
+void end_engine(cj_engine *earlier);
+
 /* Device memory with a copy of `host`, or with zeros if that is null. */
 void *device_copy(const void *host, size_t bytes);
 cj_kernel *make_kernel(const char *source, const char *name, cj_home home, cj_program **program);

@@ -126,8 +126,9 @@ def charts(tables: dict[str, Rows]) -> dict[str, str]:
     steps = "Microseconds for new values and a launch (lower is better)"
     throughput = "Thousands of launches a second (higher is better)"
     suite = "Kernel time relative to the best version by hand (left is better)"
+    suite_inches = 1.3 + 0.175 * len(tables["suite"])
     return {
         "benchmarks-steps.svg": as_svg(steps, 3.8, draw_steps, tables),
         "benchmarks-throughput.svg": as_svg(throughput, 3.8, draw_throughput, tables),
-        "benchmarks-suite.svg": as_svg(suite, 6.2, draw_suite, tables),
+        "benchmarks-suite.svg": as_svg(suite, suite_inches, draw_suite, tables),
     }

@@ -36,8 +36,7 @@ static int usage(void) {
 }
 
 static void start(void) {
-    check(cj_engine_create(&engine,
-                           CJ_ENGINE(.cache_dir = CJ_CACHE_OFF, .max_variants = MAX_VARIANTS)));
+    (void)begin_engine();
     enter_primary_context();
     stream = new_stream();
 }

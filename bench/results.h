@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { MAX_FACTS = 16, MAX_TABLES = 24, MAX_ROWS = 32, MAX_COLUMNS = 12, MAX_TARGETS = 128 };
+enum { MAX_FACTS = 16, MAX_TABLES = 24, MAX_ROWS = 48, MAX_COLUMNS = 12, MAX_TARGETS = 128 };
 
 typedef char label[128];
 
@@ -44,9 +44,7 @@ void add_row(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void add_figure(const char *column, double figure);
 void end_table(void);
 
-/* Notes a figure that must be at most, or at least, its limit. */
 void report_at_most(const char *what, double figure, double limit);
-void report_at_least(const char *what, double figure, double limit);
 /* Lists a figure among the targets, with no limit and no verdict. */
 void report_without_target(const char *what, double figure);
 /* Prints them all, and returns how many missed. */

@@ -12,6 +12,18 @@
         raw_check(call(__VA_ARGS__), #function);                                      \
     } while (0)
 
+cj_engine *begin_engine(void) {
+    cj_engine *const earlier = engine;
+    check(cj_engine_create(&engine,
+                           CJ_ENGINE(.cache_dir = CJ_CACHE_OFF, .max_variants = MAX_VARIANTS)));
+    return earlier;
+}
+
+void end_engine(cj_engine *earlier) {
+    cj_engine_destroy(engine);
+    engine = earlier;
+}
+
 void *device_copy(const void *host, size_t bytes) {
     void *device = NULL;
     check(cj_alloc(engine, bytes, &device));

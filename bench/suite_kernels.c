@@ -41,6 +41,11 @@ static size_t tile_bytes(int length) {
     return side * side;
 }
 
+static int whole_square(int length) {
+    const int side = (int)sqrt(length);
+    return side * side;
+}
+
 static double convolution_at(const suite_case *c, int t) {
     const int k = (int)lround(sqrt(c->length));
     double sum = 0;
@@ -61,6 +66,38 @@ static double polynomial_at(const suite_case *c, int t) {
     return y;
 }
 
+/* A Chebyshev series of the second kind, by a recurrence that counts down. It is taken at half the
+ * input, as rounding errors grow quickly near 1. */
+static const char clenshaw[] = EACH_OUTPUT "    float x = in[t], y = 0, before = 0;\n"
+                                           "    for (int i = CJ_LEN(w) - 1; i >= 0; i--) {\n"
+                                           "        float next = x * y + (w[i] - before);\n"
+                                           "        before = y;\n"
+                                           "        y = next;\n"
+                                           "    }\n"
+                                           "    out[t] = y;\n}\n";
+
+static double clenshaw_at(const suite_case *c, int t) {
+    const double angle = acos((double)c->in[t] / 2);
+    double sum = 0;
+    for (int i = 0; i < c->length; i++)
+        sum += (double)c->table[i] * sin((i + 1) * angle);
+    return sum / sin(angle);
+}
+
+/* A polynomial, as its odd and its even powers. A last coefficient with no partner is left out. */
+static const char stride[] = EACH_OUTPUT "    float x = in[t], square = x * x, odd = 0, even = 0;\n"
+                                         "    for (int i = 0; i + 1 < CJ_LEN(w); i += 2) {\n"
+                                         "        odd = odd * square + w[i];\n"
+                                         "        even = even * square + w[i + 1];\n"
+                                         "    }\n"
+                                         "    out[t] = odd * x + even;\n}\n";
+
+static double stride_at(const suite_case *c, int t) {
+    suite_case pairs = *c;
+    pairs.length -= c->length % 2;
+    return polynomial_at(&pairs, t);
+}
+
 /* Each block prices one issuer's bonds, with a cash flow at each point of its curve of zero rates.
  */
 static const char bonds[] =
@@ -71,6 +108,10 @@ static const char bonds[] =
                 "        price += (coupon + (i == points - 1)) * expf(-(0.02f * curve[i] + spread) "
                 "* (i + 1));\n"
                 "    out[t] = price;\n}\n";
+
+static int whole_curves(int length) {
+    return length - length % CURVE_POINTS;
+}
 
 static double bonds_at(const suite_case *c, int t) {
     const int *const start = &c->starts[t / SUITE_BLOCK % c->rows];
@@ -146,39 +187,71 @@ static double colour_at(const suite_case *c, int t) {
 }
 
 const suite_kernel suite[] = {
-    {"FIR", "float", 1, {15, 127, 6001, 20001}, 1, false, false, fir, NULL, fir_at},
-    {"2-D convolution",
-     "float",
-     1,
-     {9, 121, 3969, 16641},
-     2,
-     false,
-     false,
-     convolution,
-     tile_bytes,
-     convolution_at},
-    {"polynomial",
-     "float",
-     1,
-     {12, 200, 6000, 20000},
-     0.5F,
-     false,
-     false,
-     polynomial,
-     NULL,
-     polynomial_at},
-    {"bonds", "float", 1, {120, 1500, 12000, 60000}, 0, true, false, bonds, NULL, bonds_at},
-    {"spectrum", "float3", 3, {8, 128, 3000, 8000}, 15, false, false, spectrum, NULL, spectrum_at},
-    {"materials",
-     "float4",
-     4,
-     {16, 256, 4000, 40000},
-     0,
-     false,
-     true,
-     materials,
-     NULL,
-     materials_at},
-    {"colour cube", "float", 1, {125, 729, 4913, 35937}, 0, false, true, colour, NULL, colour_at},
+    {.name = "FIR",
+     .element = "float",
+     .floats = 1,
+     .lengths = {15, 127, 6001, 20001},
+     .cost = 1,
+     .source = fir,
+     .expected = fir_at},
+    {.name = "2-D convolution",
+     .element = "float",
+     .floats = 1,
+     .lengths = {9, 121, 3969, 16641},
+     .cost = 2,
+     .source = convolution,
+     .shared_bytes = tile_bytes,
+     .round_down = whole_square,
+     .expected = convolution_at},
+    {.name = "polynomial",
+     .element = "float",
+     .floats = 1,
+     .lengths = {12, 200, 6000, 20000},
+     .cost = 0.5F,
+     .source = polynomial,
+     .expected = polynomial_at},
+    {.name = "Clenshaw",
+     .element = "float",
+     .floats = 1,
+     .lengths = {12, 200, 6000, 20000},
+     .cost = 1,
+     .source = clenshaw,
+     .expected = clenshaw_at},
+    {.name = "stride of two",
+     .element = "float",
+     .floats = 1,
+     .lengths = {12, 200, 6000, 20000},
+     .cost = 0.5F,
+     .source = stride,
+     .expected = stride_at},
+    {.name = "bonds",
+     .element = "float",
+     .floats = 1,
+     .lengths = {120, 1500, 12000, 60000},
+     .ragged = true,
+     .source = bonds,
+     .round_down = whole_curves,
+     .expected = bonds_at},
+    {.name = "spectrum",
+     .element = "float3",
+     .floats = 3,
+     .lengths = {8, 128, 3000, 8000},
+     .cost = 15,
+     .source = spectrum,
+     .expected = spectrum_at},
+    {.name = "materials",
+     .element = "float4",
+     .floats = 4,
+     .lengths = {16, 256, 4000, 40000},
+     .lookup = true,
+     .source = materials,
+     .expected = materials_at},
+    {.name = "colour cube",
+     .element = "float",
+     .floats = 1,
+     .lengths = {125, 729, 4913, 35937},
+     .lookup = true,
+     .source = colour,
+     .expected = colour_at},
 };
 const size_t suite_count = sizeof suite / sizeof *suite;
