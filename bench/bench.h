@@ -36,6 +36,7 @@ void bench_cold(void);
 void bench_kernels(void);
 void bench_suite(void);
 void bench_lengths(void);
+void bench_totals(void);
 void bench_scale(void);
 void bench_port(void);
 void bench_search(void);

@@ -1,4 +1,5 @@
 /* Three arrays whose lengths change with every launch, under adaptive sizing. */
+#include <math.h>
 #include <unistd.h>
 
 #include "step.h"
@@ -80,6 +81,14 @@ static double time_compile(void) {
     return median(times, COMPILES);
 }
 
+static void compare_with_cupy(double step) {
+    const double cupy = least_figure("cupy_lengths", "Step");
+    if (isnan(cupy))
+        add_fact("New lengths against CuPy", "skipped, as CuPy did not run");
+    else
+        report_at_least("new lengths: CuPy's best step / adaptive", cupy / step, 1.7);
+}
+
 static void time_steps(void) {
     static double calls[2][STEPS];
     double means[2][BLOCKS];
@@ -105,6 +114,7 @@ static void time_steps(void) {
     report_at_most("new lengths: 99th percentile, us", percentile(calls[1], STEPS, 99), 25);
     report_at_least("new lengths: a compile for each / adaptive",
                     compile / median(means[1], BLOCKS), 2000);
+    compare_with_cupy(median(means[1], BLOCKS));
 }
 
 static double host_mib(void) {

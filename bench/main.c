@@ -19,6 +19,7 @@ static const struct {
              {"kernels", bench_kernels},
              {"suite", bench_suite},
              {"lengths", bench_lengths},
+             {"totals", bench_totals},
              {"first", bench_first},
              {"headers", bench_headers},
              {"port", bench_port},

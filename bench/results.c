@@ -49,15 +49,33 @@ void add_row(const char *format, ...) {
     va_end(arguments);
 }
 
-void add_figure(const char *column, double figure) {
-    result_table *const table = latest();
+/* The number of columns, if it is none of them. */
+static size_t column_in(const result_table *table, const char *column) {
     size_t at = 0;
     while (at < table->column_count && strcmp(table->columns[at], column) != 0)
         at++;
+    return at;
+}
+
+void add_figure(const char *column, double figure) {
+    result_table *const table = latest();
+    const size_t at = column_in(table, column);
     verify(table->row_count > 0 && at < MAX_COLUMNS, "no room for a figure");
     if (at == table->column_count)
         set(table->columns[table->column_count++], column);
     table->figures[table->row_count - 1][at] = figure;
+}
+
+double least_figure(const char *name, const char *column) {
+    double least = (double)NAN;
+    for (const result_table *table = run.tables; table < run.tables + run.table_count; table++) {
+        const size_t at = column_in(table, column);
+        if (strcmp(table->name, name) != 0 || at == table->column_count)
+            continue;
+        for (size_t row = 0; row < table->row_count; row++)
+            least = fmin(least, table->figures[row][at]);
+    }
+    return least;
 }
 
 static int widen(int width, const char *text) {

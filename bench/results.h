@@ -43,8 +43,12 @@ void begin_table(const char *name, const char *heading, const char *title);
 void add_row(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void add_figure(const char *column, double figure);
 void end_table(void);
+/* The least figure in a column of an earlier table, or NAN if there is none. */
+double least_figure(const char *name, const char *column);
 
+/* Notes a figure that must be at most, or at least, its limit. */
 void report_at_most(const char *what, double figure, double limit);
+void report_at_least(const char *what, double figure, double limit);
 /* Lists a figure among the targets, with no limit and no verdict. */
 void report_without_target(const char *what, double figure);
 /* Prints them all, and returns how many missed. */
