@@ -35,6 +35,7 @@ void bench_throughput(void);
 void bench_cold(void);
 void bench_kernels(void);
 void bench_suite(void);
+void bench_varying(void);
 void bench_lengths(void);
 void bench_totals(void);
 void bench_scale(void);

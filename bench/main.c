@@ -18,6 +18,7 @@ static const struct {
              {"cold", bench_cold},
              {"kernels", bench_kernels},
              {"suite", bench_suite},
+             {"varying", bench_varying},
              {"lengths", bench_lengths},
              {"totals", bench_totals},
              {"first", bench_first},
