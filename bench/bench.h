@@ -35,7 +35,9 @@ void bench_throughput(void);
 void bench_cold(void);
 void bench_kernels(void);
 void bench_suite(void);
+void bench_varying(void);
 void bench_lengths(void);
+void bench_totals(void);
 void bench_scale(void);
 void bench_port(void);
 void bench_search(void);
@@ -65,6 +67,11 @@ double median_ratio(const double *a, const double *b, size_t count);
 void describe_machine(void);
 /* Runs it with up to two arguments. Null if there is no such program. The buffer is reused. */
 char *output_of(const char *program, const char *first, const char *second);
+
+/* Makes `engine` a new one, whose budget for background compiles is whole. Returns the one that
+ * end_engine() brings back. */
+cj_engine *begin_engine(void);
+void end_engine(cj_engine *earlier);
 
 /* Device memory with a copy of `host`, or with zeros if that is null. */
 void *device_copy(const void *host, size_t bytes);

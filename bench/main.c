@@ -18,7 +18,9 @@ static const struct {
              {"cold", bench_cold},
              {"kernels", bench_kernels},
              {"suite", bench_suite},
+             {"varying", bench_varying},
              {"lengths", bench_lengths},
+             {"totals", bench_totals},
              {"first", bench_first},
              {"headers", bench_headers},
              {"port", bench_port},
@@ -36,8 +38,7 @@ static int usage(void) {
 }
 
 static void start(void) {
-    check(cj_engine_create(&engine,
-                           CJ_ENGINE(.cache_dir = CJ_CACHE_OFF, .max_variants = MAX_VARIANTS)));
+    (void)begin_engine();
     enter_primary_context();
     stream = new_stream();
 }

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { MAX_FACTS = 16, MAX_TABLES = 24, MAX_ROWS = 32, MAX_COLUMNS = 12, MAX_TARGETS = 128 };
+enum { MAX_FACTS = 16, MAX_TABLES = 24, MAX_ROWS = 48, MAX_COLUMNS = 12, MAX_TARGETS = 128 };
 
 typedef char label[128];
 
@@ -43,6 +43,8 @@ void begin_table(const char *name, const char *heading, const char *title);
 void add_row(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void add_figure(const char *column, double figure);
 void end_table(void);
+/* The least figure in a column of an earlier table, or NAN if there is none. */
+double least_figure(const char *name, const char *column);
 
 /* Notes a figure that must be at most, or at least, its limit. */
 void report_at_most(const char *what, double figure, double limit);
