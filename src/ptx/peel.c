@@ -1,9 +1,9 @@
 /* Writes copies of a loop's body before the loop, in which each load has its address as a number.
  *
  * The copies come in groups, with no test of the loop's own between them. On the way in, the code
- * works out how many turns are sure to come, runs that many whole groups, and leaves the rest to
- * the loop. If it is not known where the loads start, there is a run of groups for each offset
- * within one step, and a jump leads to the right group. */
+ * works out how many turns are sure to come, runs to the end of the last group that those fill, and
+ * leaves the rest to the loop. If it is not known where the loads start, there is a run of copies
+ * for each offset within one step, and a jump leads to the right copy. */
 #include <inttypes.h>
 
 #include "ptx/internal.h"
@@ -46,9 +46,15 @@ static void give_up_if(const peeling *p, const char *relation, const char *value
                    relation, value, number, p->id);
 }
 
-/* Leaves in %cj_groups how many whole groups are sure to come. An overflow only makes that fewer.
- */
-static void count_groups(const peeling *p) {
+/* The assembler makes no shift of a division. */
+static void divide(const peeling *p, const char *to, const char *from, uint32_t divisor) {
+    const bool is_power = (divisor & (divisor - 1)) == 0;
+    cj_text_printf(p->out, "\n\t%s.u32 %s, %s, %" PRIu32 ";", is_power ? "shr" : "div", to, from,
+                   is_power ? (uint32_t)__builtin_ctz(divisor) : divisor);
+}
+
+/* Leaves in %cj_turns how many are sure to come. An overflow only makes that fewer. */
+static void count_turns(const peeling *p) {
     const cj_loop *const loop = p->loop;
     write_sum(p, "%cj_x", &loop->sides[0]);
     write_sum(p, "%cj_y", &loop->sides[1]);
@@ -58,12 +64,10 @@ static void count_groups(const peeling *p) {
         cj_text_printf(p->out, " %%cj_if, %%cj_x, %%cj_y; @%s%%cj_if bra $cj_loop_%" PRIu32 ";",
                        loop->goes_on ? "!" : "", p->id);
     }
-    cj_text_printf(p->out,
-                   "\n\tsub.u32 %%cj_groups, %s; add.u32 %%cj_groups, %%cj_groups, %" PRIu32
-                   "; div.u32 %%cj_groups, %%cj_groups, %" PRIu32 ";",
+    cj_text_printf(p->out, "\n\tsub.u32 %%cj_x, %s; add.u32 %%cj_x, %%cj_x, %" PRIu32 ";",
                    loop->rises ? "%cj_y, %cj_x" : "%cj_x, %cj_y",
-                   2 * loop->pace - 1 + loop->includes_limit, loop->pace * p->turns);
-    give_up_if(p, "eq", "%cj_groups", 0);
+                   2 * loop->pace - 1 + loop->includes_limit);
+    divide(p, "%cj_turns", "%cj_x", loop->pace);
 }
 
 static void check_starts(const peeling *p) {
@@ -89,34 +93,35 @@ static int64_t start_of_run(const peeling *p, uint32_t run) {
                                 (int64_t)(run + 1) * load->bytes;
 }
 
-/* Leaves the group in %cj_first, and the run in %cj_x. It takes single turns until a group starts,
- * and as a whole group is still to come, the loop would go on after each. */
+/* Leaves the turn to start at in %cj_first, and its place among all the copies in %cj_x. */
 static void find_entry(const peeling *p) {
     const cj_stepping_load *const load = p->loop->loads;
-    const uint32_t group_bytes = p->turns * p->stride;
+    const uint32_t turns = p->groups * p->turns;
     write_sum(p, "%cj_x", &load->offset);
     cj_text_printf(p->out, "\n\tsub.u32 %%cj_x, %%cj_x, %" PRIu32 ";%s",
                    (uint32_t)start_of_run(p, 0), load->step > 0 ? "" : " neg.s32 %cj_x, %cj_x;");
-    give_up_if(p, "ge", "%cj_x", p->groups * group_bytes);
+    give_up_if(p, "ge", "%cj_x", turns * p->stride);
+    divide(p, "%cj_first", "%cj_x", p->stride);
+    divide(p, "%cj_x", "%cj_x", load->bytes);
+}
+
+/* Leaves in %cj_stop the group to stop before, and cuts %cj_turns to end there. */
+static void find_stop(const peeling *p) {
+    cj_text_add(p->out, "\n\tadd.u32 %cj_stop, %cj_first, %cj_turns;");
+    divide(p, "%cj_stop", "%cj_stop", p->turns);
     cj_text_printf(p->out,
-                   "\n\tdiv.u32 %%cj_first, %%cj_x, %" PRIu32 "; rem.u32 %%cj_x, %%cj_x, %" PRIu32
-                   "; div.u32 %%cj_x, %%cj_x, %" PRIu32 ";"
-                   "\n\tsetp.lt.u32 %%cj_if, %%cj_x, %" PRIu32 "; @%%cj_if bra $cj_enter_%" PRIu32
-                   ";",
-                   group_bytes, group_bytes, load->bytes, p->runs, p->id);
-    if (p->turns > 1) {
-        p->peeler->write_turn(p->peeler->user, p->loop, NULL);
-        cj_text_printf(p->out, "bra $cj_again_%" PRIu32 ";", p->id);
-    }
-    cj_text_printf(p->out, "\n$cj_enter_%" PRIu32 ":", p->id);
+                   " min.u32 %%cj_stop, %%cj_stop, %" PRIu32
+                   "; mul.lo.u32 %%cj_turns, %%cj_stop, %" PRIu32 ";"
+                   "\n\tsetp.le.u32 %%cj_if, %%cj_turns, %%cj_first; @%%cj_if bra $cj_loop_%" PRIu32
+                   "; sub.u32 %%cj_turns, %%cj_turns, %%cj_first;",
+                   p->groups, p->turns, p->id);
 }
 
 static void write_jump(const peeling *p) {
-    cj_text_printf(p->out, "\n\tmad.lo.u32 %%cj_x, %%cj_x, %" PRIu32 ", %%cj_first;", p->groups);
-    cj_text_printf(p->out, "\n$cj_groups_%" PRIu32 ": .branchtargets ", p->id);
-    for (uint32_t i = 0; i < p->runs * p->groups; i++)
-        cj_text_printf(p->out, "%s$cj_group_%" PRIu32 "_%" PRIu32, i > 0 ? ", " : "", p->id, i);
-    cj_text_printf(p->out, ";\n\tbrx.idx %%cj_x, $cj_groups_%" PRIu32 ";", p->id);
+    cj_text_printf(p->out, "\n$cj_turns_%" PRIu32 ": .branchtargets ", p->id);
+    for (uint32_t i = 0; i < p->runs * p->groups * p->turns; i++)
+        cj_text_printf(p->out, "%s$cj_turn_%" PRIu32 "_%" PRIu32, i > 0 ? ", " : "", p->id, i);
+    cj_text_printf(p->out, ";\n\tbrx.idx %%cj_x, $cj_turns_%" PRIu32 ";", p->id);
 }
 
 /* The assembler refuses an address that no sound load could have, so such a load stays as it is. */
@@ -124,6 +129,8 @@ static void write_turn(const peeling *p, uint32_t run, uint32_t turn) {
     const cj_loop *const loop = p->loop;
     const int64_t shift = start_of_run(p, run) - loop->loads[0].start;
     int64_t offsets[CJ_MOST_STEPPING_LOADS];
+    if (!loop->has_start)
+        cj_text_printf(p->out, "\n$cj_turn_%" PRIu32 "_%" PRIu32 ":", p->id, turn * p->runs + run);
     for (uint32_t i = 0; i < loop->load_count; i++) {
         const cj_stepping_load *const load = &loop->loads[i];
         const int64_t offset = shift + load->start + (int64_t)turn * load->step;
@@ -137,7 +144,6 @@ static void write_turn(const peeling *p, uint32_t run, uint32_t turn) {
 static void write_groups(const peeling *p) {
     for (uint32_t i = 0; i < p->runs * p->groups; i++) {
         const uint32_t group = i % p->groups;
-        cj_text_printf(p->out, "\n$cj_group_%" PRIu32 "_%" PRIu32 ":", p->id, i);
         for (uint32_t turn = 0; turn < p->turns; turn++)
             write_turn(p, i / p->groups, group * p->turns + turn);
         if (group + 1 < p->groups)
@@ -154,10 +160,9 @@ static void save_counters(const peeling *p) {
         const int bits = counter->is_wide ? 64 : 32;
         cj_text_printf(p->out,
                        "\n\t.reg .b%d %%cj_count_%" PRIu32 "; cvt.u%d.u32 %%cj_count_%" PRIu32
-                       ", %%cj_groups; mad.lo.s%d %%cj_count_%" PRIu32 ", %%cj_count_%" PRIu32
+                       ", %%cj_turns; mad.lo.s%d %%cj_count_%" PRIu32 ", %%cj_count_%" PRIu32
                        ", %" PRIu64 ", %.*s;",
-                       bits, i, bits, i, bits, i, i,
-                       counter->step * p->turns & UINT64_MAX >> (64 - bits),
+                       bits, i, bits, i, bits, i, i, counter->step & UINT64_MAX >> (64 - bits),
                        (int)counter->name->length, counter->name->text);
     }
 }
@@ -188,7 +193,7 @@ static bool choose_sizes(peeling *p) {
         return false;
     const size_t turns = (load->table->bytes + p->stride - 1) / p->stride;
     p->turns = 1;
-    while (4 * p->turns * p->turns <= turns &&
+    while (8 * p->turns * p->turns <= turns &&
            2 * p->turns * loop->load_count <= MOST_LOADS_IN_GROUP)
         p->turns *= 2;
     const size_t cost = (size_t)p->runs * p->turns * (loop->branch - loop->first);
@@ -202,17 +207,11 @@ void cj_write_peeled(cj_peeler *peeler, const cj_function *kernel, const cj_loop
     peeling p = {.peeler = peeler, .out = peeler->out, .loop = loop, .id = loop->first};
     if (!choose_sizes(&p))
         return;
-    cj_text_printf(p.out,
-                   "{ .reg .b32 %%cj_x, %%cj_y, %%cj_word, %%cj_groups, %%cj_first, %%cj_stop; "
-                   ".reg .b64 %%cj_wide; .reg .pred %%cj_if;\n$cj_again_%" PRIu32 ":",
-                   p.id);
-    count_groups(&p);
+    cj_text_add(p.out, "{ .reg .b32 %cj_x, %cj_y, %cj_word, %cj_turns, %cj_first, %cj_stop; "
+                       ".reg .b64 %cj_wide; .reg .pred %cj_if;");
+    count_turns(&p);
     (loop->has_start ? check_starts : find_entry)(&p);
-    cj_text_printf(p.out,
-                   "\n\tsub.u32 %%cj_stop, %" PRIu32
-                   ", %%cj_first; min.u32 %%cj_groups, %%cj_groups, "
-                   "%%cj_stop; add.u32 %%cj_stop, %%cj_first, %%cj_groups;",
-                   p.groups);
+    find_stop(&p);
     save_counters(&p);
     if (!loop->has_start)
         write_jump(&p);
