@@ -32,6 +32,8 @@ expect 0 '--const NAME=COUNT' ./constjit explain --help
 expect 0 'declaration: \.param \.align 16 \.b8 taps\[508\]' ./constjit explain "$fir" --const taps=127
 expect 0 '\{"name": "taps", "count": 37, "element_bytes": 4, "bytes": 148, "home": "bank", "reads": "uniform"' \
     ./constjit explain --json --home bank --arch sm_80 --kernel fir --const taps=37 "$fir"
+expect 0 'declaration: \.shared \.align 16 \.b8 taps\[148\]' ./constjit explain "$fir" --const taps=37 --home shared
+expect 1 '"taps", the tables in shared memory take 80,000 bytes' ./constjit explain "$fir" --const taps=20000 --home shared
 expect 0 'ld\.param\.[fb]32.*\[taps\+4\]' ./constjit explain "$fir" --const taps=2 --emit ptx
 expect 0 '"taps", 8,' ./constjit explain "$fir" --const taps=2 --emit source
 
@@ -39,7 +41,8 @@ expect 0 '"name": "discount", "count": 10, "element_bytes": 8, "bytes": 80, .*"r
     ./constjit explain "$srcdir/kernels_src/bonds.cu" --const discount=3,5,2 --const dividend=4 --json
 expect 1 'by rows' ./constjit explain "$srcdir/kernels_src/bonds.cu" --const discount=3 --const dividend=4
 
-expect 0 'home: global, because each launch gives its length' ./constjit explain "$fir" --const taps=3 --sizing any
+expect 0 'home: params, because each launch gives its length' ./constjit explain "$fir" --const taps=3 --sizing any
+expect 0 'home: global, because each launch gives its length' ./constjit explain "$fir" --const taps=9000 --sizing any
 echo 'extern __constant__ int w[]; __global__ void k(int *o) { __shared__ int s[CJ_LEN(w)]; *o = s[*o]; }' >"$scratch/tile.cu"
 expect 0 'stays exact under adaptive sizing: .*constant expression' ./constjit explain "$scratch/tile.cu" --const w=3
 expect 0 'divergent at .*bonds.cu:16' ./constjit explain "$srcdir/kernels_src/bonds.cu" --const discount=3, --const dividend=4
@@ -89,7 +92,7 @@ expect 1 'cannot read' ./constjit explain "$scratch"
 expect 1 '"taps".*--const NAME=COUNT' ./constjit explain "$fir"
 expect 1 'did you mean "taps"' ./constjit explain "$fir" --const tap=1
 expect 2 'NAME=COUNT' ./constjit explain "$fir" --const taps=-1
-expect 2 'auto, bank, params or global' ./constjit explain "$fir" --home attic
+expect 2 'auto, bank, params, global or shared' ./constjit explain "$fir" --home attic
 expect 2 'sm_90' ./constjit explain "$fir" --arch 90
 expect 2 'only one of' ./constjit explain "$fir" --json --emit ptx
 expect 2 'needs a value' ./constjit explain "$fir" --kernel

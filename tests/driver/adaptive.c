@@ -243,7 +243,7 @@ START_TEST(the_budget_limits_how_many_hot_shapes_are_compiled) {
     cj_tuner_init(&tuner, NULL);
     int allowed = 0;
     for (int i = 0; i < 1000; i++)
-        allowed += cj_may_specialise(&tuner);
+        allowed += cj_begin_building(&tuner, &(cj_advice){.record = &(cj_shape_record){0}});
     ck_assert(allowed == 16 || allowed == 17);
     cj_tuner_destroy(&tuner);
 }

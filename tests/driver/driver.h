@@ -9,7 +9,8 @@ extern const test_entry sharing_tests[], value_tests[], thread_tests[], variant_
     failure_tests[], global_tests[], variable_tests[], adaptive_tests[], warming_tests[],
     guest_tests[], fault_tests[], released_tests[], model_tests[], limit_tests[],
     remembered_tests[], function_tests[], program_tests[], growth_tests[], stream_tests[],
-    part_tests[], freeing_tests[], stack_tests[], compile_fault_tests[];
+    part_tests[], freeing_tests[], stack_tests[], compile_fault_tests[], window_tests[],
+    bounded_tests[];
 
 extern fake_state *fake;
 
@@ -51,9 +52,9 @@ size_t allocation_count(void);
 size_t allocated_bytes(void);
 /* How often the library has read a list of bindings in full. */
 size_t slow_path_count(void);
-/* Whether this thread is in an engine's one check of cuMemFree. That is part of its first load, and
- * like a load it does not count among the test driver's waits. */
-bool is_checking_frees(void);
+/* Whether this thread is in an engine's one check of cuMemFree, or of short windows. Each is part
+ * of a first load, and like a load it does not count among the test driver's waits. */
+bool is_checking_driver(void);
 /* Makes the allocation that is this many from now fail, or with 0 none. */
 void fail_allocation(size_t which);
 

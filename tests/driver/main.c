@@ -3,7 +3,7 @@
 
 static void setup(void) {
     set_up_driver();
-    fake->is_exempt = is_checking_frees;
+    fake->is_exempt = is_checking_driver;
 }
 
 int main(void) {
@@ -19,6 +19,7 @@ int main(void) {
         {"growth", growth_tests},      {"streams", stream_tests},
         {"parts", part_tests},         {"freeing", freeing_tests},
         {"functions", function_tests}, {"programs", program_tests},
-        {"stack", stack_tests}};
+        {"stack", stack_tests},        {"window", window_tests},
+        {"bounded", bounded_tests}};
     return run_groups("driver", groups, COUNT(groups), setup, tear_down_driver);
 }

@@ -12,14 +12,18 @@ static void *address_in(const fake_bytes *bytes) {
     return address;
 }
 
+/* A bound is a power of two, and none of the model's tables is as long. */
+static bool is_exact(const fake_bytes *table) {
+    return !table->pointee && (table->size < 64 || (table->size & (table->size - 1)) != 0);
+}
+
 static void play(const fake_launch *launch) {
     for (size_t i = 1; i < launch->param_count + launch->constant_count; i++) {
         const fake_bytes *const bytes = i < launch->param_count
                                             ? &launch->params[i]
                                             : &launch->constants[i - launch->param_count];
-        play_model_kernel(address_in(launch->params),
-                          bytes->pointee ? address_in(bytes) : (const uint32_t *)bytes->data,
-                          bytes->pointee ? 0 : bytes->size / sizeof(uint32_t));
+        play_model_kernel(address_in(launch->params), bytes->pointee ? bytes->live : bytes->data,
+                          is_exact(bytes) ? bytes->size / sizeof(uint32_t) : 0);
     }
 }
 

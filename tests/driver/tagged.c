@@ -48,10 +48,14 @@ void expect_tagged(size_t count) {
     for (size_t launch = 0; launch < count; launch++) {
         const int tag = *(const int *)fake->launches[launch].params[0].data;
         const fake_bytes *const a = table_of(launch, "a", 2);
-        const fake_bytes *const b = table_of(launch, "b", 3);
-        /* A buffer has no length of its own, so launch_tagged() passes it for `out`. */
+        /* A bounded table in shared memory has its size after its address. */
+        const bool is_counted = fake->launches[launch].param_count == 6;
+        const fake_bytes *const b = table_of(launch, "b", 3 + is_counted);
+        /* A buffer or a bound does not show the length, so launch_tagged() passes it for `out`. */
         const size_t given = *(const size_t *)fake->launches[launch].params[1].data;
-        const size_t length = a->pointee ? given + !given : a->size / sizeof(int);
+        const size_t length = given > 0 ? given : a->pointee ? 1 : a->size / sizeof(int);
+        if (!a->pointee && a->size < length * sizeof(int))
+            ck_abort_msg("launch %zu has only %zu bytes for a", launch, a->size);
         for (int i = 0; i < (int)length; i++)
             wrong += ints_of(a)[i] != tag + i || ints_of(b)[i] != -tag - i;
     }

@@ -99,7 +99,7 @@ cj_status wrapped_read_bindings(const cj_binding *bindings, size_t binding_count
 
 static _Thread_local bool checking;
 
-bool is_checking_frees(void) {
+bool is_checking_driver(void) {
     return checking;
 }
 
@@ -109,4 +109,13 @@ void wrapped_check_frees(cj_gpu *gpu) {
     checking = true;
     real_check_frees(gpu);
     checking = false;
+}
+
+__typeof__(cj_window_prepare) real_window_prepare __asm__("__real_cj_window_prepare");
+__typeof__(cj_window_prepare) wrapped_window_prepare __asm__("__wrap_cj_window_prepare");
+cj_status wrapped_window_prepare(cj_gpu *gpu, const cj_image *image, cj_module *module) {
+    checking = true;
+    const cj_status status = real_window_prepare(gpu, image, module);
+    checking = false;
+    return status;
 }

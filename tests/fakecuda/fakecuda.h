@@ -2,7 +2,8 @@
  *
  * It holds all queued work back until something waits, and then runs the streams in a seeded random
  * order that their events allow. Each launch records the parameters and bank that it would read,
- * and the device memory that they point to. */
+ * and the device memory or the part of the window that they point to. The one kernel that it plays
+ * is the library's check of short windows, which it does not record. */
 #ifndef TESTS_FAKECUDA_H
 #define TESTS_FAKECUDA_H
 
@@ -17,16 +18,27 @@ typedef struct fake_bytes {
     char *name; /* a constant's; null for a parameter */
     unsigned char *data;
     size_t size;
-    /* If it holds an address in device memory: what lay from there on, up to 1 KiB. */
+    /* If it holds an address in device memory, or a place in the window: what lay from there on, up
+     * to 1 KiB. `live` leads to all of that, until the launch has run. */
     unsigned char *pointee;
     size_t pointee_size;
+    const void *live;
+    bool rides; /* that is in the window */
 } fake_bytes;
 
 typedef struct fake_launch {
-    fake_bytes *params, *constants;
+    fake_bytes *params, *constants; /* the window is not among them */
     size_t param_count, constant_count;
     int device;
+    size_t window_bytes, window_sent; /* as declared, and as far as the launch gave it */
 } fake_launch;
+
+/* What becomes of a block of parameters that ends inside the last one. */
+typedef enum fake_short_blocks {
+    FAKE_SHORT_WORKS,
+    FAKE_SHORT_REFUSED,
+    FAKE_SHORT_GARBLED /* it is taken, but of a long one only the start arrives */
+} fake_short_blocks;
 
 /* Read and write it only while no other thread is in the driver. */
 typedef struct fake_state {
@@ -39,6 +51,8 @@ typedef struct fake_state {
     bool shares_page_tables; /* copies then read their source as late as they may */
     bool scatters_constants; /* the bank is not laid out in the order declared */
     bool frees_do_not_wait, unloads_do_not_wait; /* for queued work, which nothing promises */
+    fake_short_blocks short_blocks;
+    bool pads_params;     /* the last lies further on than the cubin says */
     unsigned green_share; /* if not 0, new streams are a green context's, with so many SMs */
     CUresult sticky;      /* what every call in a context fails with */
     void (*run)(const fake_launch *launch); /* plays the kernel; launches are then not kept */
@@ -57,6 +71,7 @@ typedef struct fake_state {
     size_t memory;
     int loads, waits, allocations;
     size_t calls, records; /* of any function, and of cuEventRecord */
+    int window_checks;     /* launches of that check, refused ones too */
     int event_waits;       /* calls of cuStreamWaitEvent */
     int held_up;           /* times that a stream was made to wait for another's unfinished work */
     int stale_uses;        /* of freed memory or an unloaded module, by work as it ran */

@@ -6,14 +6,20 @@
 
 #include <sys/queue.h>
 
+#include "core/core.h"
 #include "cuda/cuda.h"
 #include "fakecuda.h"
+
+typedef struct fake_param {
+    size_t offset, size;
+} fake_param;
 
 struct CUfunc_st {
     CUmodule module;
     char *name;
-    size_t *param_sizes;
+    fake_param *params;
     size_t param_count;
+    bool has_window; /* its last parameter */
     int shared_limit;
     int cluster[3]; /* as declared, or zeros */
     bool allows_large_clusters;
@@ -107,6 +113,8 @@ void run_all_streams(void);
 CUresult add_to_graph(CUgraph graph, operation *work);
 void release_graph(CUgraph graph);
 
+/* Copies a launch's parameters from either of its two lists. */
+CUresult take_params(CUfunction function, void **pointers, void **extra, fake_bytes **params);
 /* Hands a launch, as it runs, to the test. */
 void run_launch(const operation *work);
 void free_bytes(fake_bytes *list, size_t count);

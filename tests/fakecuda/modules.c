@@ -44,11 +44,11 @@ static void read_function(CUmodule module, const char *name, const unsigned char
         const size_t ordinal = read_bits(at + 8, 2);
         if (ordinal >= function.param_count) {
             function.param_count = ordinal + 1;
-            function.param_sizes =
-                resize(function.param_sizes, function.param_count, sizeof(size_t));
+            function.params = resize(function.params, function.param_count, sizeof(fake_param));
         }
-        function.param_sizes[ordinal] =
-            at[1] == PARAMETER ? read_bits(at + 12, 4) >> 18 : read_bits(at + 12, 2);
+        function.params[ordinal] =
+            (fake_param){read_bits(at + 10, 2),
+                         at[1] == PARAMETER ? read_bits(at + 12, 4) >> 18 : read_bits(at + 12, 2)};
     }
     module->functions = resize(module->functions, module->function_count + 1, sizeof function);
     module->functions[module->function_count++] = function;
@@ -89,6 +89,19 @@ static void read_constants(CUmodule module, const Elf64_Ehdr *elf, const Elf64_S
     }
 }
 
+/* Only a module whose kernel has a window has the check. */
+static void find_windows(CUmodule module) {
+    struct CUfunc_st *const end = module->functions + module->function_count;
+    bool has_check = false;
+    for (CUfunction f = module->functions; f < end; f++)
+        has_check |= strcmp(f->name, CJ_CHECK_KERNEL) == 0;
+    for (CUfunction f = module->functions; f < end; f++) {
+        f->has_window = has_check && f->param_count > 0;
+        if (f->has_window && state.pads_params && strcmp(f->name, CJ_CHECK_KERNEL) != 0)
+            f->params[f->param_count - 1].offset += CJ_VECTOR_BYTES;
+    }
+}
+
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
     ENTER(true);
     if (memcmp(image, ELFMAG, SELFMAG) != 0)
@@ -107,6 +120,7 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
                           (const unsigned char *)image + sections[i].sh_offset,
                           sections[i].sh_size);
     }
+    find_windows(*module);
     LIST_INSERT_HEAD(&modules, *module, link);
     state.modules++;
     state.loads++;
@@ -126,7 +140,7 @@ CUresult cuModuleUnload(CUmodule hmod) {
         free(hmod->constants[i].name);
     for (size_t i = 0; i < hmod->function_count; i++) {
         free(hmod->functions[i].name);
-        free(hmod->functions[i].param_sizes);
+        free(hmod->functions[i].params);
     }
     free_bytes(hmod->variables, hmod->variable_count);
     free(hmod->constants);
@@ -168,6 +182,16 @@ CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfu
     if (attrib >= CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH &&
         attrib <= CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH)
         *pi = hfunc->cluster[attrib - CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH];
+    return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOffset,
+                            size_t *paramSize) {
+    ENTER(true);
+    if (paramIndex >= func->param_count)
+        return CUDA_ERROR_INVALID_VALUE;
+    *paramOffset = func->params[paramIndex].offset;
+    *paramSize = func->params[paramIndex].size;
     return CUDA_SUCCESS;
 }
 

@@ -161,7 +161,7 @@ CUresult cuStreamSynchronize(CUstream hStream) {
     ENTER(true);
     if (resolve(hStream)->capture)
         return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
-    state.waits++;
+    state.waits += !is_exempt();
     state.strict_waits += capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED;
     run_stream(resolve(hStream));
     return CUDA_SUCCESS;
@@ -271,6 +271,10 @@ CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUst
                                         .bytes = N});
 }
 
+static bool is_cooperative(const CUlaunchConfig *config) {
+    return config->numAttrs > 0 && config->attrs->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
+}
+
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams,
                           void **extra) {
     ENTER(true);
@@ -278,18 +282,20 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **ker
         return CUDA_ERROR_INVALID_HANDLE;
     if (!config->gridDimX ||
         config->blockDimX * config->blockDimY * config->blockDimZ > MAX_THREADS ||
-        config->numAttrs || extra || f->module->device != current_device() ||
+        config->numAttrs > is_cooperative(config) || f->module->device != current_device() ||
         config->sharedMemBytes > (unsigned)f->shared_limit)
         return CUDA_ERROR_INVALID_VALUE;
     if (f->cluster[0] * f->cluster[1] * f->cluster[2] > PORTABLE_CLUSTER &&
         !f->allows_large_clusters)
         return CUDA_ERROR_INVALID_CLUSTER_SIZE;
-    fake_bytes *const params = resize(NULL, f->param_count, sizeof *params);
-    for (size_t i = 0; i < f->param_count; i++)
-        params[i] = (fake_bytes){.data = duplicate(kernelParams[i], f->param_sizes[i]),
-                                 .size = f->param_sizes[i]};
-    if (state.duration)
-        resolve(config->hStream)->clock += state.duration(params, f->param_count);
+    const bool is_check = strcmp(f->name, CJ_CHECK_KERNEL) == 0;
+    state.window_checks += is_check;
+    fake_bytes *params = NULL;
+    const CUresult taken = take_params(f, kernelParams, extra, &params);
+    if (taken != CUDA_SUCCESS)
+        return taken;
+    if (state.duration && !is_check)
+        resolve(config->hStream)->clock += state.duration(params, f->param_count - f->has_window);
     return enqueue(config->hStream,
                    (operation){.function = f, .params = params, .param_count = f->param_count});
 }

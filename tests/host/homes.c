@@ -14,7 +14,7 @@ static const struct {
     {"__global__ void k(float *o, int i) { *o = (i > 9 ? w : o)[i]; }", "address"},
 };
 
-START_TEST(an_escaping_address_cannot_go_to_params) {
+START_TEST(an_escaping_address_cannot_go_to_params_or_shared_memory) {
     char source[512];
     snprintf(source, sizeof source, "extern __constant__ float w[];\n%s", escapes[_i].source);
     cj_kernel *const kernel = make_kernel(source, CJ_HOME_AUTO);
@@ -26,6 +26,8 @@ START_TEST(an_escaping_address_cannot_go_to_params) {
     cj_report *report = NULL;
     FAILS(cj_explain(kernel, BINDINGS(CJ_COUNT("w", 4, .home = CJ_HOME_PARAMS)), &report),
           CJ_ERROR_UNSUPPORTED, "\"w\" cannot move to params", escapes[_i].reason, "auto");
+    FAILS(cj_explain(kernel, BINDINGS(CJ_COUNT("w", 4, .home = CJ_HOME_SHARED)), &report),
+          CJ_ERROR_UNSUPPORTED, "\"w\" cannot move to shared memory", escapes[_i].reason, "auto");
     if (_i == 0)
         FAILS(cj_explain(kernel, BINDINGS(CJ_COUNT("w", 4, .home = CJ_HOME_GLOBAL)), &report),
               CJ_ERROR_UNSUPPORTED, "\"w\" cannot move to global memory", "initialiser");
@@ -148,6 +150,13 @@ START_TEST(a_table_beyond_its_share_of_the_shared_modules_bank_is_not_explained_
 }
 END_TEST
 
+/* CUDA 12.4's assembler leaves this limit to the driver. */
+static bool limits_shared_memory(void) {
+    cj_library_info nvrtc = {.struct_size = sizeof nvrtc};
+    OK(cj_library_get_info(CJ_LIBRARY_NVRTC, &nvrtc));
+    return nvrtc.major > 12;
+}
+
 START_TEST(a_kernel_whose_shared_memory_is_full_is_told_what_constjit_adds) {
     cj_kernel *const kernel = make_kernel(
         "extern __constant__ int w[]; __device__ int f() { return w[0]; }\n"
@@ -157,17 +166,65 @@ START_TEST(a_kernel_whose_shared_memory_is_full_is_told_what_constjit_adds) {
     cj_report *report = NULL;
     const cj_status status = cj_explain(kernel, BINDINGS(CJ_COUNT("w", 1)), &report);
     cj_report_destroy(report);
-    /* CUDA 12.4's assembler leaves this limit to the driver. */
-    cj_library_info nvrtc = {.struct_size = sizeof nvrtc};
-    OK(cj_library_get_info(CJ_LIBRARY_NVRTC, &nvrtc));
-    if (status != CJ_OK || nvrtc.major > 12)
+    if (status != CJ_OK || limits_shared_memory())
         FAILS(status, CJ_ERROR_COMPILE, "too much shared data", "adds 8 bytes",
               "extern __shared__");
 }
 END_TEST
 
+START_TEST(a_table_in_shared_memory_is_copied_before_any_thread_can_return) {
+    cj_kernel *const kernel =
+        make_kernel("extern __constant__ short w[];\n"
+                    "__global__ void k(int *o) { if (o[threadIdx.x]) return; *o = w[o[1]]; }",
+                    CJ_HOME_SHARED);
+    const cj_report *const report = explain(kernel, BINDINGS(CJ_COUNT("w", 37)));
+    const cj_constant_report *const w = constant_in(report, "w");
+    ck_assert(w->home == CJ_HOME_SHARED && w->bytes == 74 && !w->constant_loads);
+    ck_assert_str_eq(w->declaration, ".shared .align 16 .b8 w[74]");
+    CONTAINS(report->ptx, w->declaration);
+    CONTAINS(report->ptx, "bar.sync");
+    CONTAINS(strstr(report->ptx, "bar.sync"), "ld.shared");
+    ck_assert(strstr(report->ptx, "bar.sync") < strstr(report->ptx, "ld.global.u32"));
+}
+END_TEST
+
+START_TEST(shared_memory_takes_48_kib_of_tables) {
+    cj_kernel *const kernel = make_kernel(
+        "extern __constant__ char a[], b[]; __global__ void k(int *o) { *o = a[*o] + b[*o]; }",
+        CJ_HOME_SHARED);
+    cj_report *report = NULL;
+    FAILS(cj_explain(kernel, BINDINGS(CJ_COUNT("a", 49136), CJ_COUNT("b", 17)), &report),
+          CJ_ERROR_LIMIT, "\"b\"", "49,168 bytes", "49,152", "auto");
+    report = explain(kernel, BINDINGS(CJ_COUNT("a", 49136), CJ_COUNT("b", 16)));
+    ck_assert_int_eq(constant_in(report, "b")->home, CJ_HOME_SHARED);
+}
+END_TEST
+
+START_TEST(a_table_that_does_not_fit_beside_the_kernels_shared_memory_is_named) {
+    cj_kernel *const kernel = make_kernel(
+        "extern __constant__ int w[];\n"
+        "__global__ void k(int *o) { __shared__ int s[12000]; s[*o] = w[*o]; *o = s[o[1]]; }",
+        CJ_HOME_SHARED);
+    cj_report *report = explain(kernel, BINDINGS(CJ_COUNT("w", 288)));
+    ck_assert_int_eq(constant_in(report, "w")->home, CJ_HOME_SHARED);
+    const cj_status status = cj_explain(kernel, BINDINGS(CJ_COUNT("w", 300)), &report);
+    cj_report_destroy(report);
+    if (status != CJ_OK || limits_shared_memory())
+        FAILS(status, CJ_ERROR_COMPILE, "\"w\" takes 1,200 bytes of shared memory", "auto");
+}
+END_TEST
+
+START_TEST(a_table_that_is_forced_to_shared_memory_needs_a_length) {
+    cj_kernel *const kernel = make_sized_kernel(
+        "extern __constant__ int w[]; __global__ void k(int *o) { *o = w[*o]; }", CJ_SIZING_ANY);
+    cj_report *report = NULL;
+    FAILS(cj_explain(kernel, BINDINGS(CJ_COUNT("w", 4, .home = CJ_HOME_SHARED)), &report),
+          CJ_ERROR_UNSUPPORTED, "no any-length variant", "\"w\"");
+}
+END_TEST
+
 const test_entry home_tests[] = {
-    {&an_escaping_address_cannot_go_to_params, COUNT(escapes)},
+    {&an_escaping_address_cannot_go_to_params_or_shared_memory, COUNT(escapes)},
     {&each_home_gets_an_exact_declaration_and_its_assembler, 2},
     {&a_kernel_that_divides_is_assembled_whole, 1},
     {&homes_are_per_constant, 1},
@@ -178,5 +235,9 @@ const test_entry home_tests[] = {
     {&a_functions_own_constant_is_reported_by_its_name_in_bytes, 1},
     {&a_table_beyond_its_share_of_the_shared_modules_bank_is_not_explained_as_fitting, 1},
     {&a_kernel_whose_shared_memory_is_full_is_told_what_constjit_adds, 1},
+    {&a_table_in_shared_memory_is_copied_before_any_thread_can_return, 1},
+    {&shared_memory_takes_48_kib_of_tables, 1},
+    {&a_table_that_does_not_fit_beside_the_kernels_shared_memory_is_named, 1},
+    {&a_table_that_is_forced_to_shared_memory_needs_a_length, 1},
     {0},
 };

@@ -4,7 +4,8 @@
 
 #define TABLE(n, size, ...) \
     { .name = (n), .bytes = (size), .alignment = 4, .bound = true, __VA_ARGS__ }
-#define PLAN(tables) ((cj_plan){tables, COUNT(tables), 20, 32764, 0, 0, 0})
+#define PLAN(list) \
+    ((cj_plan){.tables = (list), .count = COUNT(list), .arg_bytes = 20, .param_limit = 32764})
 
 START_TEST(a_launchs_tables_ride_in_it_up_to_8_kib) {
     cj_plan_table tables[] = {TABLE("a", 4096, ), TABLE("b", 4096 + (size_t)_i, )};

@@ -7,6 +7,9 @@
 #define UNKNOWN CJ_READS_UNKNOWN
 #define ROLLED "\n#pragma unroll 1\n"
 
+/* In ints. The bank has room for it. */
+enum { TOO_LARGE_TO_RIDE = 9000 };
+
 static const char helpers[] =
     "extern __constant__ int w[]; __constant__ int v[64];\n"
     "__device__ __noinline__ int at(int i, int scale) { return w[i] * scale; }\n"
@@ -39,6 +42,11 @@ static const struct {
     {"s = at(n, t);", UNIFORM},
     {"s = w[twice(n)] + twice(t);", UNIFORM},
     {"s = deep(n);", UNIFORM},
+    {"s = w[threadIdx.y];", UNIFORM},
+    {"s = w[threadIdx.z * n];", UNIFORM},
+    {"s = w[threadIdx.x / 32];", UNIFORM},
+    {"s = w[threadIdx.x >> 6];", UNIFORM},
+    {"s = w[t / 32];", UNIFORM},
     {"s = w[t];", DIVERGENT},
     {"s = w[(t * 2654435761u) >> 27];", DIVERGENT},
     {"s = w[in[t]];", DIVERGENT},
@@ -62,24 +70,90 @@ static const struct {
     {"s = w[twice(t)];", DIVERGENT},
     {"s = w[lane()];", DIVERGENT},
     {"s = deep(t);", DIVERGENT},
-    {"s = w[threadIdx.y];", UNKNOWN},
+    {"s = w[threadIdx.x / 16];", DIVERGENT},
+    {"s = w[(threadIdx.x + 1) / 32];", DIVERGENT},
+    {"s = w[threadIdx.x / 48];", DIVERGENT},
+    {"s = w[threadIdx.x % 32];", DIVERGENT},
+    {"s = w[threadIdx.x / 32 + threadIdx.x % 2];", DIVERGENT},
+    {"s = at(threadIdx.y, n);", UNKNOWN},
     {"int own[8]; for (int i = 0; i < 8; i++) own[i] = in[i]; own[n] = 1; s = w[own[n / 2]];",
      UNKNOWN},
     {"*(const int **)in = w;", UNKNOWN},
     {"s = w[__shfl_sync(~0u, t, 0)];", UNKNOWN},
 };
 
-START_TEST(divergent_and_unknown_reads_go_to_global_memory) {
+START_TEST(large_tables_with_divergent_or_unknown_reads_go_to_global_memory) {
     char source[2048];
     snprintf(source, sizeof source,
              "%s__global__ void k(int *out, const int *in, int n) {\n"
              "int t = blockIdx.x * blockDim.x + threadIdx.x, s = 0;\n%s\nout[t] = s; }",
              helpers, cases[_i].body);
-    const cj_constant_report *const w =
-        constant_in(explain(make_kernel(source, CJ_HOME_AUTO), BINDINGS(CJ_COUNT("w", 64))), "w");
+    const cj_constant_report *const w = constant_in(
+        explain(make_kernel(source, CJ_HOME_AUTO), BINDINGS(CJ_COUNT("w", TOO_LARGE_TO_RIDE))),
+        "w");
     ck_assert_msg(w->reads == cases[_i].reads, "%s: %s", cj_reads_name(w->reads), cases[_i].body);
     ck_assert_int_eq(w->home == CJ_HOME_GLOBAL, cases[_i].reads != UNIFORM);
     ck_assert_int_eq(w->constant_loads, cases[_i].reads == UNIFORM);
+}
+END_TEST
+
+START_TEST(a_small_divergent_table_rides_in_params_and_is_read_by_global_loads) {
+    const cj_report *const report = explain(
+        make_kernel(
+            "extern __constant__ int w[]; __global__ void k(int *o) { *o = w[threadIdx.x]; }",
+            CJ_HOME_AUTO),
+        BINDINGS(CJ_COUNT("w", 64)));
+    const cj_constant_report *const w = constant_in(report, "w");
+    ck_assert(w->home == CJ_HOME_PARAMS && w->reads == DIVERGENT && !w->constant_loads);
+    CONTAINS(report->ptx, "ld.global.nc");
+}
+END_TEST
+
+START_TEST(an_any_length_table_is_reported_in_params_if_it_would_ride) {
+    cj_kernel *const kernel = make_sized_kernel(
+        "extern __constant__ int w[]; __global__ void k(int *o) { *o = w[*o]; }", CJ_SIZING_ANY);
+    const cj_report *const report =
+        explain(kernel, BINDINGS(CJ_COUNT("w", _i ? TOO_LARGE_TO_RIDE : 64)));
+    const cj_constant_report *const w = constant_in(report, "w");
+    ck_assert_int_eq(w->home, _i ? CJ_HOME_GLOBAL : CJ_HOME_PARAMS);
+    ck_assert(report->any_length && w->reads == UNIFORM && !w->constant_loads);
+    ck_assert_uint_eq(report->constant_count, 1);
+}
+END_TEST
+
+static size_t count_in(const char *text, const char *part) {
+    size_t count = 0;
+    for (; (text = strstr(text, part)); text++)
+        count++;
+    return count;
+}
+
+START_TEST(one_divergent_field_leaves_a_structs_other_reads_in_the_constant_cache) {
+    cj_kernel *const kernel = make_kernel(
+        "struct config { float gain, lut[64], steps[35]; }; __constant__ config c;\n"
+        "__global__ void k(float *o, int n) { *o = c.gain * c.lut[threadIdx.x] + c.steps[n]; }",
+        CJ_HOME_AUTO);
+    static const float settings[100];
+    const cj_report *const report =
+        explain(kernel, BINDINGS(CJ_BYTES("c", settings, sizeof settings)));
+    ck_assert_int_eq(constant_in(report, "c")->home, CJ_HOME_PARAMS);
+    ck_assert_uint_eq(count_in(report->ptx, "ld.global"), 1);
+    /* The two arguments, and the two other fields. */
+    ck_assert_uint_eq(count_in(report->ptx, "ld.param"), 4);
+}
+END_TEST
+
+START_TEST(a_read_by_warp_has_a_second_way_for_blocks_of_other_widths) {
+    const cj_report *const report = explain(
+        make_kernel(
+            "extern __constant__ int w[]; __global__ void k(int *o) { *o = w[threadIdx.x / 32]; }",
+            forced_homes[_i]),
+        BINDINGS(CJ_COUNT("w", 32)));
+    const cj_constant_report *const w = constant_in(report, "w");
+    ck_assert(w->reads == UNIFORM && w->constant_loads && !w->file);
+    CONTAINS(report->ptx, "%ntid.x");
+    CONTAINS(report->ptx, _i ? "@%cj_rows ld.param" : "@%cj_rows ld.const");
+    CONTAINS(report->ptx, _i ? "@!%cj_rows ld.global" : "@!%cj_rows ld.");
 }
 END_TEST
 
@@ -151,8 +225,12 @@ START_TEST(generated_kernels_assemble_on_auto_and_in_global_memory) {
         const cj_report *const report = explain(kernel, bindings, count);
         for (const generated_table *table = module->tables; table < module->tables + TABLES;
              table++)
-            if (table->divergent)
-                ck_assert_int_eq(constant_in(report, table->name)->home, CJ_HOME_GLOBAL);
+            if (table->divergent) {
+                const cj_constant_report *const seen = constant_in(report, table->name);
+                ck_assert(seen->home == CJ_HOME_GLOBAL ||
+                          (!forced && seen->home == CJ_HOME_PARAMS));
+                ck_assert(!seen->constant_loads);
+            }
         if (forced && count == TABLES)
             ck_assert_ptr_null(strstr(report->ptx, "to.const"));
     }
@@ -160,7 +238,11 @@ START_TEST(generated_kernels_assemble_on_auto_and_in_global_memory) {
 END_TEST
 
 const test_entry read_tests[] = {
-    {&divergent_and_unknown_reads_go_to_global_memory, COUNT(cases)},
+    {&large_tables_with_divergent_or_unknown_reads_go_to_global_memory, COUNT(cases)},
+    {&a_small_divergent_table_rides_in_params_and_is_read_by_global_loads, 1},
+    {&an_any_length_table_is_reported_in_params_if_it_would_ride, 2},
+    {&one_divergent_field_leaves_a_structs_other_reads_in_the_constant_cache, 1},
+    {&a_read_by_warp_has_a_second_way_for_blocks_of_other_widths, 2},
     {&a_report_has_the_line_of_a_divergent_read, 3},
     {&a_report_has_registers_and_spills, 4},
     {&generated_kernels_assemble_on_auto_and_in_global_memory, 24},

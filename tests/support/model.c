@@ -60,9 +60,10 @@ typedef struct burst {
     cj_values *set;
 } burst;
 
-static shared_program programs[] = {{.home = CJ_HOME_AUTO},    {.home = CJ_HOME_BANK},
-                                    {.home = CJ_HOME_PARAMS},  {.home = CJ_HOME_GLOBAL},
-                                    {.sizing = CJ_SIZING_ANY}, {.sizing = CJ_SIZING_ADAPTIVE}};
+static shared_program programs[] = {{.home = CJ_HOME_AUTO},        {.home = CJ_HOME_BANK},
+                                    {.home = CJ_HOME_PARAMS},      {.home = CJ_HOME_GLOBAL},
+                                    {.home = CJ_HOME_SHARED},      {.sizing = CJ_SIZING_ANY},
+                                    {.sizing = CJ_SIZING_ADAPTIVE}};
 static actor actors[THREADS];
 static uint32_t *device_tables[OWN_SIZES];
 static unsigned first_seed, longest;
