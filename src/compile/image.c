@@ -76,7 +76,7 @@ static const cj_image_constant *add_table(packer *p, const cj_plan_table *table)
                              (table->reads != CJ_READS_UNIFORM || table->bounded);
     constant->constant_loads =
         (table->home == CJ_HOME_BANK || (table->home == CJ_HOME_PARAMS && !is_rerouted)) &&
-        !use->generic_loads && !use->lost;
+        !table->by_warp && !use->generic_loads && !use->lost;
     constant->declaration = (uint32_t)p->out.length;
     const cj_placement placement = cj_placement_of(table);
     cj_ptx_write_declaration(&p->out, &p->unit->ptx, &placement);
@@ -430,6 +430,12 @@ static bool is_sound_constant(const cj_image *image, const cj_image_constant *co
                constant->home == home && !image->shared_module && image->global_count > 0 &&
                constant->bytes >= CJ_VECTOR_BYTES;
     if (constant->rides && (home != CJ_HOME_GLOBAL || constant->on_device))
+        return false;
+    /* A window is packed by whether each is a pointer or a size. */
+    if (constant->internal && cj_image_window(image) &&
+        constant->bytes != (constant->value - image->value_count < image->pointer_count
+                                ? CJ_POINTER_BYTES
+                                : sizeof(uint32_t)))
         return false;
     if (constant->internal)
         return constant->home == home && (home == CJ_HOME_PARAMS || home == CJ_HOME_BANK) &&

@@ -144,6 +144,7 @@ typedef struct cj_plan_table {
     bool absent;      /* in a shared module: it has a slot, but this launch has no value for it */
     cj_home wanted;   /* for an unbound one, only the bank is a demand */
     cj_reads reads;
+    bool by_warp;         /* as in cj_reading */
     const char *pinned;   /* why it cannot move to params, or null */
     const char *anchored; /* why it cannot move to global memory, or null */
     uint32_t tag;         /* the caller's */

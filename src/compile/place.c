@@ -105,7 +105,8 @@ static cj_status add_constant(cj_arena *arena, const cj_request *request, const 
     const cj_symbol *const symbol = &unit->ptx.symbols[index];
     const cj_use *const use = &layout->flow.uses[index];
     cj_plan_table *const table = new_table(request, unit, index, layout);
-    table->reads = reading.by_row && !layout->plan.has_window ? CJ_READS_UNKNOWN : reading.reads;
+    table->reads = reading.by_warp && !layout->plan.has_window ? CJ_READS_UNKNOWN : reading.reads;
+    table->by_warp = reading.by_warp;
     if (layout->value_of[index] == CJ_NONE) {
         table->wanted = request->spec->bank_only ? CJ_HOME_BANK : (cj_home)request->spec->home;
         table->anchored = use->unclear ? cj_pin_reason(CJ_PIN_UNCLEAR) : NULL;

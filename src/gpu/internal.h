@@ -364,6 +364,15 @@ cj_status cj_module_upload(cj_gpu *gpu, cj_module *module, const cj_image *image
 /* Makes the next upload write the whole of each slot. The caller holds the lock. */
 void cj_module_forget(cj_module *module, const cj_image *image);
 
+static inline uint32_t cj_size_from(const cj_image_size *size, const cj_payload *value) {
+    const uint32_t bytes = value->bytes - value->extra;
+    if (size->kind == CJ_SIZE_LENGTH)
+        return bytes / size->element_bytes;
+    if (size->kind == CJ_SIZE_BYTES)
+        return value->bytes;
+    return size->kind == CJ_SIZE_ROWS ? cj_payload_rows(value) : bytes + value->extra % 4;
+}
+
 /* Gives all the image's payloads, and writes one past them. `extras` has its pointers, and room for
  * its sizes. */
 void cj_add_extras(const cj_image *image, const cj_payload *values, CUdeviceptr *extras,
@@ -396,9 +405,9 @@ void cj_variable_set_abandon(const cj_variable_set *set);
 /* For a module that is being loaded: finds whether its launches may send a short window. */
 cj_status cj_window_prepare(cj_gpu *gpu, const cj_image *image, cj_module *module);
 
-/* Writes the first `bytes` of a launch's parameters, but for its arguments. `all` has all the
- * image's payloads, and those of its pointers lead to `addresses`. */
-void cj_window_pack(const cj_image *image, const cj_payload *all, CUdeviceptr *addresses,
+/* Writes the first `bytes` of a launch's parameters, but for its arguments. `addresses` has the
+ * image's pointers, and gets those of the riders. */
+void cj_window_pack(const cj_image *image, const cj_payload *values, CUdeviceptr *addresses,
                     cj_riders riders, unsigned char *out, size_t bytes);
 
 /* The launch option that sends the parameters as one block. It declares `name`. */

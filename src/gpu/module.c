@@ -220,21 +220,12 @@ cj_status cj_module_upload(cj_gpu *gpu, cj_module *module, const cj_image *image
     return status;
 }
 
-static uint32_t size_from(const cj_image_size *size, const cj_payload *value) {
-    const uint32_t bytes = value->bytes - value->extra;
-    if (size->kind == CJ_SIZE_BYTES)
-        return value->bytes;
-    if (size->kind == CJ_SIZE_LENGTH)
-        return bytes / size->element_bytes;
-    return size->kind == CJ_SIZE_ROWS ? cj_payload_rows(value) : bytes + value->extra % 4;
-}
-
 void cj_add_extras(const cj_image *image, const cj_payload *values, CUdeviceptr *extras,
                    cj_payload *all) {
     const cj_image_size *const sizes = cj_image_at(image, image->sizes);
     memcpy(all, values, image->value_count * sizeof *all);
     for (uint32_t i = 0; i < image->size_count; i++)
-        extras[image->pointer_count + i] = size_from(&sizes[i], &values[sizes[i].value]);
+        extras[image->pointer_count + i] = cj_size_from(&sizes[i], &values[sizes[i].value]);
     const uint32_t known = image->pointer_count + image->size_count;
     /* Its value serves as its generation, so each is sent to a bank only when it changes. A size is
      * the low half of its word. */

@@ -170,8 +170,8 @@ __attribute__((noinline)) static cj_status launch_whole_window(const submission 
     return launch_from(s, staged);
 }
 
-__attribute__((always_inline)) static inline cj_status launch_window(const submission *s,
-                                                                     CUdeviceptr *addresses) {
+__attribute__((hot, noinline)) static cj_status launch_window(const submission *s,
+                                                              CUdeviceptr *addresses) {
     if (!s->module->arg_offsets || s->desc->cooperative)
         return launch_whole_window(s, addresses);
     size_t bytes = cj_image_window(s->image)->offset +
@@ -263,6 +263,10 @@ static inline cj_status launch_without_bank(submission *s, cj_runnable *runnable
     s->module = runnable->pool.only;
     CJ_TRY(s->module ? CJ_OK : cj_pool_only(s->gpu, runnable, &s->module));
     const bool in_lane = needs_lane(s);
+    if (!in_lane && s->riders.count > 0 && s->riders.count == s->image->pointer_count) {
+        CJ_LIST(CUdeviceptr, addresses, s->riders.count);
+        return launch_window(s, addresses);
+    }
     CJ_TRY(in_lane ? find_stream_id(s, &id) : CJ_OK);
     return launch_with_extras(*s, runnable, in_lane, id);
 }

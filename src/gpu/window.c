@@ -5,31 +5,43 @@
 
 #include "gpu/internal.h"
 
-void cj_window_pack(const cj_image *image, const cj_payload *all, CUdeviceptr *addresses,
-                    cj_riders riders, unsigned char *out, size_t bytes) {
+static inline void write_table(const cj_image *image, const cj_image_constant *table,
+                               const cj_payload *value, unsigned char *out, size_t bytes) {
+    if (value->bytes == bytes && !value->rows)
+        memcpy(out, value->data, bytes);
+    else
+        cj_payload_write(value, cj_image_initial(image, table), out, bytes);
+}
+
+__attribute__((hot)) void cj_window_pack(const cj_image *image, const cj_payload *values,
+                                         CUdeviceptr *addresses, cj_riders riders,
+                                         unsigned char *out, size_t bytes) {
     const cj_image_constant *const window = cj_image_window(image);
     const cj_image_constant *const tables = cj_image_globals(image);
+    const cj_image_size *const sizes = cj_image_at(image, image->sizes);
     size_t end = window->offset;
     for (uint32_t i = 0; riders.count > 0 && i < image->global_count; i++) {
         const cj_image_constant *const table = &tables[i];
-        const cj_payload *const value = &all[table->value];
+        const cj_payload *const value = &values[table->value];
         if (!table->rides)
             continue;
         addresses[i] = end - window->offset + 1;
-        cj_payload_write(value, cj_image_initial(image, table), out + end,
-                         cj_global_bytes(table, value));
+        write_table(image, table, value, out + end, cj_global_bytes(table, value));
         end += cj_riding_bytes(table, value);
     }
     if (end < bytes)
         memset(out + end, 0, bytes - end);
     for (const cj_image_constant *slot = cj_image_constants(image); slot < window; slot++) {
-        const cj_payload *const value = &all[slot->value];
-        if (slot->internal && slot->bytes == sizeof(uint64_t))
-            memcpy(out + slot->offset, value->data, sizeof(uint64_t));
-        else if (slot->internal && slot->bytes == sizeof(uint32_t))
-            memcpy(out + slot->offset, value->data, sizeof(uint32_t));
-        else
-            cj_payload_write(value, cj_image_initial(image, slot), out + slot->offset, slot->bytes);
+        const uint32_t extra = slot->value - image->value_count;
+        if (!slot->internal) {
+            write_table(image, slot, &values[slot->value], out + slot->offset, slot->bytes);
+        } else if (extra < image->pointer_count) {
+            memcpy(out + slot->offset, &addresses[extra], sizeof *addresses);
+        } else {
+            const cj_image_size *const size = &sizes[extra - image->pointer_count];
+            const uint32_t number = cj_size_from(size, &values[size->value]);
+            memcpy(out + slot->offset, &number, sizeof number);
+        }
     }
 }
 

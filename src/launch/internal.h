@@ -129,9 +129,11 @@ static inline bool cj_hash_call(cj_call_key *key, uint64_t *measures) {
 void cj_remember(cj_variants *variants, cj_variant *variant, const cj_call_key *key,
                  const cj_tables *tables);
 
-/* These give a reference to the variant that remembers such a call, and its payloads; or null.
- * They count a hit. */
-cj_variant *cj_recall_exact(cj_variants *variants, const cj_call_key *key, cj_payload *payloads);
-cj_variant *cj_recall_any(cj_variants *variants, const cj_call_key *key, cj_payload *payloads);
+typedef enum cj_recalled { CJ_RECALL_EXACT = 1, CJ_RECALL_ANY, CJ_RECALL_EITHER } cj_recalled;
+
+/* Gives a reference to the variant that remembers such a call, and its payloads; or null. An exact
+ * one comes first. It counts a hit. */
+cj_variant *cj_recall(cj_variants *variants, const cj_call_key *key, cj_recalled kinds,
+                      cj_payload *payloads);
 
 #endif

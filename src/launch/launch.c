@@ -29,10 +29,10 @@ static cj_status submit_candidate(cj_engine *engine, const cj_call_key *key,
 }
 
 /* A candidate has the any-length variant's tables and arguments. If it fails, that variant runs. */
-__attribute__((noinline)) static cj_status submit_advised(cj_engine *engine, cj_variant *any,
-                                                          const cj_launch_desc *desc,
-                                                          const cj_payload *payloads,
-                                                          const cj_call_key *key) {
+__attribute__((hot, noinline)) static cj_status submit_advised(cj_engine *engine, cj_variant *any,
+                                                               const cj_launch_desc *desc,
+                                                               const cj_payload *payloads,
+                                                               const cj_call_key *key) {
     CJ_SCRATCH(cj_spec, spec, cj_spec_bytes(any->spec->count));
     cj_advice advice = {.any = any, .desc = desc, .payloads = payloads, .spec = spec};
     const bool advised = cj_tuner_advise(&engine->tuner, &advice);
@@ -122,18 +122,19 @@ __attribute__((always_inline)) static inline cj_status launch(cj_call_key *key,
     uint64_t *const measures = (uint64_t *)(payloads + capacity);
     if (desc->grid.x == 0 || !cj_hash_call(key, measures))
         return launch_cold(key, desc, payloads);
-    cj_variant *variant = cj_recall_exact(&engine->variants, key, payloads);
-    if (variant) {
-        const cj_status status = run_recalled(engine, variant, desc, payloads, NULL);
+    for (cj_recalled kinds = program->sizing == CJ_SIZING_EXACT ? CJ_RECALL_EXACT
+                                                                : CJ_RECALL_EITHER;
+         ; kinds = CJ_RECALL_ANY) {
+        cj_variant *const variant = cj_recall(&engine->variants, key, kinds, payloads);
+        if (!variant)
+            return launch_cold(key, desc, payloads);
         /* What a specialised variant cannot do, the any-length one may. */
-        if (status == CJ_OK || program->sizing != CJ_SIZING_ADAPTIVE)
+        const bool is_last = variant->any_length || program->sizing != CJ_SIZING_ADAPTIVE;
+        const cj_status status =
+            run_recalled(engine, variant, desc, payloads, variant->may_be_tuned ? key : NULL);
+        if (status == CJ_OK || is_last)
             return status;
     }
-    variant =
-        program->sizing != CJ_SIZING_EXACT ? cj_recall_any(&engine->variants, key, payloads) : NULL;
-    return variant
-               ? run_recalled(engine, variant, desc, payloads, variant->may_be_tuned ? key : NULL)
-               : launch_cold(key, desc, payloads);
 }
 
 __attribute__((hot)) cj_status cj_kernel_launch(cj_kernel *kernel, const cj_launch_desc *desc) {

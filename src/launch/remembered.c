@@ -97,7 +97,7 @@ static inline bool same_fields(const cj_binding *a, const cj_binding *b) {
 }
 
 /* Whatever a full check might refuse does not match. */
-static bool match_any_length(const slot *s, const cj_call_key *key, cj_payload *payload) {
+static inline bool match_any_length(const slot *s, const cj_call_key *key, cj_payload *payload) {
     const cj_binding *const given = &key->call.bindings[s->position];
     const bool ragged = given->form != CJ_FORM_ARRAY;
     if (!same_fields(&s->binding, given) || !given->name ||
@@ -153,26 +153,24 @@ match(const cj_variant *variant, const cj_call_key *key, bool any_length, cj_pay
 }
 
 __attribute__((always_inline)) static inline cj_variant *
-recall(cj_variants *variants, const cj_call_key *key, bool any_length, cj_payload *payloads) {
+search(const cj_variants *variants, const cj_call_key *key, bool any_length, cj_payload *payloads) {
     const uint64_t hash = any_length ? hash_any(key) : key->hash;
-    const struct cj_bucket *const bucket = &variants->by_call[hash & variants->bucket_mask];
-    pthread_mutex_lock(&variants->lock);
-    cj_variant *variant = LIST_FIRST(bucket);
+    cj_variant *variant = LIST_FIRST(&variants->by_call[hash & variants->bucket_mask]);
     while (variant && !match(variant, key, any_length, payloads))
         variant = LIST_NEXT(variant, by_call);
+    return variant;
+}
+
+__attribute__((hot)) cj_variant *cj_recall(cj_variants *variants, const cj_call_key *key,
+                                           cj_recalled kinds, cj_payload *payloads) {
+    pthread_mutex_lock(&variants->lock);
+    cj_variant *variant = kinds & CJ_RECALL_EXACT ? search(variants, key, false, payloads) : NULL;
+    if (!variant && kinds & CJ_RECALL_ANY)
+        variant = search(variants, key, true, payloads);
     if (variant) {
         variants->hits++;
         cj_variant_use(variants, variant);
     }
     pthread_mutex_unlock(&variants->lock);
     return variant;
-}
-
-__attribute__((hot)) cj_variant *cj_recall_exact(cj_variants *variants, const cj_call_key *key,
-                                                 cj_payload *payloads) {
-    return recall(variants, key, false, payloads);
-}
-
-cj_variant *cj_recall_any(cj_variants *variants, const cj_call_key *key, cj_payload *payloads) {
-    return recall(variants, key, true, payloads);
 }

@@ -107,7 +107,7 @@ static cj_status build_steps(cj_arena *arena, const cj_function *function, cj_st
     for (size_t i = 0; i < function->instruction_count; i++) {
         steps->steps[i] = read_step(&function->instructions[i]);
         if (cj_ptx_numbers_warp(&function->instructions[i], roles))
-            steps->steps[i].most = CJ_SPREAD_BY_ROW;
+            steps->steps[i].most = CJ_SPREAD_BY_WARP;
     }
     for (uint32_t i = 0; i < function->register_count; i++)
         steps->slots[i] = i < function->formal_count ? i : CJ_NONE;
@@ -178,7 +178,7 @@ static cj_spread spread_of_token(const pass *p, const cj_token *token) {
     if (token->kind != CJ_TOKEN_REGISTER)
         return CJ_SPREAD_UNIFORM;
     if (cj_token_is(token, "%tid"))
-        return cj_token_is(token + 1, ".x") ? CJ_SPREAD_DIVERGENT : CJ_SPREAD_BY_ROW;
+        return cj_token_is(token + 1, ".x") ? CJ_SPREAD_DIVERGENT : CJ_SPREAD_BY_WARP;
     if (cj_starts_with(token->text, "%lane"))
         return CJ_SPREAD_DIVERGENT;
     return p->spreads[p->steps->slots[token->index]];
@@ -246,9 +246,9 @@ static void note(const analysis *a, uint32_t function, size_t index, cj_spread s
     const uint32_t target = a->flow->targets[function][index];
     if (target == CJ_NONE || cj_token_among(in->opcode, " cvta setp min max "))
         return;
-    /* Such a load needs a second way, for other blocks, and only these can be given one. */
-    if (spread == CJ_SPREAD_BY_ROW &&
-        (function != a->kernel || target == CJ_TIED || a->flow->uses[target].unclear || in->guard))
+    /* Such a load must leave the constant cache, and these cannot. */
+    if (spread == CJ_SPREAD_BY_WARP &&
+        (function != a->kernel || target == CJ_TIED || a->flow->uses[target].unclear))
         spread = CJ_SPREAD_UNKNOWN;
     if (function == a->kernel)
         a->loads[index] = (uint8_t)higher(a->loads[index], spread);
@@ -405,7 +405,7 @@ static bool note_indexed_loads(const analysis *a, cj_spread spread) {
 
 static cj_reading conclude(const analysis *a, uint32_t symbol) {
     static const cj_reads reads[] = {[CJ_SPREAD_UNIFORM] = CJ_READS_UNIFORM,
-                                     [CJ_SPREAD_BY_ROW] = CJ_READS_UNIFORM,
+                                     [CJ_SPREAD_BY_WARP] = CJ_READS_UNIFORM,
                                      [CJ_SPREAD_UNKNOWN] = CJ_READS_UNKNOWN,
                                      [CJ_SPREAD_DIVERGENT] = CJ_READS_DIVERGENT};
     const cj_use *const use = &a->flow->uses[symbol];
@@ -414,8 +414,8 @@ static cj_reading conclude(const analysis *a, uint32_t symbol) {
     found = use->tied && tied->spread > found->spread ? tied : found;
     const cj_spread spread =
         higher(found->spread, use->lost ? CJ_SPREAD_UNKNOWN : CJ_SPREAD_UNIFORM);
-    return (cj_reading){reads[spread], spread == CJ_SPREAD_BY_ROW,
-                        found->spread > CJ_SPREAD_BY_ROW ? found->load : NULL};
+    return (cj_reading){reads[spread], spread == CJ_SPREAD_BY_WARP,
+                        found->spread > CJ_SPREAD_BY_WARP ? found->load : NULL};
 }
 
 cj_status cj_ptx_divergence(cj_arena *arena, const cj_ptx *ptx, uint32_t kernel,

@@ -26,7 +26,7 @@ static void load_base(cj_text *out, const cj_ptx *ptx, const cj_placement *slot)
             i, i, i);
     cj_text_printf(out, "\n\tcvta.to.global.u64 " CJ_BASE_REGISTER ", " CJ_BASE_REGISTER ";", i, i);
     /* This drops the mark of an offset. It also shows the assembler that wide loads are allowed. */
-    if (ptx->symbols[i].kind == CJ_SYMBOL_CONSTANT && !slot->optional)
+    if (slot->rides)
         cj_text_printf(out, "\n\tand.b64 " CJ_BASE_REGISTER ", " CJ_BASE_REGISTER ", -16;", i, i);
 }
 

@@ -228,14 +228,14 @@ const char *cj_pin_reason(cj_pin pin);
 /* How a value differs between the threads of a warp, in rising order. A byte holds one. */
 typedef enum cj_spread {
     CJ_SPREAD_UNIFORM,
-    CJ_SPREAD_BY_ROW, /* uniform wherever no warp spans two rows of its block */
+    CJ_SPREAD_BY_WARP, /* uniform if no warp spans two rows of its block, but each warp's own */
     CJ_SPREAD_UNKNOWN,
     CJ_SPREAD_DIVERGENT
 } cj_spread;
 
 typedef struct cj_reading {
     cj_reads reads;
-    bool by_row;                 /* it counts as uniform, with some reads of CJ_SPREAD_BY_ROW */
+    bool by_warp;                /* it counts as uniform, with some reads of CJ_SPREAD_BY_WARP */
     const cj_instruction *worst; /* a load that is not uniform, or null */
 } cj_reading;
 

@@ -170,25 +170,24 @@ static const cj_token *address_register(const cj_instruction *in) {
                : NULL;
 }
 
-/* The constant cache serves one address at a time, and is slow for any address in a register that
- * the assembler cannot work out, as in a loop of unknown length. */
-static cj_spread route_of(const writer *w, uint32_t index, uint32_t target) {
-    const cj_placement *const table = target < CJ_TIED ? w->by_symbol[target] : NULL;
+/* The constant cache serves one address at a time. It is also slow where each warp has its own, and
+ * in a loop of unknown length. A table in the bank that has worse reads was put there on purpose.
+ */
+static bool is_rerouted(const writer *w, uint32_t index, uint32_t target) {
     if (!w->rewrite.loads || !w->flow->roots[w->function] || target >= CJ_TIED)
-        return CJ_SPREAD_UNIFORM;
+        return false;
+    const cj_placement *const table = w->by_symbol[target];
     const cj_spread spread = w->rewrite.loads[index];
-    if (home_of(table) == CJ_HOME_PARAMS && cj_ptx_has_window(w->ptx))
-        return table->bounded ? CJ_SPREAD_DIVERGENT : spread;
-    return home_of(table) == CJ_HOME_BANK && spread == CJ_SPREAD_BY_ROW ? spread
-                                                                        : CJ_SPREAD_UNIFORM;
+    if (home_of(table) == CJ_HOME_PARAMS)
+        return cj_ptx_has_window(w->ptx) && (table->bounded || spread != CJ_SPREAD_UNIFORM);
+    return home_of(table) == CJ_HOME_BANK && spread == CJ_SPREAD_BY_WARP;
 }
 
 /* The register may point outside the table, so only the table's own address is converted. */
-static void write_rerouted(writer *w, const cj_instruction *in, uint32_t target, cj_spread route) {
+static void write_rerouted(writer *w, const cj_instruction *in, uint32_t target) {
     const cj_token *const address = address_register(in);
-    const cj_token *const first = cj_first_token(in);
     const bool in_params = home_of(w->by_symbol[target]) == CJ_HOME_PARAMS;
-    copy_until(w, first->text);
+    copy_until(w, cj_first_token(in)->text);
     cj_text_printf(&w->out,
                    "{ .reg .b64 %%cj_raw, %%cj_far; mov.u64 %%cj_raw, %s; cvta%s.u64 %%cj_far, "
                    "%%cj_raw; %ssub.s64 %%cj_far, %%cj_far, %%cj_raw; add.s64 %%cj_far, %%cj_far, "
@@ -196,18 +195,6 @@ static void write_rerouted(writer *w, const cj_instruction *in, uint32_t target,
                    w->ptx->symbols[target].name, in_params ? ".param" : ".const",
                    in_params ? "cvta.to.global.u64 %cj_far, %cj_far; " : "", (int)address->length,
                    address->text);
-    if (route == CJ_SPREAD_BY_ROW) {
-        cj_text_add(&w->out,
-                    ".reg .b32 %cj_size; .reg .pred %cj_rows; mov.u32 %cj_size, %ntid.x; "
-                    "and.b32 %cj_size, %cj_size, 31; setp.eq.u32 %cj_rows, %cj_size, 0;\n\t"
-                    ".reg .b32 %cj_deep; mov.u32 %cj_size, %ntid.y; mov.u32 %cj_deep, %ntid.z; "
-                    "or.b32 %cj_size, %cj_size, %cj_deep; "
-                    "setp.eq.or.u32 %cj_rows, %cj_size, 1, %cj_rows;\n\t@%cj_rows ");
-        write_instruction(w, in, target);
-        copy_until(w, end_of(in->end));
-        cj_text_add(&w->out, "\n\t@!%cj_rows ");
-        w->from = first->text;
-    }
     replace(w, cj_ptx_modifier(in, ".const"), in_params ? global_space(in) : "");
     replace(w, address, "%cj_far");
     copy_until(w, end_of(in->end));
@@ -219,9 +206,8 @@ static void write_rerouted(writer *w, const cj_instruction *in, uint32_t target,
 static void write_statement(writer *w, uint32_t index) {
     const cj_instruction *const in = &w->ptx->symbols[w->function].function.instructions[index];
     const uint32_t target = w->flow->targets[w->function][index];
-    const cj_spread route = route_of(w, index, target);
-    if (route != CJ_SPREAD_UNIFORM && address_register(in))
-        write_rerouted(w, in, target, route);
+    if (is_rerouted(w, index, target) && address_register(in))
+        write_rerouted(w, in, target);
     else
         write_instruction(w, in, target);
 }

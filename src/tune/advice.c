@@ -86,8 +86,8 @@ static cj_candidate next_in_trial(cj_tuner *tuner, cj_advice *advice) {
     return usual;
 }
 
-bool cj_tuner_advise(cj_tuner *tuner, cj_advice *advice) {
-    cj_shape_record *const record = cj_claim_shape(tuner, advice);
+__attribute__((noinline)) static bool advise(cj_tuner *tuner, cj_advice *advice,
+                                             cj_shape_record *record) {
     if (advice->is_final) {
         advice->try_spec = true;
         cj_describe_candidate(advice, CJ_CANDIDATE_AUTO);
@@ -107,6 +107,11 @@ bool cj_tuner_advise(cj_tuner *tuner, cj_advice *advice) {
     advice->try_spec = describe(advice, advice->candidate);
     advice->is_final = record->stage == CJ_STAGE_SETTLED && !record->ranges;
     return true;
+}
+
+__attribute__((hot)) bool cj_tuner_advise(cj_tuner *tuner, cj_advice *advice) {
+    cj_shape_record *const record = cj_claim_shape(tuner, advice);
+    return (record || advice->is_final) && advise(tuner, advice, record);
 }
 
 static void note_timed(cj_shape_record *record) {

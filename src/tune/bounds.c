@@ -7,7 +7,7 @@
 /* Below this a bound saves nothing more. */
 enum { SMALLEST_BOUND = 64 };
 
-void cj_ranges_note(cj_shape_record *record, const cj_payload *payloads) {
+__attribute__((hot)) void cj_ranges_note(cj_shape_record *record, const cj_payload *payloads) {
     const bool is_first = record->launches == 0;
     for (uint32_t i = 0; i < record->table_count; i++) {
         cj_range *const seen = &record->ranges[i];

@@ -155,7 +155,7 @@ static cj_shape_record *count_kernel(cj_tuner *tuner, cj_advice *advice) {
 }
 
 /* A shape that is about to have a variant of its own does not count for its kernel. */
-cj_shape_record *cj_claim_shape(cj_tuner *tuner, cj_advice *advice) {
+__attribute__((hot, flatten)) cj_shape_record *cj_claim_shape(cj_tuner *tuner, cj_advice *advice) {
     const uint64_t hash = hash_shape(advice->any, advice->payloads);
     pthread_mutex_lock(&tuner->lock);
     cj_shape_record *record = count_shape(tuner, advice, hash);
