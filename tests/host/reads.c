@@ -42,11 +42,6 @@ static const struct {
     {"s = at(n, t);", UNIFORM},
     {"s = w[twice(n)] + twice(t);", UNIFORM},
     {"s = deep(n);", UNIFORM},
-    {"s = w[threadIdx.y];", UNIFORM},
-    {"s = w[threadIdx.z * n];", UNIFORM},
-    {"s = w[threadIdx.x / 32];", UNIFORM},
-    {"s = w[threadIdx.x >> 6];", UNIFORM},
-    {"s = w[t / 32];", UNIFORM},
     {"s = w[t];", DIVERGENT},
     {"s = w[(t * 2654435761u) >> 27];", DIVERGENT},
     {"s = w[in[t]];", DIVERGENT},
@@ -143,17 +138,24 @@ START_TEST(one_divergent_field_leaves_a_structs_other_reads_in_the_constant_cach
 }
 END_TEST
 
-START_TEST(a_read_by_warp_has_a_second_way_for_blocks_of_other_widths) {
-    const cj_report *const report = explain(
-        make_kernel(
-            "extern __constant__ int w[]; __global__ void k(int *o) { *o = w[threadIdx.x / 32]; }",
-            forced_homes[_i]),
-        BINDINGS(CJ_COUNT("w", 32)));
+static const char *const warp_numbers[] = {"threadIdx.y", "threadIdx.z * *o", "threadIdx.x / 32",
+                                           "threadIdx.x >> 6",
+                                           "(int)(blockIdx.x * blockDim.x + threadIdx.x) / 32"};
+
+START_TEST(a_read_by_warp_is_uniform_and_goes_through_the_data_cache) {
+    char source[256];
+    snprintf(source, sizeof source,
+             "extern __constant__ int w[]; __global__ void k(int *o) { *o = w[%s]; }",
+             warp_numbers[_i]);
+    const bool is_large = _i % 2;
+    const cj_report *const report =
+        explain(make_kernel(source, CJ_HOME_AUTO),
+                BINDINGS(CJ_COUNT("w", is_large ? TOO_LARGE_TO_RIDE : 32)));
     const cj_constant_report *const w = constant_in(report, "w");
-    ck_assert(w->reads == UNIFORM && w->constant_loads && !w->file);
-    CONTAINS(report->ptx, "%ntid.x");
-    CONTAINS(report->ptx, _i ? "@%cj_rows ld.param" : "@%cj_rows ld.const");
-    CONTAINS(report->ptx, _i ? "@!%cj_rows ld.global" : "@!%cj_rows ld.");
+    ck_assert_int_eq(w->home, is_large ? CJ_HOME_BANK : CJ_HOME_PARAMS);
+    ck_assert(w->reads == UNIFORM && !w->constant_loads && !w->file);
+    CONTAINS(report->ptx, is_large ? "cvta.const" : "cvta.param");
+    ck_assert_ptr_null(strstr(report->ptx, "ld.const"));
 }
 END_TEST
 
@@ -242,7 +244,7 @@ const test_entry read_tests[] = {
     {&a_small_divergent_table_rides_in_params_and_is_read_by_global_loads, 1},
     {&an_any_length_table_is_reported_in_params_if_it_would_ride, 2},
     {&one_divergent_field_leaves_a_structs_other_reads_in_the_constant_cache, 1},
-    {&a_read_by_warp_has_a_second_way_for_blocks_of_other_widths, 2},
+    {&a_read_by_warp_is_uniform_and_goes_through_the_data_cache, COUNT(warp_numbers)},
     {&a_report_has_the_line_of_a_divergent_read, 3},
     {&a_report_has_registers_and_spills, 4},
     {&generated_kernels_assemble_on_auto_and_in_global_memory, 24},
