@@ -29,7 +29,9 @@ static void filter_on_gpu(int tap_count) {
     float *in = NULL;
     float *out = NULL;
     check(cj_engine_create(&engine, NULL));
-    check(cj_program_create(&program, engine, CJ_PROGRAM(.source = source, .name = "fir.cu")));
+    check(cj_program_create(
+        &program, engine,
+        CJ_PROGRAM(.source = source, .name = "fir.cu", .sizing = CJ_SIZING_ADAPTIVE)));
     check(cj_program_kernel(program, "fir", &fir));
     check(cj_alloc(engine, sizeof samples, (void **)&in));
     check(cj_alloc(engine, sizeof result, (void **)&out));

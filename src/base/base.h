@@ -105,12 +105,12 @@ static inline void cj_free_scratch(void *const *block) {
  * else on the heap. Returns from the calling function if memory runs out. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a type and a name */
 #ifdef __clang_analyzer__ /* which does not follow the cleanup attribute */
-#define CJ_SCRATCH(type, name, bytes) type *const name = __builtin_alloca((bytes) + 1)
+#define CJ_SCRATCH_UP_TO(most, type, name, bytes) type *const name = __builtin_alloca((bytes) + 1)
 #else
-#define CJ_SCRATCH(type, name, bytes)                                    \
+#define CJ_SCRATCH_UP_TO(most, type, name, bytes)                        \
     const size_t name##_bytes = (bytes);                                 \
     __attribute__((cleanup(cj_free_scratch))) void *name##_block = NULL; \
-    if (__builtin_expect(name##_bytes > CJ_MOST_ON_STACK, false)) {      \
+    if (__builtin_expect(name##_bytes > (most), false)) {                \
         name##_block = malloc(name##_bytes);                             \
         if (!name##_block)                                               \
             return cj_fail_memory();                                     \
@@ -119,6 +119,7 @@ static inline void cj_free_scratch(void *const *block) {
 #endif
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+#define CJ_SCRATCH(type, name, bytes) CJ_SCRATCH_UP_TO(CJ_MOST_ON_STACK, type, name, bytes)
 #define CJ_LIST(type, name, count) CJ_SCRATCH(type, name, (count) * sizeof(type))
 
 /* ---- Hashes ---- */

@@ -62,6 +62,15 @@ static bool has_table_in_bank(const cj_plan *plan) {
     return false;
 }
 
+/* Such as the maths library's tables. */
+static bool has_own_global(const cj_ptx *ptx, const cj_flow *flow) {
+    for (uint32_t i = 0; i < ptx->symbol_count; i++)
+        if (flow->reached[i] && ptx->symbols[i].kind == CJ_SYMBOL_GLOBAL &&
+            !cj_is_program_variable(&ptx->symbols[i]))
+            return true;
+    return false;
+}
+
 /* The assembler has subroutines for exact division and roots. */
 static bool makes_calls(const cj_function *kernel) {
     for (const cj_instruction *in = kernel->instructions;
@@ -78,7 +87,8 @@ static bool makes_calls(const cj_function *kernel) {
 }
 
 /* nvJitLink is the quicker. But a linker makes the bank relocatable, which keeps loops from
- * unrolling, and it optimises less around calls; NVRTC takes those. Each is the other's fallback.
+ * unrolling, and it optimises less around calls and the module's own variables; NVRTC takes those.
+ * Each is the other's fallback.
  */
 static cj_status with_either(cj_arena *arena, const cj_request *request, const cj_unit *unit,
                              const cj_layout *layout, const cj_ptx_text *ptx, cj_cubin *cubin) {
@@ -87,6 +97,7 @@ static cj_status with_either(cj_arena *arena, const cj_request *request, const c
         return with_nvrtc(arena, request, ptx, cubin);
 
     if (!layout->indirect && !has_table_in_bank(&layout->plan) &&
+        !has_own_global(&unit->ptx, &layout->flow) &&
         !makes_calls(&unit->ptx.symbols[unit->probes.kernel].function)) {
         if (with_jitlink(arena, request, ptx, cubin) == CJ_OK)
             return CJ_OK;

@@ -7,9 +7,7 @@ enum {
     /* Up to here a larger launch costs less than a launch and a copy. */
     SAVES_COPY_BYTES = 8192,
     /* Up to here a larger launch costs about nothing, even where it saves no copy. */
-    FREE_BYTES = 512,
-    /* A launch pays only for the part of its window that it fills. */
-    WINDOW_BYTES = 32768
+    FREE_BYTES = 512
 };
 
 typedef struct planner {
@@ -224,7 +222,7 @@ static bool may_ride(const cj_plan_table *table) {
            (table->home == CJ_HOME_SHARED || (table->varies && table->wanted == CJ_HOME_AUTO));
 }
 
-/* It takes the room that is left. */
+/* It takes all the room that is left, as a launch pays only for the part that it fills. */
 static void add_window(cj_plan *plan) {
     const size_t room = param_room(plan) / CJ_VECTOR_BYTES * CJ_VECTOR_BYTES;
     if (!plan->has_window || room < FREE_BYTES)
@@ -232,7 +230,7 @@ static void add_window(cj_plan *plan) {
     for (cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++) {
         table->rides = may_ride(table);
         if (table->rides)
-            plan->window_bytes = room < WINDOW_BYTES ? room : WINDOW_BYTES;
+            plan->window_bytes = room;
     }
     if (plan->window_bytes > 0)
         plan->param_bytes = cj_align_up(plan->param_bytes, CJ_VECTOR_BYTES) + plan->window_bytes;

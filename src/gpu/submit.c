@@ -176,7 +176,8 @@ __attribute__((hot, noinline)) static cj_status launch_window(const submission *
         return launch_whole_window(s, addresses);
     size_t bytes = cj_image_window(s->image)->offset +
                    (s->riders.count > 0 ? s->riders.bytes : CJ_VECTOR_BYTES);
-    CJ_LIST(unsigned char, packed, bytes);
+    /* Nothing else that is large lies below it, and beyond this the heap's cost hardly shows. */
+    CJ_SCRATCH_UP_TO(4 * CJ_MOST_ON_STACK + 256, unsigned char, packed, bytes);
     for (size_t i = 0; i < s->image->arg_count; i++)
         memcpy(packed + s->module->arg_offsets[i], s->desc->args[i].data, s->desc->args[i].size);
     cj_window_pack(s->image, s->values, addresses, s->riders, packed, bytes);

@@ -52,8 +52,9 @@ __attribute__((always_inline)) static inline cj_status run(cj_engine *engine, cj
                                                            const cj_call_key *to_advise) {
     cj_status status = cj_check_args(variant, desc->args, desc->arg_count);
     if (status == CJ_OK)
-        status = to_advise ? submit_advised(engine, variant, desc, payloads, to_advise)
-                           : submit(engine, variant, desc, payloads);
+        status = to_advise && !cj_tuner_passes_over(variant)
+                     ? submit_advised(engine, variant, desc, payloads, to_advise)
+                     : submit(engine, variant, desc, payloads);
     cj_variant_release(&engine->variants, variant);
     return status;
 }

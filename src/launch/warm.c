@@ -51,8 +51,7 @@ static cj_status get_and_load(const cj_call *call, cj_tables *tables, unsigned l
 }
 
 /* The any-length variant can run the shape, so only a lost GPU is an error. */
-static cj_status warm_exact_too(const cj_variant *any, cj_tables *tables,
-                                unsigned long long stream_id) {
+static cj_status warm_exact_too(cj_variant *any, cj_tables *tables, unsigned long long stream_id) {
     cj_kernel *const kernel = any->kernel;
     cj_engine *const engine = kernel->program->engine;
     CJ_LIST(cj_payload, payloads, tables->count);

@@ -64,7 +64,8 @@ typedef struct cj_shape_record {
      * candidates follow. They change only under the tuner's lock. */
     cj_range *ranges;
     uint32_t table_count;
-    bool claimed; /* one launch has the rest to itself */
+    uint32_t quiet; /* launches since one of its shapes was seen to come back */
+    bool claimed;   /* one launch has the rest to itself */
 
     _Atomic cj_stage stage;
     cj_candidate choice;

@@ -13,6 +13,10 @@ enum {
     WAYS = 2,
     /* A shape is timed at this launch, and looked at again at every multiple. */
     STRIDE = 8,
+    /* After this many launches in which no shape came back, a brief kernel has only one of every
+     * few counted. Counting is a good part of what such a launch costs. */
+    QUIET_LAUNCHES = 64,
+    PASSED_OVER = 2 * STRIDE,
     /* The budget: this many shapes at once, and then one more every two seconds. */
     MOST_ALLOWANCE = 16
 };
@@ -50,7 +54,7 @@ static void clear(const cj_gpu *gpu, cj_shape_record *record) {
     if (record->ranges) {
         free(record->ranges);
         record->ranges = NULL;
-        record->samples = record->periods = 0;
+        record->samples = record->periods = record->quiet = 0;
     }
     record->program = NULL;
     record->hash = record->launches = 0;
@@ -154,6 +158,15 @@ static cj_shape_record *count_kernel(cj_tuner *tuner, cj_advice *advice) {
     return record;
 }
 
+static void pass_over_if_quiet(cj_shape_record *whole, cj_variant *any, bool came_back) {
+    whole->quiet = came_back ? 0 : whole->quiet + (whole->quiet < QUIET_LAUNCHES);
+    if (whole->quiet < QUIET_LAUNCHES || any->has_warmed_shapes || whole->claimed ||
+        whole->stage != CJ_STAGE_COUNTED || whole->cost >= CJ_BRIEF_MICROSECONDS)
+        return;
+    atomic_store_explicit(&any->unwatched, PASSED_OVER, memory_order_relaxed);
+    whole->launches += PASSED_OVER;
+}
+
 /* A shape that is about to have a variant of its own does not count for its kernel. */
 __attribute__((hot, flatten)) cj_shape_record *cj_claim_shape(cj_tuner *tuner, cj_advice *advice) {
     const uint64_t hash = hash_shape(advice->any, advice->payloads);
@@ -165,6 +178,8 @@ __attribute__((hot, flatten)) cj_shape_record *cj_claim_shape(cj_tuner *tuner, c
         advice->is_final || is_won || stage == CJ_STAGE_BUILDING || stage == CJ_STAGE_TRIAL
             ? NULL
             : count_kernel(tuner, advice);
+    if (whole)
+        pass_over_if_quiet(whole, advice->any, record && record->launches >= STRIDE / 2);
     if (!record || record->claimed || !(is_won || needs_advice(record)))
         record = whole && !whole->claimed && needs_advice(whole) ? whole : NULL;
     if (record) {
@@ -177,10 +192,12 @@ __attribute__((hot, flatten)) cj_shape_record *cj_claim_shape(cj_tuner *tuner, c
 
 /* The variant holds the note, as records give way to other shapes. A record that the shape has
  * already is left for one of those to take, unless its trial is under way or over. */
-void cj_tuner_prefer_exact(cj_tuner *tuner, const cj_variant *any, const cj_payload *payloads,
+void cj_tuner_prefer_exact(cj_tuner *tuner, cj_variant *any, const cj_payload *payloads,
                            cj_variant *exact) {
     const uint64_t hash = hash_shape(any, payloads);
     pthread_mutex_lock(&tuner->lock);
+    any->has_warmed_shapes = true;
+    any->unwatched = 0;
     cj_variant_set_warmed(tuner->variants, exact, hash);
     *warmed_word(tuner, hash) |= UINT64_C(1) << hash % 64;
     cj_shape_record *const record = find(tuner, hash);

@@ -26,7 +26,7 @@ void cj_tuner_forget(cj_tuner *tuner, const cj_program *program);
 
 typedef struct cj_advice {
     /* The caller sets these, and zeroes the rest. The arguments have been checked. */
-    const cj_variant *any;
+    cj_variant *any;
     const cj_launch_desc *desc;
     const cj_payload *payloads;
     cj_spec *spec; /* room for one as large as that of `any` */
@@ -41,6 +41,14 @@ typedef struct cj_advice {
     cj_timer *timer;
 } cj_advice;
 
+/* Whether this launch need not be advised, or counted. */
+static inline bool cj_tuner_passes_over(cj_variant *any) {
+    const unsigned left = atomic_load_explicit(&any->unwatched, memory_order_relaxed);
+    if (left > 0)
+        atomic_store_explicit(&any->unwatched, left - 1, memory_order_relaxed);
+    return left > 0;
+}
+
 /* Counts a launch, and advises. After true, cj_tuner_report() must follow as soon as the launch is
  * queued. */
 bool cj_tuner_advise(cj_tuner *tuner, cj_advice *advice);
@@ -48,7 +56,7 @@ bool cj_tuner_advise(cj_tuner *tuner, cj_advice *advice);
 void cj_tuner_report(cj_tuner *tuner, const cj_advice *advice, cj_status tried, cj_status status);
 
 /* Makes launches with these lengths use `exact`, their variant on auto, with no trial. */
-void cj_tuner_prefer_exact(cj_tuner *tuner, const cj_variant *any, const cj_payload *payloads,
+void cj_tuner_prefer_exact(cj_tuner *tuner, cj_variant *any, const cj_payload *payloads,
                            cj_variant *exact);
 
 #endif

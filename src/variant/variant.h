@@ -18,6 +18,10 @@ typedef struct cj_variant {
     bool may_be_tuned;                 /* the tuner may run an exact one in its place */
     _Atomic uint64_t *passed_pointees; /* for each argument, the last CJ_POINTEE that was checked */
 
+    /* These are the tuner's. The second is under its lock. */
+    atomic_uint unwatched; /* launches that may still pass it by; a lost update does no harm */
+    bool has_warmed_shapes;
+
     /* The rest is under the list's lock. */
     bool listed, has_call;
     LIST_ENTRY(cj_variant) by_spec;
