@@ -92,9 +92,10 @@ START_TEST(one_launch_uses_all_three_homes) {
                     "  o[0] = taps[1]; o[1] = curve[999]; o[2] = lut[t + 1]; o[3] = big[1] + "
                     "big[19999]; o[4] = tail[t] + tail[t + 2]; }",
                     CJ_HOME_AUTO);
-    static const int values[1000] = {10, 20, 30, [999] = 40};
+    /* A smaller `lut` would travel inside the launch. */
+    static const int values[10000] = {10, 20, 30, [999] = 40};
     OK(cj_program_set(program, BINDINGS(CJ_ARRAY("curve", values, 1000), CJ_VALUE("tail", 100))));
-    const cj_binding own[] = {CJ_ARRAY("taps", values, 2), CJ_ARRAY("lut", values + 1, 2)};
+    const cj_binding own[] = {CJ_ARRAY("taps", values, 2), CJ_ARRAY("lut", values + 1, 9999)};
     EXPECT_INTS(kernel, (20, 40, 30, 5, 103), own, 2);
     const cj_report *const report = explain(kernel, own, 2);
     ck_assert_int_eq(constant_in(report, "taps")->home, CJ_HOME_PARAMS);
