@@ -11,8 +11,11 @@ enum {
     BATCHES = 4,
     SEEDS = 132,
     MOST_WORKERS = 16,
-    MIXED_HOMES = CJ_HOME_GLOBAL + 1,
+    HOMES = CJ_HOME_SHARED + 1,
+    MIXED_HOMES = HOMES,
     ANY_LENGTH,
+    PEELED,
+    STAGED,
     MODES
 };
 
@@ -24,21 +27,29 @@ typedef struct tally {
 static tally *counts;
 static void *out, *memory;
 
+static cj_home home_in(unsigned mode, unsigned seed, unsigned table) {
+    if (mode == MIXED_HOMES)
+        return (cj_home)((seed * 2654435761U >> (8 + 4 * table)) % HOMES);
+    return mode < HOMES ? (cj_home)mode : CJ_HOME_AUTO;
+}
+
 static void run_mode(const generated *module, unsigned seed, size_t which, unsigned mode) {
     cj_home homes[TABLES];
     for (unsigned i = 0; i < TABLES; i++)
-        homes[i] = (cj_home)(mode == MIXED_HOMES ? (seed * 2654435761U >> (8 + 2 * i)) % 4
-                                                 : mode % ANY_LENGTH);
+        homes[i] = home_in(mode, seed, i);
     cj_binding bindings[TABLES];
     cj_kernel *kernel = NULL;
     OK(cj_program_kernel(program, generated_kernels[which], &kernel));
     OK(cj_program_set(program, bindings, generated_bindings(module, true, homes, bindings)));
     unsigned results[GENERATED_THREADS] = {0};
     OK(cj_upload(engine, out, results, sizeof results, NULL));
-    const cj_status status = cj_launch(
-        kernel, CJ_LAUNCH(.grid = CJ_DIM(GENERATED_BLOCKS), .block = CJ_DIM(GENERATED_BLOCK),
-                          CJ_ARGS(out, memory, (unsigned)GENERATED_N), .consts = bindings,
-                          .const_count = generated_bindings(module, false, homes, bindings)));
+    static const bounds bounds_in[MODES] = {
+        [PEELED] = {CJ_HOME_PARAMS, 0}, [STAGED] = {CJ_HOME_SHARED, 0}};
+    const cj_status status = launch_bounded(
+        kernel, bounds_in[mode],
+        CJ_LAUNCH(.grid = CJ_DIM(GENERATED_BLOCKS), .block = CJ_DIM(GENERATED_BLOCK),
+                  CJ_ARGS(out, memory, (unsigned)GENERATED_N), .consts = bindings,
+                  .const_count = generated_bindings(module, false, homes, bindings)));
     const bool may_refuse = mode != CJ_HOME_AUTO && mode != CJ_HOME_GLOBAL && mode != ANY_LENGTH;
     if (may_refuse &&
         (status == CJ_ERROR_LIMIT || (status == CJ_ERROR_UNSUPPORTED && mode != CJ_HOME_BANK)))
@@ -77,7 +88,8 @@ static void work(unsigned end) {
             run_mode(module, seed, 0, mode);
         run_mode(module, seed, 1, CJ_HOME_AUTO);
         create(module, seed, CJ_SIZING_ANY);
-        run_mode(module, seed, 0, ANY_LENGTH);
+        for (unsigned mode = ANY_LENGTH; mode < MODES; mode++)
+            run_mode(module, seed, 0, mode);
     }
     close_engine();
 }
@@ -94,10 +106,12 @@ START_TEST(generated_kernels_agree_with_the_cpu_in_every_home) {
         }
     for (int status = 0; wait(&status) > 0;)
         ck_assert_int_eq(status, 0);
-    printf("of %u kernels, these agree: auto %u, bank %u, params %u, global %u, mixed %u, any "
-           "length %u\n",
+    printf("of %u kernels, these agree: auto %u, bank %u, params %u, global %u, shared %u, "
+           "mixed %u, any length %u, peeled %u, staged %u\n",
            counts->tried, counts->ran[0], counts->ran[1], counts->ran[2], counts->ran[3],
-           counts->ran[4], counts->ran[5]);
+           counts->ran[4], counts->ran[MIXED_HOMES], counts->ran[ANY_LENGTH], counts->ran[PEELED],
+           counts->ran[STAGED]);
+    fflush(stdout);
     ck_assert_uint_eq(counts->wrong, 0);
     ck_assert_uint_ge(counts->tried, under_memcheck() ? SEEDS / 2 : SEEDS);
     ck_assert_uint_eq(counts->ran[CJ_HOME_AUTO], counts->tried);
@@ -105,7 +119,10 @@ START_TEST(generated_kernels_agree_with_the_cpu_in_every_home) {
     ck_assert_uint_eq(counts->ran[ANY_LENGTH], counts->tried);
     ck_assert_uint_gt(counts->ran[CJ_HOME_BANK], counts->tried * 3 / 4);
     ck_assert_uint_gt(counts->ran[CJ_HOME_PARAMS], counts->tried / 5);
+    ck_assert_uint_gt(counts->ran[CJ_HOME_SHARED], counts->tried / 5);
     ck_assert_uint_gt(counts->ran[MIXED_HOMES], counts->tried / 4);
+    ck_assert_uint_gt(counts->ran[PEELED], counts->tried / 8);
+    ck_assert_uint_gt(counts->ran[STAGED], counts->tried / 8);
 }
 END_TEST
 
