@@ -4,6 +4,7 @@
 #include "compile/compile.h"
 #include "core/core.h"
 #include "fuzz.h"
+#include "gpu/internal.h"
 #include "program/internal.h"
 
 enum {
@@ -85,6 +86,7 @@ static void guess_launch(const cj_image *image, size_t size, cj_value *values, c
         return;
     const size_t count = image->value_count % MOST_VALUES;
     cj_length length = CJ_LENGTH_EXACT;
+    bool is_bounded[MOST_VALUES] = {false};
     cj_image_constant constant;
     for (size_t i = 0, at = image->constants;
          i < image->constant_count && at + sizeof constant <= size; i++, at += sizeof constant) {
@@ -96,8 +98,20 @@ static void guess_launch(const cj_image *image, size_t size, cj_value *values, c
                                             .unsized = constant.type.capacity == 0,
                                             .on_device = constant.on_device};
         length = constant.home == CJ_HOME_GLOBAL && constant.bytes == 0 ? CJ_LENGTH_ANY : length;
+        /* In params, an exact table and a bounded one look alike. */
+        is_bounded[constant.value] =
+            values[constant.value].unsized &&
+            (constant.home == CJ_HOME_SHARED
+                 ? constant.bytes == 0
+                 : constant.home == CJ_HOME_PARAMS && image->size_count > 0);
     }
     cj_spec_describe(spec, values, count, length);
+    for (size_t i = 0; i < count; i++)
+        if (is_bounded[i]) {
+            spec->tables[i].length = CJ_LENGTH_BOUNDED;
+            spec->tables[i].bytes = values[i].bytes;
+            values[i].bytes /= 2;
+        }
 }
 
 static void use_string(const cj_image *image, uint32_t offset) {
@@ -122,6 +136,8 @@ static void use_constants(cj_arena *arena, const cj_image *image, const cj_value
                     (c->value == CJ_NONE && c >= cj_image_globals(image) + image->global_count));
             continue;
         }
+        if (c == cj_image_window(image))
+            continue;
         REQUIRE(c->value < image->value_count + image->extra_count);
         const cj_payload value = {.data = data,
                                   .bytes = c->value < image->value_count ? values[c->value].bytes
@@ -135,6 +151,20 @@ static void use_constants(cj_arena *arena, const cj_image *image, const cj_value
     }
 }
 
+/* Packs the parameters as a launch does that sends the whole window. */
+static void use_window(cj_arena *arena, const cj_image *image, const cj_value *values) {
+    static const unsigned char data[MOST_BYTES];
+    cj_payload *const payloads = cj_arena_alloc(arena, image->value_count, sizeof *payloads);
+    CUdeviceptr *const addresses = cj_arena_alloc(arena, image->pointer_count, sizeof *addresses);
+    unsigned char *const block = cj_arena_alloc(arena, image->param_bytes, 1);
+    REQUIRE(payloads && addresses && block);
+    for (size_t i = 0; i < image->value_count; i++)
+        payloads[i] = (cj_payload){.data = data, .bytes = values[i].bytes};
+    const cj_riders riders = cj_count_riders(image, payloads);
+    REQUIRE(cj_image_window(image)->offset + (size_t)riders.bytes <= image->param_bytes);
+    cj_window_pack(image, payloads, addresses, riders, block, image->param_bytes);
+}
+
 static void check_image(cj_arena *arena, const cj_image *image, size_t size) {
     cj_value values[MOST_VALUES] = {{0}};
     cj_spec *const spec = cj_arena_alloc(arena, 1, cj_spec_bytes(MOST_VALUES));
@@ -145,6 +175,8 @@ static void check_image(cj_arena *arena, const cj_image *image, size_t size) {
     use_string(image, image->assembler);
     (void)cj_hash(cj_image_at(image, image->args), image->arg_count * sizeof(cj_type));
     use_constants(arena, image, values);
+    if (cj_image_window(image))
+        use_window(arena, image, values);
     const cj_image_variable *const variables = cj_image_at(image, image->variables);
     REQUIRE(image->pointer_count - image->global_count <= image->variable_count);
     for (const cj_image_variable *v = variables; v < variables + image->variable_count; v++) {

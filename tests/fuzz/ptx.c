@@ -18,6 +18,13 @@ static unsigned roll(uint64_t *dice, unsigned sides) {
     return (unsigned)(*dice >> 33) % sides;
 }
 
+/* As the tuner does. */
+static void bound(cj_spec_table *table, uint64_t *dice) {
+    table->length = CJ_LENGTH_BOUNDED;
+    table->bytes = 64U << roll(dice, 4);
+    table->home = roll(dice, 3) == 0 ? CJ_HOME_SHARED : CJ_HOME_PARAMS;
+}
+
 /* Binds the first constants, in homes and at lengths that the text's hash chooses. */
 static void choose_launch(cj_arena *arena, const cj_ptx *ptx, uint64_t dice, cj_request *request) {
     static const uint32_t lengths[] = {0, 4, 12, 100, 9000, 40000};
@@ -25,7 +32,7 @@ static void choose_launch(cj_arena *arena, const cj_ptx *ptx, uint64_t dice, cj_
     const char **const names = cj_arena_alloc(arena, MOST_VALUES, sizeof *names);
     cj_value *const values = cj_arena_alloc(arena, MOST_VALUES, sizeof *values);
     REQUIRE(spec && names && values);
-    const cj_length length = roll(&dice, 4) == 0 ? CJ_LENGTH_ANY : CJ_LENGTH_EXACT;
+    const cj_length length = roll(&dice, 2) == 0 ? CJ_LENGTH_ANY : CJ_LENGTH_EXACT;
     spec->bank_only = roll(&dice, 8) == 0;
     size_t count = 0;
     for (uint32_t i = 0; i < ptx->symbol_count; i++) {
@@ -40,11 +47,14 @@ static void choose_launch(cj_arena *arena, const cj_ptx *ptx, uint64_t dice, cj_
             (cj_value){.name = cj_symbol_label(arena, symbol), .unsized = symbol->variable.unsized};
         value->bytes = value->unsized ? lengths[roll(&dice, 6)] : 0;
         value->ragged = value->unsized && roll(&dice, 2);
-        value->home = roll(&dice, 4) == 0 ? (cj_home)roll(&dice, 4) : CJ_HOME_AUTO;
+        value->home = roll(&dice, 4) == 0 ? (cj_home)roll(&dice, 5) : CJ_HOME_AUTO;
         value->origin = (cj_origin)roll(&dice, 3);
         names[count++] = value->name;
     }
     cj_spec_describe(spec, values, count, length);
+    for (size_t i = 0; i < count; i++)
+        if (spec->tables[i].length == CJ_LENGTH_ANY && !spec->bank_only && roll(&dice, 3) > 0)
+            bound(&spec->tables[i], &dice);
     request->spec = spec;
     request->names = names;
     request->values = values;
@@ -79,9 +89,14 @@ static const char *check_rewrite(cj_arena *arena, const cj_unit *unit, const cj_
     const cj_function *const kernel = &again.symbols[cj_ptx_find(&again, old->name)].function;
     REQUIRE(kernel->body && kernel->instruction_count >= old->function.instruction_count);
     REQUIRE(kernel->param_bytes == layout->plan.param_bytes);
+    REQUIRE(rewrite.window_bytes == 0 || cj_ptx_find(&again, CJ_CHECK_KERNEL) != CJ_NONE);
     for (const cj_placement *p = layout->placements;
          p < layout->placements + layout->placement_count; p++) {
         const uint32_t found = cj_ptx_find(&again, unit->ptx.symbols[p->symbol].name);
+        if (p->home == CJ_HOME_SHARED) {
+            REQUIRE(found != CJ_NONE && again.symbols[found].variable.bytes == p->bytes);
+            continue;
+        }
         REQUIRE((found == CJ_NONE) == (p->slot_home == CJ_HOME_PARAMS));
         if (found == CJ_NONE)
             continue;
