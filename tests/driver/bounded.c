@@ -194,9 +194,8 @@ START_TEST(a_brief_kernel_gets_no_compile_and_no_memory_over_many_shapes) {
     prepare(1, 1);
     fake->duration = brief;
     size_t bytes = 0;
-    /* A longer block of parameters would be packed on the heap. */
-    for (int na = 1; na <= 200; na++) {
-        for (int nb = 1; nb <= 200; nb++)
+    for (int na = 1; na <= LONGEST; na++) {
+        for (int nb = 1; nb <= LONGEST; nb++)
             launch(na, nb);
         finish();
         bytes = na == 1 ? allocated_bytes() : bytes;
