@@ -25,7 +25,7 @@ sample() {
     fi
 }
 
-for way in home=bank home=params home=global sizing=any; do
+for way in home=bank home=params home=global home=shared sizing=any; do
     sample "fir-${way#*=}" fir.cu --const taps=5 "--$way"
 done
 for way in home=auto sizing=any; do
