@@ -15,7 +15,7 @@ esac
 groups=${CONSTJIT_GROUPS:-}
 # The groups whose tests run threads side by side.
 [ "$kind" != thread ] || : "${groups:=host:api host:symbols host:process host:isolation driver:threads
-    driver:adaptive driver:warming driver:parts driver:model}"
+    driver:adaptive driver:bounded driver:warming driver:parts driver:model}"
 
 mkdir -p "instrumented/$kind" && cd "instrumented/$kind"
 [ -f Makefile ] || "$srcdir/configure" -q --disable-static \

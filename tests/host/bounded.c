@@ -96,20 +96,21 @@ START_TEST(a_bounded_image_is_not_sound_for_longer_tables) {
 END_TEST
 
 START_TEST(each_bound_and_home_has_its_own_entry_on_disk) {
+    enum { SPECS = 4 };
     for (int run = 0; run < 2; run++) {
         reopen_with_cache();
         prepare(loops[0].body);
-        const cj_spec *const specs[] = {spec_for(CJ_LENGTH_EXACT, CJ_HOME_PARAMS, 64),
-                                        spec_for(CJ_LENGTH_BOUNDED, CJ_HOME_PARAMS, 64),
-                                        spec_for(CJ_LENGTH_BOUNDED, CJ_HOME_SHARED, 64),
-                                        spec_for(CJ_LENGTH_BOUNDED, CJ_HOME_SHARED, 128)};
-        for (size_t i = 0; i < COUNT(specs); i++) {
+        const cj_spec *const specs[SPECS] = {spec_for(CJ_LENGTH_EXACT, CJ_HOME_PARAMS, 64),
+                                             spec_for(CJ_LENGTH_BOUNDED, CJ_HOME_PARAMS, 64),
+                                             spec_for(CJ_LENGTH_BOUNDED, CJ_HOME_SHARED, 64),
+                                             spec_for(CJ_LENGTH_BOUNDED, CJ_HOME_SHARED, 128)};
+        for (size_t i = 0; i < SPECS; i++) {
             cj_variant *variant = NULL;
             OK(cj_variant_get(&engine->variants, kernel, specs[i], NULL, false, &variant, NULL));
             cj_variant_release(&engine->variants, variant);
         }
-        ck_assert_uint_eq(counters().compiles, run ? 0 : 1 + COUNT(specs));
-        ck_assert_uint_eq(counters().cached, run ? 1 + COUNT(specs) : 0);
+        ck_assert_uint_eq(counters().compiles, run ? 0 : 1 + SPECS);
+        ck_assert_uint_eq(counters().cached, run ? 1 + SPECS : 0);
     }
     cj_arena_free(&arena);
 }
