@@ -86,10 +86,10 @@ void bench_search(void) {
     begin_table("search", "Table", "Microseconds to search 160 KB for 2^22 keys");
     report_at_most("the same 160 KB in each launch / a resident table",
                    compare("The same in each launch", NULL), 1.05);
-    report_without_target("160 KB with a new first entry / a copy and a launch",
-                          compare("A new first entry", table));
-    report_without_target("160 KB with a new last entry / a copy and a launch",
-                          compare("A new last entry", table + ENTRIES - 1));
+    report_at_most("160 KB with a new first entry / a copy and a launch",
+                   compare("A new first entry", table), 1.05);
+    report_at_most("160 KB with a new last entry / a copy and a launch",
+                   compare("A new last entry", table + ENTRIES - 1), 1.05);
     end_table();
     cj_program_destroy(program);
     CU(cuModuleUnload, module);

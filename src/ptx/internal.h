@@ -236,6 +236,45 @@ cj_status cj_ptx_find_loops(cj_arena *arena, const cj_function *kernel, const ui
 
 /* ---- Parts of the text that is written ---- */
 
+typedef struct cj_writer {
+    cj_text out;
+    const cj_ptx *ptx;
+    const cj_flow *flow;
+    cj_rewrite rewrite;
+    const cj_placement **by_symbol;
+    const cj_placement *tied; /* that of any tied constant, or null */
+    uint32_t *loaded_in; /* for each symbol, the function that last loaded its address, plus 1 */
+    uint32_t function;   /* the one whose body is being written */
+    const char *from;    /* in the input, the first byte that is not written yet */
+} cj_writer;
+
+static inline const char *cj_end_of(const cj_token *token) {
+    return token->text + token->length;
+}
+
+static inline void cj_copy_until(cj_writer *w, const char *to) {
+    cj_text_add_bytes(&w->out, w->from, (size_t)(to - w->from));
+    w->from = to;
+}
+
+static inline void cj_replace(cj_writer *w, const cj_token *token, const char *text) {
+    cj_copy_until(w, token->text);
+    cj_text_add(&w->out, text);
+    w->from = cj_end_of(token);
+}
+
+/* Where the variable itself lies. */
+static inline cj_home cj_home_of(const cj_placement *placement) {
+    return placement ? placement->home : CJ_HOME_BANK;
+}
+
+static inline bool cj_is_pointer_to_global(const cj_placement *placement) {
+    return placement && placement->is_pointer && placement->home == CJ_HOME_GLOBAL;
+}
+
+/* Leaves the end of the function for the caller to copy. */
+void cj_write_body(cj_writer *w, uint32_t index);
+
 typedef struct cj_peeler {
     cj_text *out;
     const cj_ptx *ptx;
