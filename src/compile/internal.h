@@ -131,29 +131,29 @@ enum { CJ_GUARD_BYTES = 256 };
 /* A constant or a __device__ variable that the kernel uses. */
 typedef struct cj_plan_table {
     const char *name;
-    size_t bytes;     /* at least 1, unless it varies */
-    size_t alignment; /* raised by the plan */
-    bool bound;       /* the launch supplies it; if not, it stays as the source declared it */
-    bool kept;        /* its value comes from the program, not the launch */
-    bool on_device;   /* its value lies in device memory */
-    bool varies;      /* its length is the launch's, so it must be in global memory */
-    bool bounded;     /* its length is the launch's too, but at most `bytes` */
-    bool escapes;     /* its address may outlast the kernel, or be written through */
-    bool tied;        /* all such tables have one home */
-    bool far;         /* code that cannot see the kernel's parameters needs its address */
-    bool absent;      /* in a shared module: it has a slot, but this launch has no value for it */
-    cj_home wanted;   /* for an unbound one, only the bank is a demand */
-    cj_reads reads;
-    bool by_warp;         /* as in cj_reading */
+    size_t bytes;         /* at least 1, unless it varies */
+    size_t alignment;     /* raised by the plan */
     const char *pinned;   /* why it cannot move to params, or null */
     const char *anchored; /* why it cannot move to global memory, or null */
     uint32_t tag;         /* the caller's */
+    cj_home wanted;       /* for an unbound one, only the bank is a demand */
+    cj_reads reads;
+    bool bound;     /* the launch supplies it; if not, it stays as the source declared it */
+    bool kept;      /* its value comes from the program, not the launch */
+    bool on_device; /* its value lies in device memory */
+    bool varies;    /* its length is the launch's, so it must be in global memory */
+    bool bounded;   /* its length is the launch's too, but at most `bytes` */
+    bool escapes;   /* its address may outlast the kernel, or be written through */
+    bool tied;      /* all such tables have one home */
+    bool far;       /* code that cannot see the kernel's parameters needs its address */
+    bool absent;    /* in a shared module: it has a slot, but this launch has no value for it */
+    bool by_warp;   /* as in cj_reading */
 
     /* Set by the plan. A bound table has a slot, in the bank or in params, that each launch fills.
      */
-    cj_home home, slot_home;
     bool has_pointer; /* its slot holds its address */
     bool rides;       /* or its place in the window */
+    cj_home home, slot_home;
     const char *reason;
     size_t offset; /* within `slot_home` */
 } cj_plan_table;

@@ -411,9 +411,11 @@ void cj_window_pack(const cj_image *image, const cj_payload *values, CUdeviceptr
                     cj_riders riders, unsigned char *out, size_t bytes);
 
 /* The launch option that sends the parameters as one block. It declares `name`. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): it is a declaration */
 #define CJ_PARAMETER_BLOCK(name, block, size)                                                 \
     void *name[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, block, CU_LAUNCH_PARAM_BUFFER_SIZE, size, \
                     CU_LAUNCH_PARAM_END}
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* ---- Shared modules: see shared.c ---- */
 
