@@ -16,7 +16,10 @@ static void print_reads(const cj_constant_report *constant) {
     if (constant->constant_loads)
         puts(", by constant loads");
     else if (constant->home == CJ_HOME_PARAMS)
-        puts(", by global loads where the constant cache would be slow");
+        puts(", by global loads, or by constant loads where the index is uniform and the length "
+             "known");
+    else if (constant->home == CJ_HOME_BANK && constant->reads == CJ_READS_UNIFORM)
+        puts(", by generic loads, which go through the data cache");
     else if (constant->home == CJ_HOME_BANK)
         puts(", by generic loads, which miss the constant cache");
     else

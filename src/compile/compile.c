@@ -5,8 +5,10 @@ static const char *why_exact(cj_arena *arena, const cj_unit *unit, const cj_plan
     for (const cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++) {
         const bool forced = cj_facts_of(table->wanted)->needs_length;
         if (unit->ptx.symbols[table->tag].variable.unsized && (forced || table->anchored))
-            return cj_format(arena, "\"%s\" cannot move to global memory: %s", table->name,
-                             forced ? "another home was asked for" : table->anchored);
+            return forced ? cj_format(arena, CJ_NEEDS_ITS_LENGTH, table->name,
+                                      cj_facts_of(table->wanted)->name)
+                          : cj_format(arena, "\"%s\" cannot move to global memory: %s", table->name,
+                                      table->anchored);
     }
     return NULL;
 }

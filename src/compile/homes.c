@@ -77,14 +77,16 @@ void cj_anchor_tied(cj_plan *plan) {
 static cj_status assign_forced(cj_plan_table *table) {
     if (table->bound && table->alignment < CJ_VECTOR_BYTES)
         table->alignment = CJ_VECTOR_BYTES;
-    if (table->varies && (table->anchored || cj_facts_of(table->wanted)->needs_length))
+    if (table->varies && cj_facts_of(table->wanted)->needs_length)
+        return cj_fail(CJ_ERROR_UNSUPPORTED,
+                       "there is no any-length variant, as " CJ_NEEDS_ITS_LENGTH
+                       "; use exact or adaptive sizing",
+                       table->name, cj_facts_of(table->wanted)->name);
+    if (table->varies && table->anchored)
         return cj_fail(CJ_ERROR_UNSUPPORTED,
                        "there is no any-length variant, as \"%s\" cannot move to global memory: "
                        "%s; use exact or adaptive sizing",
-                       table->name,
-                       table->wanted == CJ_HOME_BANK || !table->anchored
-                           ? "another home was asked for"
-                           : table->anchored);
+                       table->name, table->anchored);
     const char *const pinned = table->on_device ? "its value is in device memory" : table->pinned;
     if (table->bound && table->wanted == CJ_HOME_PARAMS && pinned)
         return cj_fail(CJ_ERROR_UNSUPPORTED,
@@ -150,7 +152,8 @@ static const char *reason_for_global(const cj_plan_table *table) {
 static bool may_go_to_params(const cj_plan *plan, const cj_plan_table *table) {
     return table->bound && !table->pinned && !table->on_device && !table->varies &&
            table->wanted == CJ_HOME_AUTO &&
-           (!reason_for_global(table) || (plan->has_window && table->alignment <= CJ_VECTOR_BYTES));
+           (!reason_for_global(table) ||
+            (plan->has_window && !table->anchored && table->alignment <= CJ_VECTOR_BYTES));
 }
 
 /* Leaves open only the tables that could go to params. */
@@ -201,7 +204,7 @@ static void place_rest(cj_plan *plan) {
         if (padded(table) <= room) {
             room -= padded(table);
             assign(table, CJ_HOME_PARAMS, "it is small enough to travel inside the launch");
-        } else if (!reason_for_global(table) || table->anchored) {
+        } else if (!reason_for_global(table)) {
             assign(table, CJ_HOME_BANK,
                    table->kept ? "it is stored, so it is copied only when it changes"
                                : "the launch's tables are too large to travel inside it");
@@ -222,11 +225,14 @@ static bool may_ride(const cj_plan_table *table) {
            (table->home == CJ_HOME_SHARED || (table->varies && table->wanted == CJ_HOME_AUTO));
 }
 
-/* It takes all the room that is left, as a launch pays only for the part that it fills. */
+/* It takes all the room that is left, as a launch pays only for the part that it fills. On some
+ * GPUs parameters start at an odd multiple of 16, so an argument that is aligned to more moves them
+ * on. */
 static void add_window(cj_plan *plan) {
-    const size_t room = param_room(plan) / CJ_VECTOR_BYTES * CJ_VECTOR_BYTES;
-    if (!plan->has_window || room < FREE_BYTES)
+    const size_t shift = plan->arg_alignment > CJ_VECTOR_BYTES ? plan->arg_alignment : 0;
+    if (!plan->has_window || param_room(plan) < FREE_BYTES + shift)
         return;
+    const size_t room = (param_room(plan) - shift) / CJ_VECTOR_BYTES * CJ_VECTOR_BYTES;
     for (cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++) {
         table->rides = may_ride(table);
         if (table->rides)

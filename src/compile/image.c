@@ -72,7 +72,7 @@ static const cj_image_constant *add_table(packer *p, const cj_plan_table *table)
     constant->reads = table->reads;
     constant->on_device = table->on_device;
     const cj_use *const use = &p->layout->flow.uses[table->tag];
-    const bool is_rerouted = p->layout->loads && p->layout->plan.has_window &&
+    const bool is_rerouted = p->layout->loads && p->layout->plan.has_window && !use->unclear &&
                              (table->reads != CJ_READS_UNIFORM || table->bounded);
     constant->constant_loads =
         (table->home == CJ_HOME_BANK || (table->home == CJ_HOME_PARAMS && !is_rerouted)) &&

@@ -128,6 +128,9 @@ cj_status cj_link_binaries(cj_arena *arena, const cj_request *request, cj_unit *
 /* Left empty at the start of the bank, so that no table lies at address 0. */
 enum { CJ_GUARD_BYTES = 256 };
 
+/* A format, for a table and its home. */
+#define CJ_NEEDS_ITS_LENGTH "\"%s\" is forced to %s, which needs its length"
+
 /* A constant or a __device__ variable that the kernel uses. */
 typedef struct cj_plan_table {
     const char *name;
@@ -168,9 +171,10 @@ static inline size_t cj_table_slot_bytes(const cj_plan_table *table) {
 typedef struct cj_plan {
     cj_plan_table *tables;
     size_t count;
-    size_t arg_bytes;   /* taken by the kernel's own parameters */
-    size_t param_limit; /* for those and the tables together */
-    bool has_window;    /* params can be read like global memory */
+    size_t arg_bytes;     /* taken by the kernel's own parameters */
+    size_t arg_alignment; /* the widest of those */
+    size_t param_limit;   /* for those and the tables together */
+    bool has_window;      /* params can be read like global memory */
 
     /* Set by the plan. */
     size_t bank_bytes, param_bytes;

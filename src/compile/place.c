@@ -223,6 +223,7 @@ cj_status cj_place_tables(cj_arena *arena, const cj_request *request, const cj_u
     CJ_TRY(cj_layout_start(arena, request, unit, layout));
     CJ_TRY(cj_ptx_flow(arena, &unit->ptx, unit->probes.kernel, &layout->flow));
     layout->used = layout->flow.reached;
+    layout->plan.arg_alignment = unit->ptx.symbols[unit->probes.kernel].function.param_alignment;
     CJ_TRY(add_tables(arena, request, unit, layout));
     if (cj_stood_in(unit))
         CJ_TRY(check_stand_in(arena, request, unit, layout));

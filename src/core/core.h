@@ -156,9 +156,9 @@ enum {
 /* The window is a kernel's last parameter. Tables whose lengths vary ride in it, end to end, if
  * they all fit. Its module also has a kernel that takes a 64-bit offset and a window, and adds the
  * 32-bit word at that offset to a variable, which starts at 1. */
-#define CJ_WINDOW_NAME "cj_window"
-#define CJ_CHECK_KERNEL "cj_check_window"
-#define CJ_CHECK_SUM "cj_check_sum"
+#define CJ_WINDOW_NAME "cj$window"
+#define CJ_CHECK_KERNEL "cj$check_window"
+#define CJ_CHECK_SUM "cj$check_sum"
 
 /* The most bytes of parameters that a launch can have. */
 size_t cj_param_limit(int arch, int ptx_version, int driver_version);

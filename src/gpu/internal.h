@@ -152,6 +152,8 @@ bool cj_gpu_is_alive(const cj_gpu *gpu);
 
 /* Sets `frees_wait`, unless that is known. It may wait for the GPU. */
 void cj_gpu_check_frees(cj_gpu *gpu);
+/* The same for `short_windows_work`, with the check kernel of a module that has a window. */
+cj_status cj_gpu_check_windows(cj_gpu *gpu, CUmodule module, size_t window_bytes);
 
 /* These two note that all earlier work has finished, where they show that. The second ends every
  * capture. */
@@ -323,7 +325,9 @@ struct cj_module {
     CUfunction function;
     atomic_size_t references;
     atomic_size_t shared_limit; /* the dynamic shared memory that it is known to allow */
-    uint32_t *arg_offsets; /* in the parameters; null unless launches may send a short window */
+    /* Of each argument in the parameters, and then of the first slot. Null unless launches may send
+     * a short window. */
+    uint32_t *arg_offsets;
 
     /* The rest is under its seat's lock. */
     bool packed; /* the bank is laid out as the image says, so a copy may span constants */
@@ -405,7 +409,7 @@ void cj_variable_set_abandon(const cj_variable_set *set);
 /* For a module that is being loaded: finds whether its launches may send a short window. */
 cj_status cj_window_prepare(cj_gpu *gpu, const cj_image *image, cj_module *module);
 
-/* Writes the first `bytes` of a launch's parameters, but for its arguments. `addresses` has the
+/* Writes `bytes` of a launch's parameters, from the first slot on. `addresses` has the
  * image's pointers, and gets those of the riders. */
 void cj_window_pack(const cj_image *image, const cj_payload *values, CUdeviceptr *addresses,
                     cj_riders riders, unsigned char *out, size_t bytes);

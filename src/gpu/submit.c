@@ -162,11 +162,12 @@ __attribute__((always_inline)) static inline cj_status launch_from(const submiss
 __attribute__((noinline)) static cj_status launch_whole_window(const submission *s,
                                                                CUdeviceptr *addresses) {
     const cj_image_constant *const constants = cj_image_constants(s->image);
-    CJ_LIST(unsigned char, block, s->image->param_bytes);
+    const size_t bytes = s->image->param_bytes - constants[0].offset;
+    CJ_LIST(unsigned char, block, bytes);
     CJ_LIST(const void *, staged, s->image->param_count);
-    cj_window_pack(s->image, s->values, addresses, s->riders, block, s->image->param_bytes);
+    cj_window_pack(s->image, s->values, addresses, s->riders, block, bytes);
     for (size_t i = 0; i < s->image->param_count; i++)
-        staged[i] = block + constants[i].offset;
+        staged[i] = block + (constants[i].offset - constants[0].offset);
     return launch_from(s, staged);
 }
 
@@ -174,13 +175,15 @@ __attribute__((hot, noinline)) static cj_status launch_window(const submission *
                                                               CUdeviceptr *addresses) {
     if (!s->module->arg_offsets || s->desc->cooperative)
         return launch_whole_window(s, addresses);
-    size_t bytes = cj_image_window(s->image)->offset +
+    const size_t start = s->module->arg_offsets[s->image->arg_count];
+    size_t bytes = start +
+                   (cj_image_window(s->image)->offset - cj_image_constants(s->image)->offset) +
                    (s->riders.count > 0 ? s->riders.bytes : CJ_VECTOR_BYTES);
     /* Nothing else that is large lies below it, and beyond this the heap's cost hardly shows. */
     CJ_SCRATCH_UP_TO(4 * CJ_MOST_ON_STACK + 256, unsigned char, packed, bytes);
     for (size_t i = 0; i < s->image->arg_count; i++)
         memcpy(packed + s->module->arg_offsets[i], s->desc->args[i].data, s->desc->args[i].size);
-    cj_window_pack(s->image, s->values, addresses, s->riders, packed, bytes);
+    cj_window_pack(s->image, s->values, addresses, s->riders, packed + start, bytes - start);
     CJ_PARAMETER_BLOCK(block, packed, &bytes);
     return call_driver(s, NULL, block);
 }

@@ -8,21 +8,6 @@ static const cj_placement *placement_of(const cj_writer *w, const cj_token *toke
     return token->kind == CJ_TOKEN_SYMBOL ? w->by_symbol[token->index] : NULL;
 }
 
-static void write_prologue(cj_writer *w) {
-    const cj_symbol *const symbol = &w->ptx->symbols[w->function];
-    const bool is_kernel = w->flow->roots[w->function];
-    cj_copy_until(w, cj_end_of(symbol->function.body));
-    if (is_kernel)
-        cj_write_entry(&w->out, w->ptx, &w->rewrite);
-    for (const cj_token *token = symbol->function.body; token < symbol->end; token++) {
-        const cj_placement *const slot = placement_of(w, token);
-        if (!slot || w->loaded_in[token->index] == w->function + 1)
-            continue;
-        w->loaded_in[token->index] = w->function + 1;
-        cj_write_preparation(&w->out, w->ptx, slot, is_kernel);
-    }
-}
-
 /* The non-coherent cache cannot be had with all of a load's options. */
 static const char *global_space(const cj_instruction *in) {
     const bool plain = cj_token_is(in->opcode, "ld") && !cj_ptx_modifier(in, ".weak") &&
@@ -74,7 +59,8 @@ static const cj_token *address_register(const cj_instruction *in) {
  * in a loop of unknown length. A table in the bank that has worse reads was put there on purpose.
  */
 static bool is_rerouted(const cj_writer *w, uint32_t index, uint32_t target) {
-    if (!w->rewrite.loads || !w->flow->roots[w->function] || target >= CJ_TIED)
+    if (!w->rewrite.loads || !w->flow->roots[w->function] || target >= CJ_TIED ||
+        w->flow->uses[target].unclear)
         return false;
     const cj_placement *const table = w->by_symbol[target];
     const cj_spread spread = w->rewrite.loads[index];
@@ -83,18 +69,32 @@ static bool is_rerouted(const cj_writer *w, uint32_t index, uint32_t target) {
     return cj_home_of(table) == CJ_HOME_BANK && spread == CJ_SPREAD_BY_WARP;
 }
 
-/* The register may point outside the table, so only the table's own address is converted. */
+/* A load's register may point outside its table, so only the table's own address is converted. The
+ * base register gets the difference. */
+static void prepare_rerouted(cj_writer *w) {
+    const cj_function *const function = &w->ptx->symbols[w->function].function;
+    for (uint32_t i = 0; i < function->instruction_count; i++) {
+        const uint32_t target = w->flow->targets[w->function][i];
+        if (!is_rerouted(w, i, target) || w->loaded_in[target] == w->function + 1)
+            continue;
+        w->loaded_in[target] = w->function + 1;
+        const bool in_params = cj_home_of(w->by_symbol[target]) == CJ_HOME_PARAMS;
+        cj_text_printf(
+            &w->out,
+            "\n\t.reg .b64 " CJ_BASE_REGISTER ";\n\t{ .reg .b64 %%cj_raw, %%cj_far; "
+            "mov.u64 %%cj_raw, %s; cvta%s.u64 %%cj_far, %%cj_raw;%s\n\tsub.s64 " CJ_BASE_REGISTER
+            ", %%cj_far, %%cj_raw; }",
+            target, w->ptx->symbols[target].name, in_params ? ".param" : ".const",
+            in_params ? " cvta.to.global.u64 %cj_far, %cj_far;" : "", target);
+    }
+}
+
 static void write_rerouted(cj_writer *w, const cj_instruction *in, uint32_t target) {
     const cj_token *const address = address_register(in);
     const bool in_params = cj_home_of(w->by_symbol[target]) == CJ_HOME_PARAMS;
     cj_copy_until(w, cj_first_token(in)->text);
-    cj_text_printf(&w->out,
-                   "{ .reg .b64 %%cj_raw, %%cj_far; mov.u64 %%cj_raw, %s; cvta%s.u64 %%cj_far, "
-                   "%%cj_raw; %ssub.s64 %%cj_far, %%cj_far, %%cj_raw; add.s64 %%cj_far, %%cj_far, "
-                   "%.*s;\n\t",
-                   w->ptx->symbols[target].name, in_params ? ".param" : ".const",
-                   in_params ? "cvta.to.global.u64 %cj_far, %cj_far; " : "", (int)address->length,
-                   address->text);
+    cj_text_printf(&w->out, "{ .reg .b64 %%cj_far; add.s64 %%cj_far, " CJ_BASE_REGISTER ", %.*s; ",
+                   target, (int)address->length, address->text);
     cj_replace(w, cj_ptx_modifier(in, ".const"), in_params ? global_space(in) : "");
     cj_replace(w, address, "%cj_far");
     cj_copy_until(w, cj_end_of(in->end));
@@ -102,6 +102,22 @@ static void write_rerouted(cj_writer *w, const cj_instruction *in, uint32_t targ
 }
 
 /* ---- Bodies ---- */
+
+static void write_prologue(cj_writer *w) {
+    const cj_symbol *const symbol = &w->ptx->symbols[w->function];
+    const bool is_kernel = w->flow->roots[w->function];
+    cj_copy_until(w, cj_end_of(symbol->function.body));
+    if (is_kernel)
+        cj_write_entry(&w->out, w->ptx, &w->rewrite);
+    prepare_rerouted(w);
+    for (const cj_token *token = symbol->function.body; token < symbol->end; token++) {
+        const cj_placement *const slot = placement_of(w, token);
+        if (!slot || w->loaded_in[token->index] == w->function + 1)
+            continue;
+        w->loaded_in[token->index] = w->function + 1;
+        cj_write_preparation(&w->out, w->ptx, slot, is_kernel);
+    }
+}
 
 static void write_statement(cj_writer *w, uint32_t index) {
     const cj_instruction *const in = &w->ptx->symbols[w->function].function.instructions[index];
@@ -129,7 +145,7 @@ static void write_turn(void *user, const cj_loop *loop, const int64_t *offsets) 
         uint32_t load = 0;
         while (load < loop->load_count && loop->loads[load].instruction != i)
             load++;
-        if (offsets && load < loop->load_count && offsets[load] >= 0)
+        if (load < loop->load_count && offsets[load] >= 0)
             write_load_at(w, &code[i], loop->loads[load].table->symbol, offsets[load]);
         else
             write_statement(w, i);
@@ -138,11 +154,21 @@ static void write_turn(void *user, const cj_loop *loop, const int64_t *offsets) 
     w->from = loop->label->text;
 }
 
-static bool has_peeled_table(const cj_writer *w) {
-    for (size_t i = 0; i < w->rewrite.count; i++)
-        if (cj_is_peeled(&w->rewrite.placements[i]))
-            return true;
-    return false;
+/* Peeled loads name their table, so no register or parameter in the kernel may have its name. */
+static bool may_peel(const cj_writer *w) {
+    const cj_symbol *const kernel = &w->ptx->symbols[w->function];
+    bool has_table = false;
+    for (size_t i = 0; i < w->rewrite.count; i++) {
+        const cj_placement *const table = &w->rewrite.placements[i];
+        if (!cj_is_peeled(table))
+            continue;
+        has_table = true;
+        for (const cj_token *token = kernel->function.body; token < kernel->end; token++)
+            if (token->kind != CJ_TOKEN_SYMBOL &&
+                cj_token_is(token, w->ptx->symbols[table->symbol].name))
+                return false;
+    }
+    return has_table;
 }
 
 void cj_write_body(cj_writer *w, uint32_t index) {
@@ -151,7 +177,7 @@ void cj_write_body(cj_writer *w, uint32_t index) {
     cj_loop *loops = NULL;
     size_t count = 0;
     w->function = index;
-    if (w->flow->roots[index] && has_peeled_table(w))
+    if (w->flow->roots[index] && may_peel(w))
         w->out.failed |= cj_ptx_find_loops(w->out.arena, function, w->flow->targets[index],
                                            w->by_symbol, &loops, &count) != CJ_OK;
     write_prologue(w);

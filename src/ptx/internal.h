@@ -279,7 +279,7 @@ typedef struct cj_peeler {
     cj_text *out;
     const cj_ptx *ptx;
     size_t budget; /* instructions that may still be added */
-    /* Writes one turn of the loop, without its jumps. `offsets` is null, or has one for each of the
+    /* Writes one turn of the loop, without its jumps. `offsets` has one for each of the
      * loop's loads; a negative one stands for the load's own address. */
     void (*write_turn)(void *user, const cj_loop *loop, const int64_t *offsets);
     void *user;
@@ -290,7 +290,8 @@ typedef struct cj_peeler {
 void cj_write_peeled(cj_peeler *peeler, const cj_function *kernel, const cj_loop *loop);
 void cj_write_loop_end(cj_text *out, const cj_loop *loop);
 
-/* Holds the address of the symbol with this index. */
+/* Holds the address of the symbol with this index. For one in constant memory, it holds what turns
+ * an address there into one for the data cache. */
 #define CJ_BASE_REGISTER "%%cj_base_%u"
 /* These follow a symbol's name: for the parameter that brings it to shared memory, for the one that
  * counts its bytes, and for the copy that has its initial value. */

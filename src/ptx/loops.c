@@ -282,6 +282,24 @@ static bool pass_between(const cj_token *token, const cj_token *end, int *depth,
     return true;
 }
 
+static bool jumps_to(const cj_instruction *in, const cj_token *label) {
+    return cj_token_is(in->opcode, "bra") && in->end - in->operands == 1 &&
+           in->operands->length == label->length &&
+           memcmp(in->operands->text, label->text, label->length) == 0;
+}
+
+/* A copy of a jump stands earlier, where a name that two scopes use may mean the other label. */
+static bool has_clear_jumps(const cj_function *kernel, const cj_loop *loop) {
+    for (uint32_t i = loop->branch; i < loop->end; i++) {
+        uint32_t count = 0;
+        for (uint32_t label = 0; label < kernel->label_count; label++)
+            count += jumps_to(&kernel->instructions[i], kernel->labels[label].name);
+        if (count != 1)
+            return false;
+    }
+    return true;
+}
+
 /* Runs one turn, and says whether the loop can be peeled. Threads may then be in different copies,
  * so nothing that they do together is allowed. */
 static cj_status examine(finder *f, cj_loop *loop, bool *suits) {
@@ -304,7 +322,7 @@ static cj_status examine(finder *f, cj_loop *loop, bool *suits) {
     choose_loads(f, loop);
     /* The compiler marks the loop that takes the last few turns of an unrolled one. */
     if (loop->load_count == 0 || (keeps_rolled && !loop->has_start) || !loop->test ||
-        !read_test(f, loop))
+        !read_test(f, loop) || !has_clear_jumps(f->kernel, loop))
         return CJ_OK;
     loop->counters = cj_arena_alloc(f->arena, loop->branch - loop->first, sizeof(cj_counter));
     if (!loop->counters)
@@ -315,12 +333,6 @@ static cj_status examine(finder *f, cj_loop *loop, bool *suits) {
 }
 
 /* ---- The kernel ---- */
-
-static bool jumps_to(const cj_instruction *in, const cj_token *label) {
-    return cj_token_is(in->opcode, "bra") && in->end - in->operands == 1 &&
-           in->operands->length == label->length &&
-           memcmp(in->operands->text, label->text, label->length) == 0;
-}
 
 /* A loop ends with a jump back that has a guard, or with one out and then one back. */
 static bool find_extent(const cj_function *kernel, const cj_label *label, cj_loop *loop) {

@@ -107,9 +107,12 @@ static cj_token *read_function(cj_token *token, cj_function *function, const cj_
     function->header_end = token;
     for (const cj_token *param = function->params; param < function->params_end; param++) {
         cj_variable variable;
-        if (cj_ptx_read_variable(&param, function->params_end, &variable))
-            function->param_bytes =
-                cj_align_up(function->param_bytes, variable.alignment) + variable.bytes;
+        if (!cj_ptx_read_variable(&param, function->params_end, &variable))
+            continue;
+        function->param_bytes =
+            cj_align_up(function->param_bytes, variable.alignment) + variable.bytes;
+        if (variable.alignment > function->param_alignment)
+            function->param_alignment = variable.alignment;
     }
     while (token->kind == CJ_TOKEN_DIRECTIVE && !starts_statement(token)) {
         const bool has_semicolon = cj_token_is(token, ".pragma");

@@ -71,8 +71,8 @@ typedef struct cj_function {
     const cj_token *results, *results_end;
     const cj_token *params, *params_end; /* between the parentheses */
     const cj_token *header_end;          /* after them, or after the name if there are none */
-    size_t param_bytes;
-    const cj_token *body; /* its opening brace, or null */
+    size_t param_bytes, param_alignment; /* the second is the widest of any */
+    const cj_token *body;                /* its opening brace, or null */
     cj_instruction *instructions;
     size_t instruction_count;
     cj_label *labels;

@@ -37,7 +37,8 @@ typedef struct fake_launch {
 typedef enum fake_short_blocks {
     FAKE_SHORT_WORKS,
     FAKE_SHORT_REFUSED,
-    FAKE_SHORT_GARBLED /* it is taken, but of a long one only the start arrives */
+    FAKE_SHORT_OVERRUN, /* the whole is read, whatever the size says */
+    FAKE_SHORT_GARBLED  /* it is taken, but of a long one only the start arrives */
 } fake_short_blocks;
 
 /* Read and write it only while no other thread is in the driver. */

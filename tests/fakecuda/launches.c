@@ -10,8 +10,9 @@ static CUresult take_block(CUfunction function, void **extra, fake_bytes **param
     if (extra[0] != CU_LAUNCH_PARAM_BUFFER_POINTER || extra[2] != CU_LAUNCH_PARAM_BUFFER_SIZE ||
         extra[4] != CU_LAUNCH_PARAM_END || function->param_count == 0)
         return CUDA_ERROR_INVALID_VALUE;
-    const size_t sent = *(const size_t *)extra[3];
     const fake_param *const last = &function->params[function->param_count - 1];
+    const size_t sent = state.short_blocks == FAKE_SHORT_OVERRUN ? last->offset + last->size
+                                                                 : *(const size_t *)extra[3];
     const bool is_short = sent < last->offset + last->size;
     if (sent <= last->offset || sent > last->offset + last->size ||
         (is_short && (!function->has_window || state.short_blocks == FAKE_SHORT_REFUSED)))

@@ -162,7 +162,8 @@ static void use_window(cj_arena *arena, const cj_image *image, const cj_value *v
         payloads[i] = (cj_payload){.data = data, .bytes = values[i].bytes};
     const cj_riders riders = cj_count_riders(image, payloads);
     REQUIRE(cj_image_window(image)->offset + (size_t)riders.bytes <= image->param_bytes);
-    cj_window_pack(image, payloads, addresses, riders, block, image->param_bytes);
+    cj_window_pack(image, payloads, addresses, riders, block,
+                   image->param_bytes - cj_image_constants(image)->offset);
 }
 
 static void check_image(cj_arena *arena, const cj_image *image, size_t size) {

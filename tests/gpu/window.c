@@ -124,11 +124,11 @@ START_TEST(arguments_of_odd_sizes_and_wide_alignment_arrive) {
         unsigned char v[7];
     } odd;
     struct {
-        _Alignas(16) unsigned v[8];
+        _Alignas(16) unsigned v[16];
     } wide;
     prepare(
         TABLES_SOURCE
-        "struct Odd { unsigned char v[7]; }; struct alignas(16) Wide { unsigned v[8]; };\n"
+        "struct Odd { unsigned char v[7]; }; struct alignas(64) Wide { unsigned v[16]; };\n"
         "__global__ void k(unsigned char first, Odd odd, unsigned short half, Wide wide,\n"
         "                  unsigned *out, Odd last) { unsigned s = 1; FOLD(a) FOLD(b) FOLD(c)\n"
         "  for (unsigned x : odd.v) s = s * 31 + x;\n  for (unsigned x : wide.v) s = s * 31 + x;\n"
@@ -139,7 +139,7 @@ START_TEST(arguments_of_odd_sizes_and_wide_alignment_arrive) {
         memcpy(&odd, noise(i + 300), sizeof odd);
         memcpy(&wide, noise(i + 400), sizeof wide);
         const unsigned s = fold(bind_three(bindings, i, i, i % 5, i % 11), odd.v, 7, 1);
-        expected[i] = fold(fold(s, wide.v, 8, 4), odd.v, 7, 1) + i + 256 * (1000 + i);
+        expected[i] = fold(fold(s, wide.v, 16, 4), odd.v, 7, 1) + i + 256 * (1000 + i);
         OK(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, .consts = bindings, .const_count = 3,
                                        CJ_ARGS((unsigned char)i, odd, (unsigned short)(1000 + i),
                                                wide, out + i, odd))));

@@ -5,6 +5,12 @@
 
 #define ROLLED "\n#pragma unroll 1\n"
 
+#define BY_HAND(before)                                                                       \
+    "asm volatile(\"{ .reg .b64 at; .reg .b32 i, v; .reg .pred p; mov.u64 at, w; mov.u32 i, " \
+    "0;" before                                                                               \
+    "{ AGAIN: ld.const.u32 v, [at]; add.u32 %0, %0, v; add.s64 at, at, 4; add.u32 i, i, 1;"   \
+    "setp.lt.u32 p, i, %1; @p bra AGAIN; } }\" : \"+r\"(s) : \"r\"(n), \"r\"(w[0]));"
+
 enum { BOUND = 256 };
 
 static cj_kernel *kernel;
@@ -53,6 +59,12 @@ static const struct {
     /* Neither the next address nor the number of turns is known. */
     {ROLLED "for (int i = 0; i < n; i++) s = w[s];", false},
     {ROLLED "for (int i = 0; w[i] != s; i++) o[i] = i;", false},
+    /* Peeled code could mean the wrong one of two things with one name. */
+    {"asm volatile(\"{ .reg .b32 w; mov.b32 w, 1; }\");"
+     "for (int i = 0; i < CJ_LEN(w); i++) s = s * 3 + w[i];",
+     false},
+    {BY_HAND(""), true},
+    {BY_HAND("AGAIN: add.u32 %0, %0, 7;"), false},
 };
 
 START_TEST(a_loop_is_peeled_only_if_it_counts_and_each_thread_runs_it_alone) {

@@ -104,6 +104,35 @@ START_TEST(a_small_divergent_table_rides_in_params_and_is_read_by_global_loads) 
 }
 END_TEST
 
+/* A 32-bit address, and a register that hides the table's name. */
+START_TEST(a_divergent_read_in_inline_assembly_assembles) {
+    static const char *const reads[] = {
+        ".reg .b32 at; mov.u32 at, w; add.u32 at, at, %1; ld.const.u32 %0, [at];",
+        ".reg .b64 at; mov.u64 at, w; mad.wide.u32 at, %1, 1, at;"
+        "{ .reg .b32 w; ld.const.u32 w, [at]; mov.u32 %0, w; }"};
+    char source[512];
+    snprintf(source, sizeof source,
+             "__constant__ int w[64]; __global__ void k(int *o) {"
+             "asm(\"{ %s }\" : \"=r\"(*o) : \"r\"(4 * threadIdx.x)); }",
+             reads[_i]);
+    const cj_report *const report =
+        explain(make_kernel(source, CJ_HOME_AUTO), BINDINGS(CJ_COUNT("w", 64)));
+    ck_assert_int_eq(constant_in(report, "w")->home, _i ? CJ_HOME_PARAMS : CJ_HOME_BANK);
+}
+END_TEST
+
+/* On sm_90 such an argument moves the parameters on by 112 bytes. */
+START_TEST(a_window_leaves_room_for_a_widely_aligned_argument) {
+    cj_kernel *const kernel = make_sized_kernel(
+        "extern __constant__ int w[]; struct alignas(128) Map { int v[32]; };\n"
+        "__global__ void k(const __grid_constant__ Map m, int *o) { *o = w[m.v[0]]; }",
+        CJ_SIZING_ANY);
+    const cj_report *const report = explain(kernel, BINDINGS(CJ_COUNT("w", 64)));
+    ck_assert_int_eq(constant_in(report, "w")->home, CJ_HOME_PARAMS);
+    ck_assert_uint_le(report->param_bytes + 112, 32764);
+}
+END_TEST
+
 START_TEST(an_any_length_table_is_reported_in_params_if_it_would_ride) {
     cj_kernel *const kernel = make_sized_kernel(
         "extern __constant__ int w[]; __global__ void k(int *o) { *o = w[*o]; }", CJ_SIZING_ANY);
@@ -242,6 +271,8 @@ END_TEST
 const test_entry read_tests[] = {
     {&large_tables_with_divergent_or_unknown_reads_go_to_global_memory, COUNT(cases)},
     {&a_small_divergent_table_rides_in_params_and_is_read_by_global_loads, 1},
+    {&a_divergent_read_in_inline_assembly_assembles, 2},
+    {&a_window_leaves_room_for_a_widely_aligned_argument, 1},
     {&an_any_length_table_is_reported_in_params_if_it_would_ride, 2},
     {&one_divergent_field_leaves_a_structs_other_reads_in_the_constant_cache, 1},
     {&a_read_by_warp_is_uniform_and_goes_through_the_data_cache, COUNT(warp_numbers)},
