@@ -8,8 +8,9 @@ enum { BUILDS_BEFORE_HINT = 32 };
 static void log_build(cj_kernel *kernel, const cj_image *image) {
     const cj_logger *const logger = &kernel->program->backend->logger;
     const char *const file = kernel->program->source.name;
-    cj_log(logger, CJ_LOG_INFO, "%s: built \"%s\" with %s: %s bytes of bank, %s of parameters",
-           file, kernel->name, (const char *)cj_image_at(image, image->assembler),
+    cj_log(logger, CJ_LOG_INFO,
+           "%s: built \"%s\", assembled by %s: %s bytes of bank, %s of parameters", file,
+           kernel->name, (const char *)cj_image_at(image, image->assembler),
            cj_digits(image->bank_bytes).text, cj_digits(image->param_bytes).text);
     if (kernel->program->sizing == CJ_SIZING_EXACT && kernel->program->backend->has_gpu &&
         atomic_fetch_add(&kernel->builds, 1) + 1 == BUILDS_BEFORE_HINT)
