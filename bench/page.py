@@ -56,8 +56,6 @@ def refreshed_files(source: str) -> dict[str, str]:
     blocks = {name: figure_table(table) for name, table in run["tables"].items()}
     for name in ("cupy_steps", "cupy_lengths", "layer"):
         blocks.setdefault(name, "This run skipped that part.\n")
-    for name in ("totals", "varying"):
-        blocks.setdefault(name, "The run on this page does not have this part.\n")
     blocks["machine"] = markdown(["Run", ""], map(list, run["machine"].items()))
     blocks["targets"] = markdown(
         ["Case", "Measured", "Target", "Verdict"], map(target_row, run["targets"])
