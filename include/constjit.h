@@ -162,7 +162,7 @@ typedef struct cj_counters {
     uint64_t upload_bytes; /* their total size */
     uint64_t buffer_bytes; /* device memory held now, for tables and __device__ variables */
     uint64_t cached;       /* variants read from the disk cache */
-    uint64_t trials;       /* hot shapes for which adaptive sizing has chosen a variant */
+    uint64_t trials;       /* trials by which adaptive sizing has chosen a variant */
 } cj_counters;
 
 CJ_API cj_status cj_engine_get_counters(cj_engine *engine, cj_counters *counters);
@@ -198,7 +198,8 @@ typedef enum cj_home {
     CJ_HOME_BANK = 1,   /* the module's 64 KiB of constant memory */
     CJ_HOME_PARAMS = 2, /* inside the launch, after the kernel's own parameters */
     CJ_HOME_GLOBAL = 3, /* device memory that the engine manages */
-    CJ_HOME_SHARED = 4  /* each block copies it to shared memory, before the kernel's own code */
+    CJ_HOME_SHARED = 4, /* each block copies it to shared memory, before the kernel's own code */
+    CJ_HOME_CODE = 5    /* its values are compiled in, so new ones need a new variant */
 } cj_home;
 
 /* Signed and unsigned integers of one size stand in for each other, and a 64-bit unsigned integer,
@@ -270,7 +271,7 @@ CJ_API void cj_values_destroy(cj_values *values);
 typedef enum cj_sizing {
     CJ_SIZING_EXACT = 0,   /* compile for each shape, and wait; the same bits on every run */
     CJ_SIZING_ANY = 1,     /* compile once, for all shapes */
-    CJ_SIZING_ADAPTIVE = 2 /* run new shapes at once, and specialise hot ones in the background */
+    CJ_SIZING_ADAPTIVE = 2 /* run new shapes at once, and specialise hot work in the background */
 } cj_sizing;
 
 /* What turns a program's C++ into PTX. */
@@ -495,13 +496,55 @@ typedef struct cj_report {
 
 /* Builds the variant that a launch with these constants would run, all but loading it, and says
  * what went where. Under adaptive sizing that is the exact one on auto. It reads no binding's data,
- * so CJ_COUNT() will do. Needs no GPU. */
+ * so CJ_COUNT() will do, unless the home is CJ_HOME_CODE. Needs no GPU. */
 CJ_API cj_status cj_explain(cj_kernel *kernel, const cj_binding *bindings, size_t count,
                             cj_report **report);
 /* Ignores null. */
 CJ_API void cj_report_destroy(cj_report *report);
 
-/* "auto", "bank", "params", "global" or "shared". */
+/* ---- What a live kernel runs ---- */
+
+typedef enum cj_variant_kind {
+    CJ_VARIANT_EXACT = 0,
+    CJ_VARIANT_ANY_LENGTH = 1,
+    CJ_VARIANT_BOUNDED = 2
+} cj_variant_kind;
+
+typedef struct cj_constant_choice {
+    const char *name;
+    size_t baked_bytes; /* how much of its value is compiled in */
+    cj_home home;
+    int reserved[5];
+} cj_constant_choice;
+
+typedef struct cj_candidate_time {
+    const char *name;    /* such as "exact, params", "not baked" or "baked" */
+    double microseconds; /* for one launch, with its copies; 0 if it was not timed */
+    int won;
+    int reserved[5];
+} cj_candidate_time;
+
+/* Made by the library, which may add fields at the end. */
+typedef struct cj_choice {
+    const char *variant; /* in words, such as "exact and baked" */
+    const char *reason;  /* why the launch runs this one */
+    cj_variant_kind kind;
+    int baked;                           /* 1 if it has values compiled in */
+    const cj_constant_choice *constants; /* the bound ones that the kernel uses */
+    size_t constant_count;
+    const cj_candidate_time *candidates; /* of the trials that led to it; each has one winner */
+    size_t candidate_count;
+} cj_choice;
+
+/* Says which variant a launch with the .consts and .values of `desc` would run now, and why. It
+ * compiles and launches nothing, and fails with CJ_ERROR_NOT_READY if such a launch would have to
+ * wait for its variant. The result holds no values, and outlasts the program. */
+CJ_API cj_status cj_kernel_choice(cj_kernel *kernel, const cj_launch_desc *desc,
+                                  cj_choice **choice);
+/* Ignores null. */
+CJ_API void cj_choice_destroy(cj_choice *choice);
+
+/* "auto", "bank", "params", "global", "shared" or "code". */
 CJ_API const char *cj_home_name(cj_home home);
 /* "unused", "unknown", "uniform" or "divergent". */
 CJ_API const char *cj_reads_name(cj_reads reads);
