@@ -35,11 +35,12 @@ libcore_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fno-plt
 libcore_la_SOURCES = \
 	src/api/checks.c src/api/engine.c src/api/info.c src/api/internal.h src/api/kernel.c \
 	src/api/prepared.c src/api/program.c \
-	src/launch/args.c \
+	src/launch/args.c src/launch/choice.c \
 	src/launch/explain.c src/launch/internal.h src/launch/launch.c src/launch/launch.h \
 	src/launch/loaded.c src/launch/remembered.c src/launch/steps.c src/launch/warm.c \
-	src/tune/advice.c src/tune/candidates.c src/tune/internal.h src/tune/shapes.c \
-	src/tune/bounds.c src/tune/trial.c src/tune/tune.h \
+	src/tune/advice.c src/tune/candidates.c src/tune/internal.h \
+	src/tune/bounds.c src/tune/verdicts.c \
+	src/tune/building.c src/tune/steady.c src/tune/winners.c src/tune/records.c src/tune/trial.c src/tune/tune.h \
 	src/variant/build.c src/variant/internal.h src/variant/list.c src/variant/variant.h \
 	src/program/backend.c src/program/catalog.c src/program/contents.c src/program/internal.h \
 	src/program/kernels.c src/program/lookup.c src/program/manifest.c src/program/program.c \
@@ -51,7 +52,7 @@ libcore_la_SOURCES = \
 	src/gpu/seats.c src/gpu/streams.c src/gpu/shared.c src/gpu/submit.c src/gpu/variables.c \
 	src/gpu/window.c \
 	src/cache/cache.c src/cache/cache.h src/cache/folder.c src/cache/internal.h src/cache/keys.c \
-	src/compile/advice.c src/compile/assemble.c src/compile/compile.c src/compile/compile.h \
+	src/compile/advice.c src/compile/assemble.c src/compile/bake.c src/compile/compile.c src/compile/compile.h \
 	src/compile/front_end.c src/compile/homes.c src/compile/image.c src/compile/in_cubin.c \
 	src/compile/internal.h src/compile/link.c src/compile/nvcc.c src/compile/nvrtc.c \
 	src/compile/place.c src/compile/probes.c src/compile/questions.c src/compile/report.c \
@@ -60,7 +61,7 @@ libcore_la_SOURCES = \
 	src/source/options.c src/source/scan.c src/source/source.c src/source/source.h src/source/standard.c \
 	src/binary/binary.h src/binary/cubin.c src/binary/declare.c src/binary/fatbin.c \
 	src/ptx/body.c src/ptx/demangle.c src/ptx/divergence.c src/ptx/edits.c \
-	src/ptx/code.c src/ptx/loops.c src/ptx/peel.c src/ptx/prologue.c src/ptx/warps.c \
+	src/ptx/code.c src/ptx/known.c src/ptx/loops.c src/ptx/peel.c src/ptx/prologue.c src/ptx/warps.c \
 	src/ptx/expression.c src/ptx/flow.c src/ptx/graph.c src/ptx/reach.c \
 	src/ptx/internal.h src/ptx/lex.c src/ptx/module.c src/ptx/ptx.h src/ptx/variable.c \
 	src/ptx/write.c \

@@ -104,3 +104,22 @@ void cj_report_destroy(cj_report *report) {
     if (report)
         cj_report_free(report);
 }
+
+static cj_status find_choice(cj_kernel *kernel, const cj_launch_desc *desc, cj_choice **choice) {
+    CJ_WIDEN(desc, cj_launch_desc);
+    CJ_TRY(cj_check_binding_list(desc->consts, desc->const_count));
+    return cj_choice_new(kernel, desc, choice);
+}
+
+cj_status cj_kernel_choice(cj_kernel *kernel, const cj_launch_desc *desc, cj_choice **choice) {
+    CJ_NEED(choice);
+    *choice = NULL;
+    CJ_NEED(kernel);
+    CJ_NEED(desc);
+    return cj_blame(kernel->program, find_choice(kernel, desc, choice));
+}
+
+void cj_choice_destroy(cj_choice *choice) {
+    if (choice)
+        cj_choice_free(choice);
+}

@@ -243,6 +243,8 @@ bool cj_is_safe_in_shell(const char *text);
 /* A new one that only this user can enter: in $TMPDIR if its real path is safe in a shell, as nvcc
  * hands that to one, and else in /tmp. */
 cj_status cj_make_private_folder(char path[PATH_MAX]);
+/* The same, where files never reach a disk. */
+cj_status cj_make_folder_in_memory(char path[PATH_MAX]);
 
 /* ---- Names that users give ---- */
 
@@ -270,6 +272,9 @@ bool cj_is_qualified_name(const char *name);
 /* Allows those, and template arguments: `blur<float, 3>`. If the `noun` is "kernel", the types of
  * parameters may follow: `blur(float *, int)`. */
 cj_status cj_check_name(const char *noun, const char *name);
+
+/* The `blur` of `geo::blur<float>`. */
+const char *cj_own_name(const char *name, size_t *length);
 
 /* How far a reader would find `given` from `known`. Case and namespaces count for little. */
 size_t cj_name_distance(const char *given, const char *known);

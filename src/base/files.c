@@ -1,7 +1,9 @@
 /* Reads and writes files, and decodes text as editors save it. */
 #include <errno.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/base.h"
@@ -188,4 +190,14 @@ cj_status cj_make_private_folder(char path[PATH_MAX]) {
     return mkdtemp(path) ? CJ_OK
                          : cj_fail(CJ_ERROR_UNAVAILABLE, "cannot make %s: %s; set TMPDIR", path,
                                    strerror(errno));
+}
+
+cj_status cj_make_folder_in_memory(char path[PATH_MAX]) {
+    static const char name[] = "/dev/shm/constjit-XXXXXX";
+    struct statfs system;
+    if (statfs("/dev/shm", &system) != 0 || system.f_type != TMPFS_MAGIC ||
+        !mkdtemp(memcpy(path, name, sizeof name)))
+        return cj_fail(CJ_ERROR_UNAVAILABLE,
+                       "nvcc's files would hold the values, and /dev/shm is not a writable tmpfs");
+    return CJ_OK;
 }

@@ -103,3 +103,10 @@ size_t cj_name_distance(const char *given, const char *known) {
     const size_t whole = edit_distance(given, known);
     return colon ? least(whole, edit_distance(given, colon + 1) + 1) : whole;
 }
+
+const char *cj_own_name(const char *name, size_t *length) {
+    *length = strcspn(name, "<(");
+    for (const char *colon = NULL; (colon = memchr(name, ':', *length)); name = colon + 1)
+        *length -= (size_t)(colon + 1 - name);
+    return name;
+}

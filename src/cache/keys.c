@@ -11,7 +11,8 @@ static cj_digest start(const cj_source *source, const cj_target *target, const c
 }
 
 /* A new field goes in only where it is not zero, so that earlier keys stand. */
-static void add_table(cj_digest *key, const char *name, const cj_spec_table *table) {
+static void add_table(cj_digest *key, const char *name, const cj_spec *spec,
+                      const cj_spec_table *table) {
     const uint64_t of_scalar[] = {table->bytes, table->kind, table->detail};
     const uint64_t of_constant[] = {table->home,
                                     table->kept,
@@ -26,11 +27,13 @@ static void add_table(cj_digest *key, const char *name, const cj_spec_table *tab
         cj_digest_add(key, of_constant, sizeof of_constant);
     if (table->length == CJ_LENGTH_BOUNDED)
         cj_digest_text(key, "at most");
+    if (table->baked > 0)
+        cj_digest_add(key, cj_baked_values(spec, table), 2 * (size_t)table->baked);
 }
 
 static cj_digest finish(cj_digest key, const cj_request *request) {
     for (uint32_t i = 0; i < request->spec->count; i++)
-        add_table(&key, request->names[i], &request->spec->tables[i]);
+        add_table(&key, request->names[i], request->spec, &request->spec->tables[i]);
     return key;
 }
 
@@ -62,4 +65,10 @@ cj_digest cj_report_key(const cj_request *request) {
 
 cj_digest cj_files_key(const cj_source *source, const cj_target *target) {
     return start(source, target, "files");
+}
+
+cj_digest cj_winners_key(cj_digest image_key, const char *gpu_model) {
+    cj_digest_text(&image_key, "winners");
+    cj_digest_text(&image_key, gpu_model);
+    return image_key;
 }

@@ -13,12 +13,14 @@ static const char *why_exact(cj_arena *arena, const cj_unit *unit, const cj_plan
     return NULL;
 }
 
-static cj_status rewrite(cj_arena *arena, const cj_request *request, cj_built *built,
-                         cj_layout *layout, cj_cubin *cubin) {
+static cj_status rewrite(cj_arena *arena, cj_request *request, cj_built *built, cj_layout *layout,
+                         cj_cubin *cubin) {
     cj_unit *const unit = &built->unit;
     cj_ptx_text ptx;
     bool shared = false;
     CJ_TRY(cj_needs_shared_module(arena, request, unit, &shared));
+    CJ_TRY(shared ? cj_refuse_baking(request, "the kernel takes or calls a function's address")
+                  : cj_translate_with_values(arena, request, unit));
     CJ_TRY(shared ? cj_place_shared(arena, request, unit, layout)
                   : cj_place_tables(arena, request, unit, layout));
     const cj_rewrite changes = cj_rewrite_of(layout);
@@ -28,12 +30,16 @@ static cj_status rewrite(cj_arena *arena, const cj_request *request, cj_built *b
     return cj_assemble(arena, request, unit, layout, &ptx, cubin);
 }
 
-cj_status cj_compile(cj_arena *arena, const cj_request *request, cj_built *built) {
+cj_status cj_compile(cj_arena *arena, const cj_request *given, cj_built *built) {
+    cj_request own = *given;
+    cj_request *const request = &own;
     cj_unit *const unit = &built->unit;
     cj_layout layout;
     cj_cubin cubin;
     CJ_TRY(cj_translate(arena, request, cj_stand_in_for(request->spec), unit));
     built->ptx = unit->text;
+    CJ_TRY(unit->cubin.data ? cj_refuse_baking(request, "the program is a binary, or links one")
+                            : CJ_OK);
     CJ_TRY(unit->cubin.data ? cj_place_in_cubin(arena, request, unit, &layout, &cubin)
                             : rewrite(arena, request, built, &layout, &cubin));
     built->assembler_log = cubin.log;

@@ -63,6 +63,7 @@ typedef struct cj_request {
     bool only_names;          /* no code is made of the PTX, so it need not be optimised */
     bool no_guesses;          /* the PTX has no probe that the request does not need */
     bool for_report;          /* the assembler logs what the kernel uses */
+    bool has_values;          /* the source has been edited to state them */
     bool with_lines;          /* the PTX records source lines, though no option asks */
 } cj_request;
 
@@ -182,7 +183,7 @@ uint16_t cj_instances_mark(const cj_request *request);
 
 /* With no kernel, it compiles the program's shared module, and the image serves only to load that.
  * `built` starts zeroed. If a later step fails, the unit is still there. */
-cj_status cj_compile(cj_arena *arena, const cj_request *request, cj_built *built);
+cj_status cj_compile(cj_arena *arena, const cj_request *given, cj_built *built);
 
 /* Whether a launch of this spec can follow every offset, count and index in these bytes. */
 bool cj_image_is_sound(const cj_image *image, size_t size, const cj_spec *spec);

@@ -36,14 +36,16 @@ static cj_status compile(cj_arena *arena, const attempt *a, cj_dialect dialect, 
                          cj_compiled *compiled) {
     const cj_request *const request = a->request;
     cj_source source = *request->source;
+    const bool secret = request->has_values && request->spec->secret;
     const cj_compiler_job job = {.target = request->target,
                                  .source = &source,
                                  .output = a->output,
                                  .option = request->with_lines ? "-lineinfo" : NULL,
+                                 .secret = secret,
                                  .dialect = dialect,
                                  .rough = request->only_names,
                                  .precompiles = *source.opening && !request->with_lines &&
-                                                cj_can_precompile(request->target),
+                                                !secret && cj_can_precompile(request->target),
                                  .recurs = source.has_lengths || has_scalars(request->spec)};
     CJ_TRY(write_text(arena, a, &job, &source.text));
     unit->source = source.text;
@@ -69,7 +71,8 @@ static cj_status compile_in_turn(cj_arena *arena, const attempt *a, cj_unit *uni
     cj_history *const history = a->request->history;
     /* Only then does every later request hold the code that needed the dialect. */
     const bool is_common = !(a->request->kernel && strchr(a->request->kernel, '<')) &&
-                           !has_scalars(a->request->spec) && !cj_compiles_lengths_in(a->request);
+                           !has_scalars(a->request->spec) && !cj_compiles_lengths_in(a->request) &&
+                           !a->request->has_values;
     cj_dialect dialect = (cj_dialect)history->dialect;
     if (dialect == CJ_DIALECT_MINIMAL && (source->reads_toolkit || source->names_runtime ||
                                           source->relocatable || strstr(a->probes, "cuda")))

@@ -75,7 +75,7 @@ void cj_anchor_tied(cj_plan *plan) {
 }
 
 static cj_status assign_forced(cj_plan_table *table) {
-    if (table->bound && table->alignment < CJ_VECTOR_BYTES)
+    if ((table->bound || cj_is_in_code(table)) && table->alignment < CJ_VECTOR_BYTES)
         table->alignment = CJ_VECTOR_BYTES;
     if (table->varies && cj_facts_of(table->wanted)->needs_length)
         return cj_fail(CJ_ERROR_UNSUPPORTED,

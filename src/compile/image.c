@@ -62,9 +62,29 @@ static cj_image_constant *add_constant(packer *p, uint32_t symbol, const char *n
     return constant;
 }
 
+static const char *reason_for_code(const cj_plan_table *table) {
+    return table->home == CJ_HOME_BANK ? "its values are compiled in; a read whose index is not "
+                                         "known uses a copy in the bank"
+                                       : "its values are compiled in; a read whose index is not "
+                                         "known uses a copy in global memory";
+}
+
+/* The front end leaves no trace of a table whose reads it has all replaced. */
+static void add_unread(packer *p, uint32_t index) {
+    const bool is_baked = cj_is_baked(&p->request->spec->tables[index]) && p->request->has_values;
+    cj_image_constant *const constant =
+        add_constant(p, p->unit->probes.constants[index].symbol, p->request->names[index],
+                     is_baked ? "its values are compiled in, and no read of it is left"
+                              : "the kernel does not read it");
+    constant->home = is_baked ? CJ_HOME_CODE : CJ_HOME_AUTO;
+    constant->declaration = add_string(&p->out, "");
+}
+
 static const cj_image_constant *add_table(packer *p, const cj_plan_table *table) {
-    cj_image_constant *const constant = add_constant(p, table->tag, table->name, table->reason);
-    constant->home = table->home;
+    const bool in_code = cj_is_in_code(table);
+    cj_image_constant *const constant =
+        add_constant(p, table->tag, table->name, in_code ? reason_for_code(table) : table->reason);
+    constant->home = in_code ? CJ_HOME_CODE : table->home;
     constant->offset = (uint32_t)table->offset;
     constant->bytes = table->has_pointer && table->bounded ? 0 : (uint32_t)table->bytes;
     constant->rides = table->rides;
@@ -192,12 +212,9 @@ static void add_constants(packer *p) {
     for (const cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++)
         if ((!table->bound || table->absent) && used[table->tag] && !is_size(p, table))
             (void)add_table(p, table);
-    for (uint32_t i = 0; i < p->request->spec->count; i++) {
-        const uint32_t symbol = p->unit->probes.constants[i].symbol;
-        if (!p->request->spec->tables[i].scalar && !used[symbol])
-            add_constant(p, symbol, p->request->names[i], "the kernel does not read it")
-                ->declaration = add_string(&p->out, "");
-    }
+    for (uint32_t i = 0; i < p->request->spec->count; i++)
+        if (!p->request->spec->tables[i].scalar && !used[p->unit->probes.constants[i].symbol])
+            add_unread(p, i);
 }
 
 /* Of the lengths and scalars that the code could see. */
@@ -417,7 +434,14 @@ static bool suits(const cj_image *image, const cj_image_constant *constant,
     return table->length == CJ_LENGTH_EXACT && constant->bytes == cj_exact_bytes(table);
 }
 
-/* `home` is what its place in the list implies; CJ_HOME_AUTO for the unbound and the unused. */
+/* The part of the list that a bound constant belongs in. */
+static cj_home part_for(const cj_image_constant *constant, const cj_spec_table *table) {
+    if (constant->home == CJ_HOME_CODE && cj_is_baked(table))
+        return CJ_HOME_AUTO;
+    return constant->home == CJ_HOME_SHARED ? CJ_HOME_GLOBAL : constant->home;
+}
+
+/* `home` is what its place in the list implies; CJ_HOME_AUTO for those that no launch sends. */
 static bool is_sound_constant(const cj_image *image, const cj_image_constant *constant,
                               cj_home home, const cj_spec *spec) {
     if (!is_string(image, constant->name) || !is_string(image, constant->symbol) ||
@@ -454,7 +478,7 @@ static bool is_sound_constant(const cj_image *image, const cj_image_constant *co
     return !table->scalar && constant->type.element.size > 0 &&
            constant->type.capacity <= CJ_MAX_VALUE_BYTES &&
            (constant->type.capacity > 0 || table->length != CJ_LENGTH_DECLARED) &&
-           (constant->home == CJ_HOME_SHARED ? CJ_HOME_GLOBAL : constant->home) == home &&
+           part_for(constant, table) == home &&
            (home == CJ_HOME_AUTO || suits(image, constant, table));
 }
 

@@ -84,6 +84,7 @@ typedef struct cj_compiler_job {
     const cj_source *source; /* its text is all that is compiled, after the prelude */
     cj_output output;        /* a cubin is made of assembly alone, so it has no prelude */
     const char *option;      /* one more, or null */
+    bool secret;             /* the text must not reach a disk */
 
     /* These are for NVRTC. */
     cj_dialect dialect;
@@ -151,6 +152,7 @@ typedef struct cj_plan_table {
     bool far;       /* code that cannot see the kernel's parameters needs its address */
     bool absent;    /* in a shared module: it has a slot, but this launch has no value for it */
     bool by_warp;   /* as in cj_reading */
+    cj_known known; /* if that is all of it, it is not `bound`, as its module has its value */
 
     /* Set by the plan. A bound table has a slot, in the bank or in params, that each launch fills.
      */
@@ -160,6 +162,10 @@ typedef struct cj_plan_table {
     const char *reason;
     size_t offset; /* within `slot_home` */
 } cj_plan_table;
+
+static inline bool cj_is_in_code(const cj_plan_table *table) {
+    return table->known.values && !table->known.mask;
+}
 
 /* What it takes in its `slot_home`. */
 static inline size_t cj_table_slot_bytes(const cj_plan_table *table) {
@@ -196,6 +202,7 @@ typedef struct cj_layout {
     const bool *used; /* for each symbol, whether this kernel may use it */
     bool *indirect;   /* from cj_ptx_find_indirect(); null unless the module is a shared one */
     cj_size_symbol *sizes;
+    cj_known *known;          /* for each symbol; zeros until cj_find_known() */
     uint32_t *value_of;       /* for each symbol, the index of the value bound to it, or CJ_NONE */
     cj_plan plan;             /* the tags of its tables are symbols */
     cj_placement *placements; /* for the tables that do not stay as declared */
@@ -211,12 +218,13 @@ static inline cj_rewrite cj_rewrite_of(const cj_layout *layout) {
 static inline cj_placement cj_placement_of(const cj_plan_table *table) {
     return (cj_placement){.symbol = table->tag,
                           .home = table->home,
-                          .slot_home = table->slot_home,
+                          .slot_home = cj_is_in_code(table) ? CJ_HOME_CODE : table->slot_home,
                           .is_pointer = table->has_pointer,
                           .bytes = table->bytes,
                           .alignment = table->alignment,
                           .rides = table->rides,
-                          .bounded = table->bounded};
+                          .bounded = table->bounded,
+                          .known = table->known};
 }
 
 /* Makes room, matches values with symbols and finds the sizes. */
@@ -232,6 +240,13 @@ cj_status cj_check_rows(const cj_request *request, cj_size_symbol size, uint32_t
 /* Whether the reached code comes out the same with other stand-in lengths. */
 cj_status cj_ignores_stand_in(cj_arena *arena, const cj_request *request, const cj_unit *unit,
                               const bool *reached, bool *same);
+
+/* ---- Baking ---- */
+
+cj_status cj_find_known(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                        cj_layout *layout);
+/* Fails if the request has a table to bake. */
+cj_status cj_refuse_baking(const cj_request *request, const char *why);
 
 /* ---- The steps ---- */
 
@@ -258,6 +273,8 @@ cj_status cj_fail_source(cj_arena *arena, const cj_request *request, const cj_un
 cj_status cj_fail_without_lengths(void);
 /* Reads the probes of a unit whose PTX has been read. */
 cj_status cj_read_probes(cj_arena *arena, const cj_request *request, cj_unit *unit);
+/* Where the front end can use the request's values, it replaces both with ones that state them. */
+cj_status cj_translate_with_values(cj_arena *arena, cj_request *request, cj_unit *unit);
 cj_status cj_place_tables(cj_arena *arena, const cj_request *request, const cj_unit *unit,
                           cj_layout *layout);
 cj_status cj_needs_shared_module(cj_arena *arena, const cj_request *request, const cj_unit *unit,

@@ -107,7 +107,7 @@ cj_status cj_describe_job(cj_arena *arena, const cj_compiler_job *job, cj_string
         texts[i] = header->text;
     }
     *call = (cj_invocation){job->source->text, names,       texts, options.items, count,
-                            options.count,     job->output, NULL};
+                            options.count,     job->output, NULL,  job->secret};
     return CJ_OK;
 }
 

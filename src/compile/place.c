@@ -107,6 +107,7 @@ static cj_status add_constant(cj_arena *arena, const cj_request *request, const 
     cj_plan_table *const table = new_table(request, unit, index, layout);
     table->reads = reading.by_warp && !layout->plan.has_window ? CJ_READS_UNKNOWN : reading.reads;
     table->by_warp = reading.by_warp;
+    table->known = layout->known[index];
     if (layout->value_of[index] == CJ_NONE) {
         table->wanted = request->spec->bank_only ? CJ_HOME_BANK : (cj_home)request->spec->home;
         table->anchored = use->unclear ? cj_pin_reason(CJ_PIN_UNCLEAR) : NULL;
@@ -115,7 +116,7 @@ static cj_status add_constant(cj_arena *arena, const cj_request *request, const 
     }
     const cj_spec_table *const given = &request->spec->tables[layout->value_of[index]];
     table->name = request->names[layout->value_of[index]];
-    table->bound = true;
+    table->bound = !cj_is_in_code(table);
     table->kept = given->kept;
     table->wanted = (cj_home)given->home;
     table->on_device = given->on_device;
@@ -204,6 +205,7 @@ cj_status cj_layout_start(cj_arena *arena, const cj_request *request, const cj_u
                           cj_layout *layout) {
     const cj_ptx *const ptx = &unit->ptx;
     *layout = (cj_layout){
+        .known = cj_arena_alloc(arena, ptx->symbol_count, sizeof(cj_known)),
         .value_of = cj_arena_alloc(arena, ptx->symbol_count, sizeof(uint32_t)),
         .plan = {.tables = cj_arena_alloc(arena, ptx->symbol_count, sizeof(cj_plan_table)),
                  .arg_bytes =
@@ -212,7 +214,7 @@ cj_status cj_layout_start(cj_arena *arena, const cj_request *request, const cj_u
                                                request->target->driver_version),
                  .has_window = cj_ptx_has_window(ptx)},
         .placements = cj_arena_alloc(arena, ptx->symbol_count, sizeof(cj_placement))};
-    if (!layout->value_of || !layout->plan.tables || !layout->placements)
+    if (!layout->known || !layout->value_of || !layout->plan.tables || !layout->placements)
         return cj_fail_memory();
     CJ_TRY(match_values(request, unit, layout->value_of));
     return cj_find_sizes(arena, ptx, &layout->sizes);
@@ -221,6 +223,7 @@ cj_status cj_layout_start(cj_arena *arena, const cj_request *request, const cj_u
 cj_status cj_place_tables(cj_arena *arena, const cj_request *request, const cj_unit *unit,
                           cj_layout *layout) {
     CJ_TRY(cj_layout_start(arena, request, unit, layout));
+    CJ_TRY(cj_find_known(arena, request, unit, layout));
     CJ_TRY(cj_ptx_flow(arena, &unit->ptx, unit->probes.kernel, &layout->flow));
     layout->used = layout->flow.reached;
     layout->plan.arg_alignment = unit->ptx.symbols[unit->probes.kernel].function.param_alignment;
@@ -231,7 +234,7 @@ cj_status cj_place_tables(cj_arena *arena, const cj_request *request, const cj_u
     CJ_TRY(cj_plan_homes(&layout->plan));
     for (const cj_plan_table *table = layout->plan.tables;
          table < layout->plan.tables + layout->plan.count; table++)
-        if (table->bound || table->home == CJ_HOME_GLOBAL)
+        if (table->bound || table->home == CJ_HOME_GLOBAL || cj_is_in_code(table))
             layout->placements[layout->placement_count++] = cj_placement_of(table);
     return CJ_OK;
 }

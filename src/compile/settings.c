@@ -56,9 +56,8 @@ bool cj_compiles_lengths_in(const cj_request *request) {
 
 /* No kernel can call another, so a made-up length in another's body never reaches this one. */
 static void add_other_kernels(cj_text *out, const char *text, const char *kernel) {
-    size_t own_length = strcspn(kernel, "<(");
-    for (const char *colon = NULL; (colon = memchr(kernel, ':', own_length)); kernel = colon + 1)
-        own_length -= (size_t)(colon + 1 - kernel);
+    size_t own_length = 0;
+    kernel = cj_own_name(kernel, &own_length);
     size_t length = 0;
     for (const char *name = NULL; (name = cj_scan_kernel(&text, &length, &(bool){false}));)
         if (length != own_length || strncmp(name, kernel, length) != 0)

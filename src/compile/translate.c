@@ -154,7 +154,7 @@ static cj_status translate_source(cj_arena *arena, const cj_request *request, cj
                                   cj_unit *unit) {
     cj_probe_list list;
     CJ_TRY(cj_list_probes(arena, request, &list));
-    const bool serves_others = !cj_compiles_lengths_in(request);
+    const bool serves_others = !cj_compiles_lengths_in(request) && !request->has_values;
     const cj_digest key = key_of(request);
     if (serves_others) {
         CJ_TRY(recall(arena, request, key, unit));

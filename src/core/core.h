@@ -150,7 +150,9 @@ enum {
     CJ_SHARED_BYTES = 49152, /* all that a kernel may declare, on any GPU */
     CJ_POINTER_BYTES = 8,
     CJ_VECTOR_BYTES = 16, /* the widest load; every bound table allows it, whatever its type */
-    CJ_MOST_HOMES = 8
+    CJ_MOST_HOMES = 8,
+    CJ_MOST_BAKED_BYTES = 65536, /* in one variant */
+    CJ_SHORT_BAKED_BYTES = 512   /* up to here a table is hardly ever slower in the code */
 };
 
 /* The window is a kernel's last parameter. Tables whose lengths vary ride in it, end to end, if
@@ -189,6 +191,10 @@ typedef struct cj_spec_table {
     uint64_t detail; /* a ragged table's row count, or a scalar's bits */
     uint32_t id;
     uint32_t bytes;
+    uint32_t baked;    /* the packed size of the value that is compiled in, wholly or in part */
+    uint16_t baked_at; /* the sum of that, over the tables that were baked before it */
+    bool tuned;        /* its home is the tuner's choice, and not the user's */
+    uint8_t unused;
     uint8_t length;   /* a cj_length */
     uint8_t home;     /* a cj_home */
     uint8_t kind;     /* a scalar's cj_kind */
@@ -199,19 +205,52 @@ typedef struct cj_spec_table {
 
 /* All that sets one variant apart from another, as a block with no pointers and no padding. It is
  * the key in memory, the source of the key on disk, the compiler's input and the tuner's candidate.
- */
+ *
+ * After the tables come the baked values. Each is followed by a mask of its size, with all ones in
+ * the bytes that are compiled in. In CJ_HOME_CODE those are all, and no launch sends the table. */
 typedef struct cj_spec {
     uint64_t kernel; /* its id */
     uint32_t count;
+    uint32_t baked; /* the sum of its tables' */
     uint8_t home;   /* for constants that have no value */
     bool bank_only; /* the kernel must take just its own arguments */
-    uint8_t unused[2];
+    bool secret;    /* the user did not ask for its values to be baked, so they stay in memory */
+    uint8_t unused[5];
     cj_spec_table tables[];
 } cj_spec;
 
+/* Of a spec that has no values. */
 static inline size_t cj_spec_bytes(size_t count) {
     return sizeof(cj_spec) + count * sizeof(cj_spec_table);
 }
+
+static inline size_t cj_spec_size(const cj_spec *spec) {
+    return cj_spec_bytes(spec->count) + 2 * (size_t)spec->baked;
+}
+
+static inline cj_spec *cj_spec_copy(void *room, const cj_spec *spec) {
+    return memcpy(room, spec, cj_spec_size(spec));
+}
+
+static inline bool cj_specs_equal(const cj_spec *a, const cj_spec *b) {
+    return cj_spec_size(a) == cj_spec_size(b) && memcmp(a, b, cj_spec_size(a)) == 0;
+}
+
+static inline bool cj_is_baked(const cj_spec_table *table) {
+    return table->baked > 0 || (table->home == CJ_HOME_CODE && !table->scalar);
+}
+
+static inline const unsigned char *cj_baked_values(const cj_spec *spec,
+                                                   const cj_spec_table *table) {
+    return (const unsigned char *)&spec->tables[spec->count] + 2 * (size_t)table->baked_at;
+}
+
+/* Adds a table's value to a spec that has room for it. Gives its mask, which starts as all ones. */
+unsigned char *cj_spec_bake(cj_spec *spec, uint32_t index, const cj_payload *value);
+/* Whether a baked table's code is right for this value. Rows that are not packed yet never match.
+ */
+bool cj_baked_matches(const cj_spec *spec, const cj_spec_table *table, const cj_payload *value);
+cj_status cj_fail_too_much_code(const char *name, size_t bytes);
 
 /* Gives the spec a table for each value. The unsized ones get this `length`. */
 void cj_spec_describe(cj_spec *spec, const cj_value *values, size_t count, cj_length length);
@@ -291,7 +330,7 @@ typedef struct cj_image {
     uint16_t shared_module;
     /* cj_image_constant. First come those in params, then those that are uploaded to the bank, each
      * in layout order; then the bound ones in global memory or on their way from there to shared
-     * memory, the unbound, and last the unused. */
+     * memory, those in the code or unbound, and last the unused. */
     uint32_t constants, constant_count, param_count, upload_count, global_count;
     uint32_t pointer_count; /* those in global memory, and the program's variables */
     uint32_t staged_bytes;  /* the parameters whose values may need padding or packing, together */

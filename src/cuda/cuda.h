@@ -111,6 +111,7 @@ typedef struct cj_invocation {
     /* The path of the nvcc to run in NVRTC's place, or null. Its options -I and -iquote may have
      * any text, and the others must be safe in a shell. */
     const char *nvcc;
+    bool secret; /* its text must not reach a disk */
 } cj_invocation;
 
 typedef struct cj_compiled {

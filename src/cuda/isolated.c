@@ -21,7 +21,7 @@ static const char order_tag[] = "constjit " PACKAGE_VERSION " order";
 static const char answer_tag[] = "constjit " PACKAGE_VERSION " answer";
 
 typedef struct order_numbers {
-    uint64_t seconds, bytes, header_count, option_count, output;
+    uint64_t seconds, bytes, header_count, option_count, output, secret;
 } order_numbers;
 
 static cj_status write_fields(int file, cj_text *out, const char *tag) {
@@ -68,8 +68,8 @@ static const char *const *take_texts(cj_arena *arena, cj_fields *in, size_t coun
 
 static cj_status write_order(cj_arena *arena, int file, const cj_order *order) {
     const cj_invocation *const call = &order->call;
-    const order_numbers numbers = {order->seconds, order->bytes, call->header_count,
-                                   call->option_count, call->output};
+    const order_numbers numbers = {order->seconds,     order->bytes, call->header_count,
+                                   call->option_count, call->output, call->secret};
     cj_text out = {.arena = arena};
     cj_put_text(&out, order_tag);
     cj_put_field(&out, &numbers, sizeof numbers);
@@ -90,7 +90,8 @@ cj_status cj_read_order(cj_arena *arena, int file, cj_order *order) {
     cj_take_into(&in, &numbers, sizeof numbers);
     *order = (cj_order){{.header_count = numbers.header_count,
                          .option_count = numbers.option_count,
-                         .output = (cj_output)numbers.output},
+                         .output = (cj_output)numbers.output,
+                         .secret = numbers.secret != 0},
                         cj_take_given_text(&in),
                         numbers.seconds,
                         numbers.bytes};

@@ -19,13 +19,14 @@ static cj_status find_constants(const cj_driver *cu, const cj_image *image, cj_m
     CUdeviceptr base = 0;
     module->packed = true;
     for (uint32_t i = 0; i < image->constant_count; i++) {
-        if (constants[i].home != CJ_HOME_BANK)
+        const bool in_code = constants[i].home == CJ_HOME_CODE && constants[i].bytes > 0;
+        if (constants[i].home != CJ_HOME_BANK && !in_code)
             continue;
         CUdeviceptr *const address = &module->slots[i].address;
         size_t bytes = 0;
         const CUresult result = cu->cuModuleGetGlobal(address, &bytes, module->handle,
                                                       cj_image_at(image, constants[i].symbol));
-        if (constants[i].value == CJ_NONE) {
+        if (constants[i].value == CJ_NONE || in_code) {
             /* It must not lie in the padding that a packed copy overwrites. */
             module->packed &= result == CUDA_SUCCESS &&
                               (*address < base || *address >= base + image->upload_bytes);

@@ -204,7 +204,7 @@ cj_status cj_run_nvcc(cj_arena *arena, const cj_order *order, cj_compiled *compi
     enum { OPEN_FOLDERS = 16 };
     char folder[PATH_MAX];
     (void)prctl(PR_SET_PDEATHSIG, SIGRTMAX);
-    CJ_TRY(cj_make_private_folder(folder));
+    CJ_TRY((order->call.secret ? cj_make_folder_in_memory : cj_make_private_folder)(folder));
     const cj_status status =
         chdir(folder) != 0 ? cj_fail_file("enter", folder) : compile(arena, order, compiled);
     (void)nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);

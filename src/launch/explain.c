@@ -105,8 +105,13 @@ static cj_status fill_report(owned_report *owned, cj_kernel *kernel, const cj_ta
     const bool any_length = cj_spec_is_any_length(tables->spec);
     cj_request request;
     cj_evidence evidence;
-    CJ_TRY(cj_program_request(arena, kernel->program, kernel->name, tables->spec, tables->values,
-                              &request));
+    size_t code = 0;
+    CJ_TRY(cj_measure_code(tables, &code));
+    void *const room = cj_arena_alloc(arena, cj_spec_bytes(tables->count) + 2 * code, 1);
+    if (!room)
+        return cj_fail_memory();
+    CJ_TRY(cj_program_request(arena, kernel->program, kernel->name, cj_spec_with_code(tables, room),
+                              tables->values, &request));
     request.for_report = true;
     CJ_TRY(cj_list_instances(arena, kernel->program, &request));
     CJ_TRY(read_or_compile(arena, kernel->program, &request, &evidence));

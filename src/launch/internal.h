@@ -93,6 +93,15 @@ static inline void cj_list_payloads(const cj_tables *tables, cj_payload *payload
 /* Writes the spec that the program's sizing asks for first. */
 void cj_choose(const cj_kernel *kernel, cj_tables *tables);
 
+static inline bool cj_goes_to_code(const cj_value *value) {
+    return value->home == CJ_HOME_CODE && !value->scalar;
+}
+
+/* That spec lacks the values that are forced into the code. The first gives their size, and checks
+ * that they can go there. The second writes a spec with them, which takes twice that much more. */
+cj_status cj_measure_code(const cj_tables *tables, size_t *bytes);
+const cj_spec *cj_spec_with_code(const cj_tables *tables, void *room);
+
 /* Gives a reference to the spec's variant, or null on failure. It binds and chooses again if the
  * build shows other names of the set, or that adaptive sizing must do with an exact variant. */
 cj_status cj_get(const cj_call *call, cj_tables *tables, cj_variant **variant);

@@ -7,7 +7,7 @@ static inline cj_status submit(cj_engine *engine, cj_variant *variant, const cj_
     return cj_submit(&engine->backend.gpu, &variant->run, desc, payloads);
 }
 
-/* The call binds as it did for the any-length variant, unless the program has learnt a name since.
+/* The call binds as it did for the base, unless the program has learnt a name since.
  */
 static cj_status remember_winner(cj_engine *engine, const cj_call_key *key, cj_variant *winner) {
     CJ_TABLES(tables, &key->call, .ready_only = true);
@@ -19,41 +19,43 @@ static cj_status remember_winner(cj_engine *engine, const cj_call_key *key, cj_v
 static cj_status submit_candidate(cj_engine *engine, const cj_call_key *key,
                                   const cj_advice *advice) {
     cj_variant *candidate = NULL;
-    CJ_TRY(cj_variant_get(&engine->variants, key->call.kernel, advice->spec, NULL, true, &candidate,
-                          NULL));
+    CJ_TRY(cj_variant_get(&engine->variants, key->call.kernel, advice->spec, NULL, CJ_FROM_MEMORY,
+                          &candidate, NULL));
     const cj_status status = submit(engine, candidate, advice->desc, advice->payloads);
-    if (status == CJ_OK && advice->is_final)
+    if (status == CJ_OK && advice->is_final) {
+        cj_tuner_hand_over(&engine->tuner, advice, candidate);
         (void)remember_winner(engine, key, candidate);
+    }
     cj_variant_release(&engine->variants, candidate);
     return status;
 }
 
-/* A candidate has the any-length variant's tables and arguments. If it fails, that variant runs. */
-__attribute__((hot, noinline)) static cj_status submit_advised(cj_engine *engine, cj_variant *any,
+/* A candidate has the base's tables and arguments. If it fails, the base runs. */
+__attribute__((hot, noinline)) static cj_status submit_advised(cj_engine *engine, cj_variant *base,
                                                                const cj_launch_desc *desc,
                                                                const cj_payload *payloads,
                                                                const cj_call_key *key) {
-    CJ_SCRATCH(cj_spec, spec, cj_spec_bytes(any->spec->count));
-    cj_advice advice = {.any = any, .desc = desc, .payloads = payloads, .spec = spec};
+    CJ_SCRATCH(cj_spec, room, cj_spec_size(base->spec));
+    cj_advice advice = {.base = base, .desc = desc, .payloads = payloads, .room = room};
     const bool advised = cj_tuner_advise(&engine->tuner, &advice);
-    const cj_status tried = advice.try_spec ? submit_candidate(engine, key, &advice) : CJ_OK;
+    const cj_status tried = advice.spec ? submit_candidate(engine, key, &advice) : CJ_OK;
     const cj_status status =
-        advice.try_spec && tried == CJ_OK ? CJ_OK : submit(engine, any, desc, payloads);
+        advice.spec && tried == CJ_OK ? CJ_OK : submit(engine, base, desc, payloads);
     if (advised)
         cj_tuner_report(&engine->tuner, &advice, tried, status);
     return status;
 }
 
-/* Checks the arguments, submits the launch, and releases the variant. With `to_advise`, the tuner
+/* Checks the arguments, submits the launch, and releases the variant. The tuner
  * may have another run in its place. */
 __attribute__((always_inline)) static inline cj_status run(cj_engine *engine, cj_variant *variant,
                                                            const cj_launch_desc *desc,
                                                            const cj_payload *payloads,
-                                                           const cj_call_key *to_advise) {
+                                                           const cj_call_key *key) {
     cj_status status = cj_check_args(variant, desc->args, desc->arg_count);
     if (status == CJ_OK)
-        status = to_advise && !cj_tuner_passes_over(variant)
-                     ? submit_advised(engine, variant, desc, payloads, to_advise)
+        status = !cj_tuner_passes_over(variant)
+                     ? submit_advised(engine, variant, desc, payloads, key)
                      : submit(engine, variant, desc, payloads);
     cj_variant_release(&engine->variants, variant);
     return status;
@@ -97,7 +99,8 @@ launch_cold(const cj_call_key *key, const cj_launch_desc *desc, cj_payload *payl
     CJ_TRY(cj_get(&key->call, &tables, &variant));
     cj_remember(&engine->variants, variant, key, &tables);
     cj_list_payloads(&tables, payloads);
-    CJ_TRY(run(engine, variant, desc, payloads, variant->may_be_tuned ? key : NULL));
+    cj_tuner_recall_winners(&engine->tuner, variant);
+    CJ_TRY(run(engine, variant, desc, payloads, key));
     if (!tables.built)
         cj_variants_add_hits(&engine->variants, 1);
     return CJ_OK;
@@ -106,8 +109,8 @@ launch_cold(const cj_call_key *key, const cj_launch_desc *desc, cj_payload *payl
 /* Recalling counts a hit, as it holds the lock anyway. A failure takes that back. */
 __attribute__((always_inline)) static inline cj_status
 run_recalled(cj_engine *engine, cj_variant *variant, const cj_launch_desc *desc,
-             const cj_payload *payloads, const cj_call_key *to_advise) {
-    const cj_status status = run(engine, variant, desc, payloads, to_advise);
+             const cj_payload *payloads, const cj_call_key *key) {
+    const cj_status status = run(engine, variant, desc, payloads, key);
     if (status != CJ_OK)
         cj_variants_add_hits(&engine->variants, -1);
     return status;
@@ -129,12 +132,14 @@ __attribute__((always_inline)) static inline cj_status launch(cj_call_key *key,
         cj_variant *const variant = cj_recall(&engine->variants, key, kinds, payloads);
         if (!variant)
             return launch_cold(key, desc, payloads);
-        /* What a specialised variant cannot do, the any-length one may. */
-        const bool is_last = variant->any_length || program->sizing != CJ_SIZING_ADAPTIVE;
-        const cj_status status =
-            run_recalled(engine, variant, desc, payloads, variant->may_be_tuned ? key : NULL);
+        /* What a specialised variant cannot do, the one that it was made from may. */
+        const bool is_last = program->sizing != CJ_SIZING_ADAPTIVE ||
+                             (variant->any_length && !variant->spec->secret);
+        const cj_status status = run_recalled(engine, variant, desc, payloads, key);
         if (status == CJ_OK || is_last)
             return status;
+        if (kinds == CJ_RECALL_ANY)
+            return launch_cold(key, desc, payloads);
     }
 }
 

@@ -34,4 +34,7 @@ cj_status cj_report_new(cj_kernel *kernel, const cj_binding *bindings, size_t co
                         cj_report **report);
 void cj_report_free(cj_report *report);
 
+cj_status cj_choice_new(cj_kernel *kernel, const cj_launch_desc *desc, cj_choice **choice);
+void cj_choice_free(cj_choice *choice);
+
 #endif

@@ -12,7 +12,8 @@ typedef enum rule {
 
 typedef struct slot {
     cj_binding binding;
-    uint64_t measure; /* a ragged table's elements, or a scalar's value */
+    uint64_t measure;    /* a ragged table's elements, or a scalar's value */
+    uint64_t generation; /* of the last kept value that was found to be the baked one */
     uint32_t bytes, extra;
     rule rule;
     uint32_t position;      /* among those of its origin */
@@ -137,6 +138,20 @@ match_slot(const slot *s, const cj_call_key *key, bool any_length, cj_payload *r
     return true;
 }
 
+__attribute__((hot, noinline)) static bool has_baked_values(const cj_variant *variant,
+                                                            const cj_payload *payloads) {
+    const cj_spec *const spec = variant->spec;
+    for (uint32_t i = 0; i < spec->count; i++) {
+        uint64_t *const known = &variant->call->slots[i].generation;
+        if (!cj_is_baked(&spec->tables[i]) || (*known != 0 && *known == payloads[i].generation))
+            continue;
+        if (!cj_baked_matches(spec, &spec->tables[i], &payloads[i]))
+            return false;
+        *known = payloads[i].generation;
+    }
+    return true;
+}
+
 __attribute__((always_inline)) static inline bool
 match(const cj_variant *variant, const cj_call_key *key, bool any_length, cj_payload *payload) {
     const cj_remembered *const known = variant->call;
@@ -149,7 +164,7 @@ match(const cj_variant *variant, const cj_call_key *key, bool any_length, cj_pay
     for (const slot *s = known->slots, *end = s + known->slot_count; s < end; s++, payload++)
         if (!match_slot(s, key, any_length, payload))
             return false;
-    return true;
+    return !variant->has_baked || has_baked_values(variant, payload - known->slot_count);
 }
 
 __attribute__((always_inline)) static inline cj_variant *

@@ -67,6 +67,55 @@ static void stay_exact(cj_kernel *kernel, uint64_t failed_spec) {
                kernel->program->source.name, kernel->name);
 }
 
+static bool has_data(const cj_value *value) {
+    return value->bytes + value->bare_count == 0 || value->data ||
+           (value->rows && value->rows->data);
+}
+
+cj_status cj_measure_code(const cj_tables *tables, size_t *bytes) {
+    *bytes = 0;
+    for (const cj_value *value = tables->values; value < tables->values + tables->count; value++) {
+        if (!cj_goes_to_code(value))
+            continue;
+        if (value->on_device)
+            return cj_fail(
+                CJ_ERROR_UNSUPPORTED,
+                "\"%s\" cannot be compiled into the code: its value is in device memory; "
+                "leave its home on auto",
+                value->name);
+        if (!has_data(value))
+            return cj_fail(
+                CJ_ERROR_INVALID,
+                "\"%s\" is forced to code, which needs its values and not only their count",
+                value->name);
+        if ((*bytes += cj_payload_of(value).bytes) > CJ_MOST_BAKED_BYTES)
+            return cj_fail_too_much_code(value->name, *bytes);
+    }
+    return CJ_OK;
+}
+
+const cj_spec *cj_spec_with_code(const cj_tables *tables, void *room) {
+    cj_spec *const spec = cj_spec_copy(room, tables->spec);
+    for (uint32_t i = 0; i < tables->count; i++) {
+        const cj_payload value = cj_payload_of(&tables->values[i]);
+        if (cj_goes_to_code(&tables->values[i]))
+            (void)cj_spec_bake(spec, i, &value);
+    }
+    return spec;
+}
+
+static cj_status get_variant(cj_kernel *kernel, cj_tables *tables, cj_variant **variant) {
+    size_t code = 0;
+    *variant = NULL;
+    CJ_TRY(cj_measure_code(tables, &code));
+    CJ_SCRATCH_UP_TO(CJ_MOST_ON_STACK / 4, char, room,
+                     code > 0 ? cj_spec_bytes(tables->count) + 2 * code : 0);
+    return cj_variant_get(&kernel->program->engine->variants, kernel,
+                          code > 0 ? cj_spec_with_code(tables, room) : tables->spec, tables->values,
+                          tables->ready_only ? CJ_FROM_MEMORY : CJ_FROM_ANYWHERE, variant,
+                          &tables->built);
+}
+
 cj_status cj_get(const cj_call *call, cj_tables *tables, cj_variant **variant) {
     cj_kernel *const kernel = call->kernel;
     cj_variants *const variants = &kernel->program->engine->variants;
@@ -75,8 +124,7 @@ cj_status cj_get(const cj_call *call, cj_tables *tables, cj_variant **variant) {
     uint64_t failed_spec = 0;
     for (;; cj_choose(kernel, tables)) {
         const size_t known = tables->from_set;
-        status = cj_variant_get(variants, kernel, tables->spec, tables->values, tables->ready_only,
-                                variant, &tables->built);
+        status = get_variant(kernel, tables, variant);
         const bool doubts = status == CJ_ERROR_NOT_FOUND && call->set && !tables->doubt_set &&
                             kernel->program->catalog.scalar_count > 0;
         tables->doubt_set |= doubts;

@@ -3,7 +3,8 @@
 
 #include "launch/internal.h"
 
-/* Its values, which have no data, and then its spec follow in its own block. */
+/* Its values, its spec, and the data of those values that go into the code follow in its own block.
+ */
 typedef struct job {
     cj_job job;
     cj_kernel *kernel;
@@ -74,7 +75,7 @@ static cj_status warm_tables(const cj_call *call, cj_tables *tables, unsigned lo
     const cj_program *const program = call->kernel->program;
     cj_variant *variant = NULL;
     cj_status status = get_and_load(call, tables, stream_id, &variant);
-    if (status == CJ_OK && variant->may_be_tuned)
+    if (status == CJ_OK && variant->any_length && variant->tunes)
         status = warm_exact_too(variant, tables, stream_id);
     cj_variant_release(&program->engine->variants, variant);
     return status;
@@ -97,7 +98,9 @@ static void warm_in_background(cj_job *started) {
 static cj_status start_job(cj_kernel *kernel, const cj_tables *tables,
                            unsigned long long stream_id) {
     const size_t count = tables->count;
-    job *const j = malloc(sizeof *j + count * sizeof *j->values + cj_spec_bytes(count));
+    size_t code = 0;
+    CJ_TRY(cj_measure_code(tables, &code));
+    job *const j = malloc(sizeof *j + count * sizeof *j->values + cj_spec_bytes(count) + code);
     if (!j)
         return cj_fail_memory();
     *j = (job){
@@ -105,9 +108,16 @@ static cj_status start_job(cj_kernel *kernel, const cj_tables *tables,
         kernel,
         stream_id,
         {.values = j->values, .spec = (cj_spec *)(j->values + count), .count = count}};
+    unsigned char *data = (unsigned char *)j->tables.spec + cj_spec_bytes(count);
     for (size_t i = 0; i < count; i++) {
+        const cj_payload value = cj_payload_of(&tables->values[i]);
         j->values[i] = tables->values[i];
         j->values[i].data = j->values[i].rows = NULL;
+        if (cj_goes_to_code(&j->values[i])) {
+            cj_payload_write(&value, NULL, data, value.bytes);
+            j->values[i].data = data;
+            data += value.bytes;
+        }
     }
     return cj_workers_submit(&j->job);
 }

@@ -12,7 +12,7 @@ typedef struct local {
     uint64_t range; /* `r<3>` declares r0, r1 and r2; 0 for a single name */
     int depth;
     bool is_register;
-    bool is_wide;
+    uint8_t bytes;             /* as in a token */
     const char *prefix;        /* what makes its name unique at module scope, if it moves there */
     uint32_t previous, hidden; /* the last that was in scope before it, and the last of its name */
 } local;
@@ -78,8 +78,10 @@ static cj_status resolve(reader *r, cj_token *token) {
     if (found != CJ_NONE && r->locals[found].prefix)
         return cj_edit_replace(r->module, token, token + 1,
                                moved_name(r, token, &r->locals[found]));
-    if (found != CJ_NONE)
+    if (found != CJ_NONE) {
+        token->bytes = r->locals[found].bytes;
         return r->locals[found].is_register ? resolve_register(r, token) : CJ_OK;
+    }
     cj_ptx_resolve_symbol(r->module->ptx, token);
     return token->kind == CJ_TOKEN_WORD && *token->text == '%' ? resolve_register(r, token) : CJ_OK;
 }
@@ -88,7 +90,7 @@ static cj_status resolve(reader *r, cj_token *token) {
 static cj_status add_index(reader *r, const cj_instruction *in, const cj_symbol *array,
                            const cj_token *index) {
     const uint32_t found = find_local(r, index);
-    const bool is_wide = found != CJ_NONE && r->locals[found].is_wide;
+    const bool is_wide = found != CJ_NONE && r->locals[found].bytes == 8;
     CJ_TRY(cj_edit_insert(
         r->module, cj_first_token(in),
         cj_format(r->arena,
@@ -132,21 +134,30 @@ static cj_status resolve_operands(reader *r, const cj_instruction *in, cj_token 
     return CJ_OK;
 }
 
+static uint8_t bytes_of(const cj_token *type) {
+    if (cj_token_among(type - 1, " .v2 .v4 .v8 "))
+        return 0;
+    if (cj_token_among(type, " .b64 .u64 .s64 .f64 "))
+        return 8;
+    if (cj_token_among(type, " .b32 .u32 .s32 .f32 "))
+        return 4;
+    return cj_token_among(type, " .b16 .u16 .s16 ") ? 2 : 0;
+}
+
 static cj_status declare(reader *r, const cj_token *token, const cj_token *end,
                          const char *prefix) {
     bool is_register = false;
-    bool is_wide = false;
+    uint8_t bytes = 0;
     bool in_initialiser = false;
     for (int depth = 0; token < end; token++) {
         depth += cj_token_is(token, "{") - cj_token_is(token, "}");
         is_register |= cj_token_is(token, ".reg") || cj_token_is(token, ".param");
-        is_wide =
-            token->kind == CJ_TOKEN_DIRECTIVE ? cj_token_among(token, " .b64 .u64 .s64 ") : is_wide;
+        bytes = token->kind == CJ_TOKEN_DIRECTIVE ? bytes_of(token) : bytes;
         if (depth == 0 && cj_token_among(token, " = , "))
             in_initialiser = cj_token_is(token, "=");
         if (token->kind != CJ_TOKEN_WORD || in_initialiser || cj_token_is(token, "WARP_SZ"))
             continue;
-        local declared = {token, 0, r->depth, is_register, is_wide, prefix, r->innermost, CJ_NONE};
+        local declared = {token, 0, r->depth, is_register, bytes, prefix, r->innermost, CJ_NONE};
         if (cj_token_is(token + 1, "<"))
             (void)cj_token_bits(token + 2, &declared.range);
         r->locals = cj_arena_grow(r->arena, r->locals, r->local_count, sizeof declared);

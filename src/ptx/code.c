@@ -119,19 +119,45 @@ static void write_prologue(cj_writer *w) {
     }
 }
 
+/* Writes numbers in the place of a load, if all that it reads is known. */
+static bool replace_load(cj_writer *w, const cj_instruction *in, const cj_load *load) {
+    const cj_known *const known = &w->by_symbol[load->symbol]->known;
+    if (!cj_knows_whole_load(known, in, load))
+        return false;
+    cj_copy_until(w, cj_first_token(in)->text);
+    cj_write_known_lanes(&w->out, known, in, load);
+    w->from = cj_end_of(in->end);
+    return true;
+}
+
 static void write_statement(cj_writer *w, uint32_t index) {
     const cj_instruction *const in = &w->ptx->symbols[w->function].function.instructions[index];
     const uint32_t target = w->flow->targets[w->function][index];
+    cj_load load;
+    const cj_placement *const table =
+        cj_ptx_direct_load(in, &load) ? w->by_symbol[load.symbol] : NULL;
+    if (table && replace_load(w, in, &load))
+        return;
     if (is_rerouted(w, index, target) && address_register(in))
         write_rerouted(w, in, target);
     else
         write_instruction(w, in, target);
+    /* A vector may have fields that are known beside ones that are not. */
+    if (table && table->known.mask) {
+        cj_copy_until(w, cj_end_of(in->end));
+        cj_write_known_lanes(&w->out, &table->known, in, &load);
+    }
 }
 
 static void write_load_at(cj_writer *w, const cj_instruction *in, uint32_t table, int64_t offset) {
+    cj_load load = cj_ptx_load_size(in);
+    load.symbol = table;
+    load.offset = (uint64_t)offset;
+    if (replace_load(w, in, &load))
+        return;
     cj_operand o[CJ_MAX_OPERANDS];
     (void)cj_ptx_split(in, o);
-    cj_replace(w, cj_ptx_modifier(in, ".const"), ".param");
+    cj_replace(w, cj_ptx_modifier(in, ".const"), cj_space_of(w->by_symbol[table]->home));
     cj_copy_until(w, o[1].first->text);
     cj_text_printf(&w->out, "[%s+%d]", w->ptx->symbols[table].name, (int)offset);
     w->from = cj_end_of(o[1].end - 1);

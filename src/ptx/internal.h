@@ -171,10 +171,22 @@ void cj_joins_find(cj_joins *joins, uint32_t branch, cj_join_fn report, void *us
  * for each of a function's in turn. `roles` has a byte for each register, and starts zeroed. */
 bool cj_ptx_numbers_warp(const cj_instruction *instruction, uint8_t *roles);
 
-/* ---- Loops of one block that step through bounded tables ---- */
+/* ---- Loads of known values ---- */
+
+/* Fills in all but its address. */
+cj_load cj_ptx_load_size(const cj_instruction *in);
+/* Whether cj_write_known_lanes() leaves nothing for the instruction to do. */
+bool cj_knows_whole_load(const cj_known *known, const cj_instruction *in, const cj_load *load);
+void cj_write_known_lanes(cj_text *out, const cj_known *known, const cj_instruction *in,
+                          const cj_load *load);
+void cj_write_initialiser(cj_text *out, const cj_known *known);
+
+/* ---- Loops of one block that step through bounded or baked tables ---- */
 
 static inline bool cj_is_peeled(const cj_placement *table) {
-    return table && table->bounded && table->home == CJ_HOME_PARAMS;
+    return table &&
+           (table->slot_home == CJ_HOME_CODE ? table->home == CJ_HOME_BANK
+                                             : table->bounded && table->home == CJ_HOME_PARAMS);
 }
 
 enum { CJ_MOST_TERMS = 4, CJ_MOST_STEPPING_LOADS = 64 };

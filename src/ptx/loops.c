@@ -1,5 +1,5 @@
 /* Finds the loops that can be peeled: one block, with a test that a counter approaches, and loads
- * that step through a bounded table.
+ * that step through a bounded or baked table.
  *
  * Sums are exact, but only in their low 32 bits. That is enough: a load stays inside its table,
  * which is far smaller, and two numbers whose low bits differ are not equal. Where a load starts is
@@ -208,15 +208,8 @@ static void list_counters(const finder *f, cj_loop *loop) {
 }
 
 static uint32_t bytes_loaded(const cj_instruction *in) {
-    uint32_t bytes = 1;
-    for (const cj_token *modifier = in->opcode + 1; modifier < in->operands; modifier++) {
-        const cj_token digits = {
-            .text = modifier->text + 2, .length = modifier->length - 2, .kind = CJ_TOKEN_NUMBER};
-        uint64_t size = 0;
-        if (modifier->length > 2 && cj_is_digit(*digits.text) && cj_token_bits(&digits, &size))
-            bytes *= (uint32_t)(modifier->text[1] == 'v' ? size : size / 8);
-    }
-    return bytes;
+    const cj_load load = cj_ptx_load_size(in);
+    return load.lanes * load.width;
 }
 
 /* The table's name comes from the analysis, as the load has only a register. */

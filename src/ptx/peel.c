@@ -22,7 +22,7 @@ typedef struct peeling {
 } peeling;
 
 static void write_tokens(cj_text *out, const cj_token *first, const cj_token *last) {
-    cj_text_add_bytes(out, first->text, (size_t)(last->text + last->length - first->text));
+    cj_text_add_bytes(out, first->text, (size_t)(cj_end_of(last) - first->text));
 }
 
 /* A cvt takes the low half of a wider register. */

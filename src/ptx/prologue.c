@@ -39,7 +39,7 @@ static void trap_if_absent(cj_text *out, const cj_ptx *ptx, const cj_placement *
 
 void cj_write_preparation(cj_text *out, const cj_ptx *ptx, const cj_placement *placement,
                           bool in_kernel) {
-    if (placement->is_pointer && placement->home == CJ_HOME_GLOBAL)
+    if (cj_is_pointer_to_global(placement))
         load_base(out, ptx, placement);
     else if (placement->optional && !in_kernel)
         trap_if_absent(out, ptx, placement);

@@ -25,6 +25,7 @@ typedef struct cj_token {
     cj_token_kind kind;
     uint32_t index; /* among the function's registers or the module's symbols */
     bool called;    /* it is what a `call` calls */
+    uint8_t bytes;  /* 2, 4 or 8 for a register that holds one number of that size; else 0 */
 } cj_token;
 
 /* Whether the text starts as PTX must, with .version. */
@@ -248,6 +249,28 @@ typedef struct cj_readings {
 cj_status cj_ptx_divergence(cj_arena *arena, const cj_ptx *ptx, uint32_t kernel,
                             const cj_flow *flow, cj_readings *readings);
 
+/* ---- Values that are known when the code is written ---- */
+
+/* Of a constant's first `size` bytes. Zero is nothing. */
+typedef struct cj_known {
+    const unsigned char *values;
+    const unsigned char
+        *mask; /* zero for each byte that is not known; null for the whole constant */
+    size_t size;
+} cj_known;
+
+typedef struct cj_load {
+    uint32_t symbol;
+    uint64_t offset;
+    uint32_t lanes, width; /* the second is in bytes, for each lane */
+    bool is_signed;
+} cj_load;
+
+/* Whether the instruction loads from a constant at a fixed offset. */
+bool cj_ptx_direct_load(const cj_instruction *in, cj_load *load);
+/* Gives what one of its lanes reads, if that is known. */
+bool cj_known_lane(const cj_known *known, const cj_load *load, uint32_t lane, uint64_t *bits);
+
 /* ---- Writing one module's PTX: the flow's roots, what they reach, and its variables placed ----
  */
 
@@ -267,6 +290,9 @@ typedef struct cj_placement {
     /* A parameter that may be all ones, for no value. A sized constant then has its initial value,
      * and a function that names a size traps. */
     bool optional;
+    /* If the `slot_home` is CJ_HOME_CODE, this is all of it, and becomes its initialiser. The loops
+     * over it are then peeled, if it is in the bank. */
+    cj_known known;
 } cj_placement;
 
 typedef struct cj_ptx_text {

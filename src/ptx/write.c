@@ -30,6 +30,10 @@ static void write_slots(cj_writer *w, size_t guard_bytes) {
         const cj_placement *const slot = &w->rewrite.placements[i];
         if (slot->home == CJ_HOME_SHARED) {
             cj_ptx_write_declaration(&w->out, w->ptx, slot);
+        } else if (slot->slot_home == CJ_HOME_CODE) {
+            cj_text_add(&w->out, ".visible ");
+            cj_ptx_write_declaration(&w->out, w->ptx, slot);
+            cj_write_initialiser(&w->out, &slot->known);
         } else if (slot->slot_home == CJ_HOME_BANK || slot->relayed) {
             cj_text_add(&w->out, slot->relayed ? "" : ".visible ");
             declare(&w->out, w->ptx, slot, cj_slot_space(slot), "");

@@ -289,6 +289,23 @@ const char *cj_scan_kernel(const char **at, size_t *length, bool *is_template) {
     return NULL;
 }
 
+const char *cj_scan_body(const char *text, const char *name, size_t length) {
+    bool after_name = false;
+    int depth = 0;
+    for (const char *at = text; *at; at = skip_token(at)) {
+        if (!after_name && cj_identifier_length(at) == length && strncmp(at, name, length) == 0) {
+            const char next = at[length + strspn(at + length, " \t\n")];
+            after_name = next == '(' || next == '<';
+            depth = 0;
+        }
+        depth += (*at == '(') - (*at == ')');
+        after_name &= depth >= 0 && *at != ';';
+        if (after_name && depth == 0 && *at == '{')
+            return at + 1;
+    }
+    return NULL;
+}
+
 /* ---- Macros and directives ---- */
 
 bool cj_scan_lengths(const char *text) {

@@ -69,6 +69,9 @@ const char *cj_scan_constant(cj_declarations *scan, size_t *length);
 /* Gives the next name that seems to be declared __global__, and moves `*at` past it; or null. */
 const char *cj_scan_kernel(const char **at, size_t *length, bool *is_template);
 
+/* Gives what follows the opening brace of the next function of this name, or null. */
+const char *cj_scan_body(const char *text, const char *name, size_t length);
+
 /* Counts the `static` declarations that mention a name: all, and those that make it const. */
 void cj_scan_statics(const char *text, const char *name, size_t length, size_t *all,
                      size_t *constant);

@@ -7,7 +7,7 @@
 /* Below this a bound saves nothing more. */
 enum { SMALLEST_BOUND = 64 };
 
-__attribute__((hot)) void cj_ranges_note(cj_shape_record *record, const cj_payload *payloads) {
+__attribute__((hot)) void cj_ranges_note(cj_record *record, const cj_payload *payloads) {
     const bool is_first = record->launches == 0;
     for (uint32_t i = 0; i < record->table_count; i++) {
         cj_range *const seen = &record->ranges[i];
@@ -19,10 +19,6 @@ __attribute__((hot)) void cj_ranges_note(cj_shape_record *record, const cj_paylo
     }
 }
 
-static cj_range *plan_of(const cj_shape_record *record) {
-    return record->ranges + record->table_count;
-}
-
 static cj_range round_up(cj_range seen) {
     uint32_t bound = SMALLEST_BOUND;
     while (bound < seen.bytes)
@@ -30,8 +26,10 @@ static cj_range round_up(cj_range seen) {
     return seen.varies ? (cj_range){bound, 0, true} : seen;
 }
 
-bool cj_ranges_plan(cj_shape_record *record, const cj_spec *any) {
-    cj_range *const plan = plan_of(record);
+/* Makes a new one if lengths vary, and the old one does not suit them. */
+static bool make_plan(cj_record *record, const cj_advice *advice) {
+    const cj_spec *const any = advice->base->spec;
+    cj_range *const plan = cj_plan_of(record);
     bool varies = false;
     bool is_new = record->stage != CJ_STAGE_SETTLED;
     for (uint32_t i = 0; i < record->table_count; i++) {
@@ -51,11 +49,11 @@ bool cj_ranges_plan(cj_shape_record *record, const cj_spec *any) {
 
 /* Says whether it is another variant than any other candidate's. On auto it has no bounds, and
  * knows only the steady lengths. */
-static bool describe(const cj_shape_record *record, const cj_variant *any, cj_candidate candidate,
-                     cj_spec *spec) {
-    const cj_range *const plan = plan_of(record);
+static bool write_spec(const cj_record *record, const cj_variant *any, cj_candidate candidate,
+                       cj_spec *spec) {
+    const cj_range *const plan = cj_plan_of(record);
     bool differs = false;
-    memcpy(spec, any->spec, cj_spec_bytes(any->spec->count));
+    (void)cj_spec_copy(spec, any->spec);
     for (uint32_t i = 0; i < spec->count; i++)
         if (spec->tables[i].length == CJ_LENGTH_ANY && !plan[i].varies) {
             cj_make_exact(&spec->tables[i],
@@ -77,77 +75,50 @@ static bool describe(const cj_shape_record *record, const cj_variant *any, cj_ca
 }
 
 /* Nothing later checks a length against a variant, so this is what keeps a launch in bounds. */
-bool cj_describe_bounded(const cj_shape_record *record, const cj_advice *advice,
-                         cj_candidate candidate) {
-    const cj_spec *const any = advice->any->spec;
-    const cj_range *const plan = plan_of(record);
-    (void)describe(record, advice->any, candidate, advice->spec);
-    for (uint32_t i = 0; i < any->count; i++) {
+static const cj_spec *describe(const cj_record *record, const cj_advice *advice,
+                               cj_candidate candidate) {
+    const cj_spec *const any = advice->base->spec;
+    const cj_range *const plan = cj_plan_of(record);
+    if (!write_spec(record, advice->base, candidate, advice->room))
+        return NULL;
+    for (uint32_t i = 0; !advice->is_plan && i < any->count; i++) {
         const cj_payload *const value = &advice->payloads[i];
-        const cj_length length = (cj_length)advice->spec->tables[i].length;
+        const cj_length length = (cj_length)advice->room->tables[i].length;
         if (length == any->tables[i].length)
             continue;
         if (length == CJ_LENGTH_BOUNDED
                 ? value->bytes > plan[i].bytes
                 : value->bytes != plan[i].bytes || value->extra != plan[i].extra)
-            return false;
+            return NULL;
     }
-    return true;
+    return advice->room;
 }
 
 double cj_work_of(const cj_advice *advice) {
     const cj_launch_desc *const desc = advice->desc;
-    const cj_image *const image = advice->any->run.image;
+    const cj_image *const image = advice->base->run.image;
     double bytes = 1;
     for (uint32_t i = 0; i < image->global_count; i++)
-        if (cj_is_open(advice->any, &cj_image_globals(image)[i]))
+        if (cj_is_open(advice->base, &cj_image_globals(image)[i]))
             bytes += advice->payloads[cj_image_globals(image)[i].value].bytes;
     return bytes * (double)(desc->grid.x * desc->grid.y * desc->grid.z) *
            (double)(desc->block.x * desc->block.y * desc->block.z);
 }
 
-typedef struct job {
-    cj_job job;
-    cj_variants *variants;
-    cj_kernel *kernel;
-    cj_shape_record *record;
-    unsigned wanted; /* a bit for each candidate */
-    size_t spec_bytes;
-    _Alignas(cj_spec) unsigned char specs[]; /* one for each home */
-} job;
-
-static cj_spec *spec_of(job *j, cj_candidate candidate) {
-    return (cj_spec *)(j->specs + candidate * j->spec_bytes);
-}
-
 static void run(cj_job *started) {
-    job *const j = (job *)started;
-    unsigned built = 0;
-    for (cj_candidate c = 0; c < CJ_MOST_HOMES && !j->job.cancelled; c++) {
-        cj_variant *const variant =
-            j->wanted >> c & 1 ? cj_build_candidate(j->variants, j->kernel, spec_of(j, c), c)
-                               : NULL;
-        built |= (unsigned)(variant != NULL) << c;
-        cj_variant_release(j->variants, variant);
-    }
-    j->record->candidates = built | 1U << CJ_CANDIDATE_ANY;
-    j->record->choice = CJ_CANDIDATE_ANY;
-    j->record->stage = built ? CJ_STAGE_TRIAL : CJ_STAGE_SETTLED;
+    const cj_build_job *const j = (cj_build_job *)started;
+    cj_end_building(j->record, cj_build_wanted(j, ~0U) | 1U << CJ_CANDIDATE_BASE);
 }
 
-cj_status cj_build_bounded(cj_tuner *tuner, const cj_advice *advice) {
-    const cj_variant *const any = advice->any;
-    const cj_program *const program = any->kernel->program;
-    const size_t spec_bytes = cj_spec_bytes(any->spec->count);
-    job *const j = malloc(sizeof *j + CJ_MOST_HOMES * spec_bytes);
-    if (!j)
-        return cj_fail_memory();
-    *j = (job){.job = {.run = run, .owner = program, .group = program->engine},
-               .variants = tuner->variants,
-               .kernel = any->kernel,
-               .record = advice->record,
-               .spec_bytes = spec_bytes};
-    for (cj_candidate c = 0; cj_facts_of((cj_home)c); c++)
-        j->wanted |= (unsigned)describe(advice->record, any, c, spec_of(j, c)) << c;
-    return cj_workers_submit(&j->job);
-}
+/* It takes longer to get hot, so that its hot shapes come first. */
+const cj_rung cj_bounded_rung = {.subject = "a range of shapes",
+                                 .names = {[CJ_CANDIDATE_AUTO] = "steady lengths",
+                                           [CJ_HOME_PARAMS] = "bounded, params",
+                                           [CJ_HOME_SHARED] = "bounded, shared",
+                                           [CJ_CANDIDATE_BASE] = "any length"},
+                                 .usual = CJ_CANDIDATE_BASE,
+                                 .hot_seconds = 0.05,
+                                 .least_cost = CJ_BRIEF_MICROSECONDS,
+                                 .plan = make_plan,
+                                 .describe = describe,
+                                 .run = run};

@@ -4,11 +4,6 @@
 
 #include "tune/tune.h"
 
-/* A candidate is the exact or the bounded variant with its open tables in the home of that number,
- * or else the any-length variant. */
-typedef unsigned cj_candidate;
-enum { CJ_CANDIDATE_AUTO = CJ_HOME_AUTO, CJ_CANDIDATE_ANY = CJ_MOST_HOMES, CJ_CANDIDATES };
-
 /* A launch that takes fewer microseconds is mostly overhead, so nothing beats having no copy.
  * Events could say otherwise, as they miss the host's time for one. */
 enum { CJ_BRIEF_MICROSECONDS = 20 };
@@ -18,7 +13,7 @@ enum { CJ_BRIEF_MICROSECONDS = 20 };
 typedef struct cj_trial cj_trial;
 
 /* `candidates` has a bit for each. The `usual` one is among them, and stays unless another is
- * clearly faster. If that is the any-length variant, no two launches need be alike. Null if memory
+ * clearly faster. If that is the base, no two launches need be alike. Null if memory
  * runs out. */
 cj_trial *cj_trial_new(unsigned candidates, cj_candidate usual);
 /* Ignores null. */
@@ -32,12 +27,16 @@ void cj_trial_missed(cj_trial *trial);
 /* That timer has been started and stopped. */
 void cj_trial_timed(cj_trial *trial);
 
-/* Gives the winner once the trial is over. `times` gets each candidate's, or zeros if launches were
- * never alike enough to compare. */
-bool cj_trial_result(const cj_gpu *gpu, const cj_trial *trial, cj_candidate *winner,
-                     float times[CJ_CANDIDATES]);
+/* Gives the verdict once the trial is over, and until then leaves it alone. */
+bool cj_trial_result(const cj_gpu *gpu, const cj_trial *trial, cj_verdict *verdict);
 
-/* ---- What is known of recent shapes ---- */
+/* ---- Records: what is known of recent shapes, kernels and values ---- */
+
+/* A smaller list would lose the base to one record's candidates. */
+static inline bool cj_may_tune(const cj_tuner *tuner) {
+    enum { FEWEST_VARIANTS = 8 };
+    return !tuner->variants->gpu->frozen && tuner->variants->limit >= FEWEST_VARIANTS;
+}
 
 typedef enum cj_stage {
     CJ_STAGE_NEW,      /* counted, and not timed yet */
@@ -55,20 +54,22 @@ typedef struct cj_range {
     bool varies;
 } cj_range;
 
-/* Of one shape, or if it has `ranges` of all the shapes of an any-length variant. */
-typedef struct cj_shape_record {
+typedef struct cj_watch cj_watch;
+
+typedef struct cj_record {
     uint64_t hash;
     const cj_program *program; /* null for a free place */
-    uint32_t launches;
-    /* For each table what has been seen since the count began, and then for each the plan that the
-     * candidates follow. They change only under the tuner's lock. */
+    cj_subject subject;
+    uint32_t launches, due; /* it is looked at when the first reaches the second */
+    /* A kernel's has, for each table, what has been seen since the count began, and then for each
+     * the plan that the candidates follow. They change only under the tuner's lock. */
     cj_range *ranges;
     uint32_t table_count;
     uint32_t quiet; /* launches since one of its shapes was seen to come back */
     bool claimed;   /* one launch has the rest to itself */
 
     _Atomic cj_stage stage;
-    cj_candidate choice;
+    cj_verdict verdict;  /* it stays the same while the record is settled */
     unsigned candidates; /* a bit for each that has been built */
     float cost;          /* of a launch, in microseconds */
     double since;        /* when it was last claimed, in seconds */
@@ -76,50 +77,109 @@ typedef struct cj_shape_record {
     unsigned samples, periods; /* so far: launches that were timed, and counts that ended hot */
     cj_timer sample;
     cj_trial *trial;
-} cj_shape_record;
+    cj_watch *watch; /* of values, once they are hot */
+} cj_record;
 
-/* Counts a launch, for its shape and its kernel. If there is something to do for either, returns
- * that record claimed, and sets `launches`. A warmed shape has no record, and sets `is_final`. If
- * the kernel has settled on a variant that can run the launch, this advises that one. */
-cj_shape_record *cj_claim_shape(cj_tuner *tuner, cj_advice *advice);
+static inline bool cj_has_winner(const cj_record *record) {
+    return record->stage == CJ_STAGE_SETTLED && record->verdict.winner != CJ_CANDIDATE_BASE;
+}
+
+static inline cj_range *cj_plan_of(const cj_record *record) {
+    return record->ranges + record->table_count;
+}
+
+/* Counts a launch, for its shape, its kernel and its values. If there is something to do for one,
+ * returns that record claimed, and sets `launches`. A warmed shape has no record, and sets
+ * `is_final`. If the kernel has settled on a variant that can run the launch, this advises that. */
+cj_record *cj_claim_record(cj_tuner *tuner, cj_advice *advice);
 /* With `restart`, its count starts again. */
-void cj_release_shape(cj_tuner *tuner, cj_shape_record *record, bool restart);
+void cj_release_record(cj_tuner *tuner, cj_record *record, bool restart);
 
 /* Moves the advice's record to CJ_STAGE_BUILDING, unless the budget for background work is spent,
- * or it is a kernel's and its lengths call for no new candidates. */
+ * or its rung has no new plan. */
 bool cj_begin_building(cj_tuner *tuner, const cj_advice *advice);
 
-/* ---- Candidates ---- */
+/* Gives the advice's shape or kernel the model's verdict and plan, unless it has a record. */
+bool cj_add_settled(cj_tuner *tuner, const cj_advice *advice, const cj_record *model);
 
-const char *cj_candidate_name(cj_candidate candidate);
+/* Gives those that bear on the advised launch, and sets the spec that they lead to. `is_busy` is
+ * set if candidates are being built or tried. */
+void cj_find_verdicts(cj_tuner *tuner, cj_advice *advice, cj_verdict verdicts[CJ_SUBJECTS],
+                      bool *is_busy);
 
-/* Whether the tuner may choose its home. */
-bool cj_is_open(const cj_variant *any, const cj_image_constant *constant);
-void cj_make_exact(cj_spec_table *table, const cj_payload *value);
-/* Gives a reference to it, or logs why not and gives null. */
-cj_variant *cj_build_candidate(cj_variants *variants, cj_kernel *kernel, const cj_spec *spec,
+/* ---- Rungs: how the records of each subject differ ---- */
+
+typedef struct cj_rung {
+    const char *subject;
+    const char *names[CJ_CANDIDATES]; /* null for a number that is no candidate */
+    cj_candidate usual;
+    double hot_seconds; /* of the GPU's time */
+    float least_cost;   /* briefer launches get no candidates */
+    bool takes_over;    /* launches find its winner without the tuner */
+
+    /* Under the tuner's lock, says whether there is something new to try. With this, a record
+     * recurs: it is looked at again after it has settled. May be null. */
+    bool (*plan)(cj_record *record, const cj_advice *advice);
+    /* Gives a candidate's spec, or null if it has none that can run the advised launch. That lasts
+     * until the next call, and while the record is claimed. */
+    const cj_spec *(*describe)(const cj_record *record, const cj_advice *advice,
                                cj_candidate candidate);
+    /* Takes a cj_build_job, builds what is worth trying, and moves its record on. */
+    void (*run)(cj_job *job);
+} cj_rung;
 
-/* Writes the spec of an exact candidate, for the lengths of the advised launch. */
-void cj_describe_candidate(const cj_advice *advice, cj_candidate candidate);
+extern const cj_rung cj_exact_rung, cj_bounded_rung, cj_baked_rung;
+const cj_rung *cj_rung_of(cj_subject subject);
 
-/* Builds those that are worth trying, in the background, and then moves the record on from
- * CJ_STAGE_BUILDING. */
-cj_status cj_build_candidates(cj_tuner *tuner, const cj_advice *advice);
+void cj_log_verdict(const cj_kernel *kernel, cj_subject subject, const cj_verdict *verdict);
 
-/* ---- Bounded candidates ---- */
+/* Whether the tuner may choose among the homes for uniform reads. */
+bool cj_is_open(const cj_variant *base, const cj_image_constant *constant);
+void cj_make_exact(cj_spec_table *table, const cj_payload *value);
 
-/* These two need the tuner's lock. The first comes before the launch is counted. The second
- * makes a new plan, if lengths vary and the old one does not suit them. */
-void cj_ranges_note(cj_shape_record *record, const cj_payload *payloads);
-bool cj_ranges_plan(cj_shape_record *record, const cj_spec *any);
-
-/* Writes the candidate's spec, and says whether that can run the advised launch. */
-bool cj_describe_bounded(const cj_shape_record *record, const cj_advice *advice,
-                         cj_candidate candidate);
+/* Needs the tuner's lock, and comes before the launch is counted. */
+void cj_ranges_note(cj_record *record, const cj_payload *payloads);
 /* A number that the launch's time is likely to grow with. */
 double cj_work_of(const cj_advice *advice);
-/* As cj_build_candidates(). */
-cj_status cj_build_bounded(cj_tuner *tuner, const cj_advice *advice);
+
+/* Notes which of the advised launch's values have changed. */
+void cj_watch_values(cj_watch *watch, const cj_advice *advice);
+/* Ignores null. */
+void cj_watch_free(cj_watch *watch);
+
+/* ---- Winners on disk ---- */
+
+/* Where one variant's are. */
+typedef struct cj_winners {
+    cj_cache *cache; /* null if they are not kept */
+    cj_entry_id id;
+    uint32_t table_count;
+} cj_winners;
+
+cj_winners cj_winners_of(const cj_variant *base);
+/* Adds the verdict of the advice's record, in the background. */
+void cj_save_winner(const cj_advice *advice);
+bool cj_find_baking_winner(cj_winners from, cj_verdict *verdict);
+
+/* ---- Building candidates ---- */
+
+typedef struct cj_build_job {
+    cj_job job;
+    cj_variants *variants;
+    cj_kernel *kernel;
+    cj_record *record;
+    bool any_length; /* this and the next are the base's */
+    cj_winners winners;
+    const cj_spec *specs[CJ_CANDIDATE_BASE]; /* each in the job's own block, or null */
+} cj_build_job;
+
+/* Has the rung of the advice's record run in the background. */
+cj_status cj_start_building(cj_tuner *tuner, const cj_advice *advice);
+/* Gives a reference to it, or logs why not and gives null. */
+cj_variant *cj_build_candidate(const cj_build_job *j, cj_candidate candidate);
+/* Both this and its result have a bit for each candidate. */
+unsigned cj_build_wanted(const cj_build_job *j, unsigned wanted);
+/* Moves the record on to a trial of these, or settles it if the base has no rival. */
+void cj_end_building(cj_record *record, unsigned candidates);
 
 #endif

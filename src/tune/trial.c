@@ -37,8 +37,8 @@ cj_trial *cj_trial_new(unsigned candidates, cj_candidate usual) {
         if (candidates >> i & 1)
             trial->order[trial->count++] = i;
     trial->usual = usual;
-    trial->rounds = usual == CJ_CANDIDATE_ANY ? MOST_ROUNDS : ROUNDS;
-    trial->likeness = usual == CJ_CANDIDATE_ANY ? ANY_LAUNCH : SAME_INTEGERS;
+    trial->rounds = usual == CJ_CANDIDATE_BASE ? MOST_ROUNDS : ROUNDS;
+    trial->likeness = usual == CJ_CANDIDATE_BASE ? ANY_LAUNCH : SAME_INTEGERS;
     return trial;
 }
 
@@ -125,10 +125,9 @@ static float relative_time(const cj_trial *trial, float times[][MOST_ROUNDS],
     return median(ratios + 1, trial->rounds - 1);
 }
 
-bool cj_trial_result(const cj_gpu *gpu, const cj_trial *trial, cj_candidate *winner,
-                     float times[CJ_CANDIDATES]) {
-    memset(times, 0, CJ_CANDIDATES * sizeof *times);
-    *winner = trial->usual;
+bool cj_trial_result(const cj_gpu *gpu, const cj_trial *trial, cj_verdict *verdict) {
+    if (trial->likeness == GIVEN_UP)
+        *verdict = (cj_verdict){.grounds = CJ_BY_DEFAULT, .winner = trial->usual};
     if (trial->timed < trial->rounds * trial->count)
         return trial->likeness == GIVEN_UP;
     /* From the last on, so that a trial that is still queued costs few queries. */
@@ -138,6 +137,8 @@ bool cj_trial_result(const cj_gpu *gpu, const cj_trial *trial, cj_candidate *win
             if (!cj_timer_read(gpu, &trial->samples[trial->order[i]][round].timer,
                                &read[trial->order[i]][round]))
                 return false;
+    *verdict = (cj_verdict){.grounds = CJ_BY_TRIAL, .winner = trial->usual};
+    float *const times = verdict->times;
     for (unsigned i = 0; i < trial->count; i++)
         times[trial->order[i]] = relative_time(trial, read, trial->order[i]);
     const float usual_time = median(read[trial->usual] + 1, trial->rounds - 1);
@@ -145,8 +146,8 @@ bool cj_trial_result(const cj_gpu *gpu, const cj_trial *trial, cj_candidate *win
     float best = 0.97F * usual_time - 2;
     for (unsigned i = 0; i < trial->count; i++)
         if ((times[trial->order[i]] *= usual_time) < best) {
-            *winner = trial->order[i];
-            best = times[*winner];
+            verdict->winner = trial->order[i];
+            best = times[verdict->winner];
         }
     return true;
 }

@@ -35,8 +35,7 @@ void cj_variants_destroy(cj_variants *variants) {
 static cj_variant *find(const cj_variants *variants, const cj_spec *spec, uint64_t hash) {
     cj_variant *variant = NULL;
     LIST_FOREACH (variant, &variants->by_spec[hash & variants->bucket_mask], by_spec) {
-        if (variant->hash == hash && variant->spec->count == spec->count &&
-            memcmp(variant->spec, spec, cj_spec_bytes(spec->count)) == 0)
+        if (variant->hash == hash && cj_specs_equal(variant->spec, spec))
             break;
     }
     return variant;
@@ -46,15 +45,19 @@ static cj_variant *find(const cj_variants *variants, const cj_spec *spec, uint64
 static cj_variant *insert(cj_variants *variants, cj_kernel *kernel, const cj_spec *spec,
                           uint64_t hash) {
     const size_t call_bytes = variants->call_bytes(spec->count);
+    const size_t spec_bytes = cj_align_up(cj_spec_size(spec), sizeof(uint32_t));
     cj_variant *const variant =
-        calloc(1, sizeof *variant + call_bytes + cj_spec_bytes(spec->count));
+        calloc(1, sizeof *variant + call_bytes + spec_bytes + spec->count * sizeof(uint32_t));
     if (!variant)
         return NULL;
     atomic_init(&variant->references, 2);
     cj_runnable_init(&variant->run);
     variant->kernel = kernel;
     variant->call = (struct cj_remembered *)(variant + 1);
-    variant->spec = memcpy((char *)variant->call + call_bytes, spec, cj_spec_bytes(spec->count));
+    variant->spec = cj_spec_copy((char *)variant->call + call_bytes, spec);
+    variant->by_name = (void *)((char *)variant->call + call_bytes + spec_bytes);
+    for (uint32_t i = 0; i < spec->count; i++)
+        variant->has_baked |= cj_is_baked(&spec->tables[i]);
     variant->hash = hash;
     variant->any_length = cj_spec_is_any_length(spec);
     variant->listed = true;
@@ -85,7 +88,7 @@ static void unlist(cj_variants *variants, cj_variant *variant) {
 /* Waits if another thread is building it. One that comes with no image is the caller's to build. */
 static cj_variant *find_or_insert(cj_variants *variants, cj_kernel *kernel, const cj_spec *spec,
                                   bool ready_only) {
-    const uint64_t hash = cj_hash(spec, cj_spec_bytes(spec->count));
+    const uint64_t hash = cj_hash(spec, cj_spec_size(spec));
     pthread_mutex_lock(&variants->lock);
     cj_variant *variant = NULL;
     while ((variant = find(variants, spec, hash)) && !variant->run.image && !ready_only)
@@ -117,25 +120,49 @@ static void publish(cj_variants *variants, cj_variant *variant, cj_image *image,
     pthread_mutex_unlock(&variants->lock);
 }
 
-/* In a shared module or a linked cubin, an exact variant would be the same code. Only those hold an
- * unsized table of an any-length variant in the bank. */
+/* In a linked cubin, an exact variant would be the same code. Only that, or a shared module, holds
+ * an unsized table of an any-length variant in the bank. */
 static bool serves_all_shapes(const cj_image *image) {
     const cj_image_constant *const tables = cj_image_constants(image) + image->param_count;
     for (const cj_image_constant *table = tables; table < tables + image->upload_count; table++)
         if (!table->internal && table->type.capacity == 0)
             return true;
-    return image->shared_module != 0;
+    return false;
 }
 
-static cj_status build(cj_variants *variants, cj_variant *variant, const cj_value *values) {
+bool cj_may_bake(const cj_variant *variant, const cj_image_constant *constant) {
+    if (constant->internal || constant->home == CJ_HOME_AUTO)
+        return false;
+    if (constant->value == CJ_NONE)
+        return variant->spec->home == CJ_HOME_AUTO && constant->bytes <= CJ_SHORT_BAKED_BYTES;
+    const cj_spec_table *const table = &variant->spec->tables[constant->value];
+    return (table->home == CJ_HOME_AUTO || table->tuned) && !cj_is_baked(table) &&
+           !table->on_device;
+}
+
+static unsigned char tunes_of(const cj_variant *variant, const cj_image *image) {
+    const cj_program *const program = variant->kernel->program;
+    const cj_image_constant *const constants = cj_image_constants(image);
+    if (program->sizing != CJ_SIZING_ADAPTIVE || program->source.cubin.data ||
+        image->shared_module || (variant->any_length && serves_all_shapes(image)))
+        return 0;
+    unsigned char tunes = variant->any_length ? CJ_TUNES_SHAPES : 0;
+    for (uint32_t i = 0; i < image->constant_count; i++) {
+        tunes |= cj_is_on_auto(variant, &constants[i]) ? CJ_TUNES_SHAPES : 0;
+        tunes |= cj_may_bake(variant, &constants[i]) ? CJ_TUNES_VALUES : 0;
+    }
+    return tunes;
+}
+
+static cj_status build(cj_variants *variants, cj_variant *variant, const cj_value *values,
+                       cj_reach reach) {
     cj_image *image = NULL;
     bool from_disk = false;
     cj_arena arena = {0};
-    cj_status status = cj_variant_build(&arena, variant, values, &image, &from_disk);
+    cj_status status = cj_variant_build(&arena, variant, values, reach, &image, &from_disk);
     cj_arena_free(&arena);
     if (image) {
-        variant->may_be_tuned = variant->any_length && !serves_all_shapes(image) &&
-                                variant->kernel->program->sizing == CJ_SIZING_ADAPTIVE;
+        variant->tunes = tunes_of(variant, image);
         variant->passed_pointees =
             calloc((size_t)image->arg_count + 1, sizeof *variant->passed_pointees);
     }
@@ -149,8 +176,9 @@ static cj_status build(cj_variants *variants, cj_variant *variant, const cj_valu
 }
 
 cj_status cj_variant_get(cj_variants *variants, cj_kernel *kernel, const cj_spec *spec,
-                         const cj_value *values, bool ready_only, cj_variant **variant,
+                         const cj_value *values, cj_reach reach, cj_variant **variant,
                          bool *built) {
+    const bool ready_only = reach == CJ_FROM_MEMORY;
     cj_variant *const found = find_or_insert(variants, kernel, spec, ready_only);
     *variant = NULL;
     if (!found && !ready_only)
@@ -163,7 +191,7 @@ cj_status cj_variant_get(cj_variants *variants, cj_kernel *kernel, const cj_spec
     if (built && !found->run.image)
         *built = true;
     const cj_status status = found->run.image ? cj_check_values(found->run.image, values)
-                                              : build(variants, found, values);
+                                              : build(variants, found, values, reach);
     /* A failed build has dropped only the list's reference. */
     if (status == CJ_OK)
         *variant = found;

@@ -150,7 +150,7 @@ START_TEST(a_candidate_that_cannot_run_costs_no_launch) {
         OK(cj_engine_wait(engine));
         run_queued_work();
     }
-    CONTAINS(logged, "does without its exact variant on auto: could not load");
+    CONTAINS(logged, "does without \"exact, auto\": could not load");
     ck_assert_ptr_eq(strchr(logged, '\n'), strrchr(logged, '\n'));
     expect_tagged(200);
 }
@@ -243,7 +243,7 @@ START_TEST(the_budget_limits_how_many_hot_shapes_are_compiled) {
     cj_tuner_init(&tuner, NULL);
     int allowed = 0;
     for (int i = 0; i < 1000; i++)
-        allowed += cj_begin_building(&tuner, &(cj_advice){.record = &(cj_shape_record){0}});
+        allowed += cj_begin_building(&tuner, &(cj_advice){.record = &(cj_record){0}});
     ck_assert(allowed == 16 || allowed == 17);
     cj_tuner_destroy(&tuner);
 }
