@@ -135,7 +135,8 @@ START_TEST(a_hot_shape_keeps_its_fastest_variant_and_no_kernel_runs_twice) {
     ck_assert_uint_eq(allocation_count(), allocations);
     ck_assert_int_eq(last_home(), fastest);
     expect_tagged(launches + 20);
-    ck_assert_int_le(fake->events, 1);
+    /* A seat has one, and the launch that is timed for its values two. */
+    ck_assert_int_le(fake->events, 3);
 }
 END_TEST
 

@@ -11,8 +11,9 @@ enum {
     BATCHES = 4,
     SEEDS = 132,
     MOST_WORKERS = 16,
-    HOMES = CJ_HOME_SHARED + 1,
+    HOMES = CJ_HOME_CODE + 1,
     MIXED_HOMES = HOMES,
+    PARTLY_BAKED,
     ANY_LENGTH,
     PEELED,
     STAGED,
@@ -45,11 +46,12 @@ static void run_mode(const generated *module, unsigned seed, size_t which, unsig
     OK(cj_upload(engine, out, results, sizeof results, NULL));
     static const bounds bounds_in[MODES] = {
         [PEELED] = {CJ_HOME_PARAMS, 0}, [STAGED] = {CJ_HOME_SHARED, 0}};
-    const cj_status status = launch_bounded(
-        kernel, bounds_in[mode],
+    const cj_launch_desc *const desc =
         CJ_LAUNCH(.grid = CJ_DIM(GENERATED_BLOCKS), .block = CJ_DIM(GENERATED_BLOCK),
                   CJ_ARGS(out, memory, (unsigned)GENERATED_N), .consts = bindings,
-                  .const_count = generated_bindings(module, false, homes, bindings)));
+                  .const_count = generated_bindings(module, false, homes, bindings));
+    const cj_status status = mode == PARTLY_BAKED ? launch_partly_baked(kernel, desc)
+                                                  : launch_bounded(kernel, bounds_in[mode], desc);
     const bool may_refuse = mode != CJ_HOME_AUTO && mode != CJ_HOME_GLOBAL && mode != ANY_LENGTH;
     if (may_refuse &&
         (status == CJ_ERROR_LIMIT || (status == CJ_ERROR_UNSUPPORTED && mode != CJ_HOME_BANK)))
@@ -107,9 +109,10 @@ START_TEST(generated_kernels_agree_with_the_cpu_in_every_home) {
     for (int status = 0; wait(&status) > 0;)
         ck_assert_int_eq(status, 0);
     printf("of %u kernels, these agree: auto %u, bank %u, params %u, global %u, shared %u, "
-           "mixed %u, any length %u, peeled %u, staged %u\n",
+           "code %u, partly baked %u, mixed %u, any length %u, peeled %u, staged %u\n",
            counts->tried, counts->ran[0], counts->ran[1], counts->ran[2], counts->ran[3],
-           counts->ran[4], counts->ran[MIXED_HOMES], counts->ran[ANY_LENGTH], counts->ran[PEELED],
+           counts->ran[4], counts->ran[CJ_HOME_CODE], counts->ran[PARTLY_BAKED],
+           counts->ran[MIXED_HOMES], counts->ran[ANY_LENGTH], counts->ran[PEELED],
            counts->ran[STAGED]);
     fflush(stdout);
     ck_assert_uint_eq(counts->wrong, 0);
@@ -120,6 +123,8 @@ START_TEST(generated_kernels_agree_with_the_cpu_in_every_home) {
     ck_assert_uint_gt(counts->ran[CJ_HOME_BANK], counts->tried * 3 / 4);
     ck_assert_uint_gt(counts->ran[CJ_HOME_PARAMS], counts->tried / 5);
     ck_assert_uint_gt(counts->ran[CJ_HOME_SHARED], counts->tried / 5);
+    ck_assert_uint_gt(counts->ran[CJ_HOME_CODE], counts->tried / 2);
+    ck_assert_uint_gt(counts->ran[PARTLY_BAKED], counts->tried / 2);
     ck_assert_uint_gt(counts->ran[MIXED_HOMES], counts->tried / 4);
     ck_assert_uint_gt(counts->ran[PEELED], counts->tried / 8);
     ck_assert_uint_gt(counts->ran[STAGED], counts->tried / 8);

@@ -8,7 +8,8 @@ extern const test_entry recipe_tests[], source_tests[], constant_tests[], result
     address_tests[], concurrency_tests[], global_tests[], sizing_tests[], graph_tests[],
     guest_tests[], differential_tests[], model_tests[], busy_capture_tests[], lost_tests[],
     program_tests[], function_tests[], ptx_tests[], port_tests[], link_tests[], bounded_tests[],
-    large_bound_tests[], range_tests[], staging_tests[], window_tests[], routing_tests[];
+    large_bound_tests[], range_tests[], staging_tests[], window_tests[], routing_tests[],
+    code_tests[], baking_tests[];
 
 /* Auto, bank, params and global. */
 extern const cj_home all_homes[4];
@@ -52,6 +53,8 @@ typedef struct bounds {
 
 /* On auto it is cj_launch(). Fails with CJ_ERROR_UNSUPPORTED if no table gets a bound. */
 cj_status launch_bounded(cj_kernel *kernel, bounds wanted, const cj_launch_desc *desc);
+/* Bakes about half of the words of each short table, as the tuner would if the others changed. */
+cj_status launch_partly_baked(cj_kernel *kernel, const cj_launch_desc *desc);
 /* Whether that launch's variant would have a peeled loop. */
 bool is_peeled(cj_kernel *kernel, bounds wanted, const cj_launch_desc *desc);
 

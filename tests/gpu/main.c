@@ -50,7 +50,10 @@ int main(void) {
     /* These start processes of their own, so they must not have used CUDA. */
     const test_group differential[] = {{"differential", differential_tests},
                                        {"programs", program_tests}};
-    const test_group with_nvcc[] = {{"ports", port_tests}, {"links", link_tests}};
+    const test_group with_nvcc[] = {{"ports", port_tests},
+                                    {"links", link_tests},
+                                    {"code", code_tests},
+                                    {"baking", baking_tests}};
     const char *const required = getenv("CONSTJIT_REQUIRE_GPU");
     if (!have_gpu() && !(required && strcmp(required, "1") == 0)) {
         (void)skip_groups("differential", differential, COUNT(differential));

@@ -34,7 +34,7 @@ static void launch(size_t w_length, size_t v_length) {
 
 static void print_choice(void *user, cj_log_level level, const char *message) {
     (void)user, (void)level;
-    if (strstr(message, "stays on"))
+    if (strstr(message, "a range of shapes"))
         printf("%s\n", message);
     fflush(stdout);
 }

@@ -118,7 +118,8 @@ START_TEST(each_bound_and_home_has_its_own_entry_on_disk) {
                                              spec_for(CJ_LENGTH_BOUNDED, CJ_HOME_SHARED, 128)};
         for (size_t i = 0; i < SPECS; i++) {
             cj_variant *variant = NULL;
-            OK(cj_variant_get(&engine->variants, kernel, specs[i], NULL, false, &variant, NULL));
+            OK(cj_variant_get(&engine->variants, kernel, specs[i], NULL, CJ_FROM_ANYWHERE, &variant,
+                              NULL));
             cj_variant_release(&engine->variants, variant);
         }
         ck_assert_uint_eq(counters().compiles, run ? 0 : 1 + SPECS);
