@@ -10,7 +10,7 @@ extern const test_entry sharing_tests[], value_tests[], thread_tests[], variant_
     guest_tests[], fault_tests[], released_tests[], model_tests[], limit_tests[],
     remembered_tests[], function_tests[], program_tests[], growth_tests[], stream_tests[],
     part_tests[], freeing_tests[], stack_tests[], compile_fault_tests[], window_tests[],
-    bounded_tests[];
+    bounded_tests[], baking_tests[], nvcc_baking_tests[], winner_tests[];
 
 extern fake_state *fake;
 
@@ -55,6 +55,8 @@ size_t slow_path_count(void);
 /* Whether this thread is in an engine's one check of cuMemFree, or of short windows. Each is part
  * of a first load, and like a load it does not count among the test driver's waits. */
 bool is_checking_driver(void);
+/* Puts the clocks of the library and the tests forward. */
+void skip_time(double seconds);
 /* Makes the allocation that is this many from now fail, or with 0 none. */
 void fail_allocation(size_t which);
 

@@ -20,6 +20,11 @@ int main(void) {
         {"parts", part_tests},         {"freeing", freeing_tests},
         {"functions", function_tests}, {"programs", program_tests},
         {"stack", stack_tests},        {"window", window_tests},
-        {"bounded", bounded_tests}};
-    return run_groups("driver", groups, COUNT(groups), setup, tear_down_driver);
+        {"bounded", bounded_tests},    {"baking", baking_tests},
+        {"winners", winner_tests},     {"nvcc", nvcc_baking_tests}};
+    /* The last needs nvcc. */
+    const size_t count = COUNT(groups) - !nvcc_path();
+    if (count < COUNT(groups))
+        (void)skip_groups("driver", groups + count, 1);
+    return run_groups("driver", groups, count, setup, tear_down_driver);
 }

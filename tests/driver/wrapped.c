@@ -24,6 +24,21 @@ static void note_allocation(size_t size) {
     bytes += size;
 }
 
+static _Atomic long long skipped; /* in nanoseconds */
+
+void skip_time(double seconds) {
+    skipped += (long long)(seconds * 1e9);
+}
+
+int real_clock_gettime(clockid_t clock, struct timespec *time) __asm__("__real_clock_gettime");
+int wrapped_clock_gettime(clockid_t clock, struct timespec *time) __asm__("__wrap_clock_gettime");
+int wrapped_clock_gettime(clockid_t clock, struct timespec *time) {
+    const int result = real_clock_gettime(clock, time);
+    const long long nanoseconds = time->tv_nsec + skipped;
+    *time = (struct timespec){time->tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
+    return result;
+}
+
 static atomic_size_t failing;
 
 void fail_allocation(size_t which) {
