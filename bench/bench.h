@@ -1,4 +1,5 @@
-/* What the benchmark's parts share. Any failed call or wrong result ends the process. */
+/* What the benchmark's parts share. A failed call or a wrong result ends the process, or inside
+ * attempt_row() only that row. */
 #ifndef BENCH_H
 #define BENCH_H
 
@@ -35,6 +36,11 @@ void bench_throughput(void);
 void bench_cold(void);
 void bench_kernels(void);
 void bench_suite(void);
+void bench_settings(void);
+void bench_polynomials(void);
+void bench_lookups(void);
+void bench_baked(void);
+void bench_changing(void);
 void bench_varying(void);
 void bench_lengths(void);
 void bench_totals(void);
@@ -58,11 +64,17 @@ static inline void verify(bool right, const char *what) {
         give_up(what);
 }
 
+/* Adds a row to the latest table, and runs `fill`. If that gives up, the row counts as a missed
+ * target, and the run goes on. A failed call to the driver or NVRTC still ends the process. */
+void attempt_row(const char *row, void (*fill)(void *argument), void *argument);
+
 double now_us(void);
 double percentile(const double *samples, size_t count, size_t percent);
 double median(const double *samples, size_t count);
 /* The median of a[i] / b[i]. Each pair was timed back to back. */
 double median_ratio(const double *a, const double *b, size_t count);
+/* The greater, or NAN if either is missing. */
+double worse_of(double a, double b);
 
 void describe_machine(void);
 /* Runs it with up to two arguments. Null if there is no such program. The buffer is reused. */
@@ -79,8 +91,25 @@ cj_kernel *make_kernel(const char *source, const char *name, cj_home home, cj_pr
 cj_kernel *make_sized_kernel(const char *source, const char *name, cj_sizing sizing,
                              cj_program **program);
 cj_counters counters_now(void);
-/* Repeats launches of one shape until adaptive sizing has chosen its variant. */
+/* Repeats launches of one shape until adaptive sizing has chosen its homes. That is the only trial
+ * for launches that are too brief to bake. */
 void heat(void (*launch_some)(void *argument), void *argument);
+
+/* Launches of a kernel under adaptive sizing, which has one constant. */
+typedef struct steady_work {
+    cj_kernel *kernel;
+    const cj_binding *passed; /* in each launch; null if the constant is stored */
+    size_t bytes;             /* of the constant */
+    void (*launch)(void *argument);
+    void *argument;
+} steady_work;
+
+/* Launches until the last trial is over, which is that of baking unless the constant is too large.
+ * False if no such trial has ended after a few seconds, with no compile left to wait for. */
+bool settle(const steady_work *work);
+/* These describe the variant that the next launch would run. */
+size_t baked_bytes(const steady_work *work);
+void print_choice(const char *row, const steady_work *work);
 
 /* What a program without constjit does: NVRTC to a cubin, then a load. */
 CUmodule compile_by_hand(const char *source);

@@ -25,7 +25,6 @@ static void launch(size_t method) {
 static void launch_adaptive(void *unused) {
     (void)unused;
     launch(ADAPTIVE);
-    check(cj_sync(engine, stream));
 }
 
 static double time_method(size_t method, CUevent start, CUevent end) {
@@ -53,7 +52,10 @@ void bench_kernels(void) {
     kernels[GLOBAL] = make_kernel(fir_source, "fir", CJ_HOME_GLOBAL, &programs[GLOBAL]);
     kernels[ADAPTIVE] =
         make_sized_kernel(fir_source, "fir", CJ_SIZING_ADAPTIVE, &programs[ADAPTIVE]);
-    heat(launch_adaptive, NULL);
+    (void)settle(&(steady_work){.kernel = kernels[ADAPTIVE],
+                                .passed = &CJ_ARRAY("taps", taps, TAPS),
+                                .bytes = sizeof taps,
+                                .launch = launch_adaptive});
     verify(fir_is_right(out, samples, OUTPUTS, taps, TAPS), "the large FIR, as it heats up");
     for (size_t method = 0; method < METHODS; method++) {
         launch(method);

@@ -1,7 +1,12 @@
 /* Checks, clocks and medians. */
+#include <math.h>
+#include <setjmp.h>
 #include <time.h>
 
 #include "bench.h"
+
+/* Where give_up() goes instead of ending the process, or null. */
+static _Thread_local jmp_buf *way_out;
 
 void check(cj_status status) {
     if (status != CJ_OK)
@@ -10,7 +15,25 @@ void check(cj_status status) {
 
 void give_up(const char *what) {
     fprintf(stderr, "bench: failed: %s\n", what);
+    if (way_out)
+        longjmp(*way_out, 1);
     exit(EXIT_FAILURE);
+}
+
+void attempt_row(const char *row, void (*fill)(void *argument), void *argument) {
+    jmp_buf here;
+    add_row("%s", row);
+    if (setjmp(here) == 0) {
+        way_out = &here;
+        fill(argument);
+        way_out = NULL;
+        return;
+    }
+    way_out = NULL;
+    label what;
+    fprintf(stderr, "bench: going on without the row \"%s\"\n", row);
+    snprintf(what, sizeof what, "%s: failures", row);
+    report_at_most(what, 1, 0);
 }
 
 double now_us(void) {
@@ -43,4 +66,8 @@ double median_ratio(const double *a, const double *b, size_t count) {
     for (size_t i = 0; i < count; i++)
         ratios[i] = a[i] / b[i];
     return median(ratios, count);
+}
+
+double worse_of(double a, double b) {
+    return isnan(a) || isnan(b) ? (double)NAN : fmax(a, b);
 }

@@ -2,7 +2,7 @@
 
 usage: python3 bench/page.py BUILD/bench.json
 
-It needs matplotlib.
+It needs matplotlib. The page's last section comes from steady.md, beside this file.
 """
 
 import json
@@ -16,6 +16,8 @@ from charts import charts
 from figures import Rows, losses
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
+STEADY = Path(__file__).resolve().with_name("steady.md")
+COUNTS = ("Baked bytes", "Compiles", "Differing")
 MARKED = re.compile(r"^(<!-- begin (\w+) -->\n).*?^(<!-- end -->)", re.MULTILINE | re.DOTALL)
 
 
@@ -24,22 +26,26 @@ def markdown(headings: list[str], rows: Iterable[list[str]]) -> str:
     return lines[0] + "|---" * len(headings) + "|\n" + "".join(lines[1:])
 
 
-def figure(value: float | None) -> str:
+def figure(column: str, value: float | None) -> str:
     if value is None:
         return "-"
+    if column in COUNTS:
+        return f"{value:,.0f}"
     return f"{value:,.{2 if value < 20 else 1 if value < 100 else 0}f}"
 
 
 def figure_table(table: dict[str, Any]) -> str:
     rows: Rows = table["rows"]
     headings = [table["heading"], *next(iter(rows.values()))]
-    cells = ([name, *map(figure, row.values())] for name, row in rows.items())
+    cells = ([name, *map(figure, row, row.values())] for name, row in rows.items())
     return f"{table['title']}.\n\n{markdown(headings, cells)}"
 
 
 def target_row(target: dict[str, Any]) -> list[str]:
     measured, verdict = target["measured"], target.get("verdict")
-    shown = f"{measured:,.{3 if measured < 10 and measured % 1 else 1 if measured % 1 else 0}f}"
+    shown = "-"
+    if measured is not None:
+        shown = f"{measured:,.{3 if measured < 10 and measured % 1 else 1 if measured % 1 else 0}f}"
     if verdict is None:
         return [target["what"], shown, "none", "-"]
     return [
@@ -48,6 +54,12 @@ def target_row(target: dict[str, Any]) -> list[str]:
         f"{target['bound']} {target['limit']:,g}",
         verdict if verdict == "met" else f"**{verdict}**",
     ]
+
+
+def with_steady_section(page: str) -> str:
+    section = STEADY.read_text(encoding="utf-8")
+    heading = section.splitlines(keepends=True)[0]
+    return page.partition("\n" + heading)[0] + "\n" + section
 
 
 def refreshed_files(source: str) -> dict[str, str]:
@@ -61,7 +73,7 @@ def refreshed_files(source: str) -> dict[str, str]:
         ["Case", "Measured", "Target", "Verdict"], map(target_row, run["targets"])
     )
     blocks["losses"] = markdown(["Case", "Against", "constjit's time"], losses(tables))
-    page = (DOCS / "benchmarks.md").read_text(encoding="utf-8")
+    page = with_steady_section((DOCS / "benchmarks.md").read_text(encoding="utf-8"))
     return {
         "benchmarks.json": source,
         "benchmarks.md": MARKED.sub(lambda m: f"{m[1]}\n{blocks[m[2]]}\n{m[3]}", page),

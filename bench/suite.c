@@ -25,10 +25,11 @@ typedef struct trial {
     suite_run run;
     suite_version versions[VERSIONS];
     size_t which; /* the version that is being launched */
+    size_t baked; /* bytes, in the adaptive version */
 } trial;
 
 /* The worst ratio to each target, over all cases. */
-static struct { double bank, global, lookup, any, adaptive; } worst;
+static struct { double bank, global, lookup, any, adaptive, steady; } worst;
 
 static bool exists(const trial *t, size_t which) {
     return t->run.bytes <= BANK_BYTES || (which != FIXED && which != POOL && which != BANK);
@@ -51,9 +52,14 @@ static void launch(void *argument) {
     launch_version(&t->run, &t->versions[t->which], NULL, 0);
 }
 
-static void launch_and_wait(void *argument) {
-    launch(argument);
-    check(cj_sync(engine, stream));
+static void settle_adaptive(trial *t) {
+    const steady_work work = {.kernel = t->versions[ADAPTIVE].kernel,
+                              .bytes = t->run.bytes,
+                              .launch = launch,
+                              .argument = t};
+    if (!settle(&work))
+        printf("%s, %zu: its last trial did not come\n", t->run.kernel->name, t->run.bytes);
+    t->baked = baked_bytes(&work);
 }
 
 static double ratio(const trial *t, size_t a, size_t b) {
@@ -74,6 +80,7 @@ static void report_lookup(const trial *t) {
 static void report(const trial *t) {
     add_row("%s, %zu", t->run.kernel->name, t->run.bytes);
     double behind = 0;
+    double steady = 0;
     for (size_t which = 0; which < VERSIONS; which++) {
         add_figure(headings[which],
                    exists(t, which) ? median(t->versions[which].times, SUITE_ROUNDS) : (double)NAN);
@@ -82,8 +89,12 @@ static void report(const trial *t) {
         worst.adaptive =
             which < BANK ? fmax(worst.adaptive, ratio(t, ADAPTIVE, which)) : worst.adaptive;
         behind = which <= POINTER ? fmax(behind, ratio(t, AUTO, which)) : behind;
+        steady = which < BANK && which != POOL ? fmax(steady, ratio(t, ADAPTIVE, which)) : steady;
     }
     add_figure("Auto / best", behind);
+    add_figure("Adaptive / best", steady);
+    add_figure("Baked bytes", (double)t->baked);
+    worst.steady = fmax(worst.steady, steady);
     worst.global = fmax(worst.global, ratio(t, GLOBAL, EXACT_POINTER));
     worst.any = fmax(worst.any, ratio(t, ANY, POINTER));
     if (exists(t, BANK))
@@ -104,7 +115,7 @@ static void run_case(const suite_kernel *kernel, int length) {
         else
             prepare_with_constjit(&t, t.which);
         if (t.which == ADAPTIVE)
-            heat(launch_and_wait, &t);
+            settle_adaptive(&t);
         verify_launch(kernel, &t.run.c, launch, &t);
     }
     for (size_t round = 0; round < SUITE_ROUNDS; round++)
@@ -132,6 +143,8 @@ void bench_suite(void) {
     report_at_most("suite, worst case: global / pointer of that length", worst.global, 1.05);
     report_at_most("suite, worst case: any length / pointer", worst.any, 1.10);
     report_at_most("suite, worst case: adaptive, hot / the best by hand", worst.adaptive, 1.10);
+    report_at_most("suite, worst case: adaptive, steady / the better of fixed and pointer",
+                   worst.steady, 1.05);
     report_at_most("lookups, worst case: auto / pointer", worst.lookup, 1.05);
     end_suite();
 }

@@ -1,0 +1,16 @@
+// Each thread adds up READS entries of the table, at places that its input seeds.
+#ifndef READS
+#define READS 16
+#endif
+extern __constant__ float w[];
+
+extern "C" __global__ void run(float *__restrict__ out, const unsigned *__restrict__ in) {
+    const int t = blockIdx.x * blockDim.x + threadIdx.x;
+    unsigned state = in[t];
+    float sum = 0;
+    for (int i = 0; i < READS; i++) {
+        state = state * 1664525u + 1013904223u;
+        sum += w[(state >> 16) % CJ_LEN(w)];
+    }
+    out[t] = sum;
+}
