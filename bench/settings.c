@@ -25,7 +25,7 @@ static const char resampler[] = {
 #include "bench/kernels/resampler.inc"
 };
 static const char pricer[] = {
-#include "bench/kernels/pricer.inc"
+#include "kernels_src/pricer.inc"
 };
 
 enum { NX = 384, NY = 240, NZ = 180, POINTS = NX * NY * NZ };

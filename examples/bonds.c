@@ -1,12 +1,14 @@
 /* Prices bonds over curves whose number and lengths change from launch to launch, first in the
- * bank, then on auto, and last at thousands of shapes with adaptive sizing, and checks the prices.
- * Each issuer has a discount curve of its own, and all share a dividend curve. Without a GPU it
- * does every step up to loading the kernel. */
+ * bank, then on auto, and then at thousands of shapes with adaptive sizing, and checks the prices.
+ * Each issuer has a discount curve of its own, and all share a dividend curve. Last, it times a
+ * pricer whose settings never change, as written and with those compiled in. Without a GPU it does
+ * the first two, up to loading the kernel. */
 #include <constjit.h>
 #include <math.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 enum { MAX_ISSUERS = 30, PER_ISSUER = 64, BONDS = MAX_ISSUERS * PER_ISSUER };
@@ -201,6 +203,132 @@ static book upload_book(cj_engine *engine) {
     return device;
 }
 
+/* ---- Steady settings ---- */
+
+enum { MANY_BONDS = 1 << 22, BLOCK = 256, BATCH = 16, TIMED_BATCHES = 40, PATIENCE_SECONDS = 10 };
+
+static const char pricer_source[] = {
+#include "kernels_src/pricer.inc"
+};
+
+/* Ten years of half-yearly coupons, with yields that compound continuously. */
+static const struct {
+    int count, coupons_left, frequency, days_accrued, days_in_year, compounding;
+    float face;
+} schedule = {MANY_BONDS, 20, 2, 47, 365, 0, 100};
+
+typedef struct large_book {
+    float *prices, *rates, *yields;
+} large_book;
+
+static float coupon_rates[MANY_BONDS], yields[MANY_BONDS];
+
+static large_book upload_large_book(cj_engine *engine) {
+    for (int bond = 0; bond < MANY_BONDS; bond++) {
+        coupon_rates[bond] = 0.01F + 0.0005F * (float)(bond % 97);
+        yields[bond] = 0.02F + 0.0001F * (float)(bond % 401);
+    }
+    large_book device;
+    check(cj_alloc(engine, MANY_BONDS * sizeof *device.prices, (void **)&device.prices));
+    check(cj_alloc(engine, sizeof coupon_rates, (void **)&device.rates));
+    check(cj_alloc(engine, sizeof yields, (void **)&device.yields));
+    check(cj_upload(engine, device.rates, coupon_rates, sizeof coupon_rates, NULL));
+    check(cj_upload(engine, device.yields, yields, sizeof yields, NULL));
+    return device;
+}
+
+static cj_kernel *open_pricer(cj_engine *engine, cj_home home, cj_sizing sizing,
+                              cj_program **program) {
+    cj_kernel *kernel = NULL;
+    check(cj_program_create(
+        program, engine,
+        CJ_PROGRAM(.source = pricer_source, .name = "pricer.cu", .home = home, .sizing = sizing)));
+    check(cj_program_kernel(*program, "run", &kernel));
+    check(cj_program_set(*program, &CJ_VALUE("s", schedule), 1));
+    return kernel;
+}
+
+/* Seconds for each launch. */
+static double price_batch(cj_engine *engine, cj_kernel *kernel, const large_book *device) {
+    const double start = seconds();
+    for (int i = 0; i < BATCH; i++)
+        check(
+            cj_launch(kernel, CJ_LAUNCH(.grid = CJ_DIM(MANY_BONDS / BLOCK), .block = CJ_DIM(BLOCK),
+                                        CJ_ARGS(device->prices, device->rates, device->yields))));
+    check(cj_sync(engine, NULL));
+    return (seconds() - start) / BATCH;
+}
+
+static double clean_price_on_cpu(int bond) {
+    const double face = (double)schedule.face;
+    const double coupon = face * (double)coupon_rates[bond] / schedule.frequency;
+    const double accrued = (double)schedule.days_accrued / schedule.days_in_year;
+    double price = -coupon * accrued * schedule.frequency;
+    for (int k = 1; k <= schedule.coupons_left; k++)
+        price += (k == schedule.coupons_left ? coupon + face : coupon) *
+                 exp(-(double)yields[bond] * ((double)k / schedule.frequency - accrued));
+    return price;
+}
+
+/* Checks every 101st price of launches of its own. */
+static int count_wrong_clean(cj_engine *engine, cj_kernel *kernel, const large_book *device) {
+    static float prices[MANY_BONDS];
+    memset(prices, 0, sizeof prices);
+    check(cj_upload(engine, device->prices, prices, sizeof prices, NULL));
+    (void)price_batch(engine, kernel, device);
+    check(cj_download(engine, prices, device->prices, sizeof prices, NULL));
+    int wrong = 0;
+    for (int bond = 0; bond < MANY_BONDS; bond += 101)
+        wrong += !(fabs((double)prices[bond] - clean_price_on_cpu(bond)) < 1e-3);
+    return wrong;
+}
+
+static bool baking_is_decided(const cj_choice *choice) {
+    bool decided = choice->baked != 0;
+    for (size_t i = 0; i < choice->candidate_count; i++)
+        decided |= strcmp(choice->candidates[i].name, "not baked") == 0;
+    return decided;
+}
+
+/* An application need not wait or ask like this: its launches get faster by themselves. */
+static void wait_for_baking(cj_engine *engine, cj_kernel *kernel, const large_book *device) {
+    const double start = seconds();
+    cj_choice *choice = NULL;
+    do {
+        cj_choice_destroy(choice);
+        (void)price_batch(engine, kernel, device);
+        check(cj_kernel_choice(kernel, CJ_LAUNCH(.grid = CJ_DIM(1), .block = CJ_DIM(1)), &choice));
+    } while (!baking_is_decided(choice) && seconds() - start < PATIENCE_SECONDS);
+    printf("    after %.1f s it runs %s: %s\n", seconds() - start, choice->variant, choice->reason);
+    cj_choice_destroy(choice);
+}
+
+/* The plain version has its settings in the bank, where nvcc would put them. */
+static bool run_steady(cj_engine *engine) {
+    const large_book device = upload_large_book(engine);
+    cj_program *programs[2] = {NULL};
+    cj_kernel *const plain = open_pricer(engine, CJ_HOME_BANK, CJ_SIZING_EXACT, &programs[0]);
+    cj_kernel *const adaptive = open_pricer(engine, CJ_HOME_AUTO, CJ_SIZING_ADAPTIVE, &programs[1]);
+    printf("\nAdaptive sizing, %d bonds with steady settings\n", MANY_BONDS);
+    wait_for_baking(engine, adaptive, &device);
+    const int wrong =
+        count_wrong_clean(engine, plain, &device) + count_wrong_clean(engine, adaptive, &device);
+    double us[2] = {0};
+    for (int i = 0; i < TIMED_BATCHES; i++) {
+        us[0] += price_batch(engine, plain, &device) * 1e6 / TIMED_BATCHES;
+        us[1] += price_batch(engine, adaptive, &device) * 1e6 / TIMED_BATCHES;
+    }
+    printf("    %d prices differ; %.1f us a launch, and %.1f us for the plain version: a speed-up "
+           "of %.2fx\n",
+           wrong, us[1], us[0], us[0] / us[1]);
+    cj_program_destroy(programs[0]);
+    cj_program_destroy(programs[1]);
+    check(cj_free(engine, device.prices));
+    check(cj_free(engine, device.rates));
+    check(cj_free(engine, device.yields));
+    return wrong == 0;
+}
+
 int main(void) {
     cj_engine *engine = NULL;
     const bool have_gpu = cj_engine_create(&engine, NULL) == CJ_OK;
@@ -215,8 +343,10 @@ int main(void) {
     const book device = have_gpu ? upload_book(engine) : (book){0};
     bool right = run_shapes(engine, have_gpu ? &device : NULL, CJ_HOME_BANK);
     right &= run_shapes(engine, have_gpu ? &device : NULL, CJ_HOME_AUTO);
-    if (have_gpu)
+    if (have_gpu) {
         right &= run_new_shapes(engine, &device);
+        right &= run_steady(engine);
+    }
     if (have_gpu)
         puts(right ? "\nAll prices match the CPU." : "\nSome prices are WRONG.");
     else

@@ -70,6 +70,46 @@ expect 2 '100,000 shapes' ./constjit compile "$fir" --const taps=0..184467440737
 expect 2 'no range' ./constjit explain "$fir" --const taps=1..2
 expect 2 'info or clear' ./constjit cache
 
+# The floats 1.5 and 3, and then 1.5 and 5.
+printf '\000\000\300\077\000\000\100\100' >"$scratch/a=b.bin"
+printf '\000\000\300\077\000\000\240\100' >"$scratch/other.bin"
+taps=taps=$scratch/a=b.bin
+expect 0 '^taps: 2 x 4 = 8 bytes' ./constjit explain "$fir" --data "$taps"
+expect 0 'home: code, because .*compiled in' ./constjit explain "$fir" --data "$taps" --home code
+expect 0 '"name": "taps", "count": 2, .*"home": "code"' ./constjit explain "$fir" --data "$taps" --home code --json
+expect 0 '0f40400000' ./constjit explain "$fir" --data "$taps" --home code --emit ptx
+expect 0 '0f40A00000' ./constjit explain "$fir" --data taps="$scratch/other.bin" --home code --emit ptx
+for counts in '2 compiled, 0' '0 compiled, 2'; do
+    expect 0 "^$counts already" cached ./constjit compile "$fir" --home code --data "$taps" --data taps="$scratch/other.bin"
+done
+expect 1 '"taps".*give its values with --data NAME=FILE' ./constjit explain "$fir" --home code
+expect 1 '"taps".*give its values with --data NAME=FILE' ./constjit explain "$fir" --home code --const taps=2
+expect 1 '"taps".*give its values with --data NAME=FILE' cached ./constjit compile "$fir" --home code --const taps=2
+
+# piped BYTES: that many zeros, from a file that has no size.
+piped() {
+    head -c "$1" /dev/zero | ./constjit explain "$fir" --data taps=/dev/stdin
+}
+expect 0 '^taps: 0 x 4 = 0 bytes' piped 0
+expect 0 '^taps: 4096 x 4 = 16384 bytes' piped 16384
+expect 1 '"taps".* 7 bytes' piped 7
+
+# With this little memory, reading the file would fail in another way.
+with_little_memory() {
+    # shellcheck disable=SC3045 # dash and bash have it
+    (ulimit -v 500000 && "$@")
+}
+truncate -s 1073741825 "$scratch/huge.bin"
+expect 1 'huge.bin is larger than 1 GiB' with_little_memory ./constjit explain "$fir" --data taps="$scratch/huge.bin"
+expect 1 'taps: cannot open .*missing.bin' ./constjit explain "$fir" --data taps="$scratch/missing.bin"
+expect 1 'taps: cannot read .*directory' ./constjit explain "$fir" --data taps="$scratch"
+expect 1 'did you mean "taps"' ./constjit explain "$fir" --data tap="$scratch/other.bin"
+expect 2 '"taps" has both --const and --data' ./constjit explain "$fir" --data "$taps" --const taps=2
+expect 2 '"taps" has both --const and --data' ./constjit compile "$fir" --const taps=2 --data "$taps"
+for malformed in taps taps= =taps.bin; do
+    expect 2 'takes NAME=FILE' ./constjit explain "$fir" --data "$malformed"
+done
+
 # PTX as nvcc writes it, with and without debug information.
 for debug in -O3 -G -lineinfo; do
     if nvcc -rdc=true -ptx "$debug" -D'CJ_LEN(x)=4' "$fir" -o "$scratch/fir.ptx" 2>/dev/null; then
@@ -92,7 +132,7 @@ expect 1 'cannot read' ./constjit explain "$scratch"
 expect 1 '"taps".*--const NAME=COUNT' ./constjit explain "$fir"
 expect 1 'did you mean "taps"' ./constjit explain "$fir" --const tap=1
 expect 2 'NAME=COUNT' ./constjit explain "$fir" --const taps=-1
-expect 2 'auto, bank, params, global or shared' ./constjit explain "$fir" --home attic
+expect 2 'auto, bank, params, global, shared or code' ./constjit explain "$fir" --home attic
 expect 2 'sm_90' ./constjit explain "$fir" --arch 90
 expect 2 'only one of' ./constjit explain "$fir" --json --emit ptx
 expect 2 'needs a value' ./constjit explain "$fir" --kernel
@@ -100,6 +140,7 @@ expect 2 'one FILE' ./constjit explain
 expect 2 'no command' ./constjit frobnicate
 
 expect 1 'can compile kernels, but not launch' ./constjit doctor
+expect 1 '^code +a trial kernel compiled' ./constjit doctor
 expect 1 'compiled in a child process' ./constjit doctor
 expect 1 'isolation +optional, and missing' env CONSTJIT_COMPILER=/nonexistent ./constjit doctor
 expect 0 'assembled by NVRTC' env CONSTJIT_ISOLATE=1 ./constjit explain "$fir" --const taps=1

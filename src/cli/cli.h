@@ -27,6 +27,15 @@ typedef enum output {
     OUTPUT_HELP
 } output;
 
+/* What --data names, and its contents from malloc() once it has been read. */
+typedef struct data_file {
+    const char *path;
+    char *bytes;
+} data_file;
+
+/* Gives an empty binding the file's bytes. Returns an exit status; free them whatever it is. */
+int read_data(data_file *data, cj_binding *to);
+
 /* Strings point into argv. */
 typedef struct options {
     const char *file, *kernel;
@@ -36,8 +45,9 @@ typedef struct options {
     output output;
     cj_file *links;
     cj_binding *constants;
-    size_t *lasts;   /* for each, the end of its range of counts, or else its count */
-    size_t *lengths; /* what they point to */
+    data_file *files; /* for each; it has no path if --const gave it */
+    size_t *lasts;    /* for each, the end of its range of counts, or else its count */
+    size_t *lengths;  /* what they point to */
     /* Each of these ends with a null. */
     const char **archs, **defines, **include_paths, **compiler_options;
     size_t constant_count, length_count, arch_count, define_count, include_count,
@@ -53,6 +63,7 @@ typedef struct target {
     cj_engine *engine;
     cj_program *program;
     cj_kernel *kernel;
+    bool in_code; /* its home is code */
 } target;
 
 /* The engine only compiles. A null `arch` is the first GPU's, or sm_90. Returns an exit status;

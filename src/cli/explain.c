@@ -13,7 +13,9 @@ static void print_reads(const cj_constant_report *constant) {
     printf("  reads: %s", cj_reads_name(constant->reads));
     if (constant->file)
         printf(" at %s:%zu", constant->file, constant->line);
-    if (constant->constant_loads)
+    if (constant->home == CJ_HOME_CODE)
+        puts(", of values that are compiled in");
+    else if (constant->constant_loads)
         puts(", by constant loads");
     else if (constant->home == CJ_HOME_PARAMS)
         puts(", by global loads, or by constant loads where the index is uniform and the length "

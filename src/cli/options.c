@@ -36,6 +36,34 @@ static int add_constant(options *parsed, char *text) {
     return EXIT_DONE;
 }
 
+static int add_data(options *parsed, char *text) {
+    char *const equals = strchr(text, '=');
+    if (!equals || equals == text || !equals[1])
+        return wrong_usage("--data takes NAME=FILE, such as taps=taps.bin, not \"%s\"", text);
+    *equals = '\0';
+    parsed->files[parsed->constant_count].path = equals + 1;
+    parsed->constants[parsed->constant_count++] = CJ_BYTES(text, NULL, 0);
+    return EXIT_DONE;
+}
+
+static int read_files(options *parsed) {
+    for (size_t i = 0; i < parsed->constant_count; i++)
+        for (size_t other = 0; parsed->files[i].path && other < parsed->constant_count; other++)
+            if (!parsed->files[other].path &&
+                strcmp(parsed->constants[i].name, parsed->constants[other].name) == 0)
+                return wrong_usage(
+                    "\"%s\" has both --const and --data; the file's size gives its count",
+                    parsed->constants[i].name);
+    int status = EXIT_DONE;
+    for (size_t i = 0; status == EXIT_DONE && i < parsed->constant_count; i++) {
+        if (!parsed->files[i].path)
+            continue;
+        status = read_data(&parsed->files[i], &parsed->constants[i]);
+        parsed->lasts[i] = parsed->constants[i].count;
+    }
+    return status;
+}
+
 static int set_home(options *parsed, const char *name) {
     for (parsed->home = CJ_HOME_AUTO; is_home(parsed->home); parsed->home++)
         if (strcmp(name, cj_home_name(parsed->home)) == 0)
@@ -99,6 +127,8 @@ static int apply(options *parsed, int option, char *value, const char *as_typed)
         return EXIT_DONE;
     case 'c':
         return add_constant(parsed, value);
+    case 'd':
+        return add_data(parsed, value);
     case 'o':
         return set_home(parsed, value);
     case 'j':
@@ -118,18 +148,25 @@ static int apply(options *parsed, int option, char *value, const char *as_typed)
 }
 
 static int parse_options(int argc, char **argv, options *parsed) {
-    static const struct option known[] = {
-        {"kernel", required_argument, NULL, 'k'},   {"const", required_argument, NULL, 'c'},
-        {"arch", required_argument, NULL, 'a'},     {"home", required_argument, NULL, 'o'},
-        {"emit", required_argument, NULL, 'e'},     {"json", no_argument, NULL, 'j'},
-        {"sizing", required_argument, NULL, 's'},   {"option", required_argument, NULL, 'p'},
-        {"compiler", required_argument, NULL, 'C'}, {"link", required_argument, NULL, 'l'},
-        {"help", no_argument, NULL, 'h'},           {NULL, 0, NULL, 0}};
+    static const struct option known[] = {{"kernel", required_argument, NULL, 'k'},
+                                          {"const", required_argument, NULL, 'c'},
+                                          {"arch", required_argument, NULL, 'a'},
+                                          {"home", required_argument, NULL, 'o'},
+                                          {"emit", required_argument, NULL, 'e'},
+                                          {"json", no_argument, NULL, 'j'},
+                                          {"sizing", required_argument, NULL, 's'},
+                                          {"option", required_argument, NULL, 'p'},
+                                          {"compiler", required_argument, NULL, 'C'},
+                                          {"link", required_argument, NULL, 'l'},
+                                          {"data", required_argument, NULL, 'd'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {NULL, 0, NULL, 0}};
     const size_t most = (size_t)argc + 1;
     size_t characters = 1;
     for (int i = 0; i < argc; i++)
         characters += strlen(argv[i]);
     *parsed = (options){.constants = calloc(most, sizeof(cj_binding)),
+                        .files = calloc(most, sizeof(data_file)),
                         .lengths = calloc(characters, sizeof(size_t)),
                         .links = calloc(most, sizeof(cj_file)),
                         .lasts = calloc(most, sizeof(size_t)),
@@ -138,7 +175,8 @@ static int parse_options(int argc, char **argv, options *parsed) {
                         .defines = calloc(most, sizeof(char *)),
                         .include_paths = calloc(most, sizeof(char *))};
     if (!parsed->constants || !parsed->lengths || !parsed->defines || !parsed->include_paths ||
-        !parsed->lasts || !parsed->archs || !parsed->compiler_options || !parsed->links)
+        !parsed->lasts || !parsed->archs || !parsed->compiler_options || !parsed->links ||
+        !parsed->files)
         return fault("out of memory");
     for (int option = 0; (option = getopt_long(argc, argv, ":hI:D:", known, NULL)) != -1;) {
         if (option == 'h') {
@@ -152,7 +190,7 @@ static int parse_options(int argc, char **argv, options *parsed) {
     if (argc - optind != 1)
         return wrong_usage("%s takes one FILE", argv[0]);
     parsed->file = argv[optind];
-    return EXIT_DONE;
+    return read_files(parsed);
 }
 
 int run_with_options(int argc, char **argv, int (*command)(const options *given)) {
@@ -162,6 +200,9 @@ int run_with_options(int argc, char **argv, int (*command)(const options *given)
         print_usage();
     else if (status == EXIT_DONE)
         status = command(&parsed);
+    for (size_t i = 0; i < parsed.constant_count; i++)
+        free(parsed.files[i].bytes);
+    free(parsed.files);
     free(parsed.constants);
     free(parsed.links);
     free(parsed.lasts);
@@ -193,7 +234,7 @@ static cj_status create_engine(const char *arch, cj_engine **engine) {
 }
 
 int open_target(const options *given, const char *arch, target *opened) {
-    *opened = (target){0};
+    *opened = (target){.in_code = given->home == CJ_HOME_CODE};
     cj_status status = create_engine(arch, &opened->engine);
     if (status == CJ_ERROR_INVALID)
         return wrong_usage("%s", cj_last_error());
@@ -218,6 +259,10 @@ void close_target(target *opened) {
 int target_fault(const target *opened, cj_status status) {
     const char *const message = cj_last_error();
     /* The library's way out of these is a call, and here it is an option. */
+    const bool lacks_values = strstr(message, "needs its values") != NULL;
+    if (opened->in_code && opened->kernel && (status == CJ_ERROR_UNBOUND || lacks_values))
+        return fault("%.*s; give its values with --data NAME=FILE", (int)strcspn(message, ";"),
+                     message);
     if (status == CJ_ERROR_UNBOUND)
         return fault("%.*s; give %sits length with --const NAME=COUNT", (int)strcspn(message, ";"),
                      message, opened->kernel ? "" : "--kernel NAME, and ");
