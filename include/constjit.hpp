@@ -313,6 +313,9 @@ struct config {
     dim cluster = {0, 0, 0};
 };
 
+// What a kernel runs. It outlasts the program.
+using choice = detail::owner<cj_choice, cj_choice_destroy>;
+
 // It keeps its program alive.
 class kernel {
   public:
@@ -344,6 +347,14 @@ class kernel {
         auto found = detail::described<cj_occupancy>();
         check(cj_kernel_occupancy(handle_, &desc, &found));
         return found;
+    }
+
+    // The variant that such a launch would run now, and why. The grid and block are not read.
+    [[nodiscard]] constjit::choice choice(bindings consts = {}, const config &how = {0, 0}) const {
+        const cj_launch_desc desc = describe(how, consts, nullptr, 0);
+        cj_choice *made = nullptr;
+        check(cj_kernel_choice(handle_, &desc, &made));
+        return constjit::choice(made);
     }
 
   private:

@@ -168,6 +168,28 @@ START_TEST(a_pointer_to_another_number_draws_a_warning) {
 }
 END_TEST
 
+START_TEST(a_choice_says_what_runs_and_outlasts_its_program) {
+    cj::choice baked;
+    {
+        const cj::kernel k =
+            cj::program(cj::engine(), "__constant__ int g; __global__ void k(int *o) { *o = g; }")
+                .kernel();
+        ck_assert(fails_with(CJ_ERROR_NOT_READY, "", [&] { (void)k.choice({cj::value("g", 8)}); }));
+        const cj::values set({cj::value("g", 8)});
+        const cj::config how = {1, 1, nullptr, 0, &set};
+        k.launch(how, {}, nullptr);
+        const cj::choice plain = k.choice({}, how);
+        ck_assert(plain->baked == 0 && plain->constant_count == 1);
+        k.launch({1, 1}, {cj::value("g", 8, CJ_HOME_CODE)}, nullptr);
+        baked = k.choice({cj::value("g", 8, CJ_HOME_CODE)});
+    }
+    ck_assert(baked->baked == 1 && baked->constant_count == 1);
+    ck_assert_str_eq(baked->constants[0].name, "g");
+    ck_assert(baked->constants[0].home == CJ_HOME_CODE &&
+              baked->constants[0].baked_bytes == sizeof(int));
+}
+END_TEST
+
 START_TEST(a_dim3_is_a_grid_or_a_block) {
     const cj::config how = {dim3{2, 3, 4}, dim3{5}};
     ck_assert(how.grid.x == 2 && how.grid.y == 3 && how.grid.z == 4);
@@ -204,6 +226,7 @@ int main() {
                                   {&a_pointer_to_another_number_draws_a_warning, 1},
                                   {&a_symbol_uploads_downloads_and_fills, 1},
                                   {&handles_keep_what_they_need_alive, 1},
+                                  {&a_choice_says_what_runs_and_outlasts_its_program, 1},
                                   {&a_dim3_is_a_grid_or_a_block, 1},
                                   {&a_path_names_a_file_and_a_string_is_source, 1},
                                   {&an_embedded_file_is_whole_aligned_and_ends_with_a_nul, 1},
