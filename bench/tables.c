@@ -37,12 +37,14 @@ void bench_polynomials(void) {
     end_table();
 }
 
-static void run_lookup(int reads, size_t floats) {
+static void run_lookup(int reads, size_t floats, bool by_index) {
     char name[48];
-    char source[sizeof lookup + 32];
+    char source[sizeof lookup + 64];
     label what;
-    snprintf(name, sizeof name, "%d reads of %zu floats", reads, floats);
-    snprintf(source, sizeof source, "#define READS %d\n%s", reads, lookup);
+    snprintf(name, sizeof name, "%d reads of %zu floats%s", reads, floats,
+             by_index ? ", seeded by index" : "");
+    snprintf(source, sizeof source, "#define READS %d\n%s%s", reads,
+             by_index ? "#define SEED (t * 2654435761u)\n" : "", lookup);
     steady_case c = case_of(name, source, floats);
     c.staged = true;
     const steady_result result = run_steady(&c);
@@ -55,9 +57,10 @@ static void run_lookup(int reads, size_t floats) {
 void bench_lookups(void) {
     begin_table("lookups", "Each thread",
                 "Microseconds of GPU time for random reads by 2^23 threads");
-    run_lookup(16, 1024);
-    run_lookup(16, MOST_FLOATS);
-    run_lookup(64, 1024);
-    run_lookup(64, MOST_FLOATS);
+    for (int by_index = 0; by_index < 2; by_index++)
+        for (int reads = 16; reads <= 64; reads *= 4) {
+            run_lookup(reads, 1024, by_index);
+            run_lookup(reads, MOST_FLOATS, by_index);
+        }
     end_table();
 }

@@ -421,7 +421,7 @@ CJ_API cj_status cj_kernel_occupancy(cj_kernel *kernel, const cj_launch_desc *de
 typedef struct cj_warm_desc {
     size_t struct_size;
     const cj_binding
-        *consts; /* as the launch will have them; no data is read, so CJ_COUNT() will do */
+        *consts; /* as the launch will have them; CJ_COUNT() will do, but not in CJ_HOME_CODE */
     size_t const_count;
     const cj_values *values;
     cj_stream stream;
@@ -463,7 +463,7 @@ typedef enum cj_reads {
 
 typedef struct cj_constant_report {
     const char *name;
-    const char *declaration; /* as generated, in PTX; empty if unused */
+    const char *declaration; /* as generated, in PTX; empty if no read of it is left */
     const char *reason;      /* why it has this home */
     size_t count, element_bytes, bytes;
     cj_home home; /* CJ_HOME_AUTO if unused: it then lives nowhere */

@@ -153,6 +153,9 @@ cj_status cj_assemble(cj_arena *arena, const cj_request *request, const cj_unit 
     if (known && !(status == CJ_ERROR_COMPILE && request->source->is_ptx && unit->ptx.arch < 70 &&
                    strstr(cj_error_compile_log(), "without '.sync'")))
         return status;
+    if (request->spec->secret)
+        return cj_fail(CJ_ERROR_UNSUPPORTED,
+                       "only the driver can assemble it, and its cache would keep the values");
     *cubin = (cj_cubin){ptx->text, strlen(ptx->text) + 1, "the driver", ""};
     return CJ_OK;
 }

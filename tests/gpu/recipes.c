@@ -19,6 +19,7 @@ START_TEST(the_recipes_give_their_results) {
     ck_assert_float_eq(run_two_programs(engine, out, points, 3), 301);
     ck_assert_float_eq(ported(engine, out), 6);
     ck_assert_float_eq(pick_filter(engine, out, 1), 70);
+    ck_assert_float_eq(trace_of(engine, out, (const float[]){1, 2, 3, 40, 50, 60}, 3, 2), 51);
 }
 END_TEST
 
