@@ -38,7 +38,7 @@ void bench_polynomials(void) {
 }
 
 static void run_lookup(int reads, size_t floats, bool by_index) {
-    char name[48];
+    char name[64];
     char source[sizeof lookup + 64];
     label what;
     snprintf(name, sizeof name, "%d reads of %zu floats%s", reads, floats,
