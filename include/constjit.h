@@ -39,9 +39,11 @@ typedef struct cj_program cj_program;
 typedef struct cj_kernel cj_kernel;
 typedef struct cj_values cj_values;
 typedef struct cj_prepared cj_prepared;
+typedef struct cj_node cj_node;
 
 /* The same type as CUstream and cudaStream_t. NULL is the legacy default stream. */
 typedef struct CUstream_st *cj_stream;
+struct CUgraphExec_st;
 /* The calling thread's own default stream: CU_STREAM_PER_THREAD, or cudaStreamPerThread. */
 #define CJ_STREAM_PER_THREAD ((cj_stream)0x2)
 
@@ -62,7 +64,8 @@ typedef enum cj_status {
     CJ_ERROR_INTERNAL = 11,   /* a fault in constjit */
     CJ_ERROR_NOT_READY = 12,  /* the engine is frozen, and the launch needs a compile or a load */
     CJ_ERROR_GPU_LOST = 13,   /* a kernel has faulted; destroy the handles, and restart */
-    CJ_ERROR_STOPPED = 14     /* the isolated compiler met a limit, crashed or was killed */
+    CJ_ERROR_STOPPED = 14,    /* the isolated compiler met a limit, crashed or was killed */
+    CJ_ERROR_RANGE = 15       /* a checked kernel has read outside a constant */
 } cj_status;
 
 /* These describe this thread's last failure, and mean something only after a call has failed. The
@@ -313,6 +316,10 @@ typedef struct cj_program_desc {
     /* Device code that was compiled apart: PTX, cubins, fatbins, objects, archives or LTO-IR. */
     const cj_file *links;
     size_t link_count;
+    /* Compare each read of a constant with its bounds, as CONSTJIT_CHECKED=1 does for all programs.
+     * A read outside them gives zero, and the next cj_sync() or cj_download() reports it. */
+    int checked;
+    int reserved2;
 } cj_program_desc;
 
 /* Copies `desc`, and reads all its files and headers. The first call that needs the source compiled
@@ -398,6 +405,7 @@ typedef struct cj_launch_desc {
     cj_dim cluster;          /* in blocks; all zeros for none */
     int cooperative;         /* all blocks run at once, so that the grid may synchronise */
     int reserved;
+    cj_node **node; /* only under stream capture: gets a handle for cj_node_update() */
 } cj_launch_desc;
 
 /* Queues one launch, which sees exactly the values that were bound when it was called. The first
@@ -405,6 +413,22 @@ typedef struct cj_launch_desc {
  * where tables in global memory need more room than before. Under stream capture, every
  * replay sees those values too. */
 CJ_API cj_status cj_launch(cj_kernel *kernel, const cj_launch_desc *desc);
+
+/* Does what `count` calls of cj_launch() would, in any order or all at once. Each item has its own
+ * grid, arguments, values and lengths. All have the same stream, block and shared bytes. If an item
+ * is bad, the message gives its index, and nothing is launched. Items lie `struct_size` apart. */
+CJ_API cj_status cj_launch_batch(cj_kernel *kernel, const cj_launch_desc *launches, size_t count);
+
+/* Makes later replays of `exec`, a CUgraphExec or cudaGraphExec_t, run this launch in the node's
+ * place. Replays that are queued, and other executables of the graph, keep theirs. The launch's
+ * .stream is ignored. A failure changes nothing.
+ *
+ * The node's program and the captured graph must still exist, and `exec` must have been made from
+ * that graph. No other thread may use `exec` during the call. */
+CJ_API cj_status cj_node_update(cj_node *node, struct CUgraphExec_st *exec,
+                                const cj_launch_desc *desc);
+/* Graphs keep all that they need, so this may come at any time. Ignores null. */
+CJ_API void cj_node_destroy(cj_node *node);
 
 typedef struct cj_occupancy {
     size_t struct_size;
@@ -472,7 +496,8 @@ typedef struct cj_constant_report {
     const char *file; /* of a read that is not uniform; null if there is none to point to */
     size_t line;
     uint64_t constant_loads; /* 1 if all its reads go through the constant cache, else 0 */
-    uint64_t reserved[2];
+    uint64_t checked;        /* 1 if the program is checked, and all its reads can be */
+    uint64_t reserved[1];
 } cj_constant_report;
 
 /* Made by the library, which may add fields at the end. */
@@ -492,6 +517,10 @@ typedef struct cj_report {
     const char *stays_exact; /* why there can be no such variant, or null */
     const void *cubin;       /* what a launch loads; null where the driver assembles */
     size_t cubin_bytes;
+    const char *unmerged; /* why a batch of this kernel runs item by item, or null */
+    /* Each ends with a newline: reads at a fixed index that is out of bounds, and in a checked
+     * program the constants whose reads cannot all be checked. Empty if there are none. */
+    const char *warnings;
 } cj_report;
 
 /* Builds the variant that a launch with these constants would run, all but loading it, and says
@@ -555,7 +584,9 @@ CJ_API const char *cj_reads_name(cj_reads reads);
 CJ_API cj_status cj_alloc(cj_engine *engine, size_t bytes, void **pointer);
 /* May wait for the GPU. Ignores a null pointer. */
 CJ_API cj_status cj_free(cj_engine *engine, void *pointer);
-/* Both copy in stream order, and wait for the stream. */
+/* Both copy in stream order, and wait for the stream. After their work is done, cj_download() and
+ * cj_sync() return CJ_ERROR_RANGE, once, if a checked kernel of the engine has read out of bounds.
+ */
 CJ_API cj_status cj_upload(cj_engine *engine, void *device, const void *host, size_t bytes,
                            cj_stream stream);
 CJ_API cj_status cj_download(cj_engine *engine, void *host, const void *device, size_t bytes,
