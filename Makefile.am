@@ -34,8 +34,8 @@ libcore_la_CPPFLAGS = $(AM_CPPFLAGS) $(XXHASH_CFLAGS) -DCJ_CUDA_LIBDIR='"$(CUDA_
 libcore_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fno-plt
 libcore_la_SOURCES = \
 	src/api/checks.c src/api/engine.c src/api/info.c src/api/internal.h src/api/kernel.c \
-	src/api/prepared.c src/api/program.c \
-	src/launch/args.c src/launch/choice.c \
+	src/api/launches.c src/api/prepared.c src/api/program.c \
+	src/launch/args.c src/launch/choice.c src/launch/batch.c src/launch/finder.c src/launch/node.c \
 	src/launch/explain.c src/launch/internal.h src/launch/launch.c src/launch/launch.h \
 	src/launch/loaded.c src/launch/remembered.c src/launch/steps.c src/launch/warm.c \
 	src/tune/advice.c src/tune/candidates.c src/tune/internal.h \
@@ -50,9 +50,10 @@ libcore_la_SOURCES = \
 	src/gpu/index.c src/gpu/internal.h src/gpu/lanes.c src/gpu/masters.c src/gpu/memory.c \
 	src/gpu/module.c src/gpu/notices.c src/gpu/pool.c src/gpu/residents.c src/gpu/retire.c \
 	src/gpu/seats.c src/gpu/streams.c src/gpu/shared.c src/gpu/submit.c src/gpu/variables.c \
-	src/gpu/window.c \
+	src/gpu/window.c src/gpu/batch.c src/gpu/faults.c src/gpu/nodes.c \
 	src/cache/cache.c src/cache/cache.h src/cache/folder.c src/cache/internal.h src/cache/keys.c \
-	src/compile/advice.c src/compile/assemble.c src/compile/bake.c src/compile/compile.c src/compile/compile.h \
+	src/compile/advice.c src/compile/assemble.c src/compile/bake.c \
+	src/compile/batch.c src/compile/checked.c src/compile/compile.c src/compile/compile.h \
 	src/compile/front_end.c src/compile/homes.c src/compile/image.c src/compile/in_cubin.c \
 	src/compile/internal.h src/compile/link.c src/compile/nvcc.c src/compile/nvrtc.c \
 	src/compile/place.c src/compile/probes.c src/compile/questions.c src/compile/report.c \
@@ -61,7 +62,8 @@ libcore_la_SOURCES = \
 	src/source/options.c src/source/scan.c src/source/source.c src/source/source.h src/source/standard.c \
 	src/binary/binary.h src/binary/cubin.c src/binary/declare.c src/binary/fatbin.c \
 	src/ptx/body.c src/ptx/demangle.c src/ptx/divergence.c src/ptx/edits.c \
-	src/ptx/code.c src/ptx/known.c src/ptx/loops.c src/ptx/peel.c src/ptx/prologue.c src/ptx/warps.c \
+	src/ptx/code.c src/ptx/known.c src/ptx/batch.c src/ptx/checks.c src/ptx/faults.c src/ptx/shadows.c src/ptx/undefined.c \
+	src/ptx/loops.c src/ptx/peel.c src/ptx/prologue.c src/ptx/warps.c \
 	src/ptx/expression.c src/ptx/flow.c src/ptx/graph.c src/ptx/reach.c \
 	src/ptx/internal.h src/ptx/lex.c src/ptx/module.c src/ptx/ptx.h src/ptx/variable.c \
 	src/ptx/write.c \
@@ -107,7 +109,7 @@ print-lint-flags:
 		'-DCOMPILER_PATH="." -DTEST_DRIVER_PATH="." -DRELEASED_PATH="."'
 
 # Device code becomes C strings.
-BUILT_SOURCES = kernels_src/bonds.inc kernels_src/fir.inc kernels_src/prelude.inc \
+BUILT_SOURCES = kernels_src/bonds.inc kernels_src/fir.inc kernels_src/prelude.inc kernels_src/checked.inc \
 	kernels_src/pricer.inc kernels_src/standard_headers.inc
 CLEANFILES = $(BUILT_SOURCES) $(cmake_DATA)
 EMBED = $(MKDIR_P) $(@D) && $(SHELL) $(srcdir)/build-aux/embed $< > $@.tmp && mv $@.tmp $@
@@ -118,7 +120,7 @@ EMBED = $(MKDIR_P) $(@D) && $(SHELL) $(srcdir)/build-aux/embed $< > $@.tmp && mv
 
 EXTRA_DIST = LICENSE README.md quickstart build-aux/embed build-aux/find-cuda \
 	src/api/exports.map $(cmake_DATA:=.in) examples/smooth.cu examples/torch_fir.py \
-	kernels_src/bonds.cu kernels_src/fir.cu kernels_src/prelude.cuh kernels_src/pricer.cu \
+	kernels_src/bonds.cu kernels_src/fir.cu kernels_src/prelude.cuh kernels_src/checked.cuh kernels_src/pricer.cu \
 	kernels_src/standard_headers.cuh
 
 include bench/bench.am

@@ -381,7 +381,8 @@ class kernel {
                 how.values != nullptr ? how.values->get() : nullptr,
                 how.cluster,
                 how.cooperative ? 1 : 0,
-                0};
+                0,
+                nullptr};
     }
 
     template <class... Args>

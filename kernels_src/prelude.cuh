@@ -178,12 +178,16 @@ template <bool cj_may, class cj_t, cj_t &cj_array> __device__ constexpr int cj_r
 #undef CJ_UNKNOWN_
 
 // A ragged constant's elements are followed by one int for each row's start, and one for the end.
-template <class cj_t, cj_t &cj_array> __device__ __forceinline__ int cj_row_start(int cj_row) {
+template <class cj_t, cj_t &cj_array> __device__ __forceinline__ const int *cj_row_offsets() {
     constexpr int cj_bytes = cj_known_length<cj_t, cj_array>() * (int)sizeof cj_array[0];
     (void)cj_row_count<false, cj_t, cj_array>();
     constexpr bool cj_known = cj_bound_size<cj_t, cj_array>().cj_rows >= 0;
     const int cj_start = cj_known ? (cj_bytes + 3) / 4 * 4 : cj_unbound_length<cj_t, cj_array, 2>();
-    return ((const int *)((const char *)cj_array + cj_start))[cj_row];
+    return (const int *)((const char *)cj_array + cj_start);
+}
+
+template <class cj_t, cj_t &cj_array> __device__ __forceinline__ int cj_row_start(int cj_row) {
+    return cj_row_offsets<cj_t, cj_array>()[cj_row];
 }
 
 template <class cj_t, cj_t &cj_array> __device__ __forceinline__ int cj_row_length(int cj_row) {

@@ -95,6 +95,11 @@ static cj_status then_tidy(cj_engine *engine, cj_status status) {
     return status;
 }
 
+static cj_status then_report(cj_engine *engine, cj_stream stream, cj_status status) {
+    CJ_TRY(then_tidy(engine, status));
+    return cj_gpu_report_faults(&engine->backend.gpu, stream);
+}
+
 cj_status cj_alloc(cj_engine *engine, size_t bytes, void **pointer) {
     CJ_NEED(pointer);
     *pointer = NULL;
@@ -114,12 +119,14 @@ cj_status cj_free(cj_engine *engine, void *pointer) {
 
 cj_status cj_upload(cj_engine *engine, void *device, const void *host, size_t bytes,
                     cj_stream stream) {
-    if (bytes == 0)
-        return cj_sync(engine, stream);
     CJ_NEED(engine);
-    CJ_NEED(device);
-    CJ_NEED(host);
+    if (bytes > 0) {
+        CJ_NEED(device);
+        CJ_NEED(host);
+    }
     CJ_TRY(cj_need_gpu(&engine->backend));
+    if (bytes == 0)
+        return then_tidy(engine, cj_gpu_sync(&engine->backend.gpu, stream));
     return then_tidy(engine, cj_gpu_upload(&engine->backend.gpu, device, host, bytes, stream));
 }
 
@@ -131,13 +138,14 @@ cj_status cj_download(cj_engine *engine, void *host, const void *device, size_t 
     CJ_NEED(host);
     CJ_NEED(device);
     CJ_TRY(cj_need_gpu(&engine->backend));
-    return then_tidy(engine, cj_gpu_download(&engine->backend.gpu, host, device, bytes, stream));
+    return then_report(engine, stream,
+                       cj_gpu_download(&engine->backend.gpu, host, device, bytes, stream));
 }
 
 cj_status cj_sync(cj_engine *engine, cj_stream stream) {
     CJ_NEED(engine);
     CJ_TRY(cj_need_gpu(&engine->backend));
-    return then_tidy(engine, cj_gpu_sync(&engine->backend.gpu, stream));
+    return then_report(engine, stream, cj_gpu_sync(&engine->backend.gpu, stream));
 }
 
 /* ---- The disk cache ---- */

@@ -29,7 +29,8 @@ const char *cj_status_name(cj_status status) {
                                         NAME(CJ_ERROR_INTERNAL),
                                         NAME(CJ_ERROR_NOT_READY),
                                         NAME(CJ_ERROR_GPU_LOST),
-                                        NAME(CJ_ERROR_STOPPED)};
+                                        NAME(CJ_ERROR_STOPPED),
+                                        NAME(CJ_ERROR_RANGE)};
 #undef NAME
     return (size_t)status < sizeof names / sizeof *names ? names[status] : "unknown";
 }

@@ -42,6 +42,8 @@ static inline cj_status cj_check_binding_list(const cj_binding *bindings, size_t
     return CJ_OK;
 }
 
+cj_status cj_check_block(const cj_dim *block);
+
 /* Adds a reference, which cj_engine_destroy() drops. */
 static inline cj_engine *cj_engine_retain(cj_engine *engine) {
     atomic_fetch_add(&engine->references, 1);

@@ -45,6 +45,8 @@ cj_digest cj_image_key(const cj_request *request) {
     cj_digest key = start(request->source, request->target, "image");
     cj_digest_text(&key, request->kernel);
     cj_digest_add(&key, choices, sizeof choices);
+    if (spec->batched || spec->small_window)
+        cj_digest_text(&key, spec->batched ? "batched" : "small window");
     return finish(key, request);
 }
 
@@ -55,7 +57,7 @@ cj_digest cj_manifest_key(const cj_request *request) {
 cj_digest cj_report_key(const cj_request *request) {
     const cj_source *const source = request->source;
     cj_digest key = cj_image_key(request);
-    cj_digest_text(&key, "report " PACKAGE_VERSION);
+    cj_digest_text(&key, "report with warnings " PACKAGE_VERSION);
     cj_digest_number(&key, cj_instances_mark(request));
     cj_digest_text(&key, source->text);
     for (size_t i = 0; i < source->header_count; i++)

@@ -75,52 +75,55 @@ cj_status cj_refuse_baking(const cj_request *request, const char *why) {
 
 typedef struct assumptions {
     cj_text out;
-    cj_map stated;
+    size_t count;
+    const bool *is_read;
+    const uint8_t *risks;
+    cj_map seen; /* each word, by its name and offset, that is stated or must not be */
 } assumptions;
 
-/* The compiler uses an assumption only for loads of the same width. `last` is null for a name that
- * a probe has confirmed; any other might be a macro for another variable. */
-static cj_status assume(assumptions *a, const char *name, const char *last, const cj_known *known,
-                        const cj_load *load) {
+/* The compiler uses an assumption only for loads of the same width. With `only_risky`, this notes
+ * the words to leave out, and states none. */
+static cj_status assume(assumptions *a, const char *name, const cj_known *known,
+                        const cj_instruction *in, const cj_load *load, bool only_risky) {
     static const char *const types[] = {
         [1] = "char", [2] = "short", [4] = "int", [8] = "long long"};
-    for (uint32_t lane = 0; lane < load->lanes && a->stated.count < MOST_ASSUMPTIONS; lane++) {
+    for (uint32_t lane = 0; lane < load->lanes && a->count < MOST_ASSUMPTIONS; lane++) {
+        const cj_token *const to = cj_ptx_lane_read(in, a->is_read, lane);
         uint64_t bits = 0;
-        if (!cj_known_lane(known, load, lane, &bits) || !types[load->width])
+        if (!to || !cj_known_lane(known, load, lane, &bits) || !types[load->width] ||
+            (only_risky &&
+             !(a->risks[to->index] & (CJ_RISKY | (bits == 0 ? CJ_RISKY_IF_ZERO : 0)))))
             continue;
-        const char *const line =
-            cj_format(a->out.arena,
-                      "#ifndef %s\n__builtin_assume(*(const unsigned %s *)((const char *)"
-                      "__builtin_addressof(::%s) + %" PRIu64 ") == 0x%" PRIx64 "U);\n#endif\n",
-                      last ? last : ASSUMER, types[load->width], name,
-                      load->offset + (uint64_t)lane * load->width, bits);
-        if (!line)
+        const char *const word =
+            cj_format(a->out.arena, "(const char *)__builtin_addressof(::%s) + %" PRIu64, name,
+                      load->offset + (uint64_t)lane * load->width);
+        if (!word)
             return cj_fail_memory();
-        if (cj_map_find(&a->stated, line, strlen(line)) != CJ_NONE)
+        if (cj_map_find(&a->seen, word, strlen(word)) != CJ_NONE)
             continue;
-        cj_text_add(&a->out, line);
-        CJ_TRY(cj_map_add(&a->stated, a->out.arena, line, strlen(line), 0));
+        CJ_TRY(cj_map_add(&a->seen, a->out.arena, word, strlen(word), 0));
+        if (!only_risky)
+            cj_text_printf(&a->out,
+                           "__builtin_assume(*(const unsigned %s *)(%s) == 0x%" PRIx64 "U);\n",
+                           types[load->width], word, bits);
+        a->count += !only_risky;
     }
     return CJ_OK;
 }
 
-/* One for each word that the kernel reads at a fixed address, in the order of its code. */
+/* One for each word that the kernel reads at a fixed address, in the order of its code. Only a
+ * bound name will do, as its probe has shown which constant it means at the end of the source. */
 static cj_status list_assumptions(const cj_request *request, const cj_unit *unit,
                                   const cj_layout *layout, assumptions *a) {
     const cj_function *const kernel = &unit->ptx.symbols[unit->probes.kernel].function;
-    for (size_t i = 0; i < kernel->instruction_count; i++) {
+    CJ_TRY(cj_ptx_find_read(a->out.arena, kernel, &a->is_read));
+    CJ_TRY(cj_ptx_find_risks(a->out.arena, kernel, &a->risks));
+    for (size_t i = 0; i < 2 * kernel->instruction_count; i++) {
+        const cj_instruction *const in = &kernel->instructions[i % kernel->instruction_count];
         cj_load load;
-        if (!cj_ptx_direct_load(&kernel->instructions[i], &load) ||
-            !layout->known[load.symbol].values)
-            continue;
-        const uint32_t value = layout->value_of[load.symbol];
-        const char *name = value == CJ_NONE ? NULL : request->names[value];
-        const char *last = NULL;
-        if (!name) {
-            CJ_TRY(cj_demangle(a->out.arena, unit->ptx.symbols[load.symbol].name, &name));
-            last = name && strchr(name, ':') ? strrchr(name, ':') + 1 : name;
-        }
-        CJ_TRY(name ? assume(a, name, last, &layout->known[load.symbol], &load) : CJ_OK);
+        if (cj_ptx_direct_load(in, &load) && layout->value_of[load.symbol] != CJ_NONE)
+            CJ_TRY(assume(a, request->names[layout->value_of[load.symbol]],
+                          &layout->known[load.symbol], in, &load, i < kernel->instruction_count));
     }
     return CJ_OK;
 }
@@ -171,8 +174,7 @@ static cj_status reaches_static(cj_arena *arena, const cj_unit *unit, bool *reac
 }
 
 cj_status cj_translate_with_values(cj_arena *arena, cj_request *request, cj_unit *unit) {
-    if (request->source->is_ptx ||
-        (request->spec->baked == 0 && request->spec->home != CJ_HOME_CODE))
+    if (request->source->is_ptx || request->spec->baked == 0)
         return CJ_OK;
     cj_layout layout;
     assumptions a = {.out = {.arena = arena}};
@@ -181,7 +183,7 @@ cj_status cj_translate_with_values(cj_arena *arena, cj_request *request, cj_unit
     CJ_TRY(cj_find_known(arena, request, unit, &layout));
     CJ_TRY(list_assumptions(request, unit, &layout, &a));
     CJ_TRY(reaches_static(arena, unit, &has_static));
-    if (a.stated.count == 0 || has_static)
+    if (a.count == 0 || has_static)
         return CJ_OK;
 
     cj_source *const source = cj_arena_alloc(arena, 1, sizeof *source);

@@ -21,6 +21,8 @@ static cj_status rewrite(cj_arena *arena, cj_request *request, cj_built *built, 
     CJ_TRY(cj_needs_shared_module(arena, request, unit, &shared));
     CJ_TRY(shared ? cj_refuse_baking(request, "the kernel takes or calls a function's address")
                   : cj_translate_with_values(arena, request, unit));
+    CJ_TRY(!shared && request->source->checked ? cj_add_check_symbols(arena, request, unit)
+                                               : CJ_OK);
     CJ_TRY(shared ? cj_place_shared(arena, request, unit, layout)
                   : cj_place_tables(arena, request, unit, layout));
     const cj_rewrite changes = cj_rewrite_of(layout);
@@ -43,5 +45,9 @@ cj_status cj_compile(cj_arena *arena, const cj_request *given, cj_built *built) 
     CJ_TRY(unit->cubin.data ? cj_place_in_cubin(arena, request, unit, &layout, &cubin)
                             : rewrite(arena, request, built, &layout, &cubin));
     built->assembler_log = cubin.log;
+    built->checks = layout.checks;
+    built->unmerged = request->kernel ? cj_why_unmerged(arena, unit, &layout) : NULL;
+    CJ_TRY(request->spec->batched && !layout.batched ? cj_fail_unmerged(built->unmerged) : CJ_OK);
+    CJ_TRY(cj_find_warnings(arena, request, unit, &layout, &built->warnings));
     return cj_pack_image(arena, request, unit, &layout, &cubin, &built->image);
 }

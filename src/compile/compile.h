@@ -175,7 +175,9 @@ typedef struct cj_built {
     cj_unit unit;
     cj_image *image;
     const char *ptx, *assembler_log;
-    const char *stays_exact; /* why an exact variant can have no any-length twin, or null */
+    const cj_checks *checks;         /* or null */
+    const char *stays_exact;         /* why an exact variant can have no any-length twin, or null */
+    const char *unmerged, *warnings; /* as in a cj_report */
 } cj_built;
 
 /* What an image of a shared module records of the request's instances. It is never 0. */
@@ -193,7 +195,8 @@ bool cj_image_is_sound(const cj_image *image, size_t size, const cj_spec *spec);
 /* All that a report takes from the compiler. */
 typedef struct cj_evidence {
     cj_image *image;
-    const char *source, *ptx, *assembler_log, *stays_exact;
+    const char *source, *ptx, *assembler_log, *stays_exact, *unmerged, *warnings;
+    bool *checked;          /* for each of the image's constants */
     cj_source_line *places; /* for each of the image's constants, a read that is not uniform */
 } cj_evidence;
 

@@ -36,16 +36,17 @@ static cj_status compile(cj_arena *arena, const attempt *a, cj_dialect dialect, 
                          cj_compiled *compiled) {
     const cj_request *const request = a->request;
     cj_source source = *request->source;
+    const bool with_lines = request->with_lines || (source.checked && !source.has_lines);
     const bool secret = request->has_values && request->spec->secret;
     const cj_compiler_job job = {.target = request->target,
                                  .source = &source,
                                  .output = a->output,
-                                 .option = request->with_lines ? "-lineinfo" : NULL,
+                                 .option = with_lines ? "-lineinfo" : NULL,
                                  .secret = secret,
                                  .dialect = dialect,
                                  .rough = request->only_names,
-                                 .precompiles = *source.opening && !request->with_lines &&
-                                                !secret && cj_can_precompile(request->target),
+                                 .precompiles = *source.opening && !with_lines && !secret &&
+                                                cj_can_precompile(request->target),
                                  .recurs = source.has_lengths || has_scalars(request->spec)};
     CJ_TRY(write_text(arena, a, &job, &source.text));
     unit->source = source.text;

@@ -141,6 +141,8 @@ static const char *reason_for_global(const cj_plan_table *table) {
         return "each launch gives its length";
     if (table->wanted == CJ_HOME_GLOBAL)
         return asked_for;
+    if (table->checked)
+        return "its reads are checked";
     if (table->reads == CJ_READS_DIVERGENT)
         return "the threads of a warp read it at different addresses";
     return table->reads == CJ_READS_UNKNOWN
@@ -151,7 +153,7 @@ static const char *reason_for_global(const cj_plan_table *table) {
 /* With a window, params serve each read in the way that suits it. */
 static bool may_go_to_params(const cj_plan *plan, const cj_plan_table *table) {
     return table->bound && !table->pinned && !table->on_device && !table->varies &&
-           table->wanted == CJ_HOME_AUTO &&
+           !table->checked && table->wanted == CJ_HOME_AUTO &&
            (!reason_for_global(table) ||
             (plan->has_window && !table->anchored && table->alignment <= CJ_VECTOR_BYTES));
 }
@@ -232,7 +234,9 @@ static void add_window(cj_plan *plan) {
     const size_t shift = plan->arg_alignment > CJ_VECTOR_BYTES ? plan->arg_alignment : 0;
     if (!plan->has_window || param_room(plan) < FREE_BYTES + shift)
         return;
-    const size_t room = (param_room(plan) - shift) / CJ_VECTOR_BYTES * CJ_VECTOR_BYTES;
+    const size_t left = (param_room(plan) - shift) / CJ_VECTOR_BYTES * CJ_VECTOR_BYTES;
+    const size_t room =
+        plan->most_window > 0 && plan->most_window < left ? plan->most_window : left;
     for (cj_plan_table *table = plan->tables; table < plan->tables + plan->count; table++) {
         table->rides = may_ride(table);
         if (table->rides)

@@ -521,15 +521,25 @@ static bool has_sound_extras(const cj_image *image) {
             !is_initial(image, v->initial, v->bytes))
             return false;
     for (const cj_image_size *size = sizes; size < sizes + image->size_count; size++)
-        if (size->value >= image->value_count || (unsigned)size->kind > CJ_SIZE_BYTES ||
+        if (size->value >= image->value_count || (unsigned)size->kind > CJ_SIZE_ELEMENTS ||
             size->element_bytes == 0)
             return false;
     return true;
+}
+
+/* An item has only pointers and sizes, and no bank. */
+static bool suits_batch(const cj_image *image) {
+    const cj_image_constant *const slots = cj_image_constants(image);
+    for (uint32_t i = 0; i < image->param_count; i++)
+        if (!slots[i].internal || slots[i].rides)
+            return false;
+    return image->upload_count == 0 && !image->shared_module;
 }
 
 bool cj_image_is_sound(const cj_image *image, size_t size, const cj_spec *spec) {
     return size >= sizeof *image && image->bytes == size && has_sound_blocks(image) &&
            has_sound_cubin(image) && has_sound_counts(image, spec->count) &&
            is_string(image, image->entry) && is_string(image, image->assembler) &&
-           has_sound_constants(image, spec) && has_sound_extras(image);
+           has_sound_constants(image, spec) && has_sound_extras(image) &&
+           (!spec->batched || suits_batch(image));
 }

@@ -157,8 +157,7 @@ cj_status cj_place_in_cubin(cj_arena *arena, const cj_request *request, cj_unit 
                        "look up every template kernel before the first launch",
                        request->kernel);
     /* In the assembler's words, which a report reads. */
-    *cubin =
-        (cj_cubin){unit->cubin.data, unit->cubin.size, is_linked ? "nvJitLink" : "its own build",
-                   cj_format(arena, "'%s': Used %u", entry, kernel ? kernel->registers : 0)};
+    *cubin = (cj_cubin){unit->cubin.data, unit->cubin.size, is_linked ? "nvJitLink" : CJ_OWN_BUILD,
+                        cj_format(arena, "'%s': Used %u", entry, kernel ? kernel->registers : 0)};
     return cubin->log ? CJ_OK : cj_fail_memory();
 }

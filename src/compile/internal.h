@@ -152,6 +152,7 @@ typedef struct cj_plan_table {
     bool far;       /* code that cannot see the kernel's parameters needs its address */
     bool absent;    /* in a shared module: it has a slot, but this launch has no value for it */
     bool by_warp;   /* as in cj_reading */
+    bool checked;   /* its reads are */
     cj_known known; /* if that is all of it, it is not `bound`, as its module has its value */
 
     /* Set by the plan. A bound table has a slot, in the bank or in params, that each launch fills.
@@ -180,6 +181,7 @@ typedef struct cj_plan {
     size_t arg_bytes;     /* taken by the kernel's own parameters */
     size_t arg_alignment; /* the widest of those */
     size_t param_limit;   /* for those and the tables together */
+    size_t most_window;   /* 0 for all the room that is left */
     bool has_window;      /* params can be read like global memory */
 
     /* Set by the plan. */
@@ -207,12 +209,19 @@ typedef struct cj_layout {
     cj_plan plan;             /* the tags of its tables are symbols */
     cj_placement *placements; /* for the tables that do not stay as declared */
     size_t placement_count;
-    const uint8_t *loads; /* from cj_readings, or null */
+    const uint8_t *loads;    /* from cj_readings, or null */
+    const cj_checks *checks; /* or null */
+    bool batched;
 } cj_layout;
 
 static inline cj_rewrite cj_rewrite_of(const cj_layout *layout) {
-    return (cj_rewrite){layout->placements, layout->placement_count, layout->plan.guard_bytes,
-                        layout->plan.window_bytes, layout->loads};
+    return (cj_rewrite){layout->placements,
+                        layout->placement_count,
+                        layout->plan.guard_bytes,
+                        layout->plan.window_bytes,
+                        layout->loads,
+                        layout->checks,
+                        layout->batched};
 }
 
 static inline cj_placement cj_placement_of(const cj_plan_table *table) {
@@ -247,6 +256,30 @@ cj_status cj_find_known(cj_arena *arena, const cj_request *request, const cj_uni
                         cj_layout *layout);
 /* Fails if the request has a table to bake. */
 cj_status cj_refuse_baking(const cj_request *request, const char *why);
+
+/* ---- Checked programs, and warnings ---- */
+
+/* The first comes before the layout is started, and the second once that has its flow. */
+cj_status cj_add_check_symbols(cj_arena *arena, const cj_request *request, cj_unit *unit);
+cj_status cj_plan_checks(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                         cj_layout *layout);
+
+static inline bool cj_is_checked(const cj_layout *layout, uint32_t symbol) {
+    return layout->checks && layout->checks->tables[symbol].is_whole;
+}
+
+/* Gives lines of text. */
+cj_status cj_find_warnings(cj_arena *arena, const cj_request *request, const cj_unit *unit,
+                           const cj_layout *layout, const char **warnings);
+
+/* ---- Batches ---- */
+
+/* For a layout that has its tables. Null if the kernel can be merged. */
+const char *cj_why_unmerged(cj_arena *arena, const cj_unit *unit, const cj_layout *layout);
+/* Fails unless `why` is null. */
+cj_status cj_fail_unmerged(const char *why);
+/* In the place of cj_plan_homes(). */
+cj_status cj_plan_batch(cj_arena *arena, const cj_unit *unit, cj_layout *layout);
 
 /* ---- The steps ---- */
 

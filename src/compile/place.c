@@ -75,7 +75,8 @@ cj_status cj_check_share(const cj_spec_table *given, const cj_plan_table *table,
 
 cj_status cj_check_rows(const cj_request *request, cj_size_symbol size, uint32_t value,
                         const char *name) {
-    if (size.kind != CJ_SIZE_LENGTH && !request->spec->tables[value].ragged)
+    if ((size.kind == CJ_SIZE_ROWS || size.kind == CJ_SIZE_OFFSETS) &&
+        !request->spec->tables[value].ragged)
         return cj_fail(CJ_ERROR_MISMATCH,
                        "kernel \"%s\" reads constant \"%s\" by rows, but its value is a plain "
                        "array; bind it with CJ_RAGGED",
@@ -108,6 +109,7 @@ static cj_status add_constant(cj_arena *arena, const cj_request *request, const 
     table->reads = reading.by_warp && !layout->plan.has_window ? CJ_READS_UNKNOWN : reading.reads;
     table->by_warp = reading.by_warp;
     table->known = layout->known[index];
+    table->checked = layout->checks != NULL;
     if (layout->value_of[index] == CJ_NONE) {
         table->wanted = request->spec->bank_only ? CJ_HOME_BANK : (cj_home)request->spec->home;
         table->anchored = use->unclear ? cj_pin_reason(CJ_PIN_UNCLEAR) : NULL;
@@ -145,7 +147,7 @@ static cj_status add_tables(cj_arena *arena, const cj_request *request, const cj
     const cj_ptx *const ptx = &unit->ptx;
     cj_readings readings;
     CJ_TRY(cj_ptx_divergence(arena, ptx, unit->probes.kernel, &layout->flow, &readings));
-    layout->loads = readings.loads;
+    layout->loads = layout->checks ? NULL : readings.loads;
     for (uint32_t i = 0; i < ptx->symbol_count; i++) {
         if (!layout->flow.reached[i])
             continue;
@@ -220,21 +222,33 @@ cj_status cj_layout_start(cj_arena *arena, const cj_request *request, const cj_u
     return cj_find_sizes(arena, ptx, &layout->sizes);
 }
 
+static cj_placement place(const cj_layout *layout, const cj_plan_table *table) {
+    cj_placement placement = cj_placement_of(table);
+    if (layout->batched && table->bound) {
+        placement.home = CJ_HOME_GLOBAL;
+        placement.in_item = table->offset;
+    }
+    return placement;
+}
+
 cj_status cj_place_tables(cj_arena *arena, const cj_request *request, const cj_unit *unit,
                           cj_layout *layout) {
     CJ_TRY(cj_layout_start(arena, request, unit, layout));
     CJ_TRY(cj_find_known(arena, request, unit, layout));
     CJ_TRY(cj_ptx_flow(arena, &unit->ptx, unit->probes.kernel, &layout->flow));
+    CJ_TRY(request->source->checked ? cj_plan_checks(arena, request, unit, layout) : CJ_OK);
     layout->used = layout->flow.reached;
+    layout->batched = request->spec->batched;
+    layout->plan.most_window = request->spec->small_window ? CJ_SMALL_WINDOW_BYTES : 0;
     layout->plan.arg_alignment = unit->ptx.symbols[unit->probes.kernel].function.param_alignment;
     CJ_TRY(add_tables(arena, request, unit, layout));
     if (cj_stood_in(unit))
         CJ_TRY(check_stand_in(arena, request, unit, layout));
 
-    CJ_TRY(cj_plan_homes(&layout->plan));
+    CJ_TRY(layout->batched ? cj_plan_batch(arena, unit, layout) : cj_plan_homes(&layout->plan));
     for (const cj_plan_table *table = layout->plan.tables;
          table < layout->plan.tables + layout->plan.count; table++)
         if (table->bound || table->home == CJ_HOME_GLOBAL || cj_is_in_code(table))
-            layout->placements[layout->placement_count++] = cj_placement_of(table);
+            layout->placements[layout->placement_count++] = place(layout, table);
     return CJ_OK;
 }

@@ -77,9 +77,20 @@ cj_status cj_gather_evidence(cj_arena *arena, const cj_request *request, cj_evid
         built.ptx,
         built.assembler_log,
         built.stays_exact,
+        built.unmerged,
+        built.warnings,
+        cj_arena_alloc(arena, built.image->constant_count, sizeof(bool)),
         cj_arena_alloc(arena, built.image->constant_count, sizeof(cj_source_line))};
-    if (!evidence->source || !evidence->places)
+    if (!evidence->source || !evidence->places || !evidence->checked)
         return cj_fail_memory();
+    for (uint32_t i = 0; request->source->checked && i < built.image->constant_count; i++) {
+        const cj_image_constant *const constant = &cj_image_constants(built.image)[i];
+        const uint32_t symbol =
+            cj_ptx_find(&built.unit.ptx, cj_image_at(built.image, constant->symbol));
+        evidence->checked[i] =
+            constant->home == CJ_HOME_AUTO ||
+            (built.checks && symbol != CJ_NONE && built.checks->tables[symbol].is_whole);
+    }
     return built.unit.cubin.data ? CJ_OK : locate_reads(arena, request, evidence);
 }
 
@@ -91,9 +102,12 @@ void cj_evidence_write(cj_text *out, const cj_evidence *evidence) {
     cj_put_text(out, evidence->ptx);
     cj_put_text(out, evidence->assembler_log);
     cj_put_text(out, evidence->stays_exact);
+    cj_put_text(out, evidence->unmerged);
+    cj_put_text(out, evidence->warnings);
     for (size_t i = 0; i < evidence->image->constant_count; i++) {
         cj_put_text(out, evidence->places[i].file);
         cj_put_field(out, &evidence->places[i].line, sizeof(uint64_t));
+        cj_put_text(out, evidence->checked[i] ? "checked" : NULL);
     }
 }
 
@@ -108,11 +122,17 @@ bool cj_evidence_read(cj_arena *arena, cj_bytes bytes, const cj_spec *spec, cj_e
     evidence->ptx = cj_take_given_text(&in);
     evidence->assembler_log = cj_take_given_text(&in);
     evidence->stays_exact = cj_take_text(&in);
+    evidence->unmerged = cj_take_text(&in);
+    evidence->warnings = cj_take_given_text(&in);
+    evidence->checked = cj_arena_alloc(arena, evidence->image->constant_count, sizeof(bool));
     evidence->places =
         cj_arena_alloc(arena, evidence->image->constant_count, sizeof(cj_source_line));
-    for (size_t i = 0; evidence->places && i < evidence->image->constant_count; i++) {
+    if (!evidence->checked || !evidence->places)
+        return false;
+    for (size_t i = 0; i < evidence->image->constant_count; i++) {
         evidence->places[i].file = cj_take_text(&in);
         cj_take_into(&in, &evidence->places[i].line, sizeof(uint64_t));
+        evidence->checked[i] = cj_take_text(&in) != NULL;
     }
-    return evidence->places && !in.broken;
+    return !in.broken;
 }

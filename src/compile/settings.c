@@ -7,6 +7,10 @@ const char cj_prelude[] = {
 #include "kernels_src/prelude.inc"
 };
 
+static const char checked_prelude[] = {
+#include "kernels_src/checked.inc"
+};
+
 /* As a macro, so that #if sees it too. Floats go by their bits, which no locale or rounding alters.
  */
 static void define_scalar(cj_text *out, const char *name, const cj_spec_table *scalar) {
@@ -86,6 +90,7 @@ cj_status cj_write_settings(cj_text *out, const cj_request *request, cj_stand_in
     for (size_t i = 0; request->source->has_lengths && i < request->spec->count; i++)
         if (is_exact(&tables[i]))
             CJ_TRY(list_length(out, &listed, request->names[i], &tables[i]));
+    cj_text_add(out, request->source->checked ? checked_prelude : "");
     define_stand_in(out, request, stand_in);
     for (size_t i = 0; i < request->spec->count; i++)
         if (tables[i].scalar)

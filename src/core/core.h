@@ -150,6 +150,7 @@ enum {
     CJ_SHARED_BYTES = 49152, /* all that a kernel may declare, on any GPU */
     CJ_POINTER_BYTES = 8,
     CJ_VECTOR_BYTES = 16, /* the widest load; every bound table allows it, whatever its type */
+    CJ_SMALL_WINDOW_BYTES = 1280,
     CJ_MOST_HOMES = 8,
     CJ_MOST_BAKED_BYTES = 65536, /* in one variant */
     CJ_SHORT_BAKED_BYTES = 512   /* up to here a table is hardly ever slower in the code */
@@ -211,11 +212,13 @@ typedef struct cj_spec_table {
 typedef struct cj_spec {
     uint64_t kernel; /* its id */
     uint32_t count;
-    uint32_t baked; /* the sum of its tables' */
-    uint8_t home;   /* for constants that have no value */
-    bool bank_only; /* the kernel must take just its own arguments */
-    bool secret;    /* the user did not ask for its values to be baked, so they stay in memory */
-    uint8_t unused[5];
+    uint32_t baked;    /* the sum of its tables' */
+    uint8_t home;      /* for constants that have no value */
+    bool bank_only;    /* the kernel must take just its own arguments */
+    bool secret;       /* the user did not ask for its values to be baked, so they stay in memory */
+    bool batched;      /* one launch runs many items, each with its own arguments and tables */
+    bool small_window; /* for a graph's node, whose every update and replay sends all of it */
+    uint8_t unused[3];
     cj_spec_table tables[];
 } cj_spec;
 
@@ -268,6 +271,59 @@ static inline uint32_t cj_exact_bytes(const cj_spec_table *table) {
     return bytes > 0 ? bytes : 1;
 }
 
+/* ---- Batches ---- */
+
+/* A batched kernel takes the address and the number of its entries, in the order of their blocks.
+ */
+typedef struct cj_item_entry {
+    uint64_t item; /* its address */
+    uint32_t first_block, grid_x;
+} cj_item_entry;
+
+/* An item starts with this. Its arguments follow, and then the slots that its image has in params.
+ */
+typedef struct cj_item_head {
+    uint32_t grid[3];
+    uint32_t number; /* its index in the batch, plus 1 */
+} cj_item_head;
+
+/* A type's alignment divides its size. */
+static inline size_t cj_item_arg_offset(size_t used, size_t bytes) {
+    const size_t alignment = bytes | CJ_VECTOR_BYTES;
+    return cj_align_up(used, alignment & -alignment);
+}
+
+/* ---- Checked programs ---- */
+
+typedef struct cj_fault_name {
+    uint32_t element_bytes; /* of a table; 0 if that is not known */
+    char text[124];
+} cj_fault_name;
+
+enum { CJ_NO_FAULT, CJ_FAULT_BEING_WRITTEN, CJ_FAULT_WRITTEN };
+/* In the place of a row: it is the row itself that does not exist. */
+enum { CJ_FAULT_IN_ROWS = (1 << 25) - 1 };
+
+/* Where all of an engine's checked kernels note their reads outside a table. To a kernel it is a
+ * variable of this name. Cached kernels know the layout. */
+#define CJ_FAULTS_NAME "cj$faults"
+typedef struct cj_faults {
+    uint64_t zeros[4]; /* what such a read gives */
+    uint64_t count;    /* of all so far */
+    uint32_t state;
+
+    /* Of the first since the host last cleared the state. */
+    uint32_t line, item; /* the second as in cj_item_head, or 0 */
+    uint32_t row;        /* plus 1, or 0 for the whole table */
+    int64_t offset, bytes;
+    uint32_t block[3], thread[3];
+    cj_fault_name kernel, table, file;
+} cj_faults;
+
+static inline int64_t cj_floor_divide(int64_t offset, int64_t each) {
+    return offset / each - (offset % each < 0);
+}
+
 /* ---- Images ---- */
 
 /* An image is a variant's cubin and all that a launch needs to know about it, as one block of plain
@@ -310,7 +366,8 @@ typedef enum cj_size_kind {
     CJ_SIZE_LENGTH,
     CJ_SIZE_ROWS,
     CJ_SIZE_OFFSETS,
-    CJ_SIZE_BYTES /* all that it takes, packed */
+    CJ_SIZE_BYTES,   /* all that it takes, packed */
+    CJ_SIZE_ELEMENTS /* the bytes of its elements alone */
 } cj_size_kind;
 
 /* A number that an any-length variant needs of a value. */
@@ -319,6 +376,9 @@ typedef struct cj_image_size {
     cj_size_kind kind;
     uint32_t element_bytes;
 } cj_image_size;
+
+/* The assembler of a program that is a cubin. */
+#define CJ_OWN_BUILD "its own build"
 
 typedef struct cj_image {
     uint32_t bytes;

@@ -69,7 +69,9 @@ bool cj_baked_matches(const cj_spec *spec, const cj_spec_table *table, const cj_
     const unsigned char *const baked = cj_baked_values(spec, table);
     const unsigned char *const mask = baked + table->baked;
     const unsigned char *const given = value->data;
-    if (value->rows || value->bytes != table->baked)
+    if (value->rows || value->bytes != table->baked ||
+        (table->ragged &&
+         (value->bytes - value->extra != table->bytes || cj_payload_rows(value) != table->detail)))
         return false;
     if (table->home == CJ_HOME_CODE)
         return table->baked == 0 || memcmp(given, baked, table->baked) == 0;

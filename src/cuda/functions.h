@@ -59,7 +59,8 @@ CUresult cuStreamGetCtx_v2(CUstream hStream, CUcontext *pCtx, CUgreenCtx *pGreen
     X(cuStreamGetCaptureInfo_v2) X(cuUserObjectCreate) X(cuUserObjectRelease) \
     X(cuGraphRetainUserObject) X(cuOccupancyMaxPotentialBlockSize) \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuStreamGetCtx_v2) X(cuStreamGetGreenCtx) \
-    X(cuGreenCtxGetDevResource) X(cuFuncGetParamInfo)
+    X(cuGreenCtxGetDevResource) X(cuFuncGetParamInfo) \
+    X(cuGraphExecKernelNodeSetParams) X(cuGraphNodeSetEnabled)
 /* clang-format on */
 
 /* Whether every later call in the context fails, after this result. */

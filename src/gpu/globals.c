@@ -8,13 +8,18 @@ cj_status cj_globals_new(cj_gpu *gpu) {
     if (!globals)
         return cj_fail_memory();
     cj_lanes_init(&globals->lanes);
+    pthread_mutex_init(&globals->faults.lock, NULL);
     const bool has_captures = cj_captures_init(&globals->captures);
     return cj_residents_init(&globals->residents) && has_captures ? CJ_OK : cj_fail_memory();
 }
 
 void cj_globals_free(cj_gpu *gpu) {
     cj_globals *const globals = gpu->globals;
-    cj_captures_destroy(gpu, &globals->captures);
+    const bool has_graphs = cj_captures_destroy(gpu, &globals->captures);
+    if (globals->faults.buffer)
+        globals->faults.buffer->retiree.in_use = has_graphs;
+    cj_buffer_retire(gpu, globals->faults.buffer);
+    pthread_mutex_destroy(&globals->faults.lock);
     cj_residents_destroy(gpu, &globals->residents);
     cj_lanes_empty(gpu, &globals->lanes);
     cj_gpu_drain_for_good(gpu);

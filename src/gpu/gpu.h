@@ -165,6 +165,13 @@ cj_variable_set *cj_variable_set_new(cj_variable_store *store, size_t count);
 cj_status cj_variable_store_use(cj_variable_store *store, const cj_declaration *declaration,
                                 cj_variable_storage **storage);
 
+/* The storage of the variable that checked kernels know as CJ_FAULTS_NAME. All programs share it.
+ */
+cj_status cj_gpu_use_faults(cj_gpu *gpu, cj_variable_storage **storage);
+/* For a stream that is idle. Fails with CJ_ERROR_RANGE if a read has been noted there since the
+ * last time. */
+cj_status cj_gpu_report_faults(cj_gpu *gpu, CUstream stream);
+
 /* ---- Images on the GPU ---- */
 
 /* One loaded copy of an image, with a constant bank of its own. */
@@ -191,6 +198,7 @@ typedef struct cj_pool {
 /* An image, and what it needs on the GPU. It owns all of it. */
 typedef struct cj_runnable {
     cj_image *image;
+    uint64_t id; /* unique in the process */
     cj_pool pool;
     cj_variable_set *variables; /* those that the program keeps for it, or null */
 } cj_runnable;
@@ -212,6 +220,43 @@ cj_status cj_check_room(const cj_image *image, const cj_payload *values);
  * against the image. */
 cj_status cj_submit(cj_gpu *gpu, cj_runnable *runnable, const cj_launch_desc *desc,
                     const cj_payload *values);
+
+/* ---- Batches ---- */
+
+enum { CJ_MOST_MERGED_BLOCKS = INT32_MAX };
+
+static inline size_t cj_blocks_in(cj_dim grid) {
+    return grid.x * grid.y * grid.z;
+}
+
+typedef struct cj_batch_item {
+    const cj_launch_desc *desc; /* its grid is not empty */
+    const cj_payload *values;
+    uint32_t index; /* in the caller's batch */
+    uint32_t group; /* the caller's */
+} cj_batch_item;
+
+/* As cj_submit(), for a batched image. It adds to `launched`, also if it fails half-way. */
+cj_status cj_submit_batch(cj_gpu *gpu, cj_runnable *runnable, const cj_batch_item *items,
+                          size_t count, size_t *launched);
+
+/* ---- Captured launches that can be updated ---- */
+
+typedef struct cj_graph_node {
+    struct cj_hold *hold; /* null until it is captured */
+    CUgraphExec exec;     /* the one to update */
+} cj_graph_node;
+
+/* Fails unless the stream is being captured, by a driver that can update graphs. */
+cj_status cj_need_capture(const cj_gpu *gpu, CUstream stream);
+/* As cj_submit(). It captures the launch and sets the node's hold, or if that is set updates it. */
+cj_status cj_submit_node(cj_gpu *gpu, cj_runnable *runnable, const cj_launch_desc *desc,
+                         const cj_payload *values, cj_graph_node *node);
+/* Until its next update, the executable skips the node. */
+cj_status cj_node_disable(cj_gpu *gpu, const cj_graph_node *node);
+void cj_node_release(cj_gpu *gpu, struct cj_hold *node);
+
+/* ---- Prepared kernels ---- */
 
 /* Loads a module that no launch of constjit's uses, and fills its bank. The caller releases it,
  * even after a failure. */

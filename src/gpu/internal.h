@@ -372,10 +372,30 @@ static inline uint32_t cj_size_from(const cj_image_size *size, const cj_payload 
     const uint32_t bytes = value->bytes - value->extra;
     if (size->kind == CJ_SIZE_LENGTH)
         return bytes / size->element_bytes;
-    if (size->kind == CJ_SIZE_BYTES)
-        return value->bytes;
+    if (size->kind >= CJ_SIZE_BYTES)
+        return size->kind == CJ_SIZE_BYTES ? value->bytes : bytes;
     return size->kind == CJ_SIZE_ROWS ? cj_payload_rows(value) : bytes + value->extra % 4;
 }
+
+/* Writes the pointer or the size that an internal slot holds. `addresses` has the image's pointers.
+ */
+static inline void cj_write_slot(const cj_image *image, const cj_image_constant *slot,
+                                 const cj_payload *values, const CUdeviceptr *addresses,
+                                 unsigned char *out) {
+    const cj_image_size *const sizes = cj_image_at(image, image->sizes);
+    const uint32_t extra = slot->value - image->value_count;
+    if (extra < image->pointer_count) {
+        memcpy(out, &addresses[extra], sizeof *addresses);
+        return;
+    }
+    const cj_image_size *const size = &sizes[extra - image->pointer_count];
+    const uint32_t number = cj_size_from(size, &values[size->value]);
+    memcpy(out, &number, sizeof number);
+}
+
+/* Queues the module's kernel with these parameters, and the options of `desc`. */
+cj_status cj_launch_module(cj_gpu *gpu, cj_module *module, const cj_launch_desc *desc,
+                           void **params);
 
 /* Gives all the image's payloads, and writes one past them. `extras` has its pointers, and room for
  * its sizes. */
@@ -532,9 +552,40 @@ cj_status cj_resident_address(cj_residents *residents, const cj_visitor *visitor
 
 /* ---- What captured launches read ---- */
 
+typedef struct cj_held {
+    cj_index_node
+        node; /* its key is the generation, or 0 for a launch's own, which is not listed */
+    size_t users;
+    uint64_t tail;
+    cj_buffer *buffer;
+} cj_held;
+
+LIST_HEAD(cj_holds, cj_hold);
+
+/* All that one captured launch, or one update of it, reads. */
+typedef struct cj_hold {
+    LIST_ENTRY(cj_hold) link;
+    cj_module *module;
+    uint64_t bank_of; /* if the module is its own, the id of the runnable that it was loaded for */
+    cj_variable_set *variables;
+
+    /* These are a capture's: see nodes.c. */
+    CUgraphNode node;
+    struct cj_holds updates, spares;
+    bool has_handle, was_disabled;
+    bool is_gone; /* no graph has it, and it has nothing but the handle */
+
+    /* These are an update's. */
+    CUgraphExec exec;
+    uint64_t replaced_at; /* the GPU's `waits_begun` then */
+
+    size_t kept_count;
+    cj_held *kept[];
+} cj_hold;
+
 typedef struct cj_captures {
     pthread_mutex_t lock; /* for the rest, and held while a capture is prepared */
-    LIST_HEAD(, cj_hold) holds;
+    struct cj_holds holds;
     cj_inbox *released; /* the holds that no graph has any longer */
     cj_index kept;      /* by generation, the stored values, which captures share */
 } cj_captures;
@@ -543,8 +594,8 @@ typedef struct cj_captures {
 bool cj_captures_init(cj_captures *captures);
 /* Retires what no graph holds any longer, unless a capture is being prepared, which has done so. */
 void cj_captures_collect(cj_gpu *gpu, cj_captures *captures);
-/* What a graph still holds then lasts until the context ends. */
-void cj_captures_destroy(cj_gpu *gpu, cj_captures *captures);
+/* Says whether some graph is left. What that holds then lasts until the context ends. */
+bool cj_captures_destroy(cj_gpu *gpu, cj_captures *captures);
 
 typedef struct cj_capture {
     const cj_runnable *runnable;
@@ -556,9 +607,50 @@ typedef struct cj_capture {
     /* Comes as the variant's one module, or null if the image has a bank to fill. It then becomes
      * one that holds the values. */
     cj_module *module;
+    cj_graph_node *node; /* or null */
+    cj_hold *hold;       /* gets the one that has all this */
 } cj_capture;
 
-cj_status cj_capture_prepare(cj_gpu *gpu, cj_captures *captures, cj_capture *capture);
+static inline bool cj_needs_storage(const cj_capture *capture) {
+    return capture->runnable->image->global_count > capture->riders.count || !capture->module;
+}
+
+/* Gives a captured batch a buffer, which its graph holds together with the module. */
+cj_status cj_capture_buffer(cj_gpu *gpu, const cj_runnable *runnable, cj_module *module,
+                            CUstream stream, size_t bytes, CUdeviceptr *address);
+
+/* The rest need the captures' lock. */
+
+cj_status cj_capture_prepare(cj_gpu *gpu, cj_capture *capture);
+/* Whether the driver, and a frozen engine, allow that. */
+cj_status cj_check_capture(const cj_gpu *gpu, const cj_capture *capture);
+void cj_captures_release_gone(cj_gpu *gpu, cj_captures *captures);
+
+/* Null if memory runs out. The caller lists it. */
+cj_hold *cj_hold_new(size_t tables);
+/* Gives it what the launch reads. It takes what it can from `spare`, which nothing reads, or is
+ * null. */
+cj_status cj_hold_fill(cj_gpu *gpu, cj_hold *hold, cj_capture *capture, cj_hold *spare);
+/* Unlists it, and retires all that it and its updates have. */
+void cj_hold_drop(cj_gpu *gpu, cj_captures *captures, cj_hold *hold, bool in_use);
+
+/* After the launch has been captured. */
+cj_status cj_node_adopt(const cj_gpu *gpu, const cj_capture *capture);
+/* In the place of cj_capture_prepare(), of the launch, and after both. */
+cj_status cj_node_begin_update(cj_gpu *gpu, cj_capture *capture);
+cj_status cj_node_set_params(const cj_gpu *gpu, const cj_graph_node *node,
+                             const CUDA_KERNEL_NODE_PARAMS *params);
+void cj_node_end_update(cj_gpu *gpu, const cj_capture *capture, bool succeeded);
+
+/* ---- Reads out of bounds ---- */
+
+typedef struct cj_fault_record {
+    pthread_mutex_t lock; /* for the rest */
+    atomic_bool is_ready;
+    cj_buffer *buffer;
+    cj_variable_storage storage;
+    uint64_t reported; /* its count, at the last report */
+} cj_fault_record;
 
 /* ---- The global home ---- */
 
@@ -566,6 +658,7 @@ typedef struct cj_globals {
     cj_lanes lanes;
     cj_residents residents;
     cj_captures captures;
+    cj_fault_record faults;
 } cj_globals;
 
 /* Sets the GPU's. If that fails, close the GPU. */

@@ -73,7 +73,8 @@ static cj_status allow_declared_cluster(const cj_gpu *gpu, const cj_module *modu
     return cj_module_allow_cluster(gpu, module, (cj_dim){(size_t)x, (size_t)y, (size_t)z});
 }
 
-/* A cubin's sizes of arguments come from records that NVIDIA does not document. */
+/* A cubin's sizes of arguments come from records that NVIDIA does not document. A batched kernel,
+ * which is never one of those, has other parameters than its arguments. */
 static cj_status check_arg_sizes(const cj_driver *cu, const cj_image *image, CUfunction function) {
     const cj_type *const types = cj_image_at(image, image->args);
     for (size_t i = 0; cu->cuFuncGetParamInfo && i < image->arg_count; i++) {
@@ -106,7 +107,8 @@ static cj_status load(cj_gpu *gpu, const cj_image *image, cj_module *module) {
     module->shared_limit =
         (size_t)cj_module_attribute(gpu, module, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
     CJ_TRY(allow_declared_cluster(gpu, module));
-    CJ_TRY(check_arg_sizes(cu, image, module->function));
+    const bool is_binary = strcmp(cj_image_at(image, image->assembler), CJ_OWN_BUILD) == 0;
+    CJ_TRY(is_binary ? check_arg_sizes(cu, image, module->function) : CJ_OK);
     CJ_TRY(find_constants(cu, image, module));
     CJ_TRY(cj_image_window(image) ? cj_window_prepare(gpu, image, module) : CJ_OK);
     if (image->upload_count == 0)

@@ -7,6 +7,8 @@
 enum { OWN_MODULES = 8, MOST_MODULES = 16 };
 
 void cj_runnable_init(cj_runnable *runnable) {
+    static _Atomic uint64_t last_id;
+    runnable->id = ++last_id;
     cj_seats_init(&runnable->pool.seats, OWN_MODULES, MOST_MODULES);
 }
 

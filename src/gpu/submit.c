@@ -114,12 +114,28 @@ typedef struct submission {
     const cj_launch_desc *desc;
     const cj_payload *values;
     cj_riders riders;
+    const cj_graph_node *update; /* the node that gets the launch instead of a stream, or null */
 } submission;
 
 typedef union param {
     const void *given;
     void *taken; /* the driver only reads through it */
 } param;
+
+/* The node keeps the attributes of its capture. */
+__attribute__((noinline)) static cj_status set_node(const submission *s,
+                                                    const CUlaunchConfig *config, void **params) {
+    const CUDA_KERNEL_NODE_PARAMS node = {.func = s->module->function,
+                                          .gridDimX = config->gridDimX,
+                                          .gridDimY = config->gridDimY,
+                                          .gridDimZ = config->gridDimZ,
+                                          .blockDimX = config->blockDimX,
+                                          .blockDimY = config->blockDimY,
+                                          .blockDimZ = config->blockDimZ,
+                                          .sharedMemBytes = config->sharedMemBytes,
+                                          .kernelParams = params};
+    return cj_node_set_params(s->gpu, s->update, &node);
+}
 
 /* One of the last two is null. */
 __attribute__((always_inline)) static inline cj_status call_driver(const submission *s,
@@ -137,9 +153,16 @@ __attribute__((always_inline)) static inline cj_status call_driver(const submiss
                              .attrs = attributes};
     if (has_options(s->module, desc))
         CJ_TRY(apply_options(s->gpu, s->module, desc, &config));
+    if (__builtin_expect(s->update != NULL, false))
+        return set_node(s, &config, params);
     const CUresult result =
         s->gpu->cu->cuLaunchKernelEx(&config, s->module->function, params, block);
     return result == CUDA_SUCCESS ? CJ_OK : fail_launch(s->gpu, s->module, desc, result);
+}
+
+cj_status cj_launch_module(cj_gpu *gpu, cj_module *module, const cj_launch_desc *desc,
+                           void **params) {
+    return call_driver(&(submission){.gpu = gpu, .module = module, .desc = desc}, params, NULL);
 }
 
 /* The driver copies each parameter from where it lies. `staged` is null, or for each constant in
@@ -302,7 +325,22 @@ __attribute__((always_inline)) static inline cj_status launch_with_bank(submissi
     return status;
 }
 
-__attribute__((cold, noinline)) static cj_status capture(submission s, cj_runnable *runnable) {
+/* The caller holds the captures' lock. */
+static cj_status hold_and_launch(submission *s, cj_capture *captured) {
+    CJ_TRY((s->update ? cj_node_begin_update : cj_capture_prepare)(s->gpu, captured));
+    s->module = captured->module;
+    s->values = captured->all;
+    const cj_status status =
+        cj_image_window(s->image) ? launch_whole_window(s, captured->extras) : launch(s);
+    if (s->update)
+        cj_node_end_update(s->gpu, captured, status == CJ_OK);
+    return status == CJ_OK && captured->node && !s->update ? cj_node_adopt(s->gpu, captured)
+                                                           : status;
+}
+
+/* For a stream that is being captured, or for an update. */
+__attribute__((noinline)) static cj_status capture(submission s, cj_runnable *runnable,
+                                                   cj_graph_node *node) {
     const cj_image *const image = s.image;
     CJ_LIST(CUdeviceptr, extras, image->extra_count);
     CJ_LIST(cj_payload, all, (size_t)image->value_count + image->extra_count + 1);
@@ -311,11 +349,28 @@ __attribute__((cold, noinline)) static cj_status capture(submission s, cj_runnab
     memset(extras, 0, image->global_count * sizeof *extras);
     cj_variable_addresses(runnable, extras);
     CJ_TRY(image->upload_count == 0 ? cj_pool_only(s.gpu, runnable, &s.module) : CJ_OK);
-    cj_capture captured = {runnable, s.desc->stream, s.values, s.riders, extras, all, s.module};
-    CJ_TRY(cj_capture_prepare(s.gpu, &s.gpu->globals->captures, &captured));
-    s.module = captured.module;
-    s.values = all;
-    return cj_image_window(image) ? launch_whole_window(&s, extras) : launch(&s);
+    cj_capture captured = {runnable, s.desc->stream, s.values, s.riders, extras,
+                           all,      s.module,       node,     NULL};
+    pthread_mutex_lock(&s.gpu->globals->captures.lock);
+    const cj_status status = hold_and_launch(&s, &captured);
+    pthread_mutex_unlock(&s.gpu->globals->captures.lock);
+    return status;
+}
+
+cj_status cj_submit_node(cj_gpu *gpu, cj_runnable *runnable, const cj_launch_desc *desc,
+                         const cj_payload *values, cj_graph_node *node) {
+    const submission s = {gpu,
+                          NULL,
+                          runnable->image,
+                          desc,
+                          values,
+                          cj_count_riders(runnable->image, values),
+                          node->hold ? node : NULL};
+    bool pushed = false;
+    CJ_TRY(cj_gpu_enter(gpu, &pushed));
+    const cj_status status = capture(s, runnable, node);
+    cj_gpu_leave(gpu, pushed);
+    return status;
 }
 
 __attribute__((always_inline)) static inline cj_status submit(submission *s,
@@ -327,7 +382,7 @@ __attribute__((always_inline)) static inline cj_status submit(submission *s,
     if (s->image->global_count > 0)
         s->riders = cj_count_riders(s->image, s->values);
     if (status != CU_STREAM_CAPTURE_STATUS_NONE)
-        return capture(*s, runnable);
+        return capture(*s, runnable, NULL);
     if (s->image->upload_count > 0)
         return launch_with_bank(s, runnable);
     s->module = runnable->pool.direct;
@@ -339,7 +394,7 @@ __attribute__((hot)) cj_status cj_submit(cj_gpu *gpu, cj_runnable *runnable,
     bool pushed = false;
     CJ_TRY(cj_gpu_enter(gpu, &pushed));
     const cj_status status =
-        submit(&(submission){gpu, NULL, runnable->image, desc, values, {0}}, runnable);
+        submit(&(submission){gpu, NULL, runnable->image, desc, values, {0}, NULL}, runnable);
     cj_gpu_leave(gpu, pushed);
     return status;
 }

@@ -17,7 +17,6 @@ __attribute__((hot)) void cj_window_pack(const cj_image *image, const cj_payload
                                          unsigned char *out, size_t bytes) {
     const cj_image_constant *const window = cj_image_window(image);
     const cj_image_constant *const tables = cj_image_globals(image);
-    const cj_image_size *const sizes = cj_image_at(image, image->sizes);
     const size_t start = cj_image_constants(image)->offset;
     size_t end = window->offset - start;
     for (uint32_t i = 0; riders.count > 0 && i < image->global_count; i++) {
@@ -32,17 +31,11 @@ __attribute__((hot)) void cj_window_pack(const cj_image *image, const cj_payload
     if (end < bytes)
         memset(out + end, 0, bytes - end);
     for (const cj_image_constant *slot = cj_image_constants(image); slot < window; slot++) {
-        const uint32_t extra = slot->value - image->value_count;
         unsigned char *const at = out + (slot->offset - start);
-        if (!slot->internal) {
+        if (slot->internal)
+            cj_write_slot(image, slot, values, addresses, at);
+        else
             write_table(image, slot, &values[slot->value], at, slot->bytes);
-        } else if (extra < image->pointer_count) {
-            memcpy(at, &addresses[extra], sizeof *addresses);
-        } else {
-            const cj_image_size *const size = &sizes[extra - image->pointer_count];
-            const uint32_t number = cj_size_from(size, &values[size->value]);
-            memcpy(at, &number, sizeof number);
-        }
     }
 }
 

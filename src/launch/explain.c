@@ -72,6 +72,7 @@ static cj_status list_constants(owned_report *owned, cj_program *program, const 
             line->home = CJ_HOME_PARAMS;
             line->reason = "each launch gives its length, and these tables fit inside it";
         }
+        line->checked = evidence->checked[i];
         line->file = evidence->places[i].file;
         line->line = evidence->places[i].line;
         if (!line->name)
@@ -132,7 +133,9 @@ static cj_status fill_report(owned_report *owned, cj_kernel *kernel, const cj_ta
         .stays_exact = !any_length && cj_kernel_needs_lengths(kernel) ? CJ_NEEDS_LENGTHS
                                                                       : evidence.stays_exact,
         .cubin = has_cubin ? cubin.data : NULL,
-        .cubin_bytes = has_cubin ? cubin.size : 0};
+        .cubin_bytes = has_cubin ? cubin.size : 0,
+        .unmerged = cj_kernel_needs_lengths(kernel) ? CJ_NEEDS_LENGTHS : evidence.unmerged,
+        .warnings = evidence.warnings};
     if (!owned->report.kernel || !owned->report.arch)
         return cj_fail_memory();
     cj_read_resources(&evidence, &owned->report);

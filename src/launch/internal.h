@@ -67,11 +67,12 @@ cj_check_args(cj_variant *variant, const cj_arg *args, size_t count) {
 typedef struct cj_tables {
     cj_value *values; /* by id */
     cj_spec *spec;
-    bool sizes_only; /* bindings may lack data, and element sizes too */
-    bool ready_only; /* fail with CJ_ERROR_NOT_READY rather than compile or wait */
-    bool exact_only; /* whatever the sizing */
-    bool doubt_set;  /* a name that the program has had may be missing under these scalars */
-    bool built;      /* cj_get() did not find all that it needed in memory */
+    bool sizes_only;            /* bindings may lack data, and element sizes too */
+    bool ready_only;            /* fail with CJ_ERROR_NOT_READY rather than compile or wait */
+    bool exact_only;            /* whatever the sizing */
+    bool batched, small_window; /* as in a spec; the first whatever the sizing too */
+    bool doubt_set; /* a name that the program has had may be missing under these scalars */
+    bool built;     /* cj_get() did not find all that it needed in memory */
     size_t count;
     size_t from_set; /* the set's names that the program was known to have */
 } cj_tables;
@@ -144,5 +145,22 @@ typedef enum cj_recalled { CJ_RECALL_EXACT = 1, CJ_RECALL_ANY, CJ_RECALL_EITHER 
  * one comes first. It counts a hit. */
 cj_variant *cj_recall(cj_variants *variants, const cj_call_key *key, cj_recalled kinds,
                       cj_payload *payloads);
+
+/* The same two, for a remembered call that is the caller's own. */
+void cj_record_call(struct cj_remembered *known, const cj_variant *variant, const cj_call_key *key,
+                    const cj_tables *tables);
+bool cj_call_matches(struct cj_remembered *known, const cj_variant *variant, const cj_call_key *key,
+                     cj_payload *payloads);
+
+/* ---- Finders ---- */
+
+void cj_finder_close(cj_finder *finder);
+/* Fills in the rest of the key, as cj_hash_call() does. If the call is like the latest, it gives
+ * its payloads for the finder's variant. */
+bool cj_finder_recalls(const cj_finder *finder, cj_call_key *key, uint64_t *measures,
+                       cj_payload *payloads);
+/* Otherwise this takes over a reference to the variant for that call, and gives the payloads. */
+cj_status cj_finder_keep(cj_finder *finder, cj_variant *variant, const cj_call_key *key,
+                         const cj_tables *tables, cj_payload *payloads);
 
 #endif

@@ -78,10 +78,7 @@ __attribute__((cold, noinline)) static cj_status check_and_refuse(const cj_call 
         cj_variant_release(&engine->variants, variant);
         CJ_TRY(status);
     }
-    return cj_fail(CJ_ERROR_UNAVAILABLE,
-                   "the launch is valid, but this engine only compiles, for %s; create one without "
-                   ".arch to use a GPU",
-                   engine->backend.target.name);
+    return cj_refuse_valid(&engine->backend, "launch");
 }
 
 __attribute__((noinline)) static cj_status

@@ -50,11 +50,12 @@ static slot slot_for(const cj_call_key *key, const cj_value *value) {
     return made;
 }
 
-static void record(const cj_variant *variant, const cj_call_key *key, const cj_tables *tables) {
+void cj_record_call(cj_remembered *known, const cj_variant *variant, const cj_call_key *key,
+                    const cj_tables *tables) {
     const cj_call *const call = &key->call;
-    slot *const slots = variant->call->slots;
-    *variant->call = (cj_remembered){call->kernel, call->binding_count, cj_kept_shape(call->set),
-                                     cj_kept_shape(call->stored), tables->count};
+    slot *const slots = known->slots;
+    *known = (cj_remembered){call->kernel, call->binding_count, cj_kept_shape(call->set),
+                             cj_kept_shape(call->stored), tables->count};
     for (size_t i = 0; i < tables->count; i++)
         slots[i] = slot_for(key, &tables->values[i]);
     const cj_image *const image = variant->run.image;
@@ -81,7 +82,7 @@ void cj_remember(cj_variants *variants, cj_variant *variant, const cj_call_key *
         if (variant->has_call)
             LIST_REMOVE(variant, by_call);
         variant->has_call = true;
-        record(variant, key, tables);
+        cj_record_call(variant->call, variant, key, tables);
         LIST_INSERT_HEAD(&variants->by_call[hash & variants->bucket_mask], variant, by_call);
     }
     pthread_mutex_unlock(&variants->lock);
@@ -138,11 +139,11 @@ match_slot(const slot *s, const cj_call_key *key, bool any_length, cj_payload *r
     return true;
 }
 
-__attribute__((hot, noinline)) static bool has_baked_values(const cj_variant *variant,
-                                                            const cj_payload *payloads) {
+__attribute__((hot, noinline)) static bool
+has_baked_values(cj_remembered *call, const cj_variant *variant, const cj_payload *payloads) {
     const cj_spec *const spec = variant->spec;
     for (uint32_t i = 0; i < spec->count; i++) {
-        uint64_t *const known = &variant->call->slots[i].generation;
+        uint64_t *const known = &call->slots[i].generation;
         if (!cj_is_baked(&spec->tables[i]) || (*known != 0 && *known == payloads[i].generation))
             continue;
         if (!cj_baked_matches(spec, &spec->tables[i], &payloads[i]))
@@ -152,9 +153,10 @@ __attribute__((hot, noinline)) static bool has_baked_values(const cj_variant *va
     return true;
 }
 
-__attribute__((always_inline)) static inline bool
-match(const cj_variant *variant, const cj_call_key *key, bool any_length, cj_payload *payload) {
-    const cj_remembered *const known = variant->call;
+__attribute__((always_inline)) static inline bool match(cj_remembered *known,
+                                                        const cj_variant *variant,
+                                                        const cj_call_key *key, bool any_length,
+                                                        cj_payload *payload) {
     const cj_call *const call = &key->call;
     if (variant->any_length != any_length || known->kernel != call->kernel ||
         known->binding_count != call->binding_count ||
@@ -164,14 +166,14 @@ match(const cj_variant *variant, const cj_call_key *key, bool any_length, cj_pay
     for (const slot *s = known->slots, *end = s + known->slot_count; s < end; s++, payload++)
         if (!match_slot(s, key, any_length, payload))
             return false;
-    return !variant->has_baked || has_baked_values(variant, payload - known->slot_count);
+    return !variant->has_baked || has_baked_values(known, variant, payload - known->slot_count);
 }
 
 __attribute__((always_inline)) static inline cj_variant *
 search(const cj_variants *variants, const cj_call_key *key, bool any_length, cj_payload *payloads) {
     const uint64_t hash = any_length ? hash_any(key) : key->hash;
     cj_variant *variant = LIST_FIRST(&variants->by_call[hash & variants->bucket_mask]);
-    while (variant && !match(variant, key, any_length, payloads))
+    while (variant && !match(variant->call, variant, key, any_length, payloads))
         variant = LIST_NEXT(variant, by_call);
     return variant;
 }
@@ -188,4 +190,9 @@ __attribute__((hot)) cj_variant *cj_recall(cj_variants *variants, const cj_call_
     }
     pthread_mutex_unlock(&variants->lock);
     return variant;
+}
+
+bool cj_call_matches(cj_remembered *known, const cj_variant *variant, const cj_call_key *key,
+                     cj_payload *payloads) {
+    return match(known, variant, key, variant->any_length, payloads);
 }

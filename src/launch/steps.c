@@ -16,7 +16,8 @@ cj_status cj_bind(const cj_call *call, cj_tables *tables) {
 
     tables->count = 0;
     for (cj_value *value = values; value < values + count; value++) {
-        value->home = value->home != CJ_HOME_AUTO ? value->home : program->home;
+        value->home =
+            value->home != CJ_HOME_AUTO && !program->source.checked ? value->home : program->home;
         if (value->origin == CJ_FROM_LAUNCH || value->id >= kernel->ignores_count ||
             !kernel->ignores[value->id])
             values[tables->count++] = *value;
@@ -27,6 +28,8 @@ cj_status cj_bind(const cj_call *call, cj_tables *tables) {
 
 static bool wants_any_length(const cj_kernel *kernel, const cj_tables *tables) {
     const cj_program *const program = kernel->program;
+    if (tables->batched)
+        return true;
     if (tables->exact_only || program->sizing != CJ_SIZING_ADAPTIVE)
         return !tables->exact_only && program->sizing == CJ_SIZING_ANY;
     for (const cj_value *value = tables->values; value < tables->values + tables->count; value++)
@@ -43,8 +46,16 @@ void cj_choose(const cj_kernel *kernel, cj_tables *tables) {
     *tables->spec = (cj_spec){.kernel = kernel->id, .home = (uint8_t)kernel->program->home};
     cj_spec_describe(tables->spec, tables->values, tables->count,
                      wants_any_length(kernel, tables) ? CJ_LENGTH_ANY : CJ_LENGTH_EXACT);
-    if (kernel->stays_exact && cj_program_has_note(kernel->program, hash_of(tables->spec)))
+    tables->spec->batched = tables->batched;
+    tables->spec->small_window = tables->small_window && cj_spec_is_any_length(tables->spec);
+    /* A batch sends kept values as it does the items' own. */
+    for (size_t i = 0; tables->batched && i < tables->count; i++)
+        tables->spec->tables[i].kept = false;
+    if (!tables->batched && kernel->stays_exact &&
+        cj_program_has_note(kernel->program, hash_of(tables->spec))) {
         cj_spec_describe(tables->spec, tables->values, tables->count, CJ_LENGTH_EXACT);
+        tables->spec->small_window = false;
+    }
 }
 
 static bool lasts(cj_status failure) {
@@ -54,7 +65,8 @@ static bool lasts(cj_status failure) {
 
 static bool may_fall_back(const cj_kernel *kernel, const cj_spec *spec, cj_status status) {
     return (lasts(status) || status == CJ_ERROR_UNAVAILABLE || status == CJ_ERROR_NOT_READY) &&
-           kernel->program->sizing == CJ_SIZING_ADAPTIVE && cj_spec_is_any_length(spec);
+           kernel->program->sizing == CJ_SIZING_ADAPTIVE && cj_spec_is_any_length(spec) &&
+           !spec->batched;
 }
 
 /* The failure may come from which tables are bound, or from a scalar, so it holds for one spec. */

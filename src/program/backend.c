@@ -68,3 +68,10 @@ cj_status cj_need_gpu(const cj_backend *backend) {
                        backend->target.name);
     return CJ_OK;
 }
+
+cj_status cj_refuse_valid(const cj_backend *backend, const char *noun) {
+    return cj_fail(CJ_ERROR_UNAVAILABLE,
+                   "the %s is valid, but this engine only compiles, for %s; create one without "
+                   ".arch to use a GPU",
+                   noun, backend->target.name);
+}

@@ -117,7 +117,6 @@ void cj_lock_and_save_manifest(cj_program *program) {
 
 cj_status cj_program_open(cj_program *program, cj_backend *backend, const cj_program_desc *desc) {
     program->backend = backend;
-    program->home = desc->home;
     program->sizing = desc->sizing;
     pthread_mutex_init(&program->check_lock, NULL);
     pthread_mutex_init(&program->set_lock, NULL);
@@ -127,6 +126,7 @@ cj_status cj_program_open(cj_program *program, cj_backend *backend, const cj_pro
     if (!program->variables)
         return cj_fail_memory();
     CJ_TRY(cj_source_copy(&program->arena, desc, backend->target.arch, &program->source));
+    program->home = program->source.checked ? CJ_HOME_AUTO : desc->home;
     program->target = backend->target;
     if (program->source.arch_suffix)
         (void)snprintf(program->target.name, sizeof program->target.name, "sm_%d%c",

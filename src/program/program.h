@@ -22,6 +22,8 @@ cj_status cj_backend_open(cj_backend *backend, const cj_engine_desc *desc);
 void cj_backend_close(cj_backend *backend);
 /* Fails for one that only compiles. */
 cj_status cj_need_gpu(const cj_backend *backend);
+/* How such a one fails for a launch or a batch that has passed all checks. */
+cj_status cj_refuse_valid(const cj_backend *backend, const char *noun);
 
 /* ---- Kept values: a program's stored ones, and value sets ---- */
 
@@ -74,6 +76,7 @@ struct cj_kernel {
     atomic_uint builds;
     atomic_bool
         stays_exact; /* an any-length spec has failed to build, and its program has a note */
+    atomic_bool ran_unmerged;     /* a batch has run item by item, and the log has said why */
     _Atomic uint64_t warned_args; /* a bit for each that has pointed to another type */
     /* Odd once it has a variant; then a hash of the statics that it writes. */
     _Atomic uint64_t statics;

@@ -75,6 +75,8 @@ static cj_status attach(cj_program *program, const cj_image *image,
                                    variable->initial ? cj_image_at(image, variable->initial) : NULL,
                                .meaning = variable->meaning,
                                .writable = variable->writable};
+    if (strcmp(declared.key, CJ_FAULTS_NAME) == 0)
+        return cj_gpu_use_faults(&program->backend->gpu, storage);
     cj_status status = cj_variable_store_use(program->variables, &declared, storage);
     if (status != CJ_ERROR_UNSUPPORTED)
         return status;

@@ -11,7 +11,7 @@ typedef struct local {
     const cj_token *name;
     uint64_t range; /* `r<3>` declares r0, r1 and r2; 0 for a single name */
     int depth;
-    bool is_register;
+    bool is_register, is_param;
     uint8_t bytes;             /* as in a token */
     const char *prefix;        /* what makes its name unique at module scope, if it moves there */
     uint32_t previous, hidden; /* the last that was in scope before it, and the last of its name */
@@ -80,6 +80,7 @@ static cj_status resolve(reader *r, cj_token *token) {
                                moved_name(r, token, &r->locals[found]));
     if (found != CJ_NONE) {
         token->bytes = r->locals[found].bytes;
+        token->is_param = r->locals[found].is_param;
         return r->locals[found].is_register ? resolve_register(r, token) : CJ_OK;
     }
     cj_ptx_resolve_symbol(r->module->ptx, token);
@@ -147,17 +148,21 @@ static uint8_t bytes_of(const cj_token *type) {
 static cj_status declare(reader *r, const cj_token *token, const cj_token *end,
                          const char *prefix) {
     bool is_register = false;
+    bool is_param = false;
     uint8_t bytes = 0;
     bool in_initialiser = false;
     for (int depth = 0; token < end; token++) {
         depth += cj_token_is(token, "{") - cj_token_is(token, "}");
         is_register |= cj_token_is(token, ".reg") || cj_token_is(token, ".param");
+        is_param = cj_token_among(token, " .reg .param ") ? cj_token_is(token, ".param") : is_param;
         bytes = token->kind == CJ_TOKEN_DIRECTIVE ? bytes_of(token) : bytes;
         if (depth == 0 && cj_token_among(token, " = , "))
             in_initialiser = cj_token_is(token, "=");
         if (token->kind != CJ_TOKEN_WORD || in_initialiser || cj_token_is(token, "WARP_SZ"))
             continue;
-        local declared = {token, 0, r->depth, is_register, bytes, prefix, r->innermost, CJ_NONE};
+        local declared = {token, 0,      r->depth,     is_register, is_param,
+                          bytes, prefix, r->innermost, CJ_NONE};
+        declared.bytes = cj_token_is(token + 1, "[") ? 0 : declared.bytes;
         if (cj_token_is(token + 1, "<"))
             (void)cj_token_bits(token + 2, &declared.range);
         r->locals = cj_arena_grow(r->arena, r->locals, r->local_count, sizeof declared);

@@ -31,17 +31,34 @@ static void make_signed(cj_writer *w, const cj_token *modifier) {
             cj_replace(w, modifier, pairs[i][1]);
 }
 
+static const cj_placement *table_at(const cj_writer *w, uint32_t target) {
+    return target == CJ_TIED ? w->tied : target == CJ_NONE ? NULL : w->by_symbol[target];
+}
+
 static void write_instruction(cj_writer *w, const cj_instruction *in, uint32_t target) {
-    for (const cj_token *token = in->opcode + 1; target != CJ_NONE && token < in->operands; token++)
-        if (cj_token_among(in->opcode, " setp min max "))
+    for (const cj_token *token = in->opcode + 1; token < in->operands; token++)
+        if (target != CJ_NONE && cj_token_among(in->opcode, " setp min max "))
             make_signed(w, token);
-        else if (cj_token_is(token, ".const"))
-            cj_replace(w, token, new_space(in, target == CJ_TIED ? w->tied : w->by_symbol[target]));
+        else if (target != CJ_NONE && cj_token_is(token, ".const"))
+            cj_replace(w, token, new_space(in, table_at(w, target)));
+        else if (w->rewrite.batched && cj_space_in_batch(w, in, token))
+            cj_replace(w, token, cj_space_in_batch(w, in, token));
     for (const cj_token *token = in->operands; token < in->end; token++)
         if (cj_is_pointer_to_global(placement_of(w, token))) {
             cj_replace(w, token, "");
             cj_text_printf(&w->out, CJ_BASE_REGISTER, token->index);
+        } else if (w->rewrite.batched) {
+            cj_write_operand_in_batch(w, token);
         }
+}
+
+static void write_checked(cj_writer *w, const cj_instruction *in, uint32_t target) {
+    const char *const space = cj_ptx_modifier(in, ".const")    ? new_space(in, table_at(w, target))
+                              : cj_ptx_modifier(in, ".global") ? ".global"
+                                                               : "";
+    cj_write_before_checked(w, in, space);
+    write_instruction(w, in, target);
+    cj_write_after_checked(w, in);
 }
 
 /* ---- Loads from constant memory that go through the data cache instead ---- */
@@ -107,6 +124,10 @@ static void write_prologue(cj_writer *w) {
     const cj_symbol *const symbol = &w->ptx->symbols[w->function];
     const bool is_kernel = w->flow->roots[w->function];
     cj_copy_until(w, cj_end_of(symbol->function.body));
+    if (w->rewrite.batched)
+        cj_write_item_prologue(w);
+    if (w->rewrite.checks)
+        cj_write_checks_prologue(w);
     if (is_kernel)
         cj_write_entry(&w->out, w->ptx, &w->rewrite);
     prepare_rerouted(w);
@@ -138,7 +159,9 @@ static void write_statement(cj_writer *w, uint32_t index) {
         cj_ptx_direct_load(in, &load) ? w->by_symbol[load.symbol] : NULL;
     if (table && replace_load(w, in, &load))
         return;
-    if (is_rerouted(w, index, target) && address_register(in))
+    if (w->rewrite.checks)
+        write_checked(w, in, target);
+    else if (is_rerouted(w, index, target) && address_register(in))
         write_rerouted(w, in, target);
     else
         write_instruction(w, in, target);
@@ -207,7 +230,7 @@ void cj_write_body(cj_writer *w, uint32_t index) {
         w->out.failed |= cj_ptx_find_loops(w->out.arena, function, w->flow->targets[index],
                                            w->by_symbol, &loops, &count) != CJ_OK;
     write_prologue(w);
-    for (uint32_t i = 0, next = 0; i < function->instruction_count; i++) {
+    for (uint32_t i = 0, next = 0; i < function->instruction_count && !w->out.failed; i++) {
         if (next < count && i == loops[next].first) {
             cj_copy_until(w, loops[next].label->text);
             cj_write_peeled(&peeler, function, &loops[next]);

@@ -258,6 +258,9 @@ typedef struct cj_writer {
     uint32_t *loaded_in; /* for each symbol, the function that last loaded its address, plus 1 */
     uint32_t function;   /* the one whose body is being written */
     const char *from;    /* in the input, the first byte that is not written yet */
+    bool has_relay;      /* in a batch: from cj_needs_relay() */
+    const bool *is_read; /* with checks: from cj_ptx_find_read(), for the function at hand */
+    cj_strings files;    /* with checks: those that they name */
 } cj_writer;
 
 static inline const char *cj_end_of(const cj_token *token) {
@@ -281,7 +284,8 @@ static inline cj_home cj_home_of(const cj_placement *placement) {
 }
 
 static inline bool cj_is_pointer_to_global(const cj_placement *placement) {
-    return placement && placement->is_pointer && placement->home == CJ_HOME_GLOBAL;
+    return placement && (placement->is_pointer || placement->in_item) &&
+           placement->home == CJ_HOME_GLOBAL;
 }
 
 /* Leaves the end of the function for the caller to copy. */
@@ -326,8 +330,13 @@ static inline const char *cj_space_of(cj_home home) {
 
 /* Where code reads the variable's slot. */
 static inline const char *cj_slot_space(const cj_placement *placement) {
+    if (placement->in_item)
+        return ".global.nc";
     return cj_space_of(placement->relayed ? CJ_HOME_SHARED : placement->slot_home);
 }
+
+/* With its brackets. */
+void cj_write_slot_address(cj_text *out, const cj_ptx *ptx, const cj_placement *slot);
 
 /* What comes before a kernel's own code, to fill shared memory. */
 void cj_write_entry(cj_text *out, const cj_ptx *ptx, const cj_rewrite *rewrite);
@@ -335,5 +344,72 @@ void cj_write_entry(cj_text *out, const cj_ptx *ptx, const cj_rewrite *rewrite);
 void cj_write_preparation(cj_text *out, const cj_ptx *ptx, const cj_placement *placement,
                           bool in_kernel);
 void cj_write_window_check(cj_text *out, size_t window_bytes);
+
+/* ---- Batches: see batch.c ---- */
+
+#define CJ_BATCH_PARAMS ".param .u64 cj$entries, .param .u32 cj$count"
+
+/* Whether the functions need to know the item. */
+bool cj_needs_relay(const cj_writer *w);
+void cj_write_batch_globals(cj_writer *w);
+void cj_write_item_prologue(cj_writer *w);
+/* What a modifier becomes, or null if it stays. */
+const char *cj_space_in_batch(const cj_writer *w, const cj_instruction *in,
+                              const cj_token *modifier);
+/* Replaces the token, if it is an argument or tells of the block. */
+void cj_write_operand_in_batch(cj_writer *w, const cj_token *token);
+
+/* ---- Checks: see checks.c ---- */
+
+/* How an instruction makes a 64-bit register of others that may be addresses. */
+typedef enum cj_derivation_kind {
+    CJ_NOT_DERIVED,
+    CJ_BY_COPY,
+    CJ_BY_ARGUMENT, /* it loads a parameter */
+    CJ_BY_NEGATION,
+    CJ_BY_SUM, /* or difference */
+    CJ_BY_INDEXING,
+    CJ_BY_CHOICE,
+    CJ_BY_ALIGNING,
+    CJ_BY_ROW /* the instruction of kernels_src/checked.cuh */
+} cj_derivation_kind;
+
+typedef struct cj_derivation {
+    cj_derivation_kind kind;
+    const cj_token *to;
+    cj_operand from[2]; /* each is a name or a number, perhaps plus a number */
+    size_t count;
+} cj_derivation;
+
+cj_derivation cj_derivation_of(const cj_instruction *in);
+/* Those that the token may point into, as in `shadowed`. */
+uint64_t cj_tables_in(const cj_checks *checks, uint32_t function, const cj_token *token);
+/* Null for what is no call. */
+const cj_token *cj_callee_of(const cj_instruction *call);
+/* The register whose 64 bits are the call's argument, or null. */
+const cj_token *cj_argument_of(const cj_function *caller, const cj_instruction *call,
+                               uint32_t position);
+
+void cj_write_checks_prologue(cj_writer *w);
+/* These surround each instruction. `space` is the one that it will load from, if it does. */
+void cj_write_before_checked(cj_writer *w, const cj_instruction *in, const char *space);
+void cj_write_after_checked(cj_writer *w, const cj_instruction *in);
+/* What follows a function's own parameters. */
+void cj_write_shadow_params(cj_writer *w, uint32_t function);
+
+/* A tag has a row as cj_faults does, above that a table's number, and above that a seal. */
+enum { CJ_TAG_ROW_BITS = 25 };
+#define CJ_TAG_BITS ((UINT64_C(1) << 38) - 1)
+uint64_t cj_sealed(uint64_t plain);
+/* The same at run time, from %cj_plain into %cj_seal. */
+void cj_write_sealing(cj_text *out);
+
+/* It takes an offset, a size and a tag, and then what cj_write_fault_site() writes. That needs the
+ * registers of cj_write_fault_place(). */
+#define CJ_FAULT_FUNCTION "cj$fault"
+void cj_write_fault_prototype(cj_text *out);
+void cj_write_fault_place(cj_writer *w);
+void cj_write_fault_site(cj_writer *w, const cj_instruction *in);
+void cj_write_fault_function(cj_writer *w);
 
 #endif

@@ -87,7 +87,7 @@ static cj_token scan(const char *at, uint32_t line) {
         kind = CJ_TOKEN_STRING;
         end = skip_string(at);
     }
-    return (cj_token){at, (uint32_t)(end - at), line, kind, CJ_NONE, false, 0};
+    return (cj_token){at, (uint32_t)(end - at), line, kind, CJ_NONE, false, false, 0};
 }
 
 cj_status cj_ptx_lex(cj_arena *arena, const char *text, cj_token **tokens) {

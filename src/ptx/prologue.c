@@ -1,14 +1,27 @@
 /* The code that comes before a function's own: it finds the tables, and fills shared memory. */
 #include "ptx/internal.h"
 
+void cj_write_slot_address(cj_text *out, const cj_ptx *ptx, const cj_placement *slot) {
+    if (slot->in_item)
+        cj_text_printf(out, "[%%cj_item+%zu]", slot->in_item);
+    else
+        cj_text_printf(out, "[%s%s]", ptx->symbols[slot->symbol].name,
+                       slot->home == CJ_HOME_SHARED ? CJ_INCOMING : "");
+}
+
 /* A register then stands wherever the name did. The assembler moves its load to where it is used.
  */
 static void load_base(cj_text *out, const cj_ptx *ptx, const cj_placement *slot) {
     const uint32_t i = slot->symbol;
     const char *const name = ptx->symbols[i].name;
-    cj_text_printf(
-        out, "\n\t.reg .b64 " CJ_BASE_REGISTER ";\n\tld%s.u64 " CJ_BASE_REGISTER ", [%s%s];", i,
-        cj_slot_space(slot), i, name, slot->home == CJ_HOME_SHARED ? CJ_INCOMING : "");
+    cj_text_printf(out, "\n\t.reg .b64 " CJ_BASE_REGISTER ";\n\t", i);
+    if (!slot->is_pointer) {
+        cj_text_printf(out, "add.s64 " CJ_BASE_REGISTER ", %%cj_item, %zu;", i, slot->in_item);
+        return;
+    }
+    cj_text_printf(out, "ld%s.u64 " CJ_BASE_REGISTER ", ", cj_slot_space(slot), i);
+    cj_write_slot_address(out, ptx, slot);
+    cj_text_add(out, ";");
     if (cj_has_initial_copy(ptx, slot))
         cj_text_printf(out,
                        "\n\t{ .reg .pred %%cj_absent; setp.eq.s64 %%cj_absent, " CJ_BASE_REGISTER

@@ -25,6 +25,7 @@ typedef struct cj_token {
     cj_token_kind kind;
     uint32_t index; /* among the function's registers or the module's symbols */
     bool called;    /* it is what a `call` calls */
+    bool is_param;  /* it is a register by `kind`, but was declared .param */
     uint8_t bytes;  /* 2, 4 or 8 for a register that holds one number of that size; else 0 */
 } cj_token;
 
@@ -271,6 +272,51 @@ bool cj_ptx_direct_load(const cj_instruction *in, cj_load *load);
 /* Gives what one of its lanes reads, if that is known. */
 bool cj_known_lane(const cj_known *known, const cj_load *load, uint32_t lane, uint64_t *bits);
 
+/* Gives these flags for each register, where its value is better kept from the C++ compiler. */
+enum { CJ_RISKY = 1, CJ_RISKY_IF_ZERO = 2 };
+cj_status cj_ptx_find_risks(cj_arena *arena, const cj_function *function, const uint8_t **risks);
+
+/* Gives a flag for each of the function's registers: whether it is used, and not only loaded. */
+cj_status cj_ptx_find_read(cj_arena *arena, const cj_function *function, const bool **is_read);
+/* The register that this lane of a load fills, if it has such a flag; else null. */
+const cj_token *cj_ptx_lane_read(const cj_instruction *in, const bool *is_read, uint32_t lane);
+
+/* ---- Checking each read of a table against its bounds ---- */
+
+enum { CJ_MOST_CHECKED_TABLES = 8191 };
+
+typedef struct cj_checked_table {
+    const char *name;
+    uint32_t number; /* from 1, in the order of the symbols; 0 for a symbol that is no table */
+    uint32_t element_bytes; /* or 0 */
+    size_t bytes;
+    uint32_t size; /* the symbol that holds those instead, or CJ_NONE */
+    bool is_whole; /* all its reads can be checked */
+} cj_checked_table;
+
+typedef struct cj_checks {
+    const char *kernel, *file;
+    const char *hidden_file;  /* as for cj_ptx_source_line() */
+    uint32_t faults;          /* the symbol of the cj_faults */
+    cj_checked_table *tables; /* for each symbol */
+    uint32_t table_count;
+    /* For each reached function and each of its registers, the tables that it may point into. Each
+     * bit stands for every 64th. */
+    uint64_t **shadowed;
+} cj_checks;
+
+/* Fills in `shadowed`, and each table's `is_whole`. */
+cj_status cj_ptx_find_shadows(cj_arena *arena, const cj_ptx *ptx, const cj_flow *flow,
+                              cj_checks *checks);
+
+/* ---- Running many launches of a kernel as one ---- */
+
+/* Completes "it cannot, because ...", or is null. */
+const char *cj_ptx_batch_obstacle(const cj_ptx *ptx, const cj_flow *flow);
+/* What an item takes up to the end of its arguments, or 0 if they cannot be laid out by their
+ * sizes. */
+size_t cj_ptx_item_bytes(const cj_function *kernel, const cj_type *args, size_t count);
+
 /* ---- Writing one module's PTX: the flow's roots, what they reach, and its variables placed ----
  */
 
@@ -293,6 +339,8 @@ typedef struct cj_placement {
     /* If the `slot_home` is CJ_HOME_CODE, this is all of it, and becomes its initialiser. The loops
      * over it are then peeled, if it is in the bank. */
     cj_known known;
+    /* In a batch, where its slot lies in an item; else 0. What is no pointer is read from there. */
+    size_t in_item;
 } cj_placement;
 
 typedef struct cj_ptx_text {
@@ -316,8 +364,10 @@ typedef struct cj_rewrite {
     const cj_placement *placements;
     size_t count;
     size_t guard_bytes;
-    size_t window_bytes;  /* of a last parameter, for the tables that ride */
-    const uint8_t *loads; /* from cj_readings; null if all of a table's loads are to be alike */
+    size_t window_bytes;     /* of a last parameter, for the tables that ride */
+    const uint8_t *loads;    /* from cj_readings; null if all of a table's loads are to be alike */
+    const cj_checks *checks; /* or null */
+    bool batched;
 } cj_rewrite;
 
 cj_status cj_ptx_write(cj_arena *arena, const cj_ptx *ptx, const cj_flow *flow,

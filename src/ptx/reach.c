@@ -72,7 +72,8 @@ bool cj_ptx_same_symbol(const cj_symbol *a, const cj_symbol *b) {
 bool cj_ptx_same_reach(const cj_ptx *a, const bool *reached, const cj_ptx *b) {
     /* One direction is enough: equal definitions reach the same names. */
     for (uint32_t i = 0; i < a->symbol_count; i++) {
-        if (!reached[i])
+        /* One with no text was added since. */
+        if (!reached[i] || !a->symbols[i].first)
             continue;
         const uint32_t twin = cj_ptx_find(b, a->symbols[i].name);
         if (twin == CJ_NONE || !cj_ptx_same_symbol(&a->symbols[i], &b->symbols[twin]))

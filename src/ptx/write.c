@@ -45,9 +45,7 @@ static void write_slots(cj_writer *w, size_t guard_bytes) {
 }
 
 /* A moved variable keeps its name as a parameter, unless shared memory has that name. */
-static void write_signature(cj_writer *w, const cj_symbol *kernel) {
-    const cj_function *const function = &kernel->function;
-    cj_text_printf(&w->out, ".visible .entry %s(\n\t", kernel->name);
+static void write_params(cj_writer *w, const cj_function *function) {
     copy_tokens(w, function->params, function->params_end);
     const char *separator = function->params < function->params_end ? ",\n\t" : "";
     for (size_t i = 0; i < w->rewrite.count; i++) {
@@ -65,8 +63,28 @@ static void write_signature(cj_writer *w, const cj_symbol *kernel) {
     if (w->rewrite.window_bytes > 0)
         cj_text_printf(&w->out, ",\n\t.param .align 16 .b8 " CJ_WINDOW_NAME "[%zu]",
                        w->rewrite.window_bytes);
+}
+
+static void write_signature(cj_writer *w, const cj_symbol *kernel) {
+    cj_text_printf(&w->out, ".visible .entry %s(\n\t", kernel->name);
+    if (w->rewrite.batched)
+        cj_text_add(&w->out, CJ_BATCH_PARAMS);
+    else
+        write_params(w, &kernel->function);
     cj_text_add(&w->out, "\n)\n");
-    w->from = function->header_end->text;
+    w->from = kernel->function.header_end->text;
+}
+
+/* For a function's definition, and for its prototype too. */
+static void add_shadow_params(cj_writer *w, const cj_item *item) {
+    const char *const name = w->ptx->symbols[item->symbol].name;
+    const cj_token *token = item->first;
+    while (token + 1 < item->end && !cj_token_is(token, name))
+        token++;
+    if (token + 1 == item->end || !cj_token_is(token + 1, "("))
+        return;
+    cj_copy_until(w, cj_ptx_skip_parentheses(token + 1, item->end)[-1].text);
+    cj_write_shadow_params(w, item->symbol);
 }
 
 /* Nothing else is linked in, so a sized constant that is only declared is defined here. */
@@ -103,6 +121,8 @@ static void write_item(cj_writer *w, const cj_item *item) {
             return;
         if (symbol->kind == CJ_SYMBOL_KERNEL && w->flow->roots[item->symbol])
             write_signature(w, symbol);
+        if (symbol->kind == CJ_SYMBOL_FUNCTION && w->rewrite.checks)
+            add_shadow_params(w, item);
         if (symbol->kind == CJ_SYMBOL_CONSTANT)
             write_constant(w, item);
         else if (symbol->function.body && item->first == symbol->first)
@@ -133,8 +153,14 @@ cj_status cj_ptx_write(cj_arena *arena, const cj_ptx *ptx, const cj_flow *flow,
     cj_text_add(&w.out, "\n\n");
     const size_t header_length = w.out.length;
     write_slots(&w, rewrite->guard_bytes);
+    w.has_relay = rewrite->batched && cj_needs_relay(&w);
+    cj_write_batch_globals(&w);
+    if (rewrite->checks)
+        cj_write_fault_prototype(&w.out);
     for (size_t i = 0; i < ptx->item_count; i++)
         write_item(&w, &ptx->items[i]);
+    if (rewrite->checks)
+        cj_write_fault_function(&w);
     if (rewrite->window_bytes > 0)
         cj_write_window_check(&w.out, rewrite->window_bytes);
     CJ_TRY(cj_text_finish(&w.out, &result->text));

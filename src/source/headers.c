@@ -481,7 +481,7 @@ static bool knows_computed(const gatherer *g) {
  * another. */
 static void finish_digest(const gatherer *g) {
     cj_source *const source = g->source;
-    if (g->shows_path || g->shows_name || source->has_lines)
+    if (g->shows_path || g->shows_name || source->has_lines || source->checked)
         cj_digest_add(&source->digest, g->shows_path ? &g->paths : &g->base_names, sizeof g->paths);
     /* nvcc lists all that it reads. */
     source->cacheable =

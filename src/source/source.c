@@ -27,9 +27,9 @@ static cj_status check_desc(const cj_program_desc *desc) {
     if ((desc->source != NULL) + (desc->path != NULL) + (desc->source_count > 0) != 1)
         return cj_fail(CJ_ERROR_INVALID,
                        "a program needs exactly one of .source, .path and .sources");
-    if ((unsigned)desc->compiler > CJ_COMPILER_NVCC || desc->reserved)
+    if ((unsigned)desc->compiler > CJ_COMPILER_NVCC || desc->reserved || desc->reserved2)
         return cj_fail(CJ_ERROR_INVALID,
-                       "a program's .compiler must be a cj_compiler, and its .reserved zero");
+                       "a program's .compiler must be a cj_compiler, and its reserved fields zero");
     if (!is_list(desc->sources, desc->source_count) ||
         !is_list(desc->headers, desc->header_count) || !is_list(desc->links, desc->link_count))
         return cj_fail(CJ_ERROR_INVALID,
@@ -163,7 +163,12 @@ static cj_status copy(cj_arena *arena, cj_arena *scratch, const cj_program_desc 
 cj_status cj_source_copy(cj_arena *arena, const cj_program_desc *desc, int arch,
                          cj_source *source) {
     CJ_TRY(check_desc(desc));
-    *source = (cj_source){.compiler = desc->compiler, .opening = ""};
+    const char *const forced = cj_environment("CONSTJIT_CHECKED");
+    *source = (cj_source){.compiler = desc->compiler,
+                          .opening = "",
+                          .checked = desc->checked || (forced && strcmp(forced, "0") != 0)};
+    if (source->checked)
+        cj_digest_text(&source->digest, "checked");
     if (desc->compiler == CJ_COMPILER_NVCC)
         cj_digest_text(&source->digest, "nvcc");
     cj_arena scratch = {0};

@@ -30,6 +30,7 @@ typedef struct cj_source {
     char arch_suffix;     /* 'a' or 'f', for that target of the GPU's own */
     bool relocatable;     /* it may call functions that it only declares, and launch kernels */
     bool has_lines;       /* line information */
+    bool checked;         /* its reads of constants are compared with their bounds */
     bool has_own_toolkit; /* an include path leads to one */
 
     /* What its text shows. */

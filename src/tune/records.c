@@ -256,6 +256,8 @@ bool cj_add_settled(cj_tuner *tuner, const cj_advice *advice, const cj_record *m
 void cj_tuner_hand_over(cj_tuner *tuner, const cj_advice *advice, cj_variant *winner) {
     const cj_record *const record = advice->record;
     const cj_subject subject = record ? record->subject : CJ_OF_SHAPE;
+    if (winner->spec->secret)
+        cj_variant_set_fallback(tuner->variants, winner, advice->base);
     pthread_mutex_lock(&tuner->lock);
     memmove(winner->verdicts, advice->base->verdicts, sizeof winner->verdicts);
     winner->verdicts[subject] =

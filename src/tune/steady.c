@@ -9,13 +9,14 @@
 enum {
     WORD = 4,             /* a value changes, or is baked, in pieces of this size */
     LONGEST_TABLE = 8192, /* longer code is slow to assemble, and to fetch */
-    MOST_DOUBLINGS = 8
+    MOST_DOUBLINGS = 24
 };
 
 /* The two candidates. A long table in the code may be slower, and must not hold the others back. */
 enum { ALL_BAKED = CJ_HOME_CODE, SHORT_BAKED = CJ_CANDIDATE_AUTO };
 
-/* A value is baked once it has lasted this long. Each bake doubles the pause before the next. */
+/* A value is baked once it has lasted this long. Each bake doubles the pause before the next, until
+ * one has served for `restless_seconds`. */
 static const double steady_seconds = 0.25;
 /* One that changes twice in this time is left out, until it has lasted as long. */
 static const double restless_seconds = 30;
@@ -41,7 +42,8 @@ struct cj_watch {
     uint32_t count;
     bool has_unbound;
     double since, planned_at;
-    unsigned plans;
+    unsigned plans, doublings;
+    bool has_changed; /* since the last plan */
     size_t spec_room;
     cj_spec *all, *only_short,
         *draft; /* the first two are the plan; a count of CJ_NONE is no spec */
@@ -55,12 +57,15 @@ void cj_watch_free(cj_watch *watch) {
 
 /* ---- Watching ---- */
 
-static void note_change(history *h, double now) {
-    *h = (history){now, now - h->changed_at < restless_seconds};
-}
-
 static bool is_left_out(const history *h, double now) {
     return h->restless && now - h->changed_at < restless_seconds;
+}
+
+/* Says whether it may have been baked. */
+static bool note_change(history *h, double now) {
+    const bool was_steady = !is_left_out(h, now);
+    *h = (history){now, now - h->changed_at < restless_seconds};
+    return was_steady;
 }
 
 static bool is_settling(const history *h, double now) {
@@ -75,23 +80,26 @@ static bool can_be_read(const watched *table, const cj_payload *value) {
     return !value->rows && value->bytes <= table->room && value->bytes > 0;
 }
 
-static void look_at(watched *table, const cj_payload *value) {
+/* Says whether a word has changed that was not left out. */
+static bool look_at(watched *table, const cj_payload *value) {
     const uint32_t bytes = can_be_read(table, value) ? value->bytes : 0;
+    bool matters = false;
     if (bytes != table->bytes || value->extra != table->extra) {
-        note_change(&table->length, cj_seconds());
+        matters = note_change(&table->length, cj_seconds());
     } else if (bytes == 0 || memcmp(table->seen, value->data, bytes) == 0) {
-        return;
+        return false;
     } else {
         const double now = cj_seconds();
         for (size_t at = 0; at < bytes; at += WORD)
             if (memcmp(table->seen + at, (const char *)value->data + at, word_bytes(table, at)) !=
                 0)
-                note_change(&table->words[at / WORD], now);
+                matters |= note_change(&table->words[at / WORD], now);
     }
     table->bytes = bytes;
     table->extra = value->extra;
     if (bytes > 0)
         memcpy(table->seen, value->data, bytes);
+    return matters;
 }
 
 /* Records go by a hash, so another variant's launch may come here. */
@@ -100,8 +108,14 @@ static bool is_for(const cj_watch *watch, const cj_advice *advice) {
 }
 
 void cj_watch_values(cj_watch *watch, const cj_advice *advice) {
-    for (uint32_t i = 0; i < watch->count && (i > 0 || is_for(watch, advice)); i++)
-        look_at(&watch->tables[i], &advice->payloads[watch->tables[i].value]);
+    bool changed = false;
+    if (!is_for(watch, advice))
+        return;
+    for (uint32_t i = 0; i < watch->count; i++)
+        changed |= look_at(&watch->tables[i], &advice->payloads[watch->tables[i].value]);
+    if (changed && !watch->has_changed && cj_seconds() - watch->planned_at >= restless_seconds)
+        watch->doublings = 0;
+    watch->has_changed |= changed;
 }
 
 static bool add_table(cj_watch *watch, const cj_image_constant *constant, const cj_payload *value) {
@@ -118,7 +132,7 @@ static bool add_table(cj_watch *watch, const cj_image_constant *constant, const 
                        .words = cj_arena_alloc(&watch->arena, room / WORD + 1, sizeof(history))};
     if (!table->seen || !table->words)
         return false;
-    look_at(table, value);
+    (void)look_at(table, value);
     table->length = (history){-HUGE_VAL, false};
     for (uint32_t i = 0; i <= room / WORD; i++)
         table->words[i] = table->length;
@@ -218,9 +232,9 @@ static bool plan(cj_record *record, const cj_advice *advice) {
         return false;
     cj_watch *const watch = record->watch;
     const double now = cj_seconds();
-    const unsigned doublings = watch->plans < MOST_DOUBLINGS ? watch->plans : MOST_DOUBLINGS;
-    if (now - watch->planned_at < steady_seconds * (1 << doublings) || !is_for(watch, advice) ||
-        !has_settled(watch, now) || !write_spec(watch, LONGEST_TABLE, now, watch->draft) ||
+    if (now - watch->planned_at < steady_seconds * (1 << watch->doublings) ||
+        !is_for(watch, advice) || !has_settled(watch, now) ||
+        !write_spec(watch, LONGEST_TABLE, now, watch->draft) ||
         (record->stage == CJ_STAGE_SETTLED && cj_specs_equal(watch->draft, watch->all)))
         return false;
     (void)cj_spec_copy(watch->all, watch->draft);
@@ -229,6 +243,8 @@ static bool plan(cj_record *record, const cj_advice *advice) {
         watch->only_short->count = CJ_NONE;
     watch->planned_at = now;
     watch->plans++;
+    watch->doublings += watch->doublings < MOST_DOUBLINGS;
+    watch->has_changed = false;
     return true;
 }
 

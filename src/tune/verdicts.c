@@ -6,8 +6,8 @@
 /* Completes "it runs this variant, as ...". */
 static const char *explain(cj_grounds grounds) {
     static const char *const words[] = {
-        [CJ_NO_VERDICT] = "no trial has ended for such launches",
-        [CJ_BY_TRIAL] = "no other candidate was clearly faster in its trial",
+        [CJ_NO_VERDICT] = "no trial has ended for such launches, and brief or rare ones get none",
+        [CJ_BY_TRIAL] = "it won its trial",
         [CJ_BY_MEMORY] = "it won a trial in an earlier run, which the disk cache remembers",
         [CJ_BY_DEFAULT] = "too few launches were alike to compare the candidates",
         [CJ_BY_FAILURE] = "no other candidate could be built and run",
@@ -61,6 +61,8 @@ const char *cj_tuner_explain(cj_tuner *tuner, cj_advice *advice,
     }
     if (is_busy)
         return "other candidates are being built or tried";
+    if (!reason && !cj_may_tune(tuner))
+        return "nothing is tried in a frozen engine, or with a .max_variants below 8";
     if (!reason && !advice->base->tunes)
         return "adaptive sizing has nothing else to try for it";
     return reason ? reason : explain(CJ_NO_VERDICT);

@@ -35,6 +35,11 @@ static cj_status compile(cj_arena *arena, const cj_variant *variant, const cj_re
     CJ_TRY(status);
     *image = built.image;
     log_build(variant->kernel, *image);
+    /* What is baked has been warned of already, and an index may show a value. */
+    for (const char *at = built.warnings, *end = NULL;
+         !variant->spec->secret && (end = strchr(at, '\n')); at = end + 1)
+        cj_log(request->logger, CJ_LOG_WARNING, "%s: %.*s", request->source->name, (int)(end - at),
+               at);
     if (!variant->spec->secret && cj_cache_takes(&program->backend->cache, &program->source)) {
         cj_cache_write(&program->backend->cache, cj_entry_for(request, cj_image_key(request)),
                        *image, (*image)->bytes);

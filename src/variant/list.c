@@ -82,6 +82,10 @@ static void unlist(cj_variants *variants, cj_variant *variant) {
         TAILQ_REMOVE(&variants->by_use, variant, by_use);
         variants->count--;
     }
+    if (variant->fallback) {
+        variant->fallback->dependants--;
+        cj_variant_release(variants, variant->fallback);
+    }
     cj_variant_release(variants, variant);
 }
 
@@ -108,7 +112,10 @@ static void publish(cj_variants *variants, cj_variant *variant, cj_image *image,
         unlist(variants, variant);
     } else {
         if (variants->count == variants->limit) {
-            unlist(variants, TAILQ_FIRST(&variants->by_use));
+            cj_variant *oldest = TAILQ_FIRST(&variants->by_use);
+            while (oldest->dependants > 0)
+                oldest = TAILQ_NEXT(oldest, by_use);
+            unlist(variants, oldest);
             variants->evictions++;
         }
         variant->run.image = image;
@@ -144,7 +151,8 @@ static unsigned char tunes_of(const cj_variant *variant, const cj_image *image) 
     const cj_program *const program = variant->kernel->program;
     const cj_image_constant *const constants = cj_image_constants(image);
     if (program->sizing != CJ_SIZING_ADAPTIVE || program->source.cubin.data ||
-        image->shared_module || (variant->any_length && serves_all_shapes(image)))
+        program->source.checked || image->shared_module ||
+        (variant->any_length && serves_all_shapes(image)))
         return 0;
     unsigned char tunes = variant->any_length ? CJ_TUNES_SHAPES : 0;
     for (uint32_t i = 0; i < image->constant_count; i++) {
@@ -223,6 +231,16 @@ void cj_variants_count(cj_variants *variants, cj_counters *counters) {
 void cj_variants_add_hits(cj_variants *variants, int hits) {
     pthread_mutex_lock(&variants->lock);
     variants->hits += (uint64_t)hits;
+    pthread_mutex_unlock(&variants->lock);
+}
+
+void cj_variant_set_fallback(cj_variants *variants, cj_variant *variant, cj_variant *fallback) {
+    pthread_mutex_lock(&variants->lock);
+    if (variant->listed && !variant->fallback && fallback != variant) {
+        variant->fallback = fallback;
+        fallback->dependants++;
+        atomic_fetch_add(&fallback->references, 1);
+    }
     pthread_mutex_unlock(&variants->lock);
 }
 

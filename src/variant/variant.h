@@ -59,6 +59,9 @@ typedef struct cj_variant {
 
     /* The rest is under the list's lock. */
     bool listed, has_call;
+    /* A baked one keeps the variant that other values need from being evicted, with a reference. */
+    struct cj_variant *fallback;
+    size_t dependants;
     LIST_ENTRY(cj_variant) by_spec;
     TAILQ_ENTRY(cj_variant) by_use;  /* once it has an image */
     LIST_ENTRY(cj_variant) by_call;  /* once it has a remembered call */
@@ -88,6 +91,9 @@ void cj_variants_destroy(cj_variants *variants);
 void cj_variants_remove(cj_variants *variants, const cj_program *program);
 void cj_variants_count(cj_variants *variants, cj_counters *counters);
 void cj_variants_add_hits(cj_variants *variants, int hits);
+
+/* Keeps `fallback` in memory for as long as the variant is. */
+void cj_variant_set_fallback(cj_variants *variants, cj_variant *variant, cj_variant *fallback);
 
 /* Notes that launches of this shape are to run the variant, for as long as it is in memory. */
 void cj_variant_set_warmed(cj_variants *variants, cj_variant *variant, uint64_t shape);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "driver.h"
+#include "launch/launch.h"
 
 enum { SECRET = 0x5EC2E7AB, GAIN = 77, LONGEST = 200 };
 
@@ -194,6 +195,38 @@ START_TEST(a_field_that_keeps_changing_is_left_out) {
 }
 END_TEST
 
+static void change_each_in_turn(int turn) {
+    static int seen = -1;
+    if (turn / 1700 != seen)
+        ++*(turn / 1700 % 3 == 0 ? &now.width : turn / 1700 % 3 == 1 ? &now.time : &now.key);
+    seen = turn / 1700;
+}
+
+START_TEST(values_that_never_last_are_baked_ever_more_rarely) {
+    prepare(NULL);
+    run_for(300, change_each_in_turn);
+    const uint64_t compiles = counters().compiles;
+    run_for(200, change_each_in_turn);
+    ck_assert_uint_le(counters().compiles, compiles + 1);
+}
+END_TEST
+
+START_TEST(the_variant_for_other_values_is_not_evicted) {
+    prepare(NULL);
+    run_for(3, NULL);
+    cj_kernel *const other = make_kernel(two_tables, CJ_HOME_AUTO);
+    engine->variants.limit = counters().variants;
+    for (size_t length = 1; length < 8; length++) {
+        OK(launch_tagged(other, NULL, 0, length));
+        launch();
+    }
+    OK(cj_engine_freeze(engine, true));
+    now.width++;
+    launch();
+    ck_assert(sent_width == now.width && counters().evictions == 7);
+}
+END_TEST
+
 START_TEST(a_value_that_changes_once_is_baked_again) {
     prepare(NULL);
     run_for(3, NULL);
@@ -328,6 +361,8 @@ const test_entry baking_tests[] = {
     {&steady_values_are_baked_and_a_new_one_runs_at_once, GIVINGS},
     {&baking_that_gains_nothing_is_tried_once, 1},
     {&a_field_that_keeps_changing_is_left_out, 2},
+    {&values_that_never_last_are_baked_ever_more_rarely, 1},
+    {&the_variant_for_other_values_is_not_evicted, 1},
     {&a_value_that_changes_once_is_baked_again, 1},
     {&settings_are_baked_beside_a_table_whose_length_varies, 1},
     {&a_baked_variant_that_cannot_run_a_launch_gives_way, 2},

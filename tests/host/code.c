@@ -17,7 +17,7 @@ static const char *const kernels[] = {
     "#include \"kernel.h\"",
     "__device__ int f(int x) { int m = n; __syncthreads(); return x / m; }\n"
     "__global__ void k(int *o) { if (*o) *o = f(*o); }",
-    "__constant__ int unbound = 3; __global__ void k(int *o) { *o = *o / unbound + n; }"};
+    "__global__ void k(int *o) { *o = 1 << threadIdx.x / n; }"};
 
 START_TEST(the_front_end_sees_the_values) {
     char source[512];
@@ -44,14 +44,33 @@ START_TEST(the_assembler_has_them_where_the_front_end_cannot) {
 }
 END_TEST
 
-START_TEST(a_macro_that_hides_an_unbound_constant_states_nothing_of_another) {
+START_TEST(an_unbound_constant_is_not_taken_for_its_namesake) {
     cj_kernel *const kernel =
-        make_kernel("__constant__ int n, a = 1; __constant__ int b;\n"
-                    "__global__ void k(int *o) { o[0] = a + n; o[1] = b; }\n#define a b\n",
+        make_kernel("__constant__ int n, x = 1;\n"
+                    "namespace { __constant__ int x = 2; __device__ int get() { return x; } }\n"
+                    "__global__ void k(int *o) { o[0] = get(); o[1] = ::x; o[2] = n; }",
                     CJ_HOME_CODE);
-    CONTAINS(
-        explain(kernel, BINDINGS(CJ_VALUE("n", 1), CJ_VALUE("b", 5, .home = CJ_HOME_BANK)))->ptx,
-        "[b]");
+    const char *const ptx = ptx_for(kernel, 3);
+    CONTAINS(ptx, ", 0x1;");
+    CONTAINS(ptx, ", 0x2;");
+}
+END_TEST
+
+static const struct {
+    const char *statement, *instruction;
+    int n;
+} undefined[] = {{"*o = *o << n | *o >> (32 - n);", "sh", 0},
+                 {"*o &= (1u << n) - 1;", "shl.", 32},
+                 {"for (int i = n; i > 30; i--) *o += *o >> i;", "shr.", 32},
+                 {"*o %= n;", "rem.", 0},
+                 {"*o = (int)(n * 1e9f);", "cvt.rzi", 9}};
+
+START_TEST(what_only_the_gpu_defines_is_left_to_it) {
+    char source[256];
+    snprintf(source, sizeof source, "__constant__ int n; __global__ void k(unsigned *o) { %s }",
+             undefined[_i].statement);
+    CONTAINS(strstr(ptx_for(make_kernel(source, CJ_HOME_CODE), undefined[_i].n), ".entry"),
+             undefined[_i].instruction);
 }
 END_TEST
 
@@ -112,7 +131,8 @@ END_TEST
 const test_entry code_tests[] = {
     {&the_front_end_sees_the_values, COUNT(kernels)},
     {&the_assembler_has_them_where_the_front_end_cannot, COUNT(hidden_kernels)},
-    {&a_macro_that_hides_an_unbound_constant_states_nothing_of_another, 1},
+    {&an_unbound_constant_is_not_taken_for_its_namesake, 1},
+    {&what_only_the_gpu_defines_is_left_to_it, COUNT(undefined)},
     {&a_loop_gets_each_element_as_a_number, 1},
     {&what_cannot_go_there_is_refused_with_the_reason, 2},
     {&the_disk_cache_tells_values_apart, 1},

@@ -1,0 +1,203 @@
+/* A batch: all its items are checked and given their variants, and only then is any launched. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "launch/internal.h"
+
+typedef struct batch {
+    cj_kernel *kernel;
+    cj_engine *engine;
+    cj_kept *stored; /* all items see the same */
+    const cj_launch_desc *launches;
+    bool may_merge;
+
+    cj_arena arena;
+    cj_finder finder;
+    cj_batch_item *items; /* those whose grids are not empty */
+    size_t count;
+    cj_payload *payloads; /* the room that is left for the items' */
+    uint64_t *measures;
+    cj_variant **variants; /* each once, with a reference */
+    size_t variant_count;
+} batch;
+
+cj_status cj_blame_item(size_t index, cj_status status) {
+    char subject[32];
+    (void)snprintf(subject, sizeof subject, "item %zu", index);
+    cj_error_prefix(subject);
+    return status;
+}
+
+/* ---- Each item's variant ---- */
+
+static void say_unmerged(cj_kernel *kernel, const char *why) {
+    if (!atomic_exchange(&kernel->ran_unmerged, true))
+        cj_log(&kernel->program->backend->logger, CJ_LOG_WARNING,
+               "%s: a batch of \"%s\" runs item by item: %s", kernel->program->source.name,
+               kernel->name, why);
+}
+
+/* Leaves `variant` null if such items must run by themselves. That is noted, as it takes a compile
+ * to find out. */
+static cj_status get_merged(const cj_call *call, cj_tables *tables, cj_variant **variant) {
+    cj_kernel *const kernel = call->kernel;
+    if (cj_kernel_needs_lengths(kernel)) {
+        say_unmerged(kernel, CJ_NEEDS_LENGTHS);
+        return CJ_OK;
+    }
+    tables->batched = true;
+    cj_choose(kernel, tables);
+    const uint64_t note = cj_hash(tables->spec, cj_spec_size(tables->spec));
+    if (kernel->ran_unmerged && cj_program_has_note(kernel->program, note))
+        return CJ_OK;
+    const cj_status status = cj_get(call, tables, variant);
+    if (status == CJ_ERROR_UNSUPPORTED || status == CJ_ERROR_COMPILE || status == CJ_ERROR_LIMIT) {
+        say_unmerged(kernel, cj_error_message());
+        cj_program_add_note(kernel->program, note);
+        return CJ_OK;
+    }
+    return status == CJ_ERROR_NOT_READY || status == CJ_ERROR_UNAVAILABLE ||
+                   status == CJ_ERROR_UNBOUND
+               ? CJ_OK
+               : status;
+}
+
+static cj_status find_anew(batch *b, const cj_call_key *key, bool is_empty, bool may_merge) {
+    CJ_TABLES(tables, &key->call, .ready_only = b->engine->backend.gpu.frozen);
+    cj_variant *variant = NULL;
+    CJ_TRY(cj_bind(&key->call, &tables));
+    if (is_empty)
+        return CJ_OK;
+    CJ_TRY(may_merge ? get_merged(&key->call, &tables, &variant) : CJ_OK);
+    if (!variant) {
+        tables.batched = false;
+        cj_choose(b->kernel, &tables);
+        CJ_TRY(cj_get(&key->call, &tables, &variant));
+    }
+    return cj_finder_keep(&b->finder, variant, key, &tables, b->payloads);
+}
+
+/* Gives the place of the finder's variant in the list. */
+static cj_status list_variant(batch *b, uint32_t *group) {
+    cj_variant *const variant = b->finder.variant;
+    *group = (uint32_t)b->variant_count;
+    while (*group > 0 && b->variants[*group - 1] != variant)
+        --*group;
+    if ((*group)-- > 0)
+        return CJ_OK;
+    cj_variant **const grown =
+        cj_arena_grow(&b->arena, b->variants, b->variant_count, sizeof(cj_variant *));
+    if (!grown)
+        return cj_fail_memory();
+    atomic_fetch_add(&variant->references, 1);
+    *group = (uint32_t)b->variant_count++;
+    b->variants = grown;
+    b->variants[*group] = variant;
+    return CJ_OK;
+}
+
+static cj_status add_item(batch *b, uint32_t index) {
+    const cj_launch_desc *const desc = &b->launches[index];
+    cj_call_key key = {.call = {b->kernel, desc->consts, desc->const_count,
+                                desc->values ? desc->values->set : NULL, b->stored}};
+    const bool may_merge = b->may_merge && !desc->cooperative && desc->cluster.x == 0 &&
+                           cj_blocks_in(desc->grid) <= CJ_MOST_MERGED_BLOCKS;
+    if (!cj_finder_recalls(&b->finder, &key, b->measures, b->payloads) ||
+        (b->finder.variant->spec->batched && !may_merge))
+        CJ_TRY(find_anew(b, &key, desc->grid.x == 0, may_merge));
+    if (desc->grid.x == 0)
+        return CJ_OK;
+    if (desc->cooperative || desc->cluster.x > 0)
+        say_unmerged(b->kernel, "its items are cooperative, or in clusters");
+    cj_batch_item *const item = &b->items[b->count++];
+    *item = (cj_batch_item){.desc = desc, .values = b->payloads, .index = index};
+    b->payloads += b->finder.variant->spec->count;
+    CJ_TRY(cj_check_args(b->finder.variant, desc->args, desc->arg_count));
+    CJ_TRY(cj_check_room(b->finder.variant->run.image, item->values));
+    return list_variant(b, &item->group);
+}
+
+/* ---- Launching ---- */
+
+static int compare_items(const void *left, const void *right) {
+    const cj_batch_item *const a = left;
+    const cj_batch_item *const b = right;
+    return a->group != b->group ? (a->group > b->group) - (a->group < b->group)
+                                : (a->index > b->index) - (a->index < b->index);
+}
+
+static cj_status submit_all(batch *b, size_t *launched) {
+    cj_gpu *const gpu = &b->engine->backend.gpu;
+    if (b->variant_count > 1)
+        qsort(b->items, b->count, sizeof *b->items, compare_items);
+    while (*launched < b->count) {
+        const cj_batch_item *const first = &b->items[*launched];
+        cj_variant *const variant = b->variants[first->group];
+        size_t count = 1;
+        while (variant->spec->batched && *launched + count < b->count &&
+               first[count].group == first->group)
+            count++;
+        CJ_TRY(variant->spec->batched ? cj_submit_batch(gpu, &variant->run, first, count, launched)
+                                      : cj_submit(gpu, &variant->run, first->desc, first->values));
+        *launched += !variant->spec->batched;
+    }
+    return CJ_OK;
+}
+
+static cj_status prepare(batch *b, size_t count, void **block) {
+    size_t payloads = 0;
+    size_t most_bindings = 0;
+    for (const cj_launch_desc *desc = b->launches; desc < b->launches + count; desc++) {
+        payloads += desc->const_count + cj_kept_count(desc->values ? desc->values->set : NULL) +
+                    cj_kept_count(b->stored);
+        most_bindings = desc->const_count > most_bindings ? desc->const_count : most_bindings;
+    }
+    if (!(*block = malloc(count * sizeof *b->items + payloads * sizeof *b->payloads +
+                          most_bindings * sizeof *b->measures)))
+        return cj_fail_memory();
+    b->items = *block;
+    b->payloads = (cj_payload *)(b->items + count);
+    b->measures = (uint64_t *)(b->payloads + payloads);
+    for (uint32_t i = 0; i < count; i++) {
+        const cj_status status = add_item(b, i);
+        if (status != CJ_OK)
+            return cj_blame_item(i, status);
+    }
+    return b->engine->backend.has_gpu ? CJ_OK : cj_refuse_valid(&b->engine->backend, "batch");
+}
+
+static cj_status run(cj_kernel *kernel, const cj_launch_desc *launches, size_t count,
+                     bool may_merge, bool *merging_failed) {
+    cj_engine *const engine = kernel->program->engine;
+    batch b = {kernel,   engine,    cj_program_stored(kernel->program),
+               launches, may_merge, .finder = {.variants = &engine->variants}};
+    void *block = NULL;
+    size_t launched = 0;
+    cj_status status = prepare(&b, count, &block);
+    if (status == CJ_OK && (status = submit_all(&b, &launched)) != CJ_OK) {
+        *merging_failed = launched == 0 && b.variants[b.items->group]->spec->batched;
+        if (launched > 0)
+            cj_error_append("; %s of the batch's items were launched before that",
+                            cj_digits(launched).text);
+    }
+    cj_variants_add_hits(&engine->variants, (int)launched);
+    for (size_t i = 0; i < b.variant_count; i++)
+        cj_variant_release(&engine->variants, b.variants[i]);
+    cj_finder_close(&b.finder);
+    cj_arena_free(&b.arena);
+    cj_kept_release(b.stored);
+    free(block);
+    return status;
+}
+
+/* A merged kernel needs a few more registers, and perhaps shared memory, which a launch may lack.
+ */
+cj_status cj_kernel_launch_batch(cj_kernel *kernel, const cj_launch_desc *launches, size_t count) {
+    bool merging_failed = false;
+    const cj_status status = run(kernel, launches, count, true, &merging_failed);
+    if (!merging_failed || (status != CJ_ERROR_LIMIT && status != CJ_ERROR_NOT_READY &&
+                            cj_error_cuda() != CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES))
+        return status;
+    say_unmerged(kernel, cj_error_message());
+    return run(kernel, launches, count, false, &merging_failed);
+}
