@@ -10,7 +10,8 @@ extern const test_entry sharing_tests[], value_tests[], thread_tests[], variant_
     guest_tests[], fault_tests[], released_tests[], model_tests[], limit_tests[],
     remembered_tests[], function_tests[], program_tests[], growth_tests[], stream_tests[],
     part_tests[], freeing_tests[], stack_tests[], compile_fault_tests[], window_tests[],
-    bounded_tests[], baking_tests[], nvcc_baking_tests[], winner_tests[];
+    bounded_tests[], baking_tests[], nvcc_baking_tests[], winner_tests[], batch_tests[],
+    node_tests[];
 
 extern fake_state *fake;
 

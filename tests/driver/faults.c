@@ -200,6 +200,35 @@ static size_t use_a_shared_module(int unused) {
     return 0;
 }
 
+static size_t use_batches_and_a_node(int checked) {
+    static const int long_table[2000];
+    cj_node *node = NULL;
+    CUgraph graph = NULL;
+    STEP(cj_engine_create(&engine, CJ_ENGINE(.cache_dir = folder)));
+    STEP(cj_program_create(&program, engine,
+                           CJ_PROGRAM(.source = two_tables, .options = quick_options(),
+                                      .home = CJ_HOME_GLOBAL, .checked = checked)));
+    STEP(cj_program_kernel(program, "k", &kernel));
+    STEP(cj_program_set(program, BINDINGS(CJ_ARRAY("b", long_table, COUNT(long_table)))));
+    cj_launch_desc desc = *CJ_LAUNCH(ONE_THREAD, CJ_ARGS(0, NULL), CJ_CONSTS(CJ_VALUE("a", 6)));
+    STEP(cj_launch_batch(kernel, (const cj_launch_desc[]){desc, desc}, 2));
+    begin_capture();
+    STEP(cj_launch_batch(kernel, &desc, 1));
+    desc.node = &node;
+    STEP(cj_launch(kernel, &desc));
+    CUgraphExec exec = end_capture_keeping(NULL, &graph);
+    for (int i = 0; i < 3; i++) {
+        STEP(cj_node_update(node, exec, &desc));
+        CU(cuGraphLaunch, exec, NULL);
+    }
+    STEP(cj_sync(engine, NULL));
+    CU(cuGraphExecDestroy, exec);
+    CU(cuGraphDestroy, graph);
+    cj_node_destroy(node);
+    finish();
+    return 0;
+}
+
 static void sweep(fault_kind kind, size_t (*scenario)(int), int way) {
     char source[256];
     snprintf(source, sizeof source, "__device__ int total;\n%s", two_tables);
@@ -220,7 +249,7 @@ static void sweep(fault_kind kind, size_t (*scenario)(int), int way) {
                       "a leak after call %ld, %s", call, failed);
     } while (failed);
     ck_assert_int_gt(call, 5);
-    if (scenario != use_a_shared_module)
+    if (scenario != use_a_shared_module && scenario != use_batches_and_a_node)
         expect_tagged(launches);
 }
 
@@ -250,6 +279,11 @@ START_TEST(any_call_around_a_shared_module_may_fail) {
 }
 END_TEST
 
+START_TEST(any_call_around_batches_and_nodes_may_fail) {
+    sweep(_i % 2 ? FAULT_DRIVER : FAULT_ALLOCATION, use_batches_and_a_node, _i / 2);
+}
+END_TEST
+
 START_TEST(any_read_of_the_cache_may_fail) {
     sweep(FAULT_FILE, use_everything, 0);
 }
@@ -263,5 +297,6 @@ const test_entry fault_tests[] = {
     {&any_driver_call_may_fail, 4},
     {&any_read_of_the_cache_may_fail, 1},
     {&any_call_around_a_shared_module_may_fail, 2},
+    {&any_call_around_batches_and_nodes_may_fail, 4},
     {0},
 };

@@ -21,7 +21,8 @@ int main(void) {
         {"functions", function_tests}, {"programs", program_tests},
         {"stack", stack_tests},        {"window", window_tests},
         {"bounded", bounded_tests},    {"baking", baking_tests},
-        {"winners", winner_tests},     {"nvcc", nvcc_baking_tests}};
+        {"winners", winner_tests},     {"batches", batch_tests},
+        {"nodes", node_tests},         {"nvcc", nvcc_baking_tests}};
     /* The last needs nvcc. */
     const size_t count = COUNT(groups) - !nvcc_path();
     if (count < COUNT(groups))

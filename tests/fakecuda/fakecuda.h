@@ -31,6 +31,7 @@ typedef struct fake_launch {
     size_t param_count, constant_count;
     int device;
     size_t window_bytes, window_sent; /* as declared, and as far as the launch gave it */
+    unsigned blocks;
 } fake_launch;
 
 /* What becomes of a block of parameters that ends inside the last one. */

@@ -46,6 +46,10 @@ typedef struct operation {
     CUfunction function;
     fake_bytes *params;
     size_t param_count;
+    unsigned blocks;
+    /* In a graph. An executable's copy has the one that it was made from. */
+    const struct operation *node;
+    bool disabled;
     /* A wait, until `after` has finished `after_count` operations. */
     CUstream after;
     size_t after_count;
@@ -112,6 +116,10 @@ void run_all_streams(void);
 
 CUresult add_to_graph(CUgraph graph, operation *work);
 void release_graph(CUgraph graph);
+
+/* Checks a launch, and makes its operation. */
+CUresult make_launch(const CUlaunchConfig *config, CUfunction f, void **pointers, void **extra,
+                     operation *work);
 
 /* Copies a launch's parameters from either of its two lists. */
 CUresult take_params(CUfunction function, void **pointers, void **extra, fake_bytes **params);

@@ -103,7 +103,8 @@ void run_launch(const operation *work) {
                                 module->constant_count,
                                 module->device,
                                 window ? work->function->params[count].size : 0,
-                                window ? window->size : 0};
+                                window ? window->size : 0,
+                                work->blocks};
     if (state.run) {
         state.run(&launch);
         free_bytes(launch.params, launch.param_count);

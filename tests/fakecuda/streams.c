@@ -275,9 +275,8 @@ static bool is_cooperative(const CUlaunchConfig *config) {
     return config->numAttrs > 0 && config->attrs->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
 }
 
-CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams,
-                          void **extra) {
-    ENTER(true);
+CUresult make_launch(const CUlaunchConfig *config, CUfunction f, void **pointers, void **extra,
+                     operation *work) {
     if (device_of(config->hStream) != f->module->device)
         return CUDA_ERROR_INVALID_HANDLE;
     if (!config->gridDimX ||
@@ -288,14 +287,22 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **ker
     if (f->cluster[0] * f->cluster[1] * f->cluster[2] > PORTABLE_CLUSTER &&
         !f->allows_large_clusters)
         return CUDA_ERROR_INVALID_CLUSTER_SIZE;
-    const bool is_check = strcmp(f->name, CJ_CHECK_KERNEL) == 0;
-    state.window_checks += is_check;
-    fake_bytes *params = NULL;
-    const CUresult taken = take_params(f, kernelParams, extra, &params);
-    if (taken != CUDA_SUCCESS)
-        return taken;
-    if (state.duration && !is_check)
-        resolve(config->hStream)->clock += state.duration(params, f->param_count - f->has_window);
-    return enqueue(config->hStream,
-                   (operation){.function = f, .params = params, .param_count = f->param_count});
+    state.window_checks += strcmp(f->name, CJ_CHECK_KERNEL) == 0;
+    *work = (operation){.function = f,
+                        .param_count = f->param_count,
+                        .blocks = config->gridDimX * config->gridDimY * config->gridDimZ};
+    return take_params(f, pointers, extra, &work->params);
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams,
+                          void **extra) {
+    ENTER(true);
+    operation work;
+    const CUresult made = make_launch(config, f, kernelParams, extra, &work);
+    if (made != CUDA_SUCCESS)
+        return made;
+    if (state.duration && strcmp(f->name, CJ_CHECK_KERNEL) != 0)
+        resolve(config->hStream)->clock +=
+            state.duration(work.params, f->param_count - f->has_window);
+    return enqueue(config->hStream, work);
 }

@@ -9,7 +9,7 @@ extern const test_entry recipe_tests[], source_tests[], constant_tests[], result
     guest_tests[], differential_tests[], model_tests[], busy_capture_tests[], lost_tests[],
     program_tests[], function_tests[], ptx_tests[], port_tests[], link_tests[], bounded_tests[],
     large_bound_tests[], range_tests[], staging_tests[], window_tests[], routing_tests[],
-    code_tests[], baking_tests[];
+    code_tests[], baking_tests[], batch_tests[], node_tests[], checked_tests[];
 
 /* Auto, bank, params and global. */
 extern const cj_home all_homes[4];

@@ -41,6 +41,9 @@ int main(void) {
         {"window", window_tests},
         {"routing", routing_tests},
         {"graphs", graph_tests},
+        {"batches", batch_tests},
+        {"nodes", node_tests},
+        {"checked", checked_tests},
         {"guest", guest_tests},
         {"model", model_tests},
         /* These two come last, as they cannot run under compute-sanitizer. */

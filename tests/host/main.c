@@ -14,7 +14,7 @@ int main(void) {
         {"reads", read_tests},          {"cache", cache_tests},     {"process", process_tests},
         {"isolation", isolation_tests}, {"grammar", grammar_tests}, {"reuse", reuse_tests},
         {"linker", link_tests},         {"bounded", bounded_tests}, {"code", code_tests},
-        {"ports", port_tests}};
+        {"checked", checked_tests},     {"ports", port_tests}};
     /* The last needs nvcc. */
     const size_t count = COUNT(groups) - !nvcc_path();
     if (count < COUNT(groups))

@@ -179,8 +179,10 @@ static unsigned span_of(const generated *module, const generated_step *step) {
     return table->length < other ? table->length : other;
 }
 
-static void emit_step(const generated_step *step) {
+/* A planted step reads past the end of its table, and of the other of that type. */
+static void emit_step(const generated_step *step, bool planted) {
     const generated_table *const table = &made.tables[step->table];
+    const unsigned beyond = planted ? table->length + made.tables[step->table ^ 2].length + 16 : 0;
     emit("    { unsigned v = 0; ");
     for (const char *at = accesses[step->access]; *at; at++) {
         const int letter = *at == '$' ? *++at : 0;
@@ -192,8 +194,8 @@ static void emit_step(const generated_step *step) {
             emit("(const %s *)(memory + %u)", type_names[table->type],
                  step->table * MOST_TABLE_BYTES);
         else if (letter == 'I' || letter == 'R')
-            emit("((%s + %uu) %% %uu)", indices[step->index], step->number,
-                 letter == 'I' ? span_of(&made, step) : 8);
+            emit("((%s + %uu) %% %uu + %uu)", indices[step->index], step->number,
+                 letter == 'I' ? span_of(&made, step) : 8, beyond);
         else if (letter == 'C')
             emit("(%s) %% 2 == 0", indices[step->choice]);
         else
@@ -218,8 +220,16 @@ static void make_kernel_source(size_t kernel, unsigned kinds) {
         if (kernel == 0 && !counts && step->index == HASHED && step->access < EITHER_TABLE &&
             span_of(&made, step) * made.tables[step->table].element_bytes > 16)
             made.tables[step->table].divergent = true;
-        emit_step(step);
+        emit_step(step, false);
     }
+    static const unsigned plantable[] = {DIRECT,      INLINED,  STRUCT_COPY,  VECTOR_LOAD,
+                                         COUNTED,     FAR_NAME, POINTER_LOOP, EITHER_TABLE,
+                                         FAR_POINTER, SWAPPED};
+    generated_step planted = made.steps[kernel][0];
+    planted.access = plantable[planted.number % COUNT(plantable)];
+    emit("#ifdef PLANTED\n");
+    emit_step(&planted, true);
+    emit("#endif\n");
     emit("    out[t] = acc;\n}\n");
 }
 

@@ -29,7 +29,8 @@ typedef struct generated_step {
     unsigned access, table, index, choice, number;
 } generated_step;
 
-/* Both kernels are NAME(unsigned *out, const char *memory, unsigned n). */
+/* Both kernels are NAME(unsigned *out, const char *memory, unsigned n). With PLANTED defined,
+ * each also reads a table out of bounds. */
 typedef struct generated {
     char source[32768];
     const char *options[2];

@@ -38,11 +38,16 @@ CUstream new_stream(void) {
     return stream;
 }
 
+CUgraphExec end_capture_keeping(CUstream stream, CUgraph *graph) {
+    CUgraphExec runnable = NULL;
+    CU(cuStreamEndCapture, stream, graph);
+    CU(cuGraphInstantiateWithFlags, &runnable, *graph, 0);
+    return runnable;
+}
+
 CUgraphExec end_capture(CUstream stream) {
     CUgraph graph = NULL;
-    CUgraphExec runnable = NULL;
-    CU(cuStreamEndCapture, stream, &graph);
-    CU(cuGraphInstantiateWithFlags, &runnable, graph, 0);
+    CUgraphExec runnable = end_capture_keeping(stream, &graph);
     CU(cuGraphDestroy, graph);
     return runnable;
 }

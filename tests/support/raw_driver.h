@@ -20,5 +20,7 @@ void enter_primary_context(void);
 CUstream new_stream(void);
 /* Gives the captured graph, ready to launch. */
 CUgraphExec end_capture(CUstream stream);
+/* The same, but the graph lives on, as a node's updates need. */
+CUgraphExec end_capture_keeping(CUstream stream, CUgraph *graph);
 
 #endif
