@@ -26,9 +26,9 @@ void launch_from_c(cj_kernel *kernel, unsigned *out) {
     const cj_binding tables[] = {table("a", a.data()), table("b", b.data()), table("c", c.data())};
     unsigned *const pointer = out;
     const cj_arg arg = {&pointer, sizeof pointer, CJ_KIND_POINTER, 0};
-    const cj_launch_desc desc = {sizeof desc, {1, 1, 1}, {32, 1, 1}, 0, CJ_STREAM_PER_THREAD,
-                                 &arg,        1,         tables,     3, nullptr,
-                                 {},          0,         0};
+    const cj_launch_desc desc = {sizeof desc, {1, 1, 1}, {32, 1, 1}, 0,      CJ_STREAM_PER_THREAD,
+                                 &arg,        1,         tables,     3,      nullptr,
+                                 {},          0,         0,          nullptr};
     cj::check(cj_launch(kernel, &desc));
 }
 

@@ -6,6 +6,7 @@
 
 #include <constjit.h>
 
+#include <cstring>
 #include <filesystem>
 #include <initializer_list>
 #include <iterator>
@@ -313,6 +314,154 @@ struct config {
     dim cluster = {0, 0, 0};
 };
 
+namespace detail {
+
+template <class T> const T &by_value(const T &arg) {
+    static_assert(!std::is_array_v<T>, "a kernel takes a pointer to device memory, not an array");
+    return arg;
+}
+template <class T> T *by_value(const buffer<T> &arg) {
+    return arg.get();
+}
+
+inline cj_launch_desc describe_launch(const config &how, bindings consts) {
+    auto desc = described<cj_launch_desc>();
+    desc.grid = static_cast<const cj_dim &>(how.grid);
+    desc.block = static_cast<const cj_dim &>(how.block);
+    desc.shared_bytes = how.shared_bytes;
+    desc.stream = how.stream;
+    desc.consts = consts.data();
+    desc.const_count = consts.size();
+    desc.values = how.values != nullptr ? how.values->get() : nullptr;
+    desc.cluster = static_cast<const cj_dim &>(how.cluster);
+    desc.cooperative = how.cooperative ? 1 : 0;
+    return desc;
+}
+
+// Calls `use` with the launch's description, whose arguments last only as long as that call.
+template <class Use, class... Args>
+void with_launch(Use use, const config &how, bindings consts, const Args &...args) {
+    const cj_arg list[sizeof...(Args) + 1] = {
+        {std::addressof(args), type_of<Args>::size, type_of<Args>::kind, pointee_of<Args>()}...};
+    cj_launch_desc desc = describe_launch(how, consts);
+    desc.args = list;
+    desc.arg_count = sizeof...(Args);
+    use(desc);
+}
+
+} // namespace detail
+
+// Launches that kernel::launch() runs as one. All need the same stream, block and shared bytes.
+class batch {
+  public:
+    // Copies the arguments, and the bindings with their host data. For a table that many items
+    // read, store it or use `values`, which are shared and not copied.
+    template <class... Args> void add(const config &how, bindings consts, const Args &...args) {
+        if (how.values != nullptr)
+            sets_.push_back(values_owner(cj_values_retain(how.values->get())));
+        detail::with_launch([this](const cj_launch_desc &desc) { keep_launch(desc); }, how, consts,
+                            detail::by_value(args)...);
+    }
+    void clear() noexcept {
+        items_.clear();
+        copies_.clear();
+        sets_.clear();
+    }
+
+    [[nodiscard]] const cj_launch_desc *data() const noexcept {
+        return items_.data();
+    }
+    [[nodiscard]] size_t size() const noexcept {
+        return items_.size();
+    }
+
+  private:
+    using values_owner = detail::owner<cj_values, cj_values_destroy>;
+
+    // Null stays null, so that the launch can refuse it.
+    template <class T> T *keep(const T *from, size_t count, size_t element_size) {
+        if (from == nullptr)
+            return nullptr;
+        if (element_size > 0 && count > SIZE_MAX / element_size)
+            throw std::bad_array_new_length();
+        copies_.push_back(std::make_unique<char[]>(count * element_size));
+        return static_cast<T *>(std::memcpy(copies_.back().get(), from, count * element_size));
+    }
+
+    // 0 where there is none, or it is negative: the launch refuses such a binding.
+    static size_t extent(const cj_binding &binding, size_t index) {
+        int64_t found = 0;
+        if (binding.extents != nullptr && binding.extent_size == sizeof(int32_t))
+            found = static_cast<const int32_t *>(binding.extents)[index];
+        else if (binding.extents != nullptr && binding.extent_size == sizeof(int64_t))
+            found = static_cast<const int64_t *>(binding.extents)[index];
+        return found > 0 ? static_cast<size_t>(found) : 0;
+    }
+
+    const void *keep_rows(const cj_binding &binding) {
+        const void **const rows =
+            keep(static_cast<const void *const *>(binding.data), binding.count, sizeof(void *));
+        for (size_t row = 0; rows != nullptr && row < binding.count; row++)
+            rows[row] = keep(rows[row], extent(binding, row), binding.element_size);
+        return rows;
+    }
+
+    void keep_data(cj_binding &binding) {
+        const bool flat = binding.form == CJ_FORM_OFFSETS;
+        if (binding.name != nullptr)
+            binding.name = keep(binding.name, std::strlen(binding.name) + 1, 1);
+        binding.extents =
+            keep(binding.extents, binding.count + (flat ? 1 : 0), binding.extent_size);
+        if (binding.memory != CJ_MEMORY_HOST)
+            return;
+        if (binding.form == CJ_FORM_ROWS)
+            binding.data = keep_rows(binding);
+        else
+            binding.data = keep(binding.data, flat ? extent(binding, binding.count) : binding.count,
+                                binding.element_size);
+    }
+
+    void keep_launch(cj_launch_desc desc) {
+        cj_arg *const args = keep(desc.args, desc.arg_count, sizeof(cj_arg));
+        for (size_t i = 0; i < desc.arg_count; i++)
+            args[i].data = keep(args[i].data, 1, args[i].size);
+        cj_binding *const consts = keep(desc.consts, desc.const_count, sizeof(cj_binding));
+        for (size_t i = 0; consts != nullptr && i < desc.const_count; i++)
+            keep_data(consts[i]);
+        desc.args = args;
+        desc.consts = consts;
+        items_.push_back(desc);
+    }
+
+    std::vector<cj_launch_desc> items_;
+    std::vector<std::unique_ptr<char[]>> copies_;
+    std::vector<values_owner> sets_;
+};
+
+// A captured launch, from kernel::capture(). It keeps its program alive.
+class node {
+  public:
+    node(std::shared_ptr<cj_program> program, cj_node *handle)
+        : program_(std::move(program)), handle_(handle) {
+    }
+    [[nodiscard]] cj_node *get() const noexcept {
+        return handle_.get();
+    }
+
+    // `exec` is a cudaGraphExec_t or a CUgraphExec. The stream is not read.
+    template <class... Args>
+    void update(CUgraphExec_st *exec, const config &how, bindings consts,
+                const Args &...args) const {
+        detail::with_launch(
+            [&](const cj_launch_desc &desc) { check(cj_node_update(get(), exec, &desc)); }, how,
+            consts, detail::by_value(args)...);
+    }
+
+  private:
+    std::shared_ptr<cj_program> program_;
+    detail::owner<cj_node, cj_node_destroy> handle_;
+};
+
 // What a kernel runs. It outlasts the program.
 using choice = detail::owner<cj_choice, cj_choice_destroy>;
 
@@ -329,7 +478,25 @@ class kernel {
     // fir.launch({blocks, 256, stream}, {range("taps", taps)}, out, in, n);
     template <class... Args>
     void launch(const config &how, bindings consts, const Args &...args) const {
-        launch_values(how, consts, by_value(args)...);
+        detail::with_launch(
+            [this](const cj_launch_desc &desc) { check(cj_launch(handle_, &desc)); }, how, consts,
+            detail::by_value(args)...);
+    }
+    void launch(const batch &items) const {
+        check(cj_launch_batch(handle_, items.data(), items.size()));
+    }
+
+    // A launch on a stream that is being captured, which can be updated later.
+    template <class... Args>
+    [[nodiscard]] node capture(const config &how, bindings consts, const Args &...args) const {
+        cj_node *made = nullptr;
+        detail::with_launch(
+            [&](cj_launch_desc desc) {
+                desc.node = &made;
+                check(cj_launch(handle_, &desc));
+            },
+            how, consts, detail::by_value(args)...);
+        return {program_, made};
     }
 
     void warm(bindings consts, cj_stream stream = nullptr, bool background = false) const {
@@ -343,7 +510,7 @@ class kernel {
 
     // The grid is not read, and a block of 0 asks for the best one.
     [[nodiscard]] cj_occupancy occupancy(bindings consts, const config &how = {0, 0}) const {
-        const cj_launch_desc desc = describe(how, consts, nullptr, 0);
+        const cj_launch_desc desc = detail::describe_launch(how, consts);
         auto found = detail::described<cj_occupancy>();
         check(cj_kernel_occupancy(handle_, &desc, &found));
         return found;
@@ -351,49 +518,13 @@ class kernel {
 
     // The variant that such a launch would run now, and why. The grid and block are not read.
     [[nodiscard]] constjit::choice choice(bindings consts = {}, const config &how = {0, 0}) const {
-        const cj_launch_desc desc = describe(how, consts, nullptr, 0);
+        const cj_launch_desc desc = detail::describe_launch(how, consts);
         cj_choice *made = nullptr;
         check(cj_kernel_choice(handle_, &desc, &made));
         return constjit::choice(made);
     }
 
   private:
-    template <class T> static const T &by_value(const T &arg) {
-        static_assert(!std::is_array_v<T>,
-                      "a kernel takes a pointer to device memory, not an array");
-        return arg;
-    }
-    template <class T> static T *by_value(const buffer<T> &arg) {
-        return arg.get();
-    }
-
-    static cj_launch_desc describe(const config &how, bindings consts, const cj_arg *args,
-                                   size_t count) {
-        return {sizeof(cj_launch_desc),
-                how.grid,
-                how.block,
-                how.shared_bytes,
-                how.stream,
-                args,
-                count,
-                consts.data(),
-                consts.size(),
-                how.values != nullptr ? how.values->get() : nullptr,
-                how.cluster,
-                how.cooperative ? 1 : 0,
-                0,
-                nullptr};
-    }
-
-    template <class... Args>
-    void launch_values(const config &how, bindings consts, const Args &...args) const {
-        const cj_arg list[sizeof...(Args) + 1] = {
-            {std::addressof(args), detail::type_of<Args>::size, detail::type_of<Args>::kind,
-             detail::pointee_of<Args>()}...};
-        const cj_launch_desc desc = describe(how, consts, list, sizeof...(Args));
-        check(cj_launch(handle_, &desc));
-    }
-
     std::shared_ptr<cj_program> program_;
     cj_kernel *handle_ = nullptr;
 };
@@ -443,6 +574,9 @@ template <class T> class symbol {
     std::string name_;
 };
 
+// After a checked read out of bounds, the next sync() or download() throws CJ_ERROR_RANGE.
+enum class reads { unchecked, checked };
+
 // Copies share one program.
 class program {
   public:
@@ -453,18 +587,20 @@ class program {
         check(cj_program_create(&made, owner.get(), &desc));
         handle_.reset(made, cj_program_destroy);
     }
-    program(const engine &owner, const std::string &source, cj_sizing sizing = CJ_SIZING_EXACT)
-        : program(owner, describe(source, sizing)) {
+    program(const engine &owner, const std::string &source, cj_sizing sizing = CJ_SIZING_EXACT,
+            reads checking = reads::unchecked)
+        : program(owner, describe(source, sizing, checking)) {
     }
     // From a file. These take only a std::filesystem::path.
     template <class Path, class = detail::if_path<Path>>
     program(const engine &owner, const Path &path, cj_compiler compiler = CJ_COMPILER_NVRTC,
-            cj_sizing sizing = CJ_SIZING_EXACT)
-        : program(owner, describe_file(path.c_str(), compiler, sizing)) {
+            cj_sizing sizing = CJ_SIZING_EXACT, reads checking = reads::unchecked)
+        : program(owner, describe_file(path.c_str(), compiler, sizing, checking)) {
     }
     template <class Path, class = detail::if_path<Path>>
-    program(const engine &owner, const Path &path, cj_sizing sizing)
-        : program(owner, path, CJ_COMPILER_NVRTC, sizing) {
+    program(const engine &owner, const Path &path, cj_sizing sizing,
+            reads checking = reads::unchecked)
+        : program(owner, path, CJ_COMPILER_NVRTC, sizing, checking) {
     }
     [[nodiscard]] cj_program *get() const noexcept {
         return handle_.get();
@@ -482,18 +618,21 @@ class program {
     }
 
   private:
-    static cj_program_desc describe(const std::string &source, cj_sizing sizing) {
+    static cj_program_desc describe(const std::string &source, cj_sizing sizing, reads checking) {
         cj_program_desc desc{};
         desc.source = source.c_str();
         desc.source_bytes = source.size();
         desc.sizing = sizing;
+        desc.checked = checking == reads::checked ? 1 : 0;
         return desc;
     }
-    static cj_program_desc describe_file(const char *path, cj_compiler compiler, cj_sizing sizing) {
+    static cj_program_desc describe_file(const char *path, cj_compiler compiler, cj_sizing sizing,
+                                         reads checking) {
         cj_program_desc desc{};
         desc.path = path;
         desc.compiler = compiler;
         desc.sizing = sizing;
+        desc.checked = checking == reads::checked ? 1 : 0;
         return desc;
     }
 

@@ -10,6 +10,7 @@
 
 extern "C" {
 #include "../fakecuda/fakecuda.h"
+#include "../support/raw_driver.h"
 #include "../support/runner.h"
 }
 
@@ -52,6 +53,21 @@ template <class T> bool param_is(size_t index, const T &expected) {
     const fake_bytes &param = fake->launches[fake->launch_count - 1].params[index];
     return param.size == sizeof expected && std::memcmp(param.data, &expected, param.size) == 0;
 }
+
+template <class T> bool holds(const void *data, const T &expected) {
+    return std::memcmp(data, &expected, sizeof expected) == 0;
+}
+
+bool is_checked(const cj::kernel &k, cj::bindings consts) {
+    cj_report *report = nullptr;
+    cj::check(cj_explain(k.get(), consts.data(), consts.size(), &report));
+    const bool checked = report->constants[0].checked != 0;
+    cj_report_destroy(report);
+    return checked;
+}
+
+const char *const pick =
+    "extern __constant__ int w[]; __global__ void k(int *o, int i) { *o = w[i]; }";
 
 bool is_embedded(const char *path, const char *bytes, size_t size) {
     std::ifstream file(path, std::ios::binary);
@@ -190,6 +206,114 @@ START_TEST(a_choice_says_what_runs_and_outlasts_its_program) {
 }
 END_TEST
 
+START_TEST(a_batch_copies_what_it_is_given) {
+    std::string name = "w";
+    std::array values = {1, 2, 3};
+    std::array offsets = {0, 1, 3};
+    std::array<int64_t, 2> lengths = {2, 1};
+    std::array<const int *, 2> rows = {&values[1], values.data()};
+    cj_binding by_rows = cj::array("r", values.data(), rows.size());
+    by_rows.form = CJ_FORM_ROWS;
+    by_rows.data = rows.data();
+    by_rows.extents = lengths.data();
+    by_rows.extent_size = sizeof lengths[0];
+    pair argument = {6, 7};
+    cj::batch first;
+    first.add({2, 3},
+              {cj::range(name.c_str(), values), cj::ragged("f", values, offsets), by_rows,
+               cj::on_device(cj::range("d", values))},
+              argument);
+    name[0] = 'x';
+    values = offsets = {};
+    lengths = {};
+    rows = {};
+    argument = {};
+
+    cj::batch moved = std::move(first);
+    const cj_launch_desc &item = *moved.data();
+    ck_assert(moved.size() == 1 && item.grid.x == 2 && item.block.x == 3);
+    ck_assert(item.arg_count == 1 && holds(item.args[0].data, pair{6, 7}));
+    ck_assert_str_eq(item.consts[0].name, "w");
+    ck_assert(holds(item.consts[0].data, std::array{1, 2, 3}));
+    ck_assert(holds(item.consts[1].data, std::array{1, 2, 3}) &&
+              holds(item.consts[1].extents, std::array{0, 1, 3}));
+    const auto *const kept = static_cast<const int *const *>(item.consts[2].data);
+    ck_assert(holds(kept[0], std::array{2, 3}) && holds(kept[1], 1) &&
+              holds(item.consts[2].extents, std::array<int64_t, 2>{2, 1}));
+    ck_assert(item.consts[3].data == values.data());
+    moved.clear();
+    ck_assert_uint_eq(moved.size(), 0);
+}
+END_TEST
+
+START_TEST(a_batch_is_one_launch_or_none) {
+    const cj::engine engine;
+    const cj::kernel k = cj::program(engine, pick).kernel();
+    const cj::buffer<int> out(engine, 1);
+    cj::batch items;
+    for (size_t length = 1; length <= 16; length++)
+        items.add({length, 1}, {cj::range("w", std::vector<int>(length))}, out, 0);
+    {
+        const cj::values set({cj::value("w", 8)});
+        items.add({1, 1, nullptr, 0, &set}, {}, out, 0);
+    }
+    k.launch(items);
+    engine.sync();
+    ck_assert_uint_eq(fake->launch_count, 1);
+    items.add({1, 1}, {cj::value("w", 1.0)}, out, 0);
+    ck_assert(fails_with(CJ_ERROR_MISMATCH, "17", [&] { k.launch(items); }));
+    engine.sync();
+    ck_assert_uint_eq(fake->launch_count, 1);
+}
+END_TEST
+
+START_TEST(a_node_takes_new_values_and_keeps_its_program_alive) {
+    const cj::engine engine;
+    const cj::buffer<int> out(engine, 1);
+    CUgraph graph = nullptr;
+    CUgraphExec runnable = nullptr;
+    enter_primary_context();
+    CUstream stream = new_stream();
+    const auto capture = [&] {
+        return cj::program(engine, pick)
+            .kernel()
+            .capture({1, 1, stream}, {cj::value("w", 4)}, out, 0);
+    };
+    ck_assert(fails_with(CJ_ERROR_INVALID, "captur", capture));
+    CU(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
+    const cj::node node = capture();
+    CU(cuStreamEndCapture, stream, &graph);
+    CU(cuGraphInstantiateWithFlags, &runnable, graph, 0);
+
+    node.update(runnable, {1, 1}, {cj::range("w", std::array{5, 6})}, out, 1);
+    ck_assert(fails_with(CJ_ERROR_MISMATCH, "passed double", [&] {
+        node.update(runnable, {1, 1}, {cj::value("w", 1.0)}, out, 0);
+    }));
+    CU(cuGraphLaunch, runnable, stream);
+    engine.sync(stream);
+    ck_assert(param_is(0, out.get()) && param_is(1, 1) && param_is(2, std::array{5, 6}));
+    CU(cuGraphExecDestroy, runnable);
+    CU(cuGraphDestroy, graph);
+    CU(cuStreamDestroy, stream);
+    CU(cuDevicePrimaryCtxRelease, 0);
+}
+END_TEST
+
+START_TEST(a_program_is_checked_only_if_it_asks) {
+    const cj::engine engine;
+    const std::filesystem::path path = RELEASED_PATH "/tables.cu";
+    const std::array table = {1, 2};
+    for (const cj::reads reads : {cj::reads::unchecked, cj::reads::checked}) {
+        const bool expected = reads == cj::reads::checked;
+        ck_assert(is_checked(cj::program(engine, pick, CJ_SIZING_ANY, reads).kernel(),
+                             {cj::range("w", table)}) == expected);
+        ck_assert(is_checked(cj::program(engine, path, CJ_SIZING_ANY, reads).kernel("k"),
+                             {cj::range("a", table), cj::range("b", table)}) == expected);
+    }
+    ck_assert(!is_checked(cj::program(engine, pick).kernel(), {cj::range("w", table)}));
+}
+END_TEST
+
 START_TEST(a_dim3_is_a_grid_or_a_block) {
     const cj::config how = {dim3{2, 3, 4}, dim3{5}};
     ck_assert(how.grid.x == 2 && how.grid.y == 3 && how.grid.z == 4);
@@ -227,6 +351,10 @@ int main() {
                                   {&a_symbol_uploads_downloads_and_fills, 1},
                                   {&handles_keep_what_they_need_alive, 1},
                                   {&a_choice_says_what_runs_and_outlasts_its_program, 1},
+                                  {&a_batch_copies_what_it_is_given, 1},
+                                  {&a_batch_is_one_launch_or_none, 1},
+                                  {&a_node_takes_new_values_and_keeps_its_program_alive, 1},
+                                  {&a_program_is_checked_only_if_it_asks, 1},
                                   {&a_dim3_is_a_grid_or_a_block, 1},
                                   {&a_path_names_a_file_and_a_string_is_source, 1},
                                   {&an_embedded_file_is_whole_aligned_and_ends_with_a_nul, 1},
