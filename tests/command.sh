@@ -47,6 +47,22 @@ echo 'extern __constant__ int w[]; __global__ void k(int *o) { __shared__ int s[
 expect 0 'stays exact under adaptive sizing: .*constant expression' ./constjit explain "$scratch/tile.cu" --const w=3
 expect 0 'divergent at .*bonds.cu:16' ./constjit explain "$srcdir/kernels_src/bonds.cu" --const discount=3, --const dividend=4
 
+# The log goes to standard error, and may say the same as the report.
+report_only() {
+    "$@" 2>/dev/null
+}
+echo 'extern __constant__ int w[]; __global__ void k(int *o) { o[0] = w[40]; o[1] = w[50]; }' >"$scratch/past.cu"
+expect 0 '^  .*w\[40\]' report_only ./constjit explain "$scratch/past.cu" --const w=4
+expect 0 '"warnings": \["[^"]*w\[40\][^"]*", "[^"]*w\[50\][^"]*"\],$' ./constjit explain "$scratch/past.cu" --const w=4 --json
+expect 0 '"warnings": \[\],$' ./constjit explain "$scratch/past.cu" --const w=51 --json
+expect 0 '^A batch of it runs item by item: .' ./constjit explain "$scratch/tile.cu" --const w=3
+expect 0 '"unmerged": "[^"]' ./constjit explain "$scratch/tile.cu" --const w=3 --json
+expect 0 '"unmerged": "",' ./constjit explain "$fir" --const taps=3 --json
+expect 0 '"name": "taps", .*"checked": false' ./constjit explain "$fir" --const taps=3 --json
+expect 0 '"name": "taps", .*"checked": true' ./constjit explain "$fir" --const taps=3 --json --checked
+expect 0 '^  checked: each read' ./constjit explain "$fir" --const taps=3 --checked --sizing any
+expect 1 '"taps".*--const NAME=COUNT' ./constjit explain "$fir" --checked --home code
+
 cached() {
     CONSTJIT_CACHE_DIR=$scratch/cache "$@"
 }
@@ -66,6 +82,8 @@ expect 1 'not all that was compiled' env CONSTJIT_CACHE_DIR=/dev/null/cache ./co
 expect 1 'does not all fit' cached env CONSTJIT_CACHE_BYTES=20000 ./constjit compile "$fir" --const taps=1..9
 expect 0 '1 compiled' cached ./constjit compile "$scratch/tile.cu" --const w=3
 expect 0 '1 already cached' cached env CONSTJIT_LIBNVRTC=/nonexistent ./constjit compile "$scratch/tile.cu" --const w=3
+expect 0 '^1 compiled, 0' cached ./constjit compile "$scratch/tile.cu" --const w=3 --checked
+expect 0 '^0 compiled, 1' cached ./constjit compile "$scratch/tile.cu" --const w=3 --checked
 expect 2 '100,000 shapes' ./constjit compile "$fir" --const taps=0..18446744073709551615
 expect 2 'no range' ./constjit explain "$fir" --const taps=1..2
 expect 2 'info or clear' ./constjit cache

@@ -42,6 +42,7 @@ typedef struct options {
     cj_sizing sizing;
     cj_home home;
     cj_compiler compiler;
+    bool checked;
     output output;
     cj_file *links;
     cj_binding *constants;

@@ -1,5 +1,6 @@
 /* Prints a report, for people or as JSON. */
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
@@ -28,6 +29,22 @@ static void print_reads(const cj_constant_report *constant) {
         printf(", by %s loads\n", home_of(constant));
 }
 
+/* Takes the first of `*lines`, and gives its length without the newline. */
+static size_t take_line(const char **lines) {
+    const size_t length = strcspn(*lines, "\n");
+    *lines += length + ((*lines)[length] != '\0');
+    return length;
+}
+
+static void print_warnings(const char *warnings) {
+    if (*warnings)
+        puts("\nWarnings:");
+    while (*warnings) {
+        const char *const line = warnings;
+        printf("  %.*s\n", (int)take_line(&warnings), line);
+    }
+}
+
 static void print_report(const cj_report *report) {
     printf("kernel %s, for %s, assembled by %s\n", report->kernel, report->arch, report->assembler);
     printf("%zu bytes of bank, %zu bytes of parameters\n", report->bank_bytes, report->param_bytes);
@@ -38,6 +55,8 @@ static void print_report(const cj_report *report) {
         puts("This is the any-length variant.");
     if (report->stays_exact)
         printf("It stays exact under adaptive sizing: %s.\n", report->stays_exact);
+    if (report->unmerged)
+        printf("A batch of it runs item by item: %s.\n", report->unmerged);
     if (report->constant_count == 0)
         puts("\nIt uses no constants.");
     for (size_t i = 0; i < report->constant_count; i++) {
@@ -49,19 +68,39 @@ static void print_report(const cj_report *report) {
         printf("  home: %s, because %s\n", home_of(constant), constant->reason);
         if (constant->reads != CJ_READS_UNUSED)
             print_reads(constant);
+        if (constant->checked)
+            puts("  checked: each read is compared with its bounds");
         if (*constant->declaration)
             printf("  declaration: %s\n", constant->declaration);
     }
+    print_warnings(report->warnings);
+}
+
+static void print_string(const char *text, size_t length) {
+    putchar('"');
+    for (const char *at = text; at < text + length; at++)
+        if (*at == '"' || *at == '\\' || (unsigned char)*at < ' ')
+            printf("\\u%04x", (unsigned)*at);
+        else
+            putchar(*at);
+    putchar('"');
 }
 
 static void print_field(const char *key, const char *value, const char *after) {
-    printf("\"%s\": \"", key);
-    for (; *value; value++)
-        if (*value == '"' || *value == '\\' || (unsigned char)*value < ' ')
-            printf("\\u%04x", (unsigned)*value);
-        else
-            putchar(*value);
-    printf("\"%s", after);
+    printf("\"%s\": ", key);
+    print_string(value, strlen(value));
+    fputs(after, stdout);
+}
+
+/* As an array, with a string for each. */
+static void print_lines(const char *key, const char *lines, const char *after) {
+    printf("\"%s\": [", key);
+    while (*lines) {
+        const char *const line = lines;
+        print_string(line, take_line(&lines));
+        fputs(*lines ? ", " : "", stdout);
+    }
+    printf("]%s", after);
 }
 
 static void print_number(const char *key, size_t value, const char *after) {
@@ -81,6 +120,8 @@ static void print_report_json(const cj_report *report) {
     print_number("spill_load_bytes", report->spill_load_bytes, ",\n  ");
     printf("\"any_length\": %s,\n  ", report->any_length ? "true" : "false");
     print_field("stays_exact", report->stays_exact ? report->stays_exact : "", ",\n  ");
+    print_field("unmerged", report->unmerged ? report->unmerged : "", ",\n  ");
+    print_lines("warnings", report->warnings, ",\n  ");
     fputs("\"constants\": [", stdout);
     for (size_t i = 0; i < report->constant_count; i++) {
         const cj_constant_report *const constant = &report->constants[i];
@@ -91,6 +132,7 @@ static void print_report_json(const cj_report *report) {
         print_field("home", home_of(constant), ", ");
         print_field("reads", cj_reads_name(constant->reads), ", ");
         printf("\"constant_loads\": %s, ", constant->constant_loads ? "true" : "false");
+        printf("\"checked\": %s, ", constant->checked ? "true" : "false");
         print_field("file", constant->file ? constant->file : "", ", ");
         print_number("line", constant->line, ", ");
         printf("\"rows\": %zu, ", constant->rows);

@@ -37,6 +37,7 @@ void print_usage(void) {
         "  --arch sm_NN         default: the first GPU's, or sm_90 without one\n"
         "  --home HOME          auto (the default), %s\n"
         "  --sizing SIZING      exact (the default), any or adaptive\n"
+        "  --checked            compare each read of a constant with its bounds; overrides --home\n"
         "  --compiler nvcc      for a whole .cu file, with its host code; default: nvrtc\n"
         "  --link FILE          device code that was compiled apart; as often as needed\n"
         "  --option OPTION      one for the compiler, such as --use_fast_math\n"

@@ -137,6 +137,9 @@ static int apply(options *parsed, int option, char *value, const char *as_typed)
         return set_emitted(parsed, value);
     case 'C':
         return set_compiler(parsed, value);
+    case 'K':
+        parsed->checked = true;
+        return EXIT_DONE;
     case 'l':
         parsed->links[parsed->link_count++].name = value;
         return EXIT_DONE;
@@ -148,19 +151,14 @@ static int apply(options *parsed, int option, char *value, const char *as_typed)
 }
 
 static int parse_options(int argc, char **argv, options *parsed) {
-    static const struct option known[] = {{"kernel", required_argument, NULL, 'k'},
-                                          {"const", required_argument, NULL, 'c'},
-                                          {"arch", required_argument, NULL, 'a'},
-                                          {"home", required_argument, NULL, 'o'},
-                                          {"emit", required_argument, NULL, 'e'},
-                                          {"json", no_argument, NULL, 'j'},
-                                          {"sizing", required_argument, NULL, 's'},
-                                          {"option", required_argument, NULL, 'p'},
-                                          {"compiler", required_argument, NULL, 'C'},
-                                          {"link", required_argument, NULL, 'l'},
-                                          {"data", required_argument, NULL, 'd'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {NULL, 0, NULL, 0}};
+    static const struct option known[] = {
+        {"kernel", required_argument, NULL, 'k'},   {"const", required_argument, NULL, 'c'},
+        {"arch", required_argument, NULL, 'a'},     {"home", required_argument, NULL, 'o'},
+        {"emit", required_argument, NULL, 'e'},     {"json", no_argument, NULL, 'j'},
+        {"sizing", required_argument, NULL, 's'},   {"option", required_argument, NULL, 'p'},
+        {"compiler", required_argument, NULL, 'C'}, {"link", required_argument, NULL, 'l'},
+        {"data", required_argument, NULL, 'd'},     {"checked", no_argument, NULL, 'K'},
+        {"help", no_argument, NULL, 'h'},           {NULL, 0, NULL, 0}};
     const size_t most = (size_t)argc + 1;
     size_t characters = 1;
     for (int i = 0; i < argc; i++)
@@ -234,18 +232,18 @@ static cj_status create_engine(const char *arch, cj_engine **engine) {
 }
 
 int open_target(const options *given, const char *arch, target *opened) {
-    *opened = (target){.in_code = given->home == CJ_HOME_CODE};
+    *opened = (target){.in_code = given->home == CJ_HOME_CODE && !given->checked};
     cj_status status = create_engine(arch, &opened->engine);
     if (status == CJ_ERROR_INVALID)
         return wrong_usage("%s", cj_last_error());
     if (status == CJ_OK)
-        status = cj_program_create(&opened->program, opened->engine,
-                                   CJ_PROGRAM(.path = given->file, .defines = given->defines,
-                                              .include_paths = given->include_paths,
-                                              .options = given->compiler_options,
-                                              .compiler = given->compiler, .links = given->links,
-                                              .link_count = given->link_count,
-                                              .sizing = given->sizing, .home = given->home));
+        status = cj_program_create(
+            &opened->program, opened->engine,
+            CJ_PROGRAM(.path = given->file, .defines = given->defines,
+                       .include_paths = given->include_paths, .options = given->compiler_options,
+                       .compiler = given->compiler, .links = given->links,
+                       .link_count = given->link_count, .sizing = given->sizing,
+                       .home = given->home, .checked = given->checked));
     if (status == CJ_OK)
         status = cj_program_kernel(opened->program, given->kernel, &opened->kernel);
     return status == CJ_OK ? EXIT_DONE : target_fault(opened, status);
