@@ -89,7 +89,7 @@ constjit_SOURCES = \
 	src/cli/cache.c src/cli/cli.h src/cli/commands.h src/cli/compile.c src/cli/data.c \
 	src/cli/doctor.c src/cli/explain.c src/cli/main.c src/cli/messages.c src/cli/options.c
 
-noinst_PROGRAMS = examples/fir examples/bonds
+noinst_PROGRAMS = examples/fir examples/bonds examples/batch examples/checked
 
 if HAVE_CUDART
 noinst_PROGRAMS += examples/runtime examples/graph examples/smooth
@@ -109,8 +109,8 @@ print-lint-flags:
 		'-DCOMPILER_PATH="." -DTEST_DRIVER_PATH="." -DRELEASED_PATH="."'
 
 # Device code becomes C strings.
-BUILT_SOURCES = kernels_src/bonds.inc kernels_src/fir.inc kernels_src/prelude.inc kernels_src/checked.inc \
-	kernels_src/pricer.inc kernels_src/standard_headers.inc
+BUILT_SOURCES = kernels_src/bonds.inc kernels_src/fir.inc kernels_src/prelude.inc \
+	kernels_src/cash_flows.inc kernels_src/pricer.inc kernels_src/standard_headers.inc
 CLEANFILES = $(BUILT_SOURCES) $(cmake_DATA)
 EMBED = $(MKDIR_P) $(@D) && $(SHELL) $(srcdir)/build-aux/embed $< > $@.tmp && mv $@.tmp $@
 .cu.inc:
@@ -120,8 +120,8 @@ EMBED = $(MKDIR_P) $(@D) && $(SHELL) $(srcdir)/build-aux/embed $< > $@.tmp && mv
 
 EXTRA_DIST = LICENSE README.md quickstart build-aux/embed build-aux/find-cuda \
 	src/api/exports.map $(cmake_DATA:=.in) examples/smooth.cu examples/torch_fir.py \
-	kernels_src/bonds.cu kernels_src/fir.cu kernels_src/prelude.cuh kernels_src/checked.cuh kernels_src/pricer.cu \
-	kernels_src/standard_headers.cuh
+	kernels_src/bonds.cu kernels_src/fir.cu kernels_src/prelude.cuh kernels_src/pricer.cu \
+	kernels_src/cash_flows.cu kernels_src/standard_headers.cuh
 
 include bench/bench.am
 include tests/tests.am

@@ -1,8 +1,9 @@
 /* Prices bonds over curves whose number and lengths change from launch to launch, first in the
  * bank, then on auto, and then at thousands of shapes with adaptive sizing, and checks the prices.
- * Each issuer has a discount curve of its own, and all share a dividend curve. Last, it times a
- * pricer whose settings never change, as written and with those compiled in. Without a GPU it does
- * the first two, up to loading the kernel. */
+ * Each issuer has a discount curve of its own, and all share a dividend curve. It then prices many
+ * bonds with their own cash flows, as a batch and as a loop of launches. Last, it times a pricer
+ * whose settings never change, as written and with those compiled in. Without a GPU it does the
+ * first two, up to loading the kernel. */
 #include <constjit.h>
 #include <math.h>
 #include <stdbool.h>
@@ -203,9 +204,113 @@ static book upload_book(cj_engine *engine) {
     return device;
 }
 
+/* ---- Bonds with their own cash flows ---- */
+
+enum { OWN_BONDS = 10000, FEWEST_FLOWS = 10, MOST_FLOWS = 50, YIELDS = 32, TIMED_PASSES = 5 };
+
+static const char flows_source[] = {
+#include "kernels_src/cash_flows.inc"
+};
+
+static const float lowest_yield = 0.01F;
+static const float yield_step = 0.002F;
+
+/* A bond, with all that its launch points to. */
+static struct own_bond {
+    struct cash_flow {
+        float years, amount;
+    } flows[MOST_FLOWS];
+    float *prices;
+    cj_arg arg;
+    cj_binding binding;
+} own_bonds[OWN_BONDS];
+static cj_launch_desc own_launches[OWN_BONDS];
+
+/* Half-yearly coupons, and a face value of 1 with the last. */
+static void describe_own_bond(size_t index, float *prices) {
+    struct own_bond *const bond = &own_bonds[index];
+    const int count = FEWEST_FLOWS + (int)(index % (MOST_FLOWS - FEWEST_FLOWS + 1));
+    const float first = (float)(1 + index % 181) / 365;
+    const float coupon = 0.005F + 0.00025F * (float)(index % 97);
+    for (int i = 0; i < count; i++)
+        bond->flows[i] =
+            (struct cash_flow){first + 0.5F * (float)i, i + 1 < count ? coupon : coupon + 1};
+    bond->prices = prices + index * YIELDS;
+    bond->arg = (cj_arg){.data = &bond->prices, .size = sizeof bond->prices};
+    bond->binding = CJ_ARRAY("flows", bond->flows, count);
+    own_launches[index] = *CJ_LAUNCH(.grid = CJ_DIM(1), .block = CJ_DIM(YIELDS), .args = &bond->arg,
+                                     .arg_count = 1, .consts = &bond->binding, .const_count = 1);
+}
+
+/* Seconds for all the bonds, with the wait. */
+static double price_own_bonds(cj_engine *engine, cj_kernel *kernel, bool as_batch) {
+    const double start = seconds();
+    if (as_batch)
+        check(cj_launch_batch(kernel, own_launches, OWN_BONDS));
+    else
+        for (size_t i = 0; i < OWN_BONDS; i++)
+            check(cj_launch(kernel, &own_launches[i]));
+    check(cj_sync(engine, NULL));
+    return seconds() - start;
+}
+
+static double own_price_on_cpu(const struct own_bond *bond, int step) {
+    const double yield = (double)lowest_yield + (double)yield_step * step;
+    double price = 0;
+    for (size_t i = 0; i < bond->binding.count; i++)
+        price += (double)bond->flows[i].amount * exp(-yield * (double)bond->flows[i].years);
+    return price;
+}
+
+/* Checks all prices of a pass of its own. */
+static int count_wrong_own(cj_engine *engine, cj_kernel *kernel, float *device, bool as_batch) {
+    static float prices[OWN_BONDS][YIELDS];
+    memset(prices, 0, sizeof prices);
+    check(cj_upload(engine, device, prices, sizeof prices, NULL));
+    (void)price_own_bonds(engine, kernel, as_batch);
+    check(cj_download(engine, prices, device, sizeof prices, NULL));
+    int wrong = 0;
+    for (size_t i = 0; i < OWN_BONDS; i++)
+        for (int step = 0; step < YIELDS; step++)
+            wrong +=
+                !(fabs((double)prices[i][step] - own_price_on_cpu(&own_bonds[i], step)) < 1e-4);
+    return wrong;
+}
+
+/* With any-length sizing, the loop too needs no compile for each length. */
+static bool run_batch(cj_engine *engine) {
+    cj_program *program = NULL;
+    cj_kernel *kernel = NULL;
+    float *prices = NULL;
+    check(cj_program_create(
+        &program, engine,
+        CJ_PROGRAM(.source = flows_source, .name = "cash_flows.cu", .sizing = CJ_SIZING_ANY)));
+    check(cj_program_kernel(program, "price_bond", &kernel));
+    check(cj_program_set(program, &CJ_VALUE("lowest_yield", lowest_yield), 1));
+    check(cj_program_set(program, &CJ_VALUE("yield_step", yield_step), 1));
+    check(cj_alloc(engine, sizeof *prices * OWN_BONDS * YIELDS, (void **)&prices));
+    for (size_t i = 0; i < OWN_BONDS; i++)
+        describe_own_bond(i, prices);
+    printf("\nA batch, %d bonds with %d to %d cash flows of their own\n", OWN_BONDS, FEWEST_FLOWS,
+           MOST_FLOWS);
+    const int wrong = count_wrong_own(engine, kernel, prices, false) +
+                      count_wrong_own(engine, kernel, prices, true);
+    double ms[2] = {0};
+    for (int i = 0; i < TIMED_PASSES; i++) {
+        ms[0] += price_own_bonds(engine, kernel, false) * 1e3 / TIMED_PASSES;
+        ms[1] += price_own_bonds(engine, kernel, true) * 1e3 / TIMED_PASSES;
+    }
+    printf("    %d prices differ; %.2f ms for the batch, and %.2f ms for a loop of launches: a "
+           "speed-up of %.1fx\n",
+           wrong, ms[1], ms[0], ms[0] / ms[1]);
+    cj_program_destroy(program);
+    check(cj_free(engine, prices));
+    return wrong == 0;
+}
+
 /* ---- Steady settings ---- */
 
-enum { MANY_BONDS = 1 << 22, BLOCK = 256, BATCH = 16, TIMED_BATCHES = 40, PATIENCE_SECONDS = 10 };
+enum { MANY_BONDS = 1 << 22, BLOCK = 256, BURST = 16, TIMED_BURSTS = 40, PATIENCE_SECONDS = 10 };
 
 static const char pricer_source[] = {
 #include "kernels_src/pricer.inc"
@@ -249,14 +354,14 @@ static cj_kernel *open_pricer(cj_engine *engine, cj_home home, cj_sizing sizing,
 }
 
 /* Seconds for each launch. */
-static double price_batch(cj_engine *engine, cj_kernel *kernel, const large_book *device) {
+static double price_burst(cj_engine *engine, cj_kernel *kernel, const large_book *device) {
     const double start = seconds();
-    for (int i = 0; i < BATCH; i++)
+    for (int i = 0; i < BURST; i++)
         check(
             cj_launch(kernel, CJ_LAUNCH(.grid = CJ_DIM(MANY_BONDS / BLOCK), .block = CJ_DIM(BLOCK),
                                         CJ_ARGS(device->prices, device->rates, device->yields))));
     check(cj_sync(engine, NULL));
-    return (seconds() - start) / BATCH;
+    return (seconds() - start) / BURST;
 }
 
 static double clean_price_on_cpu(int bond) {
@@ -275,7 +380,7 @@ static int count_wrong_clean(cj_engine *engine, cj_kernel *kernel, const large_b
     static float prices[MANY_BONDS];
     memset(prices, 0, sizeof prices);
     check(cj_upload(engine, device->prices, prices, sizeof prices, NULL));
-    (void)price_batch(engine, kernel, device);
+    (void)price_burst(engine, kernel, device);
     check(cj_download(engine, prices, device->prices, sizeof prices, NULL));
     int wrong = 0;
     for (int bond = 0; bond < MANY_BONDS; bond += 101)
@@ -296,7 +401,7 @@ static void wait_for_baking(cj_engine *engine, cj_kernel *kernel, const large_bo
     cj_choice *choice = NULL;
     do {
         cj_choice_destroy(choice);
-        (void)price_batch(engine, kernel, device);
+        (void)price_burst(engine, kernel, device);
         check(cj_kernel_choice(kernel, CJ_LAUNCH(.grid = CJ_DIM(1), .block = CJ_DIM(1)), &choice));
     } while (!baking_is_decided(choice) && seconds() - start < PATIENCE_SECONDS);
     printf("    after %.1f s it runs %s: %s\n", seconds() - start, choice->variant, choice->reason);
@@ -314,9 +419,9 @@ static bool run_steady(cj_engine *engine) {
     const int wrong =
         count_wrong_clean(engine, plain, &device) + count_wrong_clean(engine, adaptive, &device);
     double us[2] = {0};
-    for (int i = 0; i < TIMED_BATCHES; i++) {
-        us[0] += price_batch(engine, plain, &device) * 1e6 / TIMED_BATCHES;
-        us[1] += price_batch(engine, adaptive, &device) * 1e6 / TIMED_BATCHES;
+    for (int i = 0; i < TIMED_BURSTS; i++) {
+        us[0] += price_burst(engine, plain, &device) * 1e6 / TIMED_BURSTS;
+        us[1] += price_burst(engine, adaptive, &device) * 1e6 / TIMED_BURSTS;
     }
     printf("    %d prices differ; %.1f us a launch, and %.1f us for the plain version: a speed-up "
            "of %.2fx\n",
@@ -345,6 +450,7 @@ int main(void) {
     right &= run_shapes(engine, have_gpu ? &device : NULL, CJ_HOME_AUTO);
     if (have_gpu) {
         right &= run_new_shapes(engine, &device);
+        right &= run_batch(engine);
         right &= run_steady(engine);
     }
     if (have_gpu)

@@ -1,4 +1,5 @@
-// Captures two launches of one kernel, each with a table of its own, and replays them.
+// Captures two launches of one kernel, each with a table of its own, and replays them. Halfway, the
+// second gets a new table, with no new capture.
 #include <constjit.hpp>
 #include <cuda_runtime_api.h>
 
@@ -40,14 +41,22 @@ bool run() {
     check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
     // Each table is gone before the capture ends. The graph has its own copy.
     advance.launch({1, states, stream}, {constjit::range("next", make_table(5, 1))}, state);
-    advance.launch({1, states, stream}, {constjit::range("next", make_table(3, 7))}, state);
+    const constjit::node second =
+        advance.capture({1, states, stream}, {constjit::range("next", make_table(3, 7))}, state);
     check(cudaStreamEndCapture(stream, &graph));
     check(cudaGraphInstantiateWithFlags(&runnable, graph, 0));
 
+    int step = 7;
     for (int i = 0; i < replays; i++) {
+        if (i == replays / 2) {
+            // The replays that are queued keep the old table.
+            step = 12;
+            second.update(runnable, {1, states}, {constjit::range("next", make_table(3, step))},
+                          state);
+        }
         check(cudaGraphLaunch(runnable, stream));
         for (int &value : expected)
-            value = (3 * (5 * value + 1) + 7) % states;
+            value = (3 * (5 * value + 1) + step) % states;
     }
     const bool right = state.download(stream) == expected;
     check(cudaGraphExecDestroy(runnable));
@@ -61,7 +70,7 @@ bool run() {
 int main() {
     try {
         const bool right = run();
-        std::cout << (right ? "After ten replays, all states match the CPU.\n"
+        std::cout << (right ? "After ten replays and an update, all states match the CPU.\n"
                             : "Some states are WRONG.\n");
         return right ? 0 : 1;
     } catch (const std::exception &failure) {

@@ -40,6 +40,8 @@ before_port() {
 
 run true examples/fir
 run true examples/bonds
+run true examples/batch
+run true examples/checked
 # These three are built where there is a C++ compiler and the CUDA runtime.
 run "test -x examples/runtime" examples/runtime
 run "test -x examples/graph" examples/graph
