@@ -13,7 +13,8 @@
 #include "results.h"
 
 /* Baselines call the driver through pointers that were looked up once, as a linked program does. */
-#define TIMED_FUNCTIONS(X) X(cuLaunchKernel) X(cuLaunchKernelEx) X(cuMemcpyHtoDAsync)
+#define TIMED_FUNCTIONS(X) \
+    X(cuLaunchKernel) X(cuLaunchKernelEx) X(cuMemcpyHtoDAsync) X(cuGraphLaunch)
 #define FUNCTION_POINTER(name) __typeof__(name) *(name);
 typedef struct timed_functions {
     TIMED_FUNCTIONS(FUNCTION_POINTER)
@@ -41,6 +42,10 @@ void bench_polynomials(void);
 void bench_lookups(void);
 void bench_baked(void);
 void bench_changing(void);
+void bench_batches(void);
+void bench_large_batches(void);
+void bench_updates(void);
+void bench_checked(void);
 void bench_varying(void);
 void bench_lengths(void);
 void bench_totals(void);
@@ -69,6 +74,9 @@ static inline void verify(bool right, const char *what) {
 void attempt_row(const char *row, void (*fill)(void *argument), void *argument);
 
 double now_us(void);
+/* The process's resident memory, and what all processes use of the GPU's. */
+double host_mib(void);
+double device_mib(void);
 double percentile(const double *samples, size_t count, size_t percent);
 double median(const double *samples, size_t count);
 /* The median of a[i] / b[i]. Each pair was timed back to back. */

@@ -1,6 +1,5 @@
 /* Three arrays whose lengths change with every launch, under adaptive sizing. */
 #include <math.h>
-#include <unistd.h>
 
 #include "step.h"
 
@@ -115,21 +114,6 @@ static void time_steps(void) {
     report_at_least("new lengths: a compile for each / adaptive",
                     compile / median(means[1], BLOCKS), 2000);
     compare_with_cupy(median(means[1], BLOCKS));
-}
-
-static double host_mib(void) {
-    char line[128] = "";
-    FILE *const file = fopen("/proc/self/statm", "r");
-    verify(file && fgets(line, sizeof line, file) && strchr(line, ' '), "reading /proc/self/statm");
-    fclose(file);
-    return strtod(strchr(line, ' '), NULL) * (double)sysconf(_SC_PAGESIZE) / (1 << 20);
-}
-
-static double device_mib(void) {
-    size_t available = 0;
-    size_t total = 0;
-    CU(cuMemGetInfo, &available, &total);
-    return (double)(total - available) / (1 << 20);
 }
 
 /* Carries on from the first 100,000 shapes. */

@@ -30,7 +30,11 @@ static const struct {
              {"headers", bench_headers},
              {"port", bench_port},
              {"search", bench_search},
-             {"scale", bench_scale}};
+             {"scale", bench_scale},
+             {"batches", bench_batches},
+             {"large_batches", bench_large_batches},
+             {"updates", bench_updates},
+             {"checked", bench_checked}};
 
 enum { PART_COUNT = sizeof parts / sizeof *parts };
 

@@ -1,7 +1,8 @@
-/* Checks, clocks and medians. */
+/* Checks, clocks, memory in use and medians. */
 #include <math.h>
 #include <setjmp.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "bench.h"
 
@@ -40,6 +41,21 @@ double now_us(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec * 1e6 + (double)now.tv_nsec * 1e-3;
+}
+
+double host_mib(void) {
+    char line[128] = "";
+    FILE *const file = fopen("/proc/self/statm", "r");
+    verify(file && fgets(line, sizeof line, file) && strchr(line, ' '), "reading /proc/self/statm");
+    fclose(file);
+    return strtod(strchr(line, ' '), NULL) * (double)sysconf(_SC_PAGESIZE) / (1 << 20);
+}
+
+double device_mib(void) {
+    size_t available = 0;
+    size_t total = 0;
+    CU(cuMemGetInfo, &available, &total);
+    return (double)(total - available) / (1 << 20);
 }
 
 static int compare(const void *left, const void *right) {

@@ -2,7 +2,7 @@
 
 usage: python3 bench/page.py BUILD/bench.json
 
-It needs matplotlib. The page's last section comes from steady.md, beside this file.
+It needs matplotlib. The page's last sections come from the Markdown files beside this one.
 """
 
 import json
@@ -16,7 +16,7 @@ from charts import charts
 from figures import Rows, losses
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
-STEADY = Path(__file__).resolve().with_name("steady.md")
+SECTIONS = ("steady.md", "batches.md", "updates.md", "checked.md")
 COUNTS = ("Baked bytes", "Compiles", "Differing")
 MARKED = re.compile(r"^(<!-- begin (\w+) -->\n).*?^(<!-- end -->)", re.MULTILINE | re.DOTALL)
 
@@ -56,10 +56,11 @@ def target_row(target: dict[str, Any]) -> list[str]:
     ]
 
 
-def with_steady_section(page: str) -> str:
-    section = STEADY.read_text(encoding="utf-8")
-    heading = section.splitlines(keepends=True)[0]
-    return page.partition("\n" + heading)[0] + "\n" + section
+def with_last_sections(page: str) -> str:
+    here = Path(__file__).resolve().parent
+    sections = "\n".join((here / name).read_text(encoding="utf-8") for name in SECTIONS)
+    heading = sections.splitlines(keepends=True)[0]
+    return page.partition("\n" + heading)[0] + "\n" + sections
 
 
 def refreshed_files(source: str) -> dict[str, str]:
@@ -73,7 +74,7 @@ def refreshed_files(source: str) -> dict[str, str]:
         ["Case", "Measured", "Target", "Verdict"], map(target_row, run["targets"])
     )
     blocks["losses"] = markdown(["Case", "Against", "constjit's time"], losses(tables))
-    page = with_steady_section((DOCS / "benchmarks.md").read_text(encoding="utf-8"))
+    page = with_last_sections((DOCS / "benchmarks.md").read_text(encoding="utf-8"))
     return {
         "benchmarks.json": source,
         "benchmarks.md": MARKED.sub(lambda m: f"{m[1]}\n{blocks[m[2]]}\n{m[3]}", page),

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { MAX_FACTS = 16, MAX_TABLES = 32, MAX_ROWS = 48, MAX_COLUMNS = 12, MAX_TARGETS = 192 };
+enum { MAX_FACTS = 16, MAX_TABLES = 40, MAX_ROWS = 48, MAX_COLUMNS = 12, MAX_TARGETS = 256 };
 
 typedef char label[128];
 

@@ -7,6 +7,7 @@
 enum {
     SUITE_SIZES = 4,
     SUITE_BLOCK = 256,
+    SUITE_OUTPUTS = 1 << 25, /* at most */
     SUITE_ROUNDS = 9,
     CURVE_POINTS = 30,
     BANK_BYTES = 65536
@@ -64,6 +65,10 @@ typedef void suite_launch(void *argument);
 void begin_suite(void);
 void end_suite(void);
 
+/* The device memory that all kernels read and write. */
+const float *suite_inputs(void);
+float *suite_outputs(void);
+
 /* All cases share one table and one list of rows, which is right only for the latest. */
 suite_case suite_case_of(const suite_kernel *kernel, int length, int n);
 cj_binding suite_binding(const suite_kernel *kernel, const suite_case *c);
@@ -81,6 +86,11 @@ void launch_version(suite_run *run, const suite_version *v, const cj_binding *bi
 /* Compares some outputs of one launch with the CPU's. It reads `c` after the launch. */
 void verify_launch(const suite_kernel *kernel, const suite_case *c, suite_launch *launch,
                    void *argument);
+/* Likewise for outputs that are on the device already. */
+void verify_outputs(const suite_kernel *kernel, const suite_case *c, const float *outputs);
+/* Runs both, and counts where the bits of their first `n` outputs differ. The second's stay on the
+ * device. */
+size_t differing_outputs(int n, suite_launch *first, suite_launch *second, void *argument);
 /* Microseconds of GPU time for all these launches. */
 double gpu_time(suite_launch *launch, void *argument, int launches);
 /* Microseconds of GPU time for one launch, with no wait for the host in it. */

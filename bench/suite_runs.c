@@ -3,25 +3,18 @@
 
 #include "suite.h"
 
-enum {
-    MOST_OUTPUTS = 1 << 25,
-    HALO = 1 << 16,
-    MOST_FLOATS = 160000,
-    MOST_ROWS = 2000,
-    POOL_ROWS = 512,
-    SAMPLES = 97
-};
+enum { HALO = 1 << 16, MOST_FLOATS = 160000, MOST_ROWS = 2000, POOL_ROWS = 512, SAMPLES = 97 };
 
-static float samples[MOST_OUTPUTS + HALO], table[MOST_FLOATS];
+static float samples[SUITE_OUTPUTS + HALO], table[MOST_FLOATS];
 static int starts[MOST_ROWS + 1];
 static float *in, *out;
 static CUevent events[2];
 
 void begin_suite(void) {
     fill_random(table, MOST_FLOATS);
-    fill_random(samples, MOST_OUTPUTS + HALO);
+    fill_random(samples, SUITE_OUTPUTS + HALO);
     in = device_copy(samples, sizeof samples);
-    out = device_copy(NULL, MOST_OUTPUTS * sizeof *out);
+    out = device_copy(NULL, SUITE_OUTPUTS * sizeof *out);
     CU(cuEventCreate, &events[0], 0);
     CU(cuEventCreate, &events[1], 0);
 }
@@ -31,6 +24,14 @@ void end_suite(void) {
     CU(cuEventDestroy, events[1]);
     check(cj_free(engine, in));
     check(cj_free(engine, out));
+}
+
+const float *suite_inputs(void) {
+    return in;
+}
+
+float *suite_outputs(void) {
+    return out;
 }
 
 suite_case suite_case_of(const suite_kernel *kernel, int length, int n) {
@@ -51,7 +52,7 @@ cj_binding suite_binding(const suite_kernel *kernel, const suite_case *c) {
 
 /* Outputs halve until a launch takes about a millisecond. */
 suite_run begin_run(const suite_kernel *kernel, int length) {
-    int n = MOST_OUTPUTS;
+    int n = SUITE_OUTPUTS;
     while ((double)kernel->cost * length * n > 8e9)
         n /= 2;
     suite_run run = {
@@ -136,17 +137,37 @@ void launch_version(suite_run *run, const suite_version *v, const cj_binding *bi
                   "launch");
 }
 
+static void launch_afresh(suite_launch *launch, void *argument) {
+    CU(cuMemsetD8Async, (CUdeviceptr)out, 0xFF, SUITE_OUTPUTS * sizeof *out, stream);
+    launch(argument);
+}
+
 void verify_launch(const suite_kernel *kernel, const suite_case *c, suite_launch *launch,
                    void *argument) {
-    CU(cuMemsetD8Async, (CUdeviceptr)out, 0xFF, MOST_OUTPUTS * sizeof *out, stream);
-    launch(argument);
+    launch_afresh(launch, argument);
+    verify_outputs(kernel, c, out);
+}
+
+void verify_outputs(const suite_kernel *kernel, const suite_case *c, const float *outputs) {
     for (int i = 0; i < SAMPLES; i++) {
         const int at = c->n - 1 - i * (c->n / SAMPLES);
         float result = 0;
-        check(cj_download(engine, &result, out + at, sizeof result, stream));
+        check(cj_download(engine, &result, outputs + at, sizeof result, stream));
         const double expected = kernel->expected(c, at);
         verify(fabs((double)result - expected) < 1e-3 * (1 + fabs(expected)), kernel->name);
     }
+}
+
+size_t differing_outputs(int n, suite_launch *first, suite_launch *second, void *argument) {
+    static uint32_t bits[2][SUITE_OUTPUTS];
+    for (size_t i = 0; i < 2; i++) {
+        launch_afresh(i ? second : first, argument);
+        check(cj_download(engine, bits[i], out, (size_t)n * sizeof *out, stream));
+    }
+    size_t differing = 0;
+    for (int i = 0; i < n; i++)
+        differing += bits[0][i] != bits[1][i];
+    return differing;
 }
 
 double gpu_time(suite_launch *launch, void *argument, int launches) {
