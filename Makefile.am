@@ -110,7 +110,7 @@ print-lint-flags:
 
 # Device code becomes C strings.
 BUILT_SOURCES = kernels_src/bonds.inc kernels_src/fir.inc kernels_src/prelude.inc \
-	kernels_src/cash_flows.inc kernels_src/pricer.inc kernels_src/standard_headers.inc
+	kernels_src/cash_flows.inc kernels_src/checked.inc kernels_src/pricer.inc kernels_src/standard_headers.inc
 CLEANFILES = $(BUILT_SOURCES) $(cmake_DATA)
 EMBED = $(MKDIR_P) $(@D) && $(SHELL) $(srcdir)/build-aux/embed $< > $@.tmp && mv $@.tmp $@
 .cu.inc:
@@ -121,7 +121,7 @@ EMBED = $(MKDIR_P) $(@D) && $(SHELL) $(srcdir)/build-aux/embed $< > $@.tmp && mv
 EXTRA_DIST = LICENSE README.md quickstart build-aux/embed build-aux/find-cuda \
 	src/api/exports.map $(cmake_DATA:=.in) examples/smooth.cu examples/torch_fir.py \
 	kernels_src/bonds.cu kernels_src/fir.cu kernels_src/prelude.cuh kernels_src/pricer.cu \
-	kernels_src/cash_flows.cu kernels_src/standard_headers.cuh
+	kernels_src/cash_flows.cu kernels_src/checked.cuh kernels_src/standard_headers.cuh
 
 include bench/bench.am
 include tests/tests.am

@@ -51,10 +51,10 @@ expect 0 'divergent at .*bonds.cu:16' ./constjit explain "$srcdir/kernels_src/bo
 report_only() {
     "$@" 2>/dev/null
 }
-echo 'extern __constant__ int w[]; __global__ void k(int *o) { o[0] = w[40]; o[1] = w[50]; }' >"$scratch/past.cu"
-expect 0 '^  .*w\[40\]' report_only ./constjit explain "$scratch/past.cu" --const w=4
-expect 0 '"warnings": \["[^"]*w\[40\][^"]*", "[^"]*w\[50\][^"]*"\],$' ./constjit explain "$scratch/past.cu" --const w=4 --json
-expect 0 '"warnings": \[\],$' ./constjit explain "$scratch/past.cu" --const w=51 --json
+echo 'extern __constant__ int w[]; __constant__ int f[N]; __global__ void k(int *o) { o[0] = w[40]; o[1] = *(f + 50); }' >"$scratch/past.cu"
+expect 0 '^  .*w\[40\]' report_only ./constjit explain "$scratch/past.cu" --const w=4 -DN=4
+expect 0 '"warnings": \[".*w\[40\][^"]*", ".*f\[50\][^"]*"\],$' ./constjit explain "$scratch/past.cu" --const w=4 -DN=4 --json
+expect 0 '"warnings": \[\],$' ./constjit explain "$scratch/past.cu" --const w=41 -DN=51 --json
 expect 0 '^A batch of it runs item by item: .' ./constjit explain "$scratch/tile.cu" --const w=3
 expect 0 '"unmerged": "[^"]' ./constjit explain "$scratch/tile.cu" --const w=3 --json
 expect 0 '"unmerged": "",' ./constjit explain "$fir" --const taps=3 --json

@@ -92,7 +92,8 @@ cj_status cj_plan_checks(cj_arena *arena, const cj_request *request, const cj_un
             continue;
         tables[array].size = added;
         reached[added] = true;
-        flow->uses[added].in_function = flow->uses[array].in_function;
+        if (flow->uses[array].in_function)
+            flow->uses[added] = (cj_use){.pin = CJ_PIN_FUNCTION, .in_function = true};
         layout->sizes[added] = (cj_size_symbol){array, CJ_SIZE_ELEMENTS};
     }
     layout->checks = checks;

@@ -105,13 +105,14 @@ END_TEST
 START_TEST(a_failed_update_changes_nothing) {
     capture((size_t)_i);
     CU(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
-    CU(cuMemsetD32Async, (CUdeviceptr)(out + 9), 0, 1, stream);
+    OK(cj_launch(kernel, CJ_LAUNCH(ONE_THREAD, .stream = stream, CJ_ARGS(out),
+                                   CJ_CONSTS(CJ_BYTES("w", noise(2), 20), CJ_VALUE("start", 2U)))));
     CUgraphExec foreign = end_capture(stream);
     FAILS(give(foreign, 1, 1, setups[_i].step, 1), CJ_ERROR_CUDA, "must come from the graph");
     FAILS(give(foreign, 1, 1, 5, 0), CJ_ERROR_CUDA, "must come from the graph");
     const cj_binding consts[] = {CJ_BYTES("w", noise(2), 20), CJ_VALUE("start", 2U)};
     FAILS(cj_node_update(node, exec, CJ_LAUNCH(ONE_THREAD, .consts = consts, .const_count = 2)),
-          CJ_ERROR_INVALID, "argument");
+          CJ_ERROR_MISMATCH, "argument");
     ck_assert_int_ne(cj_node_update(node, exec,
                                     CJ_LAUNCH(.grid = CJ_DIM(1), .block = CJ_DIM(1024, 2),
                                               CJ_ARGS(out), .consts = consts, .const_count = 2)),
