@@ -62,7 +62,7 @@ libcore_la_SOURCES = \
 	src/source/options.c src/source/scan.c src/source/source.c src/source/source.h src/source/standard.c \
 	src/binary/binary.h src/binary/cubin.c src/binary/declare.c src/binary/fatbin.c \
 	src/ptx/body.c src/ptx/demangle.c src/ptx/divergence.c src/ptx/edits.c \
-	src/ptx/code.c src/ptx/known.c src/ptx/batch.c src/ptx/checks.c src/ptx/faults.c src/ptx/shadows.c src/ptx/undefined.c \
+	src/ptx/code.c src/ptx/known.c src/ptx/batch.c src/ptx/bounds.c src/ptx/checks.c src/ptx/faults.c src/ptx/shadows.c src/ptx/undefined.c \
 	src/ptx/loops.c src/ptx/peel.c src/ptx/prologue.c src/ptx/warps.c \
 	src/ptx/expression.c src/ptx/flow.c src/ptx/graph.c src/ptx/reach.c \
 	src/ptx/internal.h src/ptx/lex.c src/ptx/module.c src/ptx/ptx.h src/ptx/variable.c \

@@ -62,6 +62,37 @@ static void list_tables(cj_arena *arena, const cj_request *request, const cj_uni
     }
 }
 
+/* PTX has no types, so for the tables that nothing is bound to, the front end is asked again. If it
+ * cannot tell, reports count in bytes. */
+static cj_status find_elements(cj_arena *arena, const cj_request *request,
+                               const cj_checks *checks) {
+    const size_t most = (size_t)request->spec->count + checks->table_count;
+    cj_spec *const spec = cj_arena_alloc(arena, 1, cj_spec_bytes(most));
+    const char **const names = cj_arena_alloc(arena, most, sizeof *names);
+    cj_checked_table **const asked = cj_arena_alloc(arena, most, sizeof(cj_checked_table *));
+    if (!spec || !names || !asked)
+        return cj_fail_memory();
+    memcpy(spec, request->spec, cj_spec_bytes(request->spec->count));
+    for (size_t i = 0; i < spec->count; i++)
+        names[i] = request->names[i];
+    for (cj_checked_table *table = checks->tables; table < checks->tables + checks->faults; table++)
+        if (table->number > 0 && table->element_bytes == 0 && cj_is_qualified_name(table->name)) {
+            asked[spec->count] = table;
+            names[spec->count++] = table->name;
+        }
+    if (spec->count == request->spec->count)
+        return CJ_OK;
+    cj_request wider = *request;
+    wider.spec = spec;
+    wider.names = names;
+    wider.values = NULL;
+    cj_unit unit;
+    const cj_status status = cj_translate(arena, &wider, cj_stand_in_for(spec), &unit);
+    for (size_t i = request->spec->count; status == CJ_OK && i < spec->count; i++)
+        asked[i]->element_bytes = unit.probes.constants[i].type.element.size;
+    return status == CJ_ERROR_MEMORY || status == CJ_ERROR_STOPPED ? status : CJ_OK;
+}
+
 /* No code names the added symbols yet, so the flow is told of them. */
 cj_status cj_plan_checks(cj_arena *arena, const cj_request *request, const cj_unit *unit,
                          cj_layout *layout) {
@@ -84,6 +115,7 @@ cj_status cj_plan_checks(cj_arena *arena, const cj_request *request, const cj_un
     reached[added] = true;
     flow->uses[added] = (cj_use){.stored_to = true, .in_function = calls_function(ptx, flow)};
     list_tables(arena, request, unit, layout, checks);
+    CJ_TRY(find_elements(arena, request, checks));
     for (uint32_t i = 0; i < request->spec->count; i++) {
         const uint32_t array = unit->probes.constants[i].symbol;
         added += needs_size(request, i);

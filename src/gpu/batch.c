@@ -150,7 +150,7 @@ static bool has_room(const packer *p, const cj_batch_item *item) {
         if (!is_resident(p, value) && is_sent(place_of(p, table, value), value))
             bytes -= cj_global_bytes(table, value);
     }
-    return bytes <= room && cj_blocks_in(item->desc->grid) <= CJ_MOST_MERGED_BLOCKS - p->blocks;
+    return bytes <= room && cj_blocks_in(item->desc->grid) <= INT32_MAX - p->blocks;
 }
 
 /* The first item always has room. */

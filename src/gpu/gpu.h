@@ -223,8 +223,6 @@ cj_status cj_submit(cj_gpu *gpu, cj_runnable *runnable, const cj_launch_desc *de
 
 /* ---- Batches ---- */
 
-enum { CJ_MOST_MERGED_BLOCKS = INT32_MAX };
-
 static inline size_t cj_blocks_in(cj_dim grid) {
     return grid.x * grid.y * grid.z;
 }

@@ -4,6 +4,12 @@
 
 #include "launch/internal.h"
 
+/* Each warp of a merged launch must find its item. With this many threads that costs more than a
+ * launch of the item's own. */
+enum { LARGE_ITEM_THREADS = 1 << 21 };
+
+typedef enum way { MERGED, LARGE, SINGLE } way;
+
 typedef struct batch {
     cj_kernel *kernel;
     cj_engine *engine;
@@ -13,6 +19,7 @@ typedef struct batch {
 
     cj_arena arena;
     cj_finder finder;
+    way found_for;        /* the finder's variant */
     cj_batch_item *items; /* those whose grids are not empty */
     size_t count;
     cj_payload *payloads; /* the room that is left for the items' */
@@ -45,7 +52,7 @@ static cj_status get_merged(const cj_call *call, cj_tables *tables, cj_variant *
         say_unmerged(kernel, CJ_NEEDS_LENGTHS);
         return CJ_OK;
     }
-    tables->batched = true;
+    tables->batched = tables->any_only = true;
     cj_choose(kernel, tables);
     const uint64_t note = cj_hash(tables->spec, cj_spec_size(tables->spec));
     if (kernel->ran_unmerged && cj_program_has_note(kernel->program, note))
@@ -62,19 +69,40 @@ static cj_status get_merged(const cj_call *call, cj_tables *tables, cj_variant *
                : status;
 }
 
-static cj_status find_anew(batch *b, const cj_call_key *key, bool is_empty, bool may_merge) {
+/* One variant serves large items of all lengths too. Where it cannot be had, they are launched as
+ * usual. */
+static cj_status get_large(const cj_call *call, cj_tables *tables, cj_variant **variant) {
+    if (call->kernel->ran_unmerged || cj_kernel_needs_lengths(call->kernel))
+        return CJ_OK;
+    tables->any_only = true;
+    cj_choose(call->kernel, tables);
+    const cj_status status = cj_get(call, tables, variant);
+    return status == CJ_ERROR_MEMORY || status == CJ_ERROR_STOPPED ? status : CJ_OK;
+}
+
+static cj_status find_anew(batch *b, const cj_call_key *key, bool is_empty, way wanted) {
     CJ_TABLES(tables, &key->call, .ready_only = b->engine->backend.gpu.frozen);
     cj_variant *variant = NULL;
     CJ_TRY(cj_bind(&key->call, &tables));
     if (is_empty)
         return CJ_OK;
-    CJ_TRY(may_merge ? get_merged(&key->call, &tables, &variant) : CJ_OK);
+    CJ_TRY(wanted == MERGED  ? get_merged(&key->call, &tables, &variant)
+           : wanted == LARGE ? get_large(&key->call, &tables, &variant)
+                             : CJ_OK);
     if (!variant) {
-        tables.batched = false;
+        tables.batched = tables.any_only = false;
         cj_choose(b->kernel, &tables);
         CJ_TRY(cj_get(&key->call, &tables, &variant));
     }
+    b->found_for = wanted;
     return cj_finder_keep(&b->finder, variant, key, &tables, b->payloads);
+}
+
+static way way_for(const batch *b, const cj_launch_desc *desc) {
+    if (!b->may_merge || desc->cooperative || desc->cluster.x > 0)
+        return SINGLE;
+    return cj_blocks_in(desc->grid) > LARGE_ITEM_THREADS / cj_blocks_in(desc->block) ? LARGE
+                                                                                     : MERGED;
 }
 
 /* Gives the place of the finder's variant in the list. */
@@ -100,11 +128,10 @@ static cj_status add_item(batch *b, uint32_t index) {
     const cj_launch_desc *const desc = &b->launches[index];
     cj_call_key key = {.call = {b->kernel, desc->consts, desc->const_count,
                                 desc->values ? desc->values->set : NULL, b->stored}};
-    const bool may_merge = b->may_merge && !desc->cooperative && desc->cluster.x == 0 &&
-                           cj_blocks_in(desc->grid) <= CJ_MOST_MERGED_BLOCKS;
+    const way wanted = way_for(b, desc);
     if (!cj_finder_recalls(&b->finder, &key, b->measures, b->payloads) ||
-        (b->finder.variant->spec->batched && !may_merge))
-        CJ_TRY(find_anew(b, &key, desc->grid.x == 0, may_merge));
+        (wanted != b->found_for && desc->grid.x > 0))
+        CJ_TRY(find_anew(b, &key, desc->grid.x == 0, wanted));
     if (desc->grid.x == 0)
         return CJ_OK;
     if (desc->cooperative || desc->cluster.x > 0)

@@ -69,8 +69,8 @@ typedef struct cj_tables {
     cj_spec *spec;
     bool sizes_only;            /* bindings may lack data, and element sizes too */
     bool ready_only;            /* fail with CJ_ERROR_NOT_READY rather than compile or wait */
-    bool exact_only;            /* whatever the sizing */
-    bool batched, small_window; /* as in a spec; the first whatever the sizing too */
+    bool exact_only, any_only;  /* whatever the sizing */
+    bool batched, small_window; /* as in a spec */
     bool doubt_set; /* a name that the program has had may be missing under these scalars */
     bool built;     /* cj_get() did not find all that it needed in memory */
     size_t count;

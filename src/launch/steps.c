@@ -28,7 +28,7 @@ cj_status cj_bind(const cj_call *call, cj_tables *tables) {
 
 static bool wants_any_length(const cj_kernel *kernel, const cj_tables *tables) {
     const cj_program *const program = kernel->program;
-    if (tables->batched)
+    if (tables->any_only)
         return true;
     if (tables->exact_only || program->sizing != CJ_SIZING_ADAPTIVE)
         return !tables->exact_only && program->sizing == CJ_SIZING_ANY;

@@ -1,4 +1,4 @@
-/* Writes the checks of a checked program.
+/* Writes the shadows of a checked program.
  *
  * A shadow is three numbers: an address's offset in its table or row, that one's size plus 1, and a
  * tag that names it. A plain number has itself, 0 and 0, so no load through it is out of bounds.
@@ -8,68 +8,56 @@
 
 #include "ptx/internal.h"
 
-typedef enum part { OFFSET, LIMIT, TAG, PARTS } part;
+static const char *const part_names[CJ_SHADOW_PARTS] = {"offset", "limit", "tag"};
 
-static const char *const part_names[PARTS] = {"offset", "limit", "tag"};
-
-static bool has_shadow(const cj_writer *w, const cj_token *token) {
-    return cj_tables_in(w->rewrite.checks, w->function, token) != 0;
-}
-
-static void write_tokens(cj_writer *w, const cj_token *first, const cj_token *end) {
-    if (first < end)
-        cj_text_add_bytes(&w->out, first->text, (size_t)(cj_end_of(end - 1) - first->text));
-}
-
-static void write_part(cj_writer *w, cj_operand o, part which) {
+void cj_write_shadow(cj_writer *w, cj_operand o, cj_shadow_part which) {
     const cj_token *const name = o.first;
-    if (!has_shadow(w, name) && which == OFFSET)
-        write_tokens(w, name, name + 1);
-    else if (!has_shadow(w, name) || (name->kind == CJ_TOKEN_SYMBOL && which == OFFSET))
+    if (!cj_has_shadow(w, name) && which == CJ_SHADOW_OFFSET)
+        cj_write_tokens(&w->out, name, name + 1);
+    else if (!cj_has_shadow(w, name) ||
+             (name->kind == CJ_TOKEN_SYMBOL && which == CJ_SHADOW_OFFSET))
         cj_text_add(&w->out, "0");
     else
         cj_text_printf(&w->out, "%%cj_%s_%s%u", part_names[which],
                        name->kind == CJ_TOKEN_SYMBOL ? "of_" : "", name->index);
-    if (which == OFFSET)
-        write_tokens(w, name + 1, o.end);
-}
-
-static cj_operand alone(const cj_token *token) {
-    return (cj_operand){token, token + 1};
+    if (which == CJ_SHADOW_OFFSET)
+        cj_write_tokens(&w->out, name + 1, o.end);
 }
 
 /* Starts an instruction that sets a part of a register's shadow, under the guard of `in`. */
 static void start(cj_writer *w, const cj_instruction *in, const char *opcode, const cj_token *to,
-                  part which) {
+                  cj_shadow_part which) {
     cj_text_add(&w->out, " ");
-    write_tokens(w, cj_first_token(in), in->opcode);
+    cj_write_tokens(&w->out, cj_first_token(in), in->opcode);
     cj_text_printf(&w->out, " %s", opcode);
     if (!*opcode)
-        write_tokens(w, in->opcode, in->operands);
+        cj_write_tokens(&w->out, in->opcode, in->operands);
     cj_text_add(&w->out, " ");
-    write_part(w, alone(to), which);
+    cj_write_shadow(w, cj_alone(to), which);
     cj_text_add(&w->out, ", ");
 }
 
 /* ---- Shadows ---- */
 
-static void copy_part(cj_writer *w, const cj_instruction *in, const cj_derivation *d, part which) {
+static void copy_part(cj_writer *w, const cj_instruction *in, const cj_derivation *d,
+                      cj_shadow_part which) {
     start(w, in, "mov.b64", d->to, which);
-    write_part(w, d->from[0], which);
+    cj_write_shadow(w, d->from[0], which);
     cj_text_add(&w->out, ";");
 }
 
 /* The instruction itself, on that part of each address among its operands. */
 static void repeat_on_part(cj_writer *w, const cj_instruction *in, const cj_derivation *d,
-                           part which) {
+                           cj_shadow_part which) {
     cj_operand o[CJ_MAX_OPERANDS];
     const size_t count = cj_ptx_split(in, o);
-    start(w, in, d->kind == CJ_BY_NEGATION && which != OFFSET ? "neg.s64" : "", d->to, which);
+    start(w, in, d->kind == CJ_BY_NEGATION && which != CJ_SHADOW_OFFSET ? "neg.s64" : "", d->to,
+          which);
     for (size_t i = 1; i < count; i++) {
         if (o[i].first == d->from[0].first || (d->count > 1 && o[i].first == d->from[1].first))
-            write_part(w, o[i], which);
+            cj_write_shadow(w, o[i], which);
         else
-            write_tokens(w, o[i].first, o[i].end);
+            cj_write_tokens(&w->out, o[i].first, o[i].end);
         cj_text_add(&w->out, i + 1 < count ? ", " : ";");
     }
 }
@@ -77,21 +65,21 @@ static void repeat_on_part(cj_writer *w, const cj_instruction *in, const cj_deri
 /* A row need not be aligned, so its offset moves as far as the address does. */
 static void write_aligned_offset(cj_writer *w, const cj_instruction *in, const cj_derivation *d) {
     cj_text_add(&w->out, " { .reg .b64 %cj_moved; ");
-    write_tokens(w, in->opcode, in->operands);
+    cj_write_tokens(&w->out, in->opcode, in->operands);
     cj_text_add(&w->out, " %cj_moved, ");
-    write_tokens(w, d->from[0].first, in->end);
+    cj_write_tokens(&w->out, d->from[0].first, in->end);
     cj_text_add(&w->out, "; sub.s64 %cj_moved, %cj_moved, ");
-    write_tokens(w, d->from[0].first, d->from[0].end);
+    cj_write_tokens(&w->out, d->from[0].first, d->from[0].end);
     cj_text_add(&w->out, ";");
-    start(w, in, "add.s64", d->to, OFFSET);
-    write_part(w, d->from[0], OFFSET);
+    start(w, in, "add.s64", d->to, CJ_SHADOW_OFFSET);
+    cj_write_shadow(w, d->from[0], CJ_SHADOW_OFFSET);
     cj_text_add(&w->out, ", %cj_moved; }");
 }
 
 static void write_row_shadow(cj_writer *w, const cj_derivation *d) {
     const uint32_t i = d->to->index;
     cj_text_add(&w->out, " { .reg .b64 %cj_plain, %cj_seal; and.b64 %cj_plain, ");
-    write_part(w, d->from[0], TAG);
+    cj_write_shadow(w, d->from[0], CJ_SHADOW_TAG);
     cj_text_printf(&w->out,
                    ", %" PRIu64
                    "; cvt.s64.s32 %%cj_seal, %%cj_row; add.s64 %%cj_seal, %%cj_seal, 1; "
@@ -109,19 +97,19 @@ static void derive(cj_writer *w, const cj_instruction *in, const cj_derivation *
         write_row_shadow(w, d);
         return;
     }
-    for (part which = OFFSET; which < PARTS; which++)
-        if (d->kind == CJ_BY_ALIGNING && which == OFFSET)
+    for (cj_shadow_part which = CJ_SHADOW_OFFSET; which < CJ_SHADOW_PARTS; which++)
+        if (d->kind == CJ_BY_ALIGNING && which == CJ_SHADOW_OFFSET)
             write_aligned_offset(w, in, d);
         else if (d->kind == CJ_BY_SUM || d->kind == CJ_BY_NEGATION || d->kind == CJ_BY_CHOICE ||
-                 (d->kind == CJ_BY_INDEXING && which == OFFSET))
+                 (d->kind == CJ_BY_INDEXING && which == CJ_SHADOW_OFFSET))
             repeat_on_part(w, in, d, which);
         else
             copy_part(w, in, d, which);
 }
 
 static bool has_shadowed_source(const cj_writer *w, const cj_derivation *d) {
-    return d->kind != CJ_NOT_DERIVED &&
-           (has_shadow(w, d->from[0].first) || (d->count > 1 && has_shadow(w, d->from[1].first)));
+    return d->kind != CJ_NOT_DERIVED && (cj_has_shadow(w, d->from[0].first) ||
+                                         (d->count > 1 && cj_has_shadow(w, d->from[1].first)));
 }
 
 /* For what the instruction has just written. A caller gives a plain number no offset. */
@@ -129,7 +117,7 @@ static void reset_shadows(cj_writer *w, const cj_instruction *in, bool is_argume
     cj_operand o[CJ_MAX_OPERANDS];
     (void)cj_ptx_split(in, o);
     for (const cj_token *to = o[0].first; to < o[0].end && !cj_operand_is_address(o[0]); to++) {
-        if (to->kind != CJ_TOKEN_REGISTER || to->is_param || !has_shadow(w, to))
+        if (to->kind != CJ_TOKEN_REGISTER || to->is_param || !cj_has_shadow(w, to))
             continue;
         if (is_argument) {
             cj_text_printf(&w->out,
@@ -138,10 +126,10 @@ static void reset_shadows(cj_writer *w, const cj_instruction *in, bool is_argume
                            to->index, to->index, (int)to->length, to->text);
             continue;
         }
-        for (part which = OFFSET; which < PARTS; which++) {
+        for (cj_shadow_part which = CJ_SHADOW_OFFSET; which < CJ_SHADOW_PARTS; which++) {
             start(w, in, "mov.b64", to, which);
-            cj_text_printf(&w->out, "%.*s;", which == OFFSET ? (int)to->length : 1,
-                           which == OFFSET ? to->text : "0");
+            cj_text_printf(&w->out, "%.*s;", which == CJ_SHADOW_OFFSET ? (int)to->length : 1,
+                           which == CJ_SHADOW_OFFSET ? to->text : "0");
         }
     }
 }
@@ -166,110 +154,26 @@ static void pass_shadows(cj_writer *w, const cj_instruction *call) {
     for (uint32_t i = 0; shadowed && i < w->ptx->symbols[callee->index].function.param_count; i++) {
         const cj_token *const given =
             cj_argument_of(&w->ptx->symbols[w->function].function, call, i);
-        for (part which = OFFSET; shadowed[i] && which < PARTS; which++) {
+        for (cj_shadow_part which = CJ_SHADOW_OFFSET; shadowed[i] && which < CJ_SHADOW_PARTS;
+             which++) {
             cj_copy_until(w, call->end[-1].text);
             cj_text_add(&w->out, ", ");
-            if (given && has_shadow(w, given))
-                write_part(w, alone(given), which);
+            if (given && cj_has_shadow(w, given))
+                cj_write_shadow(w, cj_alone(given), which);
             else
                 cj_text_add(&w->out, "0");
         }
     }
 }
 
-/* ---- Loads ---- */
-
-/* The address of a load that may read a table, without its brackets; else an empty one. */
-static cj_operand checked_address(const cj_writer *w, const cj_instruction *in) {
-    cj_operand o[CJ_MAX_OPERANDS];
-    const bool is_load = cj_token_among(in->opcode, " ld ldu ") && cj_ptx_split(in, o) >= 2 &&
-                         cj_operand_is_address(o[1]);
-    return is_load && !o[1].first[1].is_param && has_shadow(w, o[1].first + 1)
-               ? (cj_operand){o[1].first + 1, o[1].end - 1}
-               : (cj_operand){NULL, NULL};
-}
-
-/* One lane, on the way that a load takes if any of its lanes may be out of bounds. */
-static void write_slow_lane(cj_writer *w, const cj_instruction *in, const cj_token *to, uint32_t at,
-                            const char *space) {
-    const cj_token *const type = cj_token_is(in->operands, "{") ? in->operands - 1 : in->opcode + 1;
-    cj_text_printf(&w->out,
-                   "\n\tadd.s64 %%cj_lane, %%cj_at, %u; call (%%cj_zero), " CJ_FAULT_FUNCTION
-                   ", (%%cj_lane, %%cj_end, %%cj_tag, ",
-                   at);
-    cj_write_fault_site(w, in);
-    cj_text_add(&w->out, "); setp.ne.u32 %cj_if, %cj_zero, 0;");
-    for (int is_zero = 0; is_zero < 2; is_zero++) {
-        cj_text_printf(&w->out, "\n\t@%s%%cj_if ld%s", is_zero ? "" : "!",
-                       is_zero ? ".global" : space);
-        for (const cj_token *modifier = type; modifier < in->operands; modifier++)
-            if (modifier + 1 == in->operands || cj_token_among(modifier, " .v2 .v4 .v8 "))
-                write_tokens(w, modifier, modifier + 1);
-        cj_text_printf(&w->out, " %.*s, ", (int)to->length, to->text);
-        if (is_zero)
-            cj_text_printf(&w->out, "[" CJ_BASE_REGISTER "];", w->rewrite.checks->faults);
-        else
-            cj_text_printf(&w->out, "[%%cj_address+%u];", at);
-    }
-}
-
-static void write_slow_way(cj_writer *w, const cj_instruction *in, const cj_load *load,
-                           const char *space) {
-    const cj_operand address = checked_address(w, in);
-    const cj_token *const base = address.first;
-    cj_text_add(&w->out, "\n\tmov.b64 %cj_tag, ");
-    write_part(w, alone(base), TAG);
-    cj_text_add(&w->out, "; mov.u64 %cj_address, ");
-    if (base->kind == CJ_TOKEN_SYMBOL && cj_is_pointer_to_global(w->by_symbol[base->index]))
-        cj_text_printf(&w->out, CJ_BASE_REGISTER, base->index);
-    else
-        write_tokens(w, base, base + 1);
-    cj_text_add(&w->out, "; add.s64 %cj_address, %cj_address, 0");
-    write_tokens(w, base + 1, address.end);
-    cj_text_add(&w->out, ";");
-    for (uint32_t lane = 0; lane < load->lanes; lane++)
-        if (cj_ptx_lane_read(in, w->is_read, lane))
-            write_slow_lane(w, in, cj_ptx_lane_read(in, w->is_read, lane), lane * load->width,
-                            space);
-}
-
-/* The compiler widens loads, so a lane that nothing uses is no read. */
-static void open_check(cj_writer *w, const cj_instruction *in, const char *space) {
-    const cj_operand address = checked_address(w, in);
-    const cj_load load = cj_ptx_load_size(in);
-    const size_t id = (size_t)(in - w->ptx->symbols[w->function].function.instructions);
-    cj_text_add(&w->out, "{ .reg .b64 %cj_at, %cj_lane, %cj_end, %cj_tag, %cj_address; .reg .b32 "
-                         "%cj_zero; .reg .pred %cj_if;");
-    if (in->guard)
-        cj_text_printf(&w->out, " @%s%.*s bra $cj_read_%zu;",
-                       cj_token_is(in->guard - 1, "!") ? "" : "!", (int)in->guard->length,
-                       in->guard->text, id);
-    cj_text_add(&w->out, "\n\tadd.s64 %cj_at, ");
-    write_part(w, alone(address.first), OFFSET);
-    cj_text_add(&w->out, ", 0");
-    write_tokens(w, address.first + 1, address.end);
-    cj_text_add(&w->out, "; add.s64 %cj_end, ");
-    write_part(w, alone(address.first), LIMIT);
-    cj_text_add(&w->out, ", -1; setp.lt.u64 %cj_if, %cj_at, %cj_end;");
-    if (load.lanes > 1)
-        cj_text_printf(&w->out,
-                       " add.s64 %%cj_lane, %%cj_at, %u; setp.lt.and.u64 %%cj_if, %%cj_lane, "
-                       "%%cj_end, %%cj_if;",
-                       (load.lanes - 1) * load.width);
-    cj_text_printf(&w->out, " @%%cj_if bra $cj_read_%zu;", id);
-    write_slow_way(w, in, &load, space);
-    cj_text_printf(&w->out, "\n\tbra $cj_checked_%zu;\n$cj_read_%zu:\n\t", id, id);
-}
-
 /* ---- Statements ---- */
 
-void cj_write_before_checked(cj_writer *w, const cj_instruction *in, const char *space) {
+bool cj_write_before_checked(cj_writer *w, const cj_instruction *in, const char *space) {
     const cj_derivation d = cj_derivation_of(in);
     cj_copy_until(w, cj_first_token(in)->text);
-    if (checked_address(w, in).first)
-        open_check(w, in, space);
-    else if (has_shadowed_source(w, &d))
+    if (has_shadowed_source(w, &d))
         derive(w, in, &d);
+    return cj_open_check(w, in, space);
 }
 
 void cj_write_after_checked(cj_writer *w, const cj_instruction *in) {
@@ -277,9 +181,7 @@ void cj_write_after_checked(cj_writer *w, const cj_instruction *in) {
     if (cj_token_is(in->opcode, "call"))
         pass_shadows(w, in);
     cj_copy_until(w, cj_end_of(in->end));
-    if (checked_address(w, in).first)
-        cj_text_printf(&w->out, "\n$cj_checked_%zu: }",
-                       (size_t)(in - w->ptx->symbols[w->function].function.instructions));
+    cj_close_check(w, in);
     if (!has_shadowed_source(w, &d) || d.kind == CJ_BY_ARGUMENT)
         reset_shadows(w, in, has_shadowed_source(w, &d));
 }
@@ -304,7 +206,9 @@ void cj_write_checks_prologue(cj_writer *w) {
     const cj_checks *const checks = w->rewrite.checks;
     const cj_symbol *const symbol = &w->ptx->symbols[w->function];
     bool *const named = cj_arena_alloc(w->out.arena, w->ptx->symbol_count, sizeof *named);
-    if (!named || cj_ptx_find_read(w->out.arena, &symbol->function, &w->is_read) != CJ_OK) {
+    w->has_moved = cj_arena_alloc(w->out.arena, symbol->function.instruction_count, sizeof(bool));
+    if (!named || !w->has_moved ||
+        cj_ptx_find_read(w->out.arena, &symbol->function, &w->is_read) != CJ_OK) {
         w->out.failed = true;
         return;
     }
@@ -316,7 +220,7 @@ void cj_write_checks_prologue(cj_writer *w) {
             cj_text_printf(&w->out, "\n\t.reg .b64 %%cj_offset_%u, %%cj_limit_%u, %%cj_tag_%u;", i,
                            i, i);
     for (const cj_token *token = symbol->function.body; token < symbol->end; token++)
-        if (token->kind == CJ_TOKEN_SYMBOL && has_shadow(w, token) && !named[token->index]) {
+        if (token->kind == CJ_TOKEN_SYMBOL && cj_has_shadow(w, token) && !named[token->index]) {
             named[token->index] = true;
             name_table(w, token->index);
         }

@@ -56,8 +56,10 @@ static void write_checked(cj_writer *w, const cj_instruction *in, uint32_t targe
     const char *const space = cj_ptx_modifier(in, ".const")    ? new_space(in, table_at(w, target))
                               : cj_ptx_modifier(in, ".global") ? ".global"
                                                                : "";
-    cj_write_before_checked(w, in, space);
-    write_instruction(w, in, target);
+    if (cj_write_before_checked(w, in, space))
+        write_instruction(w, in, target);
+    else
+        w->from = cj_end_of(in->end);
     cj_write_after_checked(w, in);
 }
 

@@ -260,6 +260,7 @@ typedef struct cj_writer {
     const char *from;    /* in the input, the first byte that is not written yet */
     bool has_relay;      /* in a batch: from cj_needs_relay() */
     const bool *is_read; /* with checks: from cj_ptx_find_read(), for the function at hand */
+    bool *has_moved;     /* likewise: for each instruction, whether it is a load that moved up */
     cj_strings files;    /* with checks: those that they name */
 } cj_writer;
 
@@ -390,9 +391,36 @@ const cj_token *cj_callee_of(const cj_instruction *call);
 const cj_token *cj_argument_of(const cj_function *caller, const cj_instruction *call,
                                uint32_t position);
 
+/* checks.c says what these are. */
+typedef enum cj_shadow_part {
+    CJ_SHADOW_OFFSET,
+    CJ_SHADOW_LIMIT,
+    CJ_SHADOW_TAG,
+    CJ_SHADOW_PARTS
+} cj_shadow_part;
+
+static inline bool cj_has_shadow(const cj_writer *w, const cj_token *token) {
+    return cj_tables_in(w->rewrite.checks, w->function, token) != 0;
+}
+
+static inline cj_operand cj_alone(const cj_token *token) {
+    return (cj_operand){token, token + 1};
+}
+
+static inline void cj_write_tokens(cj_text *out, const cj_token *first, const cj_token *end) {
+    if (first < end)
+        cj_text_add_bytes(out, first->text, (size_t)(cj_end_of(end - 1) - first->text));
+}
+
+void cj_write_shadow(cj_writer *w, cj_operand o, cj_shadow_part which);
+/* Returns false for a load that has been written already, with an earlier one. */
+bool cj_open_check(cj_writer *w, const cj_instruction *in, const char *space);
+void cj_close_check(cj_writer *w, const cj_instruction *in);
+
 void cj_write_checks_prologue(cj_writer *w);
-/* These surround each instruction. `space` is the one that it will load from, if it does. */
-void cj_write_before_checked(cj_writer *w, const cj_instruction *in, const char *space);
+/* These surround each instruction. `space` is the one that it will load from, if it does. The first
+ * returns as cj_open_check() does. */
+bool cj_write_before_checked(cj_writer *w, const cj_instruction *in, const char *space);
 void cj_write_after_checked(cj_writer *w, const cj_instruction *in);
 /* What follows a function's own parameters. */
 void cj_write_shadow_params(cj_writer *w, uint32_t function);

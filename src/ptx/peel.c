@@ -21,10 +21,6 @@ typedef struct peeling {
     uint32_t groups, runs;
 } peeling;
 
-static void write_tokens(cj_text *out, const cj_token *first, const cj_token *last) {
-    cj_text_add_bytes(out, first->text, (size_t)(cj_end_of(last) - first->text));
-}
-
 /* A cvt takes the low half of a wider register. */
 static void write_sum(const peeling *p, const char *to, const cj_sum *sum) {
     cj_text_printf(p->out, "\n\tmov.u32 %s, %" PRIu32 ";", to, sum->constant);
@@ -60,7 +56,7 @@ static void count_turns(const peeling *p) {
     write_sum(p, "%cj_y", &loop->sides[1]);
     if (loop->is_ordered) {
         cj_text_add(p->out, "\n\t");
-        write_tokens(p->out, loop->test->opcode, loop->test->operands - 1);
+        cj_write_tokens(p->out, loop->test->opcode, loop->test->operands);
         cj_text_printf(p->out, " %%cj_if, %%cj_x, %%cj_y; @%s%%cj_if bra $cj_loop_%" PRIu32 ";",
                        loop->goes_on ? "!" : "", p->id);
     }

@@ -18,9 +18,10 @@ uint64_t cj_tables_in(const cj_checks *checks, uint32_t function, const cj_token
                : 0;
 }
 
-/* Of `x` or `x+8`. */
+/* Of `x`, `x+8` or `-8`. */
 static bool is_simple(cj_operand o) {
-    return o.end - o.first == 1 || (o.end - o.first > 2 && cj_token_is(o.first + 1, "+"));
+    return o.end - o.first == 1 + cj_token_is(o.first, "-") ||
+           (o.end - o.first > 2 && cj_token_is(o.first + 1, "+"));
 }
 
 /* The parameter that an operand such as `[p]` or `[p+0]` stands for as a whole, or null. */
@@ -186,8 +187,7 @@ cj_status cj_ptx_find_shadows(cj_arena *arena, const cj_ptx *ptx, const cj_flow 
         const cj_use *const use = &flow->uses[i];
         cj_checked_table *const table = &checks->tables[i];
         table->is_whole = table->number > 0 && !t.changed && !use->unclear &&
-                          !use->in_initialiser &&
-                          (!(t.escaped & bit_of(table)) || use->pin == CJ_PIN_NONE);
+                          !use->in_initialiser && !(t.escaped & bit_of(table));
     }
     return CJ_OK;
 }

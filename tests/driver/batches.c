@@ -91,12 +91,27 @@ START_TEST(a_large_batch_is_split_and_takes_bounded_memory) {
 END_TEST
 
 START_TEST(more_blocks_than_one_launch_takes_are_split) {
-    prepare(3, 1, 1);
-    for (size_t i = 0; i < 3; i++)
-        launches[i].grid.x = 1000000000;
-    OK(cj_launch_batch(kernel, launches, 3));
+    prepare(1500, 1, 1);
+    for (size_t i = 0; i < 1500; i++)
+        launches[i].grid.x = 2000000;
+    OK(cj_launch_batch(kernel, launches, 1500));
     run_queued_work();
     ck_assert(launch_count == 2 && seen_blocks == 3000000000 && wrong == 0);
+}
+END_TEST
+
+START_TEST(large_items_get_launches_of_their_own_from_one_variant) {
+    prepare(8, 1, 1);
+    fake->run = NULL;
+    OK(cj_launch_batch(kernel, launches, 8));
+    const uint64_t compiles = counters().compiles;
+    for (size_t i = 0; i < 8; i += 3) {
+        items[i].consts[0].count = 1 + i;
+        launches[i].grid = (cj_dim){3000, 1000, 1};
+    }
+    OK(cj_launch_batch(kernel, launches, 8));
+    run_queued_work();
+    ck_assert(fake->launch_count == 1 + 4 && counters().compiles == compiles + 1 && !*logged);
 }
 END_TEST
 
@@ -154,6 +169,7 @@ const test_entry batch_tests[] = {
     {&a_table_that_items_share_is_sent_once, 1},
     {&a_large_batch_is_split_and_takes_bounded_memory, 1},
     {&more_blocks_than_one_launch_takes_are_split, 1},
+    {&large_items_get_launches_of_their_own_from_one_variant, 1},
     {&one_bad_item_is_named_and_none_is_launched, 1},
     {&a_captured_batch_has_storage_of_its_own, 1},
     {&items_that_cannot_merge_run_singly_with_one_warning, 1},

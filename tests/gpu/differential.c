@@ -26,7 +26,7 @@ enum {
 
 /* Shared between processes, since NVRTC's front end serves one thread at a time. */
 typedef struct tally {
-    _Atomic unsigned next_seed, tried, ran[MODES], wrong, unmerged;
+    _Atomic unsigned next_seed, tried, ran[MODES], wrong, found, unmerged;
 } tally;
 
 static tally *counts;
@@ -62,8 +62,10 @@ static cj_status launch_in(unsigned mode, cj_kernel *kernel, const cj_launch_des
 static const char *fault_in(const generated *module, size_t which, unsigned mode) {
     unsigned results[GENERATED_THREADS];
     const cj_status status = cj_download(engine, results, out, sizeof results, NULL);
+    /* With -G the compiler keeps some pointers on the stack. */
     if (mode == PLANTED && status == CJ_OK)
-        return "no report";
+        return module->options[0] && strstr(logged, "are not checked") ? NULL : "no report";
+    counts->found += mode == PLANTED && status == CJ_ERROR_RANGE;
     if (mode == PLANTED && status == CJ_ERROR_RANGE && strstr(cj_last_error(), "\"k\" read w"))
         return NULL;
     if (status != CJ_OK)
@@ -102,6 +104,7 @@ static void run_mode(const generated *module, unsigned seed, size_t which, unsig
 }
 
 static void create(const generated *module, unsigned seed, unsigned mode) {
+    logged[0] = '\0';
     cj_program_destroy(program);
     OK(cj_program_create(
         &program, engine,
@@ -113,7 +116,7 @@ static void create(const generated *module, unsigned seed, unsigned mode) {
 }
 
 static void count_unmerged(void *user, cj_log_level level, const char *message) {
-    (void)user, (void)level;
+    keep_log(user, level, message);
     counts->unmerged += strstr(message, "item by item") != NULL;
 }
 
@@ -157,7 +160,7 @@ START_TEST(generated_kernels_agree_with_the_cpu_in_every_home) {
            counts->ran[4], counts->ran[CJ_HOME_CODE], counts->ran[PARTLY_BAKED],
            counts->ran[MIXED_HOMES], counts->ran[ANY_LENGTH], counts->ran[PEELED],
            counts->ran[STAGED], counts->ran[BATCHED], counts->ran[CHECKED],
-           counts->ran[CHECKED_BATCH], counts->ran[PLANTED], counts->unmerged);
+           counts->ran[CHECKED_BATCH], counts->found, counts->unmerged);
     fflush(stdout);
     ck_assert_uint_eq(counts->wrong, 0);
     ck_assert_uint_ge(counts->tried, under_memcheck() ? SEEDS / 2 : SEEDS);
@@ -166,7 +169,8 @@ START_TEST(generated_kernels_agree_with_the_cpu_in_every_home) {
     ck_assert_uint_eq(counts->ran[ANY_LENGTH], counts->tried);
     for (unsigned mode = BATCHED; mode < MODES; mode++)
         ck_assert_uint_eq(counts->ran[mode], counts->tried);
-    ck_assert_uint_lt(counts->unmerged, counts->tried / 8);
+    ck_assert_uint_gt(counts->found, counts->tried * 9 / 10);
+    ck_assert_uint_eq(counts->unmerged, 0);
     ck_assert_uint_gt(counts->ran[CJ_HOME_BANK], counts->tried * 3 / 4);
     ck_assert_uint_gt(counts->ran[CJ_HOME_PARAMS], counts->tried / 5);
     ck_assert_uint_gt(counts->ran[CJ_HOME_SHARED], counts->tried / 5);

@@ -63,9 +63,9 @@ START_TEST(generated_kernels_assemble_as_batches_and_with_checks) {
     const cj_home homes[TABLES] = {CJ_HOME_AUTO};
     for (int checked = 0; checked < 2; checked++) {
         cj_program_destroy(program);
-        OK(cj_program_create(
-            &program, engine,
-            CJ_PROGRAM(.source = module->source, .options = module->options, .checked = checked)));
+        OK(cj_program_create(&program, engine,
+                             CJ_PROGRAM(.source = module->source, .options = module->options,
+                                        .defines = CJ_STRINGS("PLANTED"), .checked = checked)));
         OK(cj_program_set(program, bindings, generated_bindings(module, true, homes, bindings)));
         FAILS(cj_launch_batch(
                   kernel_named("k"),
@@ -74,6 +74,9 @@ START_TEST(generated_kernels_assemble_as_batches_and_with_checks) {
                   1),
               CJ_ERROR_UNAVAILABLE, "batch");
         ck_assert_msg(!strstr(logged, "item by item"), "%s", logged);
+        if (!module->options[0] && !strstr(module->source, "volatile p") &&
+            !strstr(module->source, "(pick<"))
+            ck_assert_msg(!strstr(logged, "not checked"), "%s", logged);
     }
 }
 END_TEST
