@@ -8,7 +8,8 @@ dist_man_MANS = man/constjit.1 man/constjit.3
 dist_doc_DATA = docs/api.md docs/architecture.md docs/baking.md docs/benchmarks.md docs/cache.md docs/command.md \
 	docs/embedding.md docs/homes.md docs/host.md docs/kernels.md docs/recipes.md \
 	docs/sizing.md docs/sources.md docs/troubleshooting.md docs/tutorial.md \
-	docs/production.md docs/testing.md docs/porting.md docs/binaries.md
+	docs/production.md docs/testing.md docs/porting.md docs/binaries.md docs/batches.md \
+	docs/checked.md docs/graphs.md
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = constjit.pc
 cmakedir = $(libdir)/cmake/constjit

@@ -172,10 +172,10 @@ static void write_way_out(const peeling *p, const cj_function *kernel) {
                        loop->counters[i].is_wide ? 64 : 32, (int)loop->counters[i].name->length,
                        loop->counters[i].name->text, i);
     if (loop->test_repeats)
-        write_tokens(p->out, loop->test->opcode, loop->test->end);
+        cj_write_tokens(p->out, loop->test->opcode, loop->test->end + 1);
     cj_text_add(p->out, "\n\t");
-    write_tokens(p->out, cj_first_token(&kernel->instructions[loop->branch]),
-                 kernel->instructions[loop->end - 1].end);
+    cj_write_tokens(p->out, cj_first_token(&kernel->instructions[loop->branch]),
+                    kernel->instructions[loop->end - 1].end + 1);
     cj_text_printf(p->out, "\n\tbra $cj_after_%" PRIu32 ";", p->id);
 }
 
