@@ -38,7 +38,10 @@ device_code() {
 extern __constant__ float taps[]; __global__ void k() {
 $a\
 }' "$1"
-    ./constjit explain "$1" --const taps=3
+    if grep -q taps "$1"; then
+        set -- "$1" --const taps=3
+    fi
+    ./constjit explain "$@"
 }
 
 for page in "$srcdir/README.md" "$srcdir"/docs/*.md; do
