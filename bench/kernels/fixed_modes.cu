@@ -1,4 +1,5 @@
-// Relaxes each 16-bit sample towards a level that is held, ramped up, or the limit of logistic growth.
+// Relaxes each 16-bit sample towards a level that is held, ramped up, or the limit of logistic
+// growth.
 enum { HOLD, RAMP, LOGISTIC };
 struct settings {
     int count, mode, steps, level, tau;

@@ -110,11 +110,11 @@ void cj_node_destroy(cj_node *node) {
 
 /* ---- Batches ---- */
 
-static cj_status fail_size(size_t size, size_t first) {
+static cj_status fail_size(size_t own, size_t of_first) {
     return cj_fail(
         CJ_ERROR_INVALID,
-        "its struct_size is %zu, and item 0's is %zu; set each to sizeof(cj_launch_desc)", size,
-        first);
+        "its struct_size is %zu, and item 0's is %zu; set each to sizeof(cj_launch_desc)", own,
+        of_first);
 }
 
 static inline cj_status check_item(const cj_launch_desc *item, const cj_launch_desc *first) {

@@ -9,12 +9,6 @@ void cj_finder_close(cj_finder *finder) {
     free(finder->call);
 }
 
-bool cj_finder_recalls(const cj_finder *finder, cj_call_key *key, uint64_t *measures,
-                       cj_payload *payloads) {
-    return cj_hash_call(key, measures) && finder->variant &&
-           cj_call_matches(finder->call, finder->variant, key, payloads);
-}
-
 cj_status cj_finder_keep(cj_finder *finder, cj_variant *variant, const cj_call_key *key,
                          const cj_tables *tables, cj_payload *payloads) {
     cj_variant_release(finder->variants, finder->variant);

@@ -157,8 +157,12 @@ bool cj_call_matches(struct cj_remembered *known, const cj_variant *variant, con
 void cj_finder_close(cj_finder *finder);
 /* Fills in the rest of the key, as cj_hash_call() does. If the call is like the latest, it gives
  * its payloads for the finder's variant. */
-bool cj_finder_recalls(const cj_finder *finder, cj_call_key *key, uint64_t *measures,
-                       cj_payload *payloads);
+static inline bool cj_finder_recalls(const cj_finder *finder, cj_call_key *key, uint64_t *measures,
+                                     cj_payload *payloads) {
+    return cj_hash_call(key, measures) && finder->variant &&
+           cj_call_matches(finder->call, finder->variant, key, payloads);
+}
+
 /* Otherwise this takes over a reference to the variant for that call, and gives the payloads. */
 cj_status cj_finder_keep(cj_finder *finder, cj_variant *variant, const cj_call_key *key,
                          const cj_tables *tables, cj_payload *payloads);

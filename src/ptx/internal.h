@@ -325,7 +325,8 @@ static inline const char *cj_space_of(cj_home home) {
     static const char *const spaces[] = {[CJ_HOME_BANK] = ".const",
                                          [CJ_HOME_PARAMS] = ".param",
                                          [CJ_HOME_GLOBAL] = ".global",
-                                         [CJ_HOME_SHARED] = ".shared"};
+                                         [CJ_HOME_SHARED] = ".shared",
+                                         [CJ_HOME_CODE] = ".const"};
     return spaces[home];
 }
 

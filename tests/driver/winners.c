@@ -77,7 +77,7 @@ END_TEST
 START_TEST(another_model_of_gpu_has_its_own_trial) {
     win_in_bank(two_tables);
     start_run(two_tables);
-    strcat(engine->backend.gpu.name, " Ti");
+    engine->backend.gpu.name[0]++;
     launch(4);
     ck_assert(!ran_favourite);
 }

@@ -20,9 +20,9 @@ typedef struct pair {
 
 typedef struct item {
     char c;
+    unsigned scale;
     unsigned *out;
     pair p;
-    unsigned scale;
     cj_arg args[3];
     cj_binding consts[3];
 } item;
@@ -55,9 +55,9 @@ static void describe(size_t i, size_t length, CUstream stream) {
     item *const it = &items[i];
     const cj_dim grid = {i % 7 == 6 ? 0 : 1 + i % 4, 1 + i % 3, 1 + i % 5 / 4};
     *it = (item){(char)(i % 50),
+                 (unsigned)i + 2,
                  out + i * MOST_BLOCKS,
                  {3, (double)i},
-                 (unsigned)i + 2,
                  .args = {{&it->c, .size = 1},
                           {&it->out, .size = sizeof it->out},
                           {&it->p, .size = sizeof it->p}},
