@@ -211,6 +211,9 @@ static cj_status launch_all(packer *p, size_t *launched) {
         desc.grid = (cj_dim){p->blocks, 1, 1};
         CJ_TRY(cj_launch_module(p->gpu, p->module, &desc, (void *[]){&entries, &p->count}));
         *launched += p->count;
+        /* The next part may replace the lane's buffer, which is freed after this event. */
+        if (p->visitor.seat && p->items < p->end)
+            cj_seat_record(p->gpu, p->visitor.seat, p->stream);
     }
     return CJ_OK;
 }

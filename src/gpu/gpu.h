@@ -232,6 +232,7 @@ typedef struct cj_batch_item {
     const cj_payload *values;
     uint32_t index; /* in the caller's batch */
     uint32_t group; /* the caller's */
+    bool is_merged;
 } cj_batch_item;
 
 /* As cj_submit(), for a batched image. It adds to `launched`, also if it fails half-way. */

@@ -8,6 +8,7 @@
  * launch of the item's own. */
 enum { LARGE_ITEM_THREADS = 1 << 21 };
 
+/* A large item is merged only if there is nothing else for it, and a single one never. */
 typedef enum way { MERGED, LARGE, SINGLE } way;
 
 typedef struct batch {
@@ -44,51 +45,44 @@ static void say_unmerged(cj_kernel *kernel, const char *why) {
                kernel->name, why);
 }
 
-/* Leaves `variant` null if such items must run by themselves. That is noted, as it takes a compile
- * to find out. */
-static cj_status get_merged(const cj_call *call, cj_tables *tables, cj_variant **variant) {
+/* Leaves `variant` null if there is no such any-length variant to be had. A lasting cause is noted,
+ * as it takes a compile to find it out. */
+static cj_status try_variant(const cj_call *call, cj_tables *tables, bool merged,
+                             cj_variant **variant) {
     cj_kernel *const kernel = call->kernel;
     if (cj_kernel_needs_lengths(kernel)) {
         say_unmerged(kernel, CJ_NEEDS_LENGTHS);
         return CJ_OK;
     }
-    tables->batched = tables->any_only = true;
+    tables->any_only = true;
+    tables->batched = merged;
     cj_choose(kernel, tables);
     const uint64_t note = cj_hash(tables->spec, cj_spec_size(tables->spec));
-    if (kernel->ran_unmerged && cj_program_has_note(kernel->program, note))
+    if (cj_program_has_note(kernel->program, note))
         return CJ_OK;
     const cj_status status = cj_get(call, tables, variant);
-    if (status == CJ_ERROR_UNSUPPORTED || status == CJ_ERROR_COMPILE || status == CJ_ERROR_LIMIT) {
-        say_unmerged(kernel, cj_error_message());
+    if (status == CJ_OK || status == CJ_ERROR_UNBOUND)
+        return CJ_OK;
+    if (status == CJ_ERROR_UNSUPPORTED || status == CJ_ERROR_COMPILE || status == CJ_ERROR_LIMIT)
         cj_program_add_note(kernel->program, note);
-        return CJ_OK;
-    }
-    return status == CJ_ERROR_NOT_READY || status == CJ_ERROR_UNAVAILABLE ||
-                   status == CJ_ERROR_UNBOUND
-               ? CJ_OK
-               : status;
+    else if (status != CJ_ERROR_NOT_READY && status != CJ_ERROR_UNAVAILABLE)
+        return status;
+    if (merged)
+        say_unmerged(kernel, cj_error_message());
+    return CJ_OK;
 }
 
-/* One variant serves large items of all lengths too. Where it cannot be had, they are launched as
- * usual. */
-static cj_status get_large(const cj_call *call, cj_tables *tables, cj_variant **variant) {
-    if (call->kernel->ran_unmerged || cj_kernel_needs_lengths(call->kernel))
-        return CJ_OK;
-    tables->any_only = true;
-    cj_choose(call->kernel, tables);
-    const cj_status status = cj_get(call, tables, variant);
-    return status == CJ_ERROR_MEMORY || status == CJ_ERROR_STOPPED ? status : CJ_OK;
-}
-
-static cj_status find_anew(batch *b, const cj_call_key *key, bool is_empty, way wanted) {
+/* The last resort is what cj_launch() would run, and gives the error that it would. */
+static cj_status find_anew(batch *b, const cj_call_key *key, const cj_launch_desc *desc,
+                           way wanted) {
     CJ_TABLES(tables, &key->call, .ready_only = b->engine->backend.gpu.frozen);
     cj_variant *variant = NULL;
     CJ_TRY(cj_bind(&key->call, &tables));
-    if (is_empty)
+    if (desc->grid.x == 0)
         return CJ_OK;
-    CJ_TRY(wanted == MERGED  ? get_merged(&key->call, &tables, &variant)
-           : wanted == LARGE ? get_large(&key->call, &tables, &variant)
-                             : CJ_OK);
+    CJ_TRY(try_variant(&key->call, &tables, wanted == MERGED, &variant));
+    if (!variant && wanted != SINGLE)
+        CJ_TRY(try_variant(&key->call, &tables, wanted != MERGED, &variant));
     if (!variant) {
         tables.batched = tables.any_only = false;
         cj_choose(b->kernel, &tables);
@@ -99,7 +93,8 @@ static cj_status find_anew(batch *b, const cj_call_key *key, bool is_empty, way 
 }
 
 static way way_for(const batch *b, const cj_launch_desc *desc) {
-    if (!b->may_merge || desc->cooperative || desc->cluster.x > 0)
+    if (!b->may_merge || desc->cooperative || desc->cluster.x > 0 ||
+        cj_blocks_in(desc->grid) > INT32_MAX)
         return SINGLE;
     return cj_blocks_in(desc->grid) > LARGE_ITEM_THREADS / cj_blocks_in(desc->block) ? LARGE
                                                                                      : MERGED;
@@ -131,13 +126,16 @@ static cj_status add_item(batch *b, uint32_t index) {
     const way wanted = way_for(b, desc);
     if (!cj_finder_recalls(&b->finder, &key, b->measures, b->payloads) ||
         (wanted != b->found_for && desc->grid.x > 0))
-        CJ_TRY(find_anew(b, &key, desc->grid.x == 0, wanted));
+        CJ_TRY(find_anew(b, &key, desc, wanted));
     if (desc->grid.x == 0)
         return CJ_OK;
     if (desc->cooperative || desc->cluster.x > 0)
         say_unmerged(b->kernel, "its items are cooperative, or in clusters");
     cj_batch_item *const item = &b->items[b->count++];
-    *item = (cj_batch_item){.desc = desc, .values = b->payloads, .index = index};
+    *item = (cj_batch_item){.desc = desc,
+                            .values = b->payloads,
+                            .index = index,
+                            .is_merged = b->finder.variant->spec->batched};
     b->payloads += b->finder.variant->spec->count;
     CJ_TRY(cj_check_args(b->finder.variant, desc->args, desc->arg_count));
     CJ_TRY(cj_check_room(b->finder.variant->run.image, item->values));
@@ -146,9 +144,12 @@ static cj_status add_item(batch *b, uint32_t index) {
 
 /* ---- Launching ---- */
 
+/* Merged items go first, so that nothing has run if their kernel turns out not to fit. */
 static int compare_items(const void *left, const void *right) {
     const cj_batch_item *const a = left;
     const cj_batch_item *const b = right;
+    if (a->is_merged != b->is_merged)
+        return b->is_merged - a->is_merged;
     return a->group != b->group ? (a->group > b->group) - (a->group < b->group)
                                 : (a->index > b->index) - (a->index < b->index);
 }
@@ -202,7 +203,7 @@ static cj_status run(cj_kernel *kernel, const cj_launch_desc *launches, size_t c
     size_t launched = 0;
     cj_status status = prepare(&b, count, &block);
     if (status == CJ_OK && (status = submit_all(&b, &launched)) != CJ_OK) {
-        *merging_failed = launched == 0 && b.variants[b.items->group]->spec->batched;
+        *merging_failed = launched == 0 && b.items->is_merged;
         if (launched > 0)
             cj_error_append("; %s of the batch's items were launched before that",
                             cj_digits(launched).text);
@@ -225,6 +226,9 @@ cj_status cj_kernel_launch_batch(cj_kernel *kernel, const cj_launch_desc *launch
     if (!merging_failed || (status != CJ_ERROR_LIMIT && status != CJ_ERROR_NOT_READY &&
                             cj_error_cuda() != CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES))
         return status;
-    say_unmerged(kernel, cj_error_message());
-    return run(kernel, launches, count, false, &merging_failed);
+    CJ_TRY(run(kernel, launches, count, false, &merging_failed));
+    say_unmerged(kernel, status == CJ_ERROR_NOT_READY
+                             ? "the engine is frozen"
+                             : "one launch for all would need more registers or shared memory");
+    return CJ_OK;
 }

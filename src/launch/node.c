@@ -17,6 +17,18 @@ static bool has_outgrown(const cj_variant *variant, const cj_payload *payloads) 
            cj_count_riders(variant->run.image, payloads).count == 0;
 }
 
+/* Either window takes any table, so where nothing can be compiled, the one that is there serves. */
+static cj_status get(const cj_call *call, cj_tables *tables, cj_variant **variant) {
+    tables->small_window = suits_small_window(tables);
+    cj_choose(call->kernel, tables);
+    const cj_status status = cj_get(call, tables, variant);
+    if (status != CJ_ERROR_NOT_READY && status != CJ_ERROR_UNAVAILABLE)
+        return status;
+    tables->small_window = !tables->small_window;
+    cj_choose(call->kernel, tables);
+    return cj_get(call, tables, variant);
+}
+
 /* With an empty grid it only checks the bindings. */
 static cj_status find_anew(cj_node *node, const cj_call_key *key, bool is_empty,
                            cj_payload *payloads) {
@@ -32,9 +44,7 @@ static cj_status find_anew(cj_node *node, const cj_call_key *key, bool is_empty,
                 value->name);
     if (is_empty)
         return CJ_OK;
-    tables.small_window = !tables.ready_only && suits_small_window(&tables);
-    cj_choose(node->kernel, &tables);
-    CJ_TRY(cj_get(&key->call, &tables, &variant));
+    CJ_TRY(get(&key->call, &tables, &variant));
     return cj_finder_keep(&node->finder, variant, key, &tables, payloads);
 }
 

@@ -23,11 +23,19 @@ static size_t index_of(const cj_writer *w, const cj_instruction *in) {
     return (size_t)(in - w->ptx->symbols[w->function].function.instructions);
 }
 
+static bool is_of_other_memory(const cj_instruction *in) {
+    const cj_token *modifier = in->opcode + 1;
+    while (modifier < in->operands && !cj_starts_with(modifier->text, ".local") &&
+           !cj_starts_with(modifier->text, ".shared") && !cj_starts_with(modifier->text, ".param"))
+        modifier++;
+    return modifier < in->operands;
+}
+
 /* Of a load that may read a table, without its brackets; else an empty one. */
 static cj_operand checked_address(const cj_writer *w, const cj_instruction *in) {
     cj_operand o[CJ_MAX_OPERANDS];
     const bool is_load = cj_token_among(in->opcode, " ld ldu ") && cj_ptx_split(in, o) >= 2 &&
-                         cj_operand_is_address(o[1]);
+                         cj_operand_is_address(o[1]) && !is_of_other_memory(in);
     return is_load && !o[1].first[1].is_param && cj_has_shadow(w, o[1].first + 1)
                ? (cj_operand){o[1].first + 1, o[1].end - 1}
                : (cj_operand){NULL, NULL};

@@ -134,6 +134,59 @@ static void reset_shadows(cj_writer *w, const cj_instruction *in, bool is_argume
     }
 }
 
+/* ---- Two addresses in one table ---- */
+
+static void make_plain_if(cj_writer *w, uint32_t index) {
+    cj_text_printf(&w->out, " @%%cj_if mov.b64 %%cj_limit_%u, 0; @%%cj_if mov.b64 %%cj_tag_%u, 0;",
+                   index, index);
+}
+
+/* The next row's start also serves as a row's end, and once the two pointers are equal the compiler
+ * may read through either. So one that meets a pointer into the row before it loses its bounds. */
+static void forget_next_row(cj_writer *w, const cj_token *next, const cj_token *row) {
+    cj_text_printf(
+        &w->out,
+        " { .reg .b64 %%cj_x; .reg .pred %%cj_if; and.b64 %%cj_x, %%cj_tag_%u, %d; setp.ne.u64 "
+        "%%cj_if, %%cj_x, 0; sub.s64 %%cj_x, %%cj_tag_%u, %%cj_tag_%u; and.b64 %%cj_x, %%cj_x, "
+        "%" PRIu64
+        "; setp.eq.and.u64 %%cj_if, %%cj_x, 1, %%cj_if; @%%cj_if mov.b64 %%cj_offset_%u, "
+        "%.*s;",
+        row->index, CJ_FAULT_IN_ROWS, next->index, row->index, CJ_TAG_BITS, next->index,
+        (int)next->length, next->text);
+    make_plain_if(w, next->index);
+    cj_text_add(&w->out, " }");
+}
+
+/* An address in a row less its table's is a plain number, which may index another table. */
+static void derive_difference(cj_writer *w, const cj_instruction *in, const cj_derivation *d) {
+    const cj_token *const table = d->from[1].first;
+    cj_text_printf(&w->out,
+                   " { .reg .b64 %%cj_x; .reg .pred %%cj_if; and.b64 %%cj_x, %%cj_tag_%u, %" PRIu64
+                   "; xor.b64 %%cj_x, %%cj_x, %%cj_tag_%u; and.b64 %%cj_x, %%cj_x, %" PRIu64
+                   "; setp.eq.u64 %%cj_if, %%cj_x, 0;",
+                   d->from[0].first->index, ~(uint64_t)CJ_FAULT_IN_ROWS, table->index, CJ_TAG_BITS);
+    derive(w, in, d);
+    cj_text_printf(&w->out, " @%%cj_if sub.s64 %%cj_offset_%u, ", d->to->index);
+    cj_write_tokens(&w->out, d->from[0].first, table + 1);
+    cj_text_add(&w->out, ";");
+    make_plain_if(w, d->to->index);
+    cj_text_add(&w->out, " }");
+}
+
+/* Whether it compares or subtracts two registers with shadows. */
+static bool relate(cj_writer *w, const cj_instruction *in) {
+    cj_operand o[CJ_MAX_OPERANDS];
+    if (in->guard || !cj_token_among(in->opcode, " setp sub ") || cj_ptx_split(in, o) < 3)
+        return false;
+    const cj_token *const a = cj_operand_register(o[1]);
+    const cj_token *const b = cj_operand_register(o[2]);
+    if (!a || !b || !cj_has_shadow(w, a) || !cj_has_shadow(w, b))
+        return false;
+    forget_next_row(w, a, b);
+    forget_next_row(w, b, a);
+    return true;
+}
+
 /* ---- Calls ---- */
 
 void cj_write_shadow_params(cj_writer *w, uint32_t function) {
@@ -171,7 +224,9 @@ static void pass_shadows(cj_writer *w, const cj_instruction *call) {
 bool cj_write_before_checked(cj_writer *w, const cj_instruction *in, const char *space) {
     const cj_derivation d = cj_derivation_of(in);
     cj_copy_until(w, cj_first_token(in)->text);
-    if (has_shadowed_source(w, &d))
+    if (relate(w, in) && d.kind == CJ_BY_SUM)
+        derive_difference(w, in, &d);
+    else if (has_shadowed_source(w, &d))
         derive(w, in, &d);
     return cj_open_check(w, in, space);
 }

@@ -147,6 +147,12 @@ static void follow_argument(tracer *t, const cj_instruction *store) {
     t->escaped |= tables;
 }
 
+/* An address, or a distance between two. A mask in a register may well leave it an address. */
+static bool takes_as_number(const cj_instruction *in, const cj_operand *o) {
+    return cj_token_among(in->opcode, " setp set shr shl mul div rem cvt prefetch ") ||
+           (cj_token_is(in->opcode, "and") && !cj_operand_register(o[2]));
+}
+
 static void follow(tracer *t, const cj_instruction *in) {
     const cj_derivation d = cj_derivation_of(in);
     cj_operand o[CJ_MAX_OPERANDS];
@@ -159,8 +165,7 @@ static void follow(tracer *t, const cj_instruction *in) {
         follow_argument(t, in);
     } else if (cj_token_among(in->opcode, " ld ldu ")) {
         t->escaped |= o[1].first[1].is_param ? tables_among(t, o[1].first, o[1].end) : 0;
-    } else if (!cj_token_among(in->opcode, " setp set and shr shl mul div rem cvt prefetch ")) {
-        /* Those take an address as a number, or a distance between two. */
+    } else if (!takes_as_number(in, o)) {
         t->escaped |= tables_among(t, cj_operand_is_address(o[0]) ? o[0].first : o[0].end, in->end);
     }
 }

@@ -90,6 +90,32 @@ START_TEST(a_large_batch_is_split_and_takes_bounded_memory) {
 }
 END_TEST
 
+START_TEST(a_part_that_needs_a_larger_buffer_leaves_the_earlier_ones_theirs) {
+    static const int large[3 << 20];
+    fake->frees_do_not_wait = true;
+    prepare(1000, MOST_LENGTH, 1);
+    items[999].consts[0] = CJ_ARRAY("a", large, COUNT(large));
+    OK(cj_launch_batch(kernel, launches, 1000));
+    run_queued_work();
+    ck_assert(seen == 750 && wrong == 0 && fake->stale_uses == 0);
+}
+END_TEST
+
+START_TEST(a_frozen_engine_merges_large_items_and_a_bad_batch_leaves_no_trace) {
+    prepare(4, 1, 1);
+    cj_launch_desc bad = launches[1];
+    bad.shared_bytes = 1 << 20;
+    OK(cj_launch_batch(kernel, launches, 4));
+    OK(cj_engine_freeze(engine, 1));
+    launches[1].grid.x = 3000000;
+    OK(cj_launch_batch(kernel, launches, 4));
+    OK(cj_engine_freeze(engine, 0));
+    FAILS(cj_launch_batch(kernel, &bad, 1), CJ_ERROR_LIMIT, "shared");
+    run_queued_work();
+    ck_assert(launch_count == 2 && wrong == 0 && !*logged);
+}
+END_TEST
+
 START_TEST(more_blocks_than_one_launch_takes_are_split) {
     prepare(1500, 1, 1);
     for (size_t i = 0; i < 1500; i++)
@@ -168,6 +194,8 @@ const test_entry batch_tests[] = {
     {&a_batch_is_one_copy_and_one_launch_with_no_wait, 1},
     {&a_table_that_items_share_is_sent_once, 1},
     {&a_large_batch_is_split_and_takes_bounded_memory, 1},
+    {&a_part_that_needs_a_larger_buffer_leaves_the_earlier_ones_theirs, 1},
+    {&a_frozen_engine_merges_large_items_and_a_bad_batch_leaves_no_trace, 1},
     {&more_blocks_than_one_launch_takes_are_split, 1},
     {&large_items_get_launches_of_their_own_from_one_variant, 1},
     {&one_bad_item_is_named_and_none_is_launched, 1},

@@ -1,7 +1,7 @@
 /* Updates of captured launches, and the storage that they take and give back. */
 #include "driver.h"
 
-enum { MOST_LENGTH = 64 };
+enum { MOST_LENGTH = 400 };
 
 static cj_kernel *kernel;
 static cj_node *node;
@@ -139,8 +139,19 @@ START_TEST(an_update_of_short_tables_neither_allocates_nor_waits) {
     OK(give(exec, 1, 3, 1));
     const size_t allocations = allocation_count();
     for (int i = 0; i < 100; i++)
-        OK(give(exec, i, 1 + (size_t)i % MOST_LENGTH, 1));
+        OK(give(exec, i, 1 + (size_t)i, 1));
     ck_assert(allocation_count() == allocations && fake->waits == 0);
+    destroy_all();
+}
+END_TEST
+
+START_TEST(a_frozen_engine_takes_longer_tables_than_the_capture_had) {
+    capture(SETUPS - 1);
+    OK(cj_engine_freeze(engine, 1));
+    OK(give(exec, 1, MOST_LENGTH, 1));
+    CU(cuGraphLaunch, exec, NULL);
+    run_queued_work();
+    ck_assert_int_eq(ints_of(table_of(0, "a", 2))[200], 201);
     destroy_all();
 }
 END_TEST
@@ -152,5 +163,6 @@ const test_entry node_tests[] = {
     {&a_failed_update_changes_nothing, SETUPS},
     {&a_node_needs_a_capture_and_then_its_graph, 1},
     {&an_update_of_short_tables_neither_allocates_nor_waits, 1},
+    {&a_frozen_engine_takes_longer_tables_than_the_capture_had, 1},
     {0},
 };

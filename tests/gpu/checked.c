@@ -41,6 +41,8 @@ static const struct {
     {AT, "s = at(fixed, 0) + at(CJ_ROW(rows, 0), n)", 1, 3, 2, "CJ_ROW(rows, 0)[2], but"},
     {"FAR sum(const int *p, int m) { return m ? *p + 2 * sum(p + 1, m - 1) : 0; }",
      "s = sum(fixed + 2, n)", 2, 11, 3, "fixed[4], but"},
+    {"", "const int *p = CJ_ROW(rows, n > 0) + n; s = fixed[p - rows + 2 * n]", 0, 1, 2,
+     "fixed[8]"},
     /* The compiler would like to widen or hoist these. */
     {"", "const int4 &v = ((const int4 *)w)[1]; s = v.x + v.y + w[n]", 0, 12, 6, "w[6], but"},
     {"", "s = n < CJ_LEN(w) + (n == 99) * 99 ? w[n] : -1", 6, -1, 99, "w[99], but"},
@@ -48,6 +50,14 @@ static const struct {
     {"", "for (int i = 0; i < n; i++) s += none[0] * i + out[i + 1]", 0, 0, 1, "none[0], but"},
     {"", "for (int i = 0; i < 8; i++) s += i < n ? w[i] : 0", 6, 21, 7, "w[6], but"},
     {"", "s = n > 0 ? fixed[n - 1] : 0", 0, 0, 5, "fixed[4], but"},
+    {"",
+     "const int *p = CJ_ROW(rows, n / 100), *e = CJ_ROW(rows, n / 100 + 1); "
+     "while (p != e && *p < n) p++; s = p == e ? p[-1] : w[n - 1]",
+     9, 2, 0, "w[-1], but"},
+    {"",
+     "int h[9]; for (int i = 0; i < 9; i++) h[i] = i * n; "
+     "s = h[CJ_ROW(rows, n + 1) - CJ_ROW(rows, n)] + w[3 * n]",
+     1, 4, 2, "w[6], but"},
     {"", "s = n > 6 ? w[6] : w[5]", 6, 6, 7, "w[6], but"}};
 
 static cj_kernel *kernel;

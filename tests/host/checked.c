@@ -53,6 +53,7 @@ START_TEST(a_table_whose_address_gets_away_is_said_to_be_unchecked) {
     const cj_report *const report = report_for("((const int **)o)[1] = w; *o = fixed[n]", 1);
     ck_assert(!constant_in(report, "w")->checked && constant_in(report, "fixed")->checked);
     CONTAINS(report->warnings, "reads of \"w\" that are not checked");
+    CONTAINS(report_for("*o = *(int *)((size_t)(w + 3) & -(size_t)n)", 1)->warnings, "not checked");
 }
 END_TEST
 
