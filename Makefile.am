@@ -36,6 +36,7 @@ libcore_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -fno-plt
 libcore_la_SOURCES = \
 	src/api/checks.c src/api/engine.c src/api/info.c src/api/internal.h src/api/kernel.c \
 	src/api/launches.c src/api/prepared.c src/api/program.c \
+	src/api/types.c src/compile/evaluate.c src/launch/signature.c src/program/expressions.c \
 	src/launch/args.c src/launch/choice.c src/launch/batch.c src/launch/finder.c src/launch/node.c \
 	src/launch/explain.c src/launch/internal.h src/launch/launch.c src/launch/launch.h \
 	src/launch/loaded.c src/launch/remembered.c src/launch/steps.c src/launch/warm.c \

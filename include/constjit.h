@@ -136,6 +136,11 @@ typedef struct cj_engine_desc {
     uint64_t max_compile_bytes;
     unsigned max_compile_seconds;
     int reserved;
+    /* A thread that waits for an isolated compiler calls this about 20 times a second. If it
+     * returns nonzero, a compile that is still running fails with CJ_ERROR_STOPPED. It must not
+     * call constjit. */
+    int (*interrupt)(void *user);
+    void *interrupt_user;
 } cj_engine_desc;
 
 #define CJ_CACHE_OFF "off"
@@ -385,6 +390,13 @@ CJ_API cj_status cj_program_symbol(cj_program *program, const char *name, cj_sym
 CJ_API cj_status cj_program_symbols(cj_program *program, cj_symbol_info *infos, size_t capacity,
                                     size_t *count);
 
+/* Compiles a C++ constant expression, such as "sizeof(Material)", after the program's source and
+ * with its stored scalars. `declarations` may be null, or is code that goes between the two. The
+ * value must have exactly `bytes` bytes, and addresses in it read as zero. The disk cache keeps it.
+ */
+CJ_API cj_status cj_program_evaluate(cj_program *program, const char *declarations,
+                                     const char *expression, void *out, size_t bytes);
+
 /* ---- Launches ---- */
 
 typedef struct cj_dim {
@@ -441,6 +453,13 @@ typedef struct cj_occupancy {
  */
 CJ_API cj_status cj_kernel_occupancy(cj_kernel *kernel, const cj_launch_desc *desc,
                                      cj_occupancy *occupancy);
+
+/* Builds the variant for the .consts and .values of `desc`, and describes the arguments that it
+ * takes: each one's size, kind and CJ_POINTEE, with null data. In PTX or a binary, the kind may be
+ * CJ_KIND_ANY. It sets `*count` to how many there are, and fills in as many as `capacity` allows.
+ */
+CJ_API cj_status cj_kernel_args(cj_kernel *kernel, const cj_launch_desc *desc, cj_arg *args,
+                                size_t capacity, size_t *count);
 
 typedef struct cj_warm_desc {
     size_t struct_size;

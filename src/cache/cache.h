@@ -67,6 +67,8 @@ cj_digest cj_manifest_key(const cj_request *request);
 cj_digest cj_report_key(const cj_request *request);
 /* For the list of files that nvcc reads for a program. */
 cj_digest cj_files_key(const cj_source *source, const cj_target *target);
+/* For an expression's value. The request's tables are the program's scalars. */
+cj_digest cj_expression_key(const cj_request *request, const cj_expression *expression);
 /* For the winners of the trials that an image's variant has had. */
 cj_digest cj_winners_key(cj_digest image_key, const char *gpu_model);
 

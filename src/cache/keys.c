@@ -74,3 +74,10 @@ cj_digest cj_winners_key(cj_digest image_key, const char *gpu_model) {
     cj_digest_text(&image_key, gpu_model);
     return image_key;
 }
+
+cj_digest cj_expression_key(const cj_request *request, const cj_expression *expression) {
+    cj_digest key = start(request->source, request->target, "expression");
+    cj_digest_text(&key, expression->declarations);
+    cj_digest_text(&key, expression->text);
+    return finish(key, request);
+}

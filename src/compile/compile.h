@@ -166,6 +166,16 @@ typedef enum cj_finding {
 cj_status cj_sift_names(cj_arena *arena, const cj_request *request, const char *const *names,
                         size_t count, cj_finding *findings);
 
+/* C++ that goes after a source. */
+typedef struct cj_expression {
+    const char *declarations, *text;
+    size_t bytes; /* of its value */
+} cj_expression;
+
+/* The request gives only scalars. */
+cj_status cj_evaluate(cj_arena *arena, const cj_request *request, const cj_expression *expression,
+                      void *out);
+
 /* ---- The whole compile ---- */
 
 #define CJ_NEEDS_LENGTHS "the source uses a length as a constant expression"

@@ -132,8 +132,8 @@ static cj_status read_answer(cj_arena *arena, int file, cj_answer *answer) {
 
 /* ---- The child process ---- */
 
-/* The child enforces its own limits, and its answer is a file. So the parent never signals a
- * process id, and it does no harm if the application reaps the child or ignores SIGCHLD. */
+/* The child enforces its own limits, and its answer is a file. So it does no harm if the
+ * application reaps the child or ignores SIGCHLD. */
 
 #define UNDER_LIBDIR "/constjit-" PACKAGE_VERSION "/constjit-compiler"
 
@@ -214,6 +214,21 @@ static cj_status fail_start(const child *c, int error) {
                    strerror(error));
 }
 
+/* Waits until the child ends, or else gives true once the application wants it stopped. */
+static bool is_interrupted(child *c, pid_t id) {
+    enum { NAP_NANOSECONDS = 1000000, NAPS_BETWEEN_CALLS = 50 };
+    const cj_isolation *const isolation = c->isolation;
+    bool wanted = false;
+    for (unsigned naps = 0; waitpid(id, &c->status, WNOHANG) == 0; naps++) {
+        /* Only now is the id known to be the child's still. */
+        if (wanted)
+            return true;
+        (void)nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
+        wanted = naps % NAPS_BETWEEN_CALLS == 0 && isolation->interrupt(isolation->interrupt_user);
+    }
+    return false;
+}
+
 static cj_status run(child *c, const cj_order *order) {
     cj_arena scratch = {0};
     const cj_status status = write_order(&scratch, c->channel, order);
@@ -224,10 +239,15 @@ static cj_status run(child *c, const cj_order *order) {
     const int error = spawn(c, &id);
     if (error != 0)
         return fail_start(c, error);
-    while (waitpid(id, &c->status, 0) < 0 && errno == EINTR)
+    const bool interrupted = c->isolation->interrupt && is_interrupted(c, id);
+    /* The child that runs nvcc takes that signal to end nvcc too, and to remove its files. */
+    if (interrupted)
+        (void)kill(id, order->call.nvcc ? SIGRTMAX : SIGKILL);
+    while ((interrupted || !c->isolation->interrupt) && waitpid(id, &c->status, 0) < 0 &&
+           errno == EINTR)
         continue;
     c->seconds = cj_seconds() - start;
-    return CJ_OK;
+    return interrupted ? cj_fail(CJ_ERROR_STOPPED, "the compile was interrupted") : CJ_OK;
 }
 
 static cj_status fail_memory_limit(const cj_isolation *isolation) {

@@ -65,9 +65,11 @@ bool cj_folder_holds(const char *folder, const char *file) {
 #define CONDA_TARGET "targets/x86_64-linux"
 #endif
 
-/* Each names a toolkit. After them comes the system's, which has several places. */
-static const char *const variables[] = {"CUDA_HOME", "CUDA_PATH", "VIRTUAL_ENV", "CONDA_PREFIX"};
-enum { SYSTEM = sizeof variables / sizeof *variables, TOOLKITS };
+/* Each names a toolkit, but for the list of folders with wheels. After them comes the system's,
+ * which has several places. */
+static const char *const variables[] = {"CUDA_HOME", "CUDA_PATH", "CONSTJIT_WHEELS", "VIRTUAL_ENV",
+                                        "CONDA_PREFIX"};
+enum { WHEELS = 2, SYSTEM = sizeof variables / sizeof *variables, TOOLKITS };
 
 typedef struct search {
     cj_file_fn visit;
@@ -113,12 +115,23 @@ static bool visit_root(const search *s, const char *root) {
     return found;
 }
 
+/* Colons part the folders. */
+static bool visit_wheel_folders(const search *s, const char *list) {
+    char path[PATH_MAX];
+    for (const char *at = list; at; at = strchr(at, ':') ? strchr(at, ':') + 1 : NULL)
+        if (*at == '/' &&
+            snprintf(path, sizeof path, "%.*s/nvidia", (int)strcspn(at, ":"), at) < PATH_MAX &&
+            visit_wheels(s, path))
+            return true;
+    return false;
+}
+
 static bool visit_toolkit(const search *s, int toolkit) {
     if (toolkit == SYSTEM)
         return visit_folder(s, NULL) || (CJ_CUDA_LIBDIR[0] && visit_folder(s, CJ_CUDA_LIBDIR)) ||
                visit_folder(s, "/usr/local/cuda/lib64") || visit_folder(s, "/usr/lib");
     const char *const root = cj_environment(variables[toolkit]);
-    return root && visit_root(s, root);
+    return root && (toolkit == WHEELS ? visit_wheel_folders : visit_root)(s, root);
 }
 
 static bool visit_toolkits(const search *s) {

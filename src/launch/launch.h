@@ -54,6 +54,9 @@ cj_status cj_engine_finish(cj_engine *engine);
 cj_status cj_kernel_find_occupancy(cj_kernel *kernel, const cj_launch_desc *desc,
                                    cj_occupancy *occupancy);
 
+cj_status cj_kernel_list_args(cj_kernel *kernel, const cj_launch_desc *desc, cj_arg *args,
+                              size_t capacity, size_t *count);
+
 /* Gives a variant, and a module of it that is the caller's own. The caller releases both, even
  * after a failure. */
 cj_status cj_kernel_prepare(cj_kernel *kernel, const cj_binding *bindings, size_t count,

@@ -254,6 +254,9 @@ cj_status cj_symbols_describe(cj_program *program, const char *name, cj_symbol_i
 cj_status cj_symbols_list(cj_program *program, cj_symbol_info *infos, size_t capacity,
                           size_t *count);
 
+/* Gives a constant expression's value, from the disk cache or else from a compile. */
+cj_status cj_lookup_expression(cj_program *program, const cj_expression *expression, void *out);
+
 /* ---- Reading and writing constants and variables by name ---- */
 
 cj_status cj_contents_set(cj_program *program, const cj_binding *bindings, size_t count);
