@@ -106,7 +106,7 @@ endif
 .PHONY: print-lint-flags
 print-lint-flags:
 	@echo -D_GNU_SOURCE -I$(abs_srcdir)/include -I$(abs_srcdir)/src -I$(abs_builddir) \
-		$(CUDA_CFLAGS) $(XXHASH_CFLAGS) $(CHECK_CFLAGS) \
+		$(CUDA_CFLAGS) $(XXHASH_CFLAGS) $(CHECK_CFLAGS) $(PYTHON_CFLAGS) \
 		'-DPACKAGE_VERSION="0" -DCJ_LIBDIR="." -DCJ_CUDA_LIBDIR="."' \
 		'-DCOMPILER_PATH="." -DTEST_DRIVER_PATH="." -DRELEASED_PATH="."'
 
@@ -128,3 +128,4 @@ EXTRA_DIST = LICENSE README.md quickstart build-aux/embed build-aux/find-cuda \
 include bench/bench.am
 include tests/tests.am
 include tests/fuzz/fuzz.am
+include python/python.am

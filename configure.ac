@@ -18,6 +18,7 @@ CJ_CXX
 CJ_XXHASH
 CJ_LIBELF
 CJ_CHECK
+CJ_PYTHON
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([timer_create], [rt])
 
