@@ -83,4 +83,15 @@ typedef struct fake_state {
 
 fake_state *fake_driver_state(void);
 
+/* For tests in other languages, which then need not mirror these structs. */
+void fake_set_devices(int count);
+/* Drops the launches so far. Later ones are kept only if `keep`. */
+void fake_forget_launches(bool keep);
+size_t fake_launch_count(void);
+/* A launch's parameter or constant, or null if it has none such. */
+const void *fake_param_bytes(size_t launch, size_t index, size_t *size);
+const void *fake_constant_bytes(size_t launch, const char *name, size_t *size);
+/* Modules, buffers and references to contexts. */
+int fake_live_resources(void);
+
 #endif

@@ -7,6 +7,7 @@ typedef struct allocation {
     CUdeviceptr address;
     size_t bytes;
     bool freed; /* with no wait, so it is kept to catch its users */
+    int device;
 } allocation;
 
 static void *tree;
@@ -21,7 +22,7 @@ static int compare(const void *left, const void *right) {
 }
 
 static allocation *holding(CUdeviceptr address) {
-    allocation *const *const node = tfind(&(allocation){address, 1, false}, &tree, compare);
+    allocation *const *const node = tfind(&(allocation){address, 1, false, 0}, &tree, compare);
     return node ? *node : NULL;
 }
 
@@ -42,8 +43,9 @@ CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize) {
     if (state.memory_limit && state.memory + bytesize > state.memory_limit)
         return CUDA_ERROR_OUT_OF_MEMORY;
     *dptr = (CUdeviceptr)memset(resize(NULL, bytesize, 1), 0xA5, bytesize);
-    if (!tsearch(duplicate(&(allocation){*dptr, bytesize, false}, sizeof(allocation)), &tree,
-                 compare))
+    if (!tsearch(
+            duplicate(&(allocation){*dptr, bytesize, false, current_device()}, sizeof(allocation)),
+            &tree, compare))
         abort();
     state.buffers++;
     state.memory += bytesize;
@@ -67,4 +69,15 @@ CUresult cuMemFree(CUdeviceptr dptr) {
     free(found);
     free(on_host(dptr));
     return entered;
+}
+
+CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr) {
+    ENTER(false);
+    const allocation *const found = holding(ptr);
+    if (!found)
+        return CUDA_ERROR_INVALID_VALUE;
+    *(int *)data = attribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL ? found->device
+                   : attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE  ? CU_MEMORYTYPE_DEVICE
+                                                                    : 0;
+    return CUDA_SUCCESS;
 }
