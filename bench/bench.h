@@ -32,6 +32,7 @@ void bench_overhead(void);
 void bench_ragged(void);
 void bench_layer(void);
 void bench_cupy(void);
+void bench_python(void);
 void bench_threads(void);
 void bench_throughput(void);
 void bench_cold(void);

@@ -2,7 +2,7 @@
  * call from results.h, with tabs between its fields:
  *
  *     fact NAME VALUE      table NAME HEADING TITLE      row NAME
- *     figure COLUMN VALUE      end      at-most WHAT FIGURE LIMIT
+ *     figure COLUMN VALUE      end      at-most WHAT FIGURE LIMIT      at-least WHAT FIGURE LIMIT
  */
 #include "bench.h"
 
@@ -27,6 +27,8 @@ static void take_line(char *line) {
         end_table();
     else if (strcmp(fields[0], "at-most") == 0)
         report_at_most(fields[1], strtod(fields[2], NULL), strtod(fields[3], NULL));
+    else if (strcmp(fields[0], "at-least") == 0)
+        report_at_least(fields[1], strtod(fields[2], NULL), strtod(fields[3], NULL));
     else if (*fields[0])
         puts(fields[0]);
 }
@@ -46,10 +48,18 @@ void bench_layer(void) {
         add_fact("C++ layer", "skipped, as bench/layer was not built");
 }
 
-void bench_cupy(void) {
+static void run_script(const char *what, const char *script) {
     const char *const chosen = getenv("PYTHON");
     const char *const python = chosen && *chosen ? chosen : "python3";
     putchar('\n');
-    if (!take_results(python, SOURCE_DIR "/bench/with_cupy.py"))
-        add_fact("CuPy", "skipped, as %s is not installed", python);
+    if (!take_results(python, script))
+        add_fact(what, "skipped, as %s is not installed", python);
+}
+
+void bench_cupy(void) {
+    run_script("CuPy", SOURCE_DIR "/bench/with_cupy.py");
+}
+
+void bench_python(void) {
+    run_script("Python package", SOURCE_DIR "/bench/with_python.py");
 }

@@ -34,7 +34,8 @@ static const struct {
              {"batches", bench_batches},
              {"large_batches", bench_large_batches},
              {"updates", bench_updates},
-             {"checked", bench_checked}};
+             {"checked", bench_checked},
+             {"python", bench_python}};
 
 enum { PART_COUNT = sizeof parts / sizeof *parts };
 

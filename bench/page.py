@@ -16,7 +16,7 @@ from charts import charts
 from figures import Rows, losses
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
-SECTIONS = ("steady.md", "batches.md", "updates.md", "checked.md")
+SECTIONS = ("steady.md", "batches.md", "updates.md", "checked.md", "python.md")
 COUNTS = ("Baked bytes", "Compiles", "Differing")
 MARKED = re.compile(r"^(<!-- begin (\w+) -->\n).*?^(<!-- end -->)", re.MULTILINE | re.DOTALL)
 
@@ -67,7 +67,7 @@ def refreshed_files(source: str) -> dict[str, str]:
     run = json.loads(source)
     tables = {name: table["rows"] for name, table in run["tables"].items()}
     blocks = {name: figure_table(table) for name, table in run["tables"].items()}
-    for name in ("cupy_steps", "cupy_lengths", "layer"):
+    for name in ("cupy_steps", "cupy_lengths", "layer", "python"):
         blocks.setdefault(name, "This run skipped that part.\n")
     blocks["machine"] = markdown(["Run", ""], map(list, run["machine"].items()))
     blocks["targets"] = markdown(

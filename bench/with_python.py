@@ -8,6 +8,7 @@ methods take turns, and each round's outputs are checked.
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from typing import Any
@@ -106,7 +107,8 @@ def fixed_lengths() -> dict[str, float]:
     a, b, c = numpy.split(host, 3)
     va, vb, vc = a.data, b.data, c.data
     theirs, struct = by_value(
-        host, "const int na = 20, nb = 20, nc = 20; const float *a = t.words, *b = a + 20, *c = b + 20;"
+        host,
+        "const int na = 20, nb = 20, nc = 20; const float *a = t.words, *b = a + 20, *c = b + 20;",
     )
     ours = step_kernel("exact")
 
@@ -244,13 +246,20 @@ def import_time() -> dict[str, float]:
     folder = constjit.__path__[0].rpartition("/")[0]
     code = f"""import sys, time; sys.path.insert(0, {folder!r}); start = time.perf_counter()
 import constjit; print(1e6 * (time.perf_counter() - start))"""
-    times = [float(subprocess.check_output([sys.executable, "-Sc", code])) for _ in range(IMPORTS)]
+    # The first run writes the bytecode, as pip does when it installs.
+    with tempfile.TemporaryDirectory() as bytecode:
+        command = [sys.executable, "-I", "-S", "-X", f"pycache_prefix={bytecode}", "-c", code]
+        times = [float(subprocess.check_output(command)) for _ in range(IMPORTS + 1)][1:]
     return {"constjit": statistics.median(times)}
 
 
 def main() -> None:
     rival = f"CuPy {cupy.__version__}, NumPy {numpy.__version__}"
-    emit("fact", "Python package", f"with {rival}, PyTorch {torch.__version__ if torch else 'absent'}")
+    emit(
+        "fact",
+        "Python package",
+        f"with {rival}, PyTorch {torch.__version__ if torch else 'absent'}",
+    )
     fixed, lengths, batched, imported = fixed_lengths(), new_lengths(), batch(), import_time()
     emit("table", "python", "Work", "Microseconds from Python")
     rows = {"240 bytes": fixed, "New lengths": lengths, "10,000 items": batched, "Import": imported}

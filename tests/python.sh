@@ -18,7 +18,7 @@ fi
 run() {
     folder=$1
     shift
-    "$PYTHON" -m pytest -q -ra --tb=short -p no:cacheprovider "$srcdir/tests/python/$folder" "$@" >"$scratch/$folder"
+    "$PYTHON" -m pytest -q -rfE --tb=short -p no:cacheprovider "$srcdir/tests/python/$folder" "$@" >"$scratch/$folder"
     ran=$?
     cat "$scratch/$folder"
     return $ran

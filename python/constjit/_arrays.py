@@ -75,6 +75,8 @@ def is_tensor(value: object) -> bool:
 
 
 def is_on_device(value: Any) -> bool:
+    if callable(READERS[type(value)]):
+        return True
     if hasattr(value, "__dlpack_device__"):
         return value.__dlpack_device__()[0] in (CUDA, CUDA_MANAGED)
     return hasattr(value, "__cuda_array_interface__")

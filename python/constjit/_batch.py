@@ -74,7 +74,9 @@ def _argument(slot: Argument, value: Any, count: int) -> Column:
 
 def _constant(slot: Constant, value: Any, count: int) -> Column:
     if isinstance(value, Split):
-        return Column(slot, SLICES, slot.data_of(value.array), as_offsets(value.offsets, slot.label))
+        return Column(
+            slot, SLICES, slot.data_of(value.array), as_offsets(value.offsets, slot.label)
+        )
     if not isinstance(value, Each):
         return Column(slot, SAME, value)
     if _has_objects(value):
@@ -112,7 +114,11 @@ def launch_batch(kernel: Kernel, args: tuple[Any, ...], launch: dict[str, Any]) 
     if launch.get("grid") is None or launch.get("block") is None:
         raise InvalidError("a batch needs the keywords grid and block")
     for keyword, value in launch.items():
-        if isinstance(value, Split) or isinstance(value, Each) and keyword not in ("grid", "values"):
+        if (
+            isinstance(value, Split)
+            or isinstance(value, Each)
+            and keyword not in ("grid", "values")
+        ):
             raise InvalidError(f"a batch's {keyword} cannot be {type(value).__name__}")
     consts = launch.pop("consts", None) or {}
     named = {f"argument {index}": value for index, value in enumerate(args, 1)}

@@ -37,7 +37,7 @@ def as_offsets(value: Any, label: str) -> Array:
     offsets = host_array(value, f"the offsets of {label}")
     if offsets.ndim != 1 or offsets.size == 0 or offsets.dtype.kind not in "iu":
         raise InvalidError(f"the offsets of {label} must be one or more integers, in one dimension")
-    return np.require(offsets, np.int64, "CA")
+    return np.require(offsets, np.int64, ["C", "A"])
 
 
 def as_bytes(array: Array) -> Array:
@@ -124,7 +124,7 @@ class Converter:
 
     def convert(self, value: Any, to: CType, label: str) -> Array:
         """Gives a contiguous array of any number of `to`. It may share the value's memory."""
-        return np.require(self._convert(value, to, label), requirements="CA")
+        return np.require(self._convert(value, to, label), requirements=["C", "A"])
 
     def _convert(self, value: Any, to: CType, label: str) -> Array:
         if isinstance(value, bytes | bytearray):

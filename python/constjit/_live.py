@@ -48,7 +48,9 @@ class LiveProgram:
     def store_part(self, name: str, first: int, value: Any) -> None:
         symbol, part = self._symbol(name), self.slots[name].convert(value)
         if not 0 <= first <= symbol["count"]:
-            raise InvalidError(f'"{name}" has {symbol["count"]} elements, so none starts at {first}')
+            raise InvalidError(
+                f'"{name}" has {symbol["count"]} elements, so none starts at {first}'
+            )
         start = first * symbol["element_bytes"]
         _core.program_set(self.handle, self.device, self.slots, {name: part}, start)
         self._stored.setdefault(symbol["name"], Converted(None))

@@ -119,7 +119,7 @@ class Program:
         if name is None and path is not None and sources:
             name = os.path.basename(sources[0][0]).decode(errors="replace")
         # In the order that the extension takes them.
-        recipe = {
+        recipe: dict[str, Any] = {
             "name": name,
             "sources": sources,
             "headers": _named(headers or {}),
@@ -136,9 +136,15 @@ class Program:
             "compiler": choose("compiler", compiler, ("nvrtc", "nvcc")),
             "checked": checked,
         }
+        here = dict(recipe)
+        if path is not None:
+            # The library looks for headers beside a file only if it reads that file itself. A
+            # pickle has the texts, and searches their folders instead.
+            here["sources"] = tuple((file, None) for file, _ in sources)
+            recipe["paths"] = (*(os.path.dirname(file) for file, _ in sources), *recipe["paths"])
         engine = engine or Engine.shared(device=device or 0, arch=arch)
         self.__setstate__((recipe, engine._options, {}))
-        self._opened = LiveProgram(engine, recipe)
+        self._opened: LiveProgram | None = LiveProgram(engine, here)
 
     def __getstate__(self) -> tuple[Any, ...]:
         saved = self._opened.save() if self._opened else self._saved
@@ -146,7 +152,7 @@ class Program:
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self._recipe, self._engine_options, self._saved = state
-        self._opened: LiveProgram | None = None
+        self._opened = None
         self._lock = _thread.allocate_lock()
 
     @property

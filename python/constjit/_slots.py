@@ -53,7 +53,7 @@ class Slot(_core.Slot):
         if isinstance(value, Each | Split):
             raise MismatchError(f"{self.label} is {type(value).__name__}, which only a batch takes")
         if self.converter is None:
-            return np.require(host_array(value, self.label), requirements="CA")
+            return np.require(host_array(value, self.label), requirements=["C", "A"])
         return self.converter.convert(value, self.type, self.label)
 
     def check_device_array(self, wanted: CType | None, code: int) -> None:
@@ -198,7 +198,9 @@ class Constants(dict[str, Constant]):
         of = self.converter.types.of_constant(symbol)
         return self.setdefault(name, Constant(name, of, self.converter, symbol["role"]))
 
-    def arguments(self, kernel: str, known: list[tuple[int, int, int, int]]) -> tuple[Argument, ...]:
+    def arguments(
+        self, kernel: str, known: list[tuple[int, int, int, int]]
+    ) -> tuple[Argument, ...]:
         return tuple(
             Argument(f'argument {index} of kernel "{kernel}"', of, self.converter)
             for index, of in enumerate(self.converter.types.of_arguments(kernel, known), 1)

@@ -78,6 +78,7 @@ def classify(text: str, kind: int, size: int, spelling: str = "") -> CType:
     assert extents
     shape = tuple(map(int, re.findall(r"\d+", extents[0])))
     name = re.sub(r"\b(const|volatile|__restrict__)\b ?", "", text[: extents.start()]).strip()
+    name = name.replace("__nv_bool", "bool")
     kind, size = _kind_of(name, kind), size // math.prod(shape)
     number, lanes = None, ""
     if name == "bool":
@@ -156,7 +157,9 @@ class Types:
         shape = f"cj_shape<decltype(::{symbol['name']})>"
         size = symbol["element_bytes"]
         rough = classify(symbol["type"], symbol["kind"], size, f"{shape}::cj_scalar")
-        return self._refine([rough], [f"{shape}::cj_element"])[0] if rough.kind == POINTER else rough
+        return (
+            self._refine([rough], [f"{shape}::cj_element"])[0] if rough.kind == POINTER else rough
+        )
 
     def of_arguments(self, kernel: str, known: list[tuple[int, int, int, int]]) -> list[CType]:
         """The library knows numbers, and pointers to most. The rest takes one more compile."""

@@ -115,6 +115,15 @@ def address(array: Any) -> int:
     return array.host.ctypes.data
 
 
+def allocated(values: Any) -> Any:
+    """Floats in memory from the driver, which copies only from there."""
+    host, pointer = np.array(values, "f4"), c.c_void_p()
+    assert driver.cuMemAlloc_v2(c.byref(pointer), c.c_size_t(host.nbytes)) == 0
+    array = np.ctypeslib.as_array(c.cast(pointer, c.POINTER(c.c_float)), host.shape)
+    array[...] = host
+    return array
+
+
 class Array:
     stream = 0  # its framework's current one
 

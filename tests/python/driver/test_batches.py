@@ -8,7 +8,18 @@ import numpy as np
 import pytest
 
 from constjit import Each, InvalidError, Kernel, MismatchError, NumberOverflowError, Split, Values
-from support import ONE, Capture, CupyLike, Dlpack, Exchanged, address, fails, last, launches
+from support import (
+    ONE,
+    Capture,
+    CupyLike,
+    Dlpack,
+    Exchanged,
+    address,
+    allocated,
+    fails,
+    last,
+    launches,
+)
 
 # A cooperative batch runs item by item, so the driver shows each.
 APART = {"block": 1, "cooperative": True}
@@ -28,7 +39,7 @@ def test_items_come_from_arrays_of_offsets(fir: Kernel, kind: Any) -> None:
     assert seen() == [(10, at, [2, 3, 4]), (11, at + 8, [5, 6, 7]), (13, at + 32, [8, 9, 10])]
 
 
-@pytest.mark.parametrize("taps", [TAPS, np.array(TAPS), Dlpack(np.array(TAPS, "f4"))])
+@pytest.mark.parametrize("taps", [TAPS, np.array(TAPS), Dlpack(allocated(TAPS))])
 def test_each_gives_an_item_its_row(fir: Kernel, taps: Any) -> None:
     out = Dlpack(np.zeros((3, 5), "f4"))
     grid = Each([1, (1, 2), (1, 1, 1)])

@@ -148,6 +148,7 @@ def test_a_million_calls_leak_no_memory_and_no_reference() -> None:
             launches()
 
     def measure() -> tuple[int, int, list[int]]:
+        sys._clear_type_cache()
         watched = (kernel, host, wide, host.dtype, x, out, out.data, values, offsets, *arrays)
         return resident_bytes(), sys.getallocatedblocks(), [sys.getrefcount(it) for it in watched]
 

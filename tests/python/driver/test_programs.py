@@ -62,15 +62,21 @@ def test_files_headers_and_defines_are_found(tmp_path: Path) -> None:
         include_paths=[tmp_path / "include"],
         defines={"SIZE": 4, "FLAG": None, "ON": True},
     )
-    assert made["sum"].tolist() == [1, 2, 3, 4, 1, 1]
-    assert [(it["name"], it["role"]) for it in made.symbols()] == [("k", "kernel"), ("sum", "fixed")]
+    for each in (made, pickle.loads(pickle.dumps(made))):
+        assert each["sum"].tolist() == [1, 2, 3, 4, 1, 1]
+    assert [(it["name"], it["role"]) for it in made.symbols()] == [
+        ("k", "kernel"),
+        ("sum", "fixed"),
+    ]
 
 
 def test_the_report_is_the_commands_json(tmp_path: Path) -> None:
     (tmp_path / "scale.cu").write_text(SOURCE)
     command = [sys.executable, "-m", "constjit", "explain", str(tmp_path / "scale.cu"), "--json"]
-    printed = subprocess.check_output([*command, "--arch", "sm_90", "--const", "taps=5", "--checked"])
-    scale = Program(path=tmp_path / "scale.cu", arch="sm_90", checked=True).kernel()
+    printed = subprocess.check_output(
+        [*command, "--arch", "sm_90", "--const", "taps=5", "--checked"]
+    )
+    scale = Program(path=tmp_path / "scale.cu", engine=engine(arch="sm_90"), checked=True).kernel()
     assert scale.explain(consts={"taps": np.zeros(5)}) == json.loads(printed)
     with fails(constjit.UnavailableError, "the launch is valid"):
         scale(None, 0, **ONE, consts={"taps": np.zeros(5)})
@@ -100,7 +106,7 @@ def test_the_log_goes_to_logging_even_from_the_background(caplog: Any) -> None:
     deadline = time.monotonic() + 60
     while caplog.records[-1].levelname != "INFO" and time.monotonic() < deadline:
         time.sleep(0.01)
-    assert "compiled" in caplog.records[-1].message
+    assert '"k"' in caplog.records[-1].message
 
 
 @pytest.mark.parametrize("form", ["ptx", "cubin"])
@@ -158,7 +164,7 @@ def test_a_pickle_passes_through_a_process_with_no_driver(fir: Kernel) -> None:
 
 def test_wheels_on_the_path_are_found(tmp_path: Path) -> None:
     (tmp_path / "nvidia/cu13/lib").mkdir(parents=True)
-    (tmp_path / "nvidia/cu13/lib/libnvrtc.so.13").symlink_to(os.environ["CONSTJIT_LIBCUDA"])
+    shutil.copy(os.environ["CONSTJIT_LIBCUDA"], tmp_path / "nvidia/cu13/lib/libnvrtc.so.13")
     code = """
         import constjit
         try:

@@ -11,7 +11,7 @@ import pytest
 
 import constjit
 from constjit import Kernel, MismatchError, NumberOverflowError, Program, Ragged, Table, Values
-from support import ONE, PROTOCOLS, Dlpack, address, fails, last, launches, program
+from support import ONE, PROTOCOLS, Dlpack, address, allocated, fails, last, launches, program
 
 SOURCE = """#include <cuda_bf16.h>
     struct Inner { short id; float2 at; };
@@ -80,7 +80,7 @@ def test_a_launch_sees_the_values_of_its_call(fir: Kernel) -> None:
 
 @pytest.mark.parametrize("kind", PROTOCOLS)
 def test_a_table_may_be_on_the_device(fir: Kernel, kind: Any) -> None:
-    taps = kind(np.array([4, 5, 6], "f4"))
+    taps = kind(allocated([4, 5, 6]))
     fir(None, None, 0, **ONE, consts={"taps": taps})
     assert last().table("taps") == [4, 5, 6]
     with fails(MismatchError, 'constant "taps" is float', "has float64"):
