@@ -100,7 +100,9 @@ def blame(culprit: str, cause: Exception) -> Error:
     if isinstance(cause, Error):
         cause.args = (f"{culprit}: {cause}",)
         return cause
-    error = MismatchError(f"{culprit}: {cause}")
+    # PyTorch follows its message with a C++ backtrace.
+    first_line = str(cause).partition("\n")[0]
+    error = MismatchError(f"{culprit}: {first_line}")
     error.__cause__ = cause
     return error
 

@@ -15,10 +15,30 @@ typedef struct description {
     void *stream;
 } description;
 
+/* One of the hooks' dictionaries, with the entry that it gave last. */
+typedef struct memo {
+    PyObject *key, *value;
+} memo;
+
+/* Borrowed, as no entry is ever dropped. */
+static PyObject *look_up(PyObject *dictionary, memo *last, PyObject *key) {
+    if (key == last->key)
+        return last->value;
+    PyObject *const value = PyObject_GetItem(dictionary, key);
+    if (!value)
+        return NULL;
+    const memo before = *last;
+    *last = (memo){Py_NewRef(key), value};
+    Py_XDECREF(before.key);
+    Py_XDECREF(before.value);
+    return value;
+}
+
 /* ---- DLPack ---- */
 
 static py_found read_tensor(const dl_tensor *tensor, description *d) {
-    if (tensor->device_type != DL_CUDA && tensor->device_type != DL_CUDA_MANAGED)
+    d->array.on_device = tensor->device_type == DL_CUDA || tensor->device_type == DL_CUDA_MANAGED;
+    if (!d->array.on_device && tensor->device_type != DL_CPU)
         return PY_ABSENT;
     const long long bits = (long long)tensor->bits * tensor->lanes;
     int64_t count = 1;
@@ -61,8 +81,9 @@ static py_found read_exchanged(py_call *call, const dl_exchange *api, bool wants
     dl_tensor tensor;
     if (api->view(value, &tensor) != 0)
         return PY_FAILED;
-    if (read_tensor(&tensor, d) == PY_ABSENT)
-        return PY_ABSENT;
+    const py_found found = read_tensor(&tensor, d);
+    if (!d->array.on_device)
+        return found;
     d->has_stream = wants_stream;
     return (!wants_stream ||
             api->current_stream(tensor.device_type, tensor.device_id, &d->stream) == 0) &&
@@ -73,15 +94,42 @@ static py_found read_exchanged(py_call *call, const dl_exchange *api, bool wants
 
 /* ---- CuPy, by its attributes, which is several times quicker than either protocol ---- */
 
+/* How one type gives one attribute. Finding that out would take longer than reading it. */
+typedef struct accessor {
+    PyObject *type, *descriptor;
+    descrgetfunc get; /* null unless C code holds the attribute */
+} accessor;
+
+static accessor find_accessor(PyTypeObject *type, PyObject *name) {
+    accessor found = {Py_NewRef((PyObject *)type), PyObject_GetAttr((PyObject *)type, name), NULL};
+    PyTypeObject *const kind = found.descriptor ? Py_TYPE(found.descriptor) : NULL;
+    PyErr_Clear();
+    if ((kind == &PyGetSetDescr_Type || kind == &PyMemberDescr_Type) &&
+        (getattrofunc)PyType_GetSlot(type, Py_tp_getattro) == PyObject_GenericGetAttr)
+        found.get = (descrgetfunc)PyType_GetSlot(kind, Py_tp_descr_get);
+    return found;
+}
+
+/* The first type that is asked for a name keeps the quick way. */
+static PyObject *attribute(PyObject *object, int name) {
+    static accessor accessors[NAME_COUNT];
+    const accessor *const known = &accessors[name];
+    if (!known->type)
+        accessors[name] = find_accessor(Py_TYPE(object), py_name[name]);
+    return known->get && known->type == (PyObject *)Py_TYPE(object)
+               ? known->get(known->descriptor, object, known->type)
+               : PyObject_GetAttr(object, py_name[name]);
+}
+
 /* Takes over the reference. */
 static bool take_integer(PyObject *number, long long *out) {
-    *out = number ? PyLong_AsLongLong(number) : -1;
+    *out = number ? PyLong_AsSsize_t(number) : -1;
     Py_XDECREF(number);
     return *out != -1 || !PyErr_Occurred();
 }
 
 static bool read_integer(PyObject *object, int name, long long *out) {
-    return take_integer(PyObject_GetAttr(object, py_name[name]), out);
+    return take_integer(attribute(object, name), out);
 }
 
 static bool measure_cupy(py_call *call, PyObject *value, py_array *array) {
@@ -98,8 +146,8 @@ static bool measure_cupy(py_call *call, PyObject *value, py_array *array) {
     return true;
 }
 
-static bool read_cupy_stream(PyObject *current_stream, PyObject *memory, description *d) {
-    PyObject *const device = PyObject_GetAttr(memory, py_name[NAME_device_id]);
+static bool read_cupy_stream(PyObject *current_stream, description *d) {
+    PyObject *const device = PyLong_FromLong(d->device);
     PyObject *const stream =
         device ? PyObject_CallFunctionObjArgs(current_stream, device, NULL) : NULL;
     long long handle = 0;
@@ -110,18 +158,17 @@ static bool read_cupy_stream(PyObject *current_stream, PyObject *memory, descrip
     return d->has_stream;
 }
 
-/* `current_stream` is CuPy's function, or null if the stream is not needed. */
-static bool read_cupy(PyObject *current_stream, PyObject *value, description *d) {
-    PyObject *const memory = PyObject_GetAttr(value, py_name[NAME_data]);
-    PyObject *const dtype = memory ? PyObject_GetAttr(value, py_name[NAME_dtype]) : NULL;
+static bool read_cupy(PyObject *value, description *d) {
+    static memo last_code;
+    PyObject *const memory = attribute(value, NAME_data);
+    PyObject *const dtype = memory ? attribute(value, NAME_dtype) : NULL;
     long long address = 0;
     long long device = 0;
     long long contiguous = 0;
-    const bool ok = dtype && take_integer(PyObject_GetItem(py_hook.codes, dtype), &d->code) &&
-                    read_integer(memory, NAME_ptr, &address) &&
-                    read_integer(memory, NAME_device_id, &device) &&
-                    read_integer(value, NAME__c_contiguous, &contiguous) &&
-                    (!current_stream || read_cupy_stream(current_stream, memory, d));
+    const bool ok =
+        dtype && take_integer(Py_XNewRef(look_up(py_hook.codes, &last_code, dtype)), &d->code) &&
+        read_integer(memory, NAME_ptr, &address) && read_integer(memory, NAME_device_id, &device) &&
+        read_integer(value, NAME__c_contiguous, &contiguous);
     memcpy(&d->array.data, &address, sizeof d->array.data);
     d->device = (int)device;
     d->contiguous = contiguous != 0;
@@ -154,11 +201,10 @@ static py_found read_described(py_call *call, PyObject *value, description *d) {
 }
 
 static py_found describe(py_call *call, PyObject *value, bool measure, description *d) {
-    PyObject *const reader = PyObject_GetItem(py_hook.readers, (PyObject *)Py_TYPE(value));
+    static memo last_reader;
+    PyObject *const reader = look_up(py_hook.readers, &last_reader, (PyObject *)Py_TYPE(value));
     if (!reader)
         return PY_FAILED;
-    /* The dictionary keeps it. */
-    Py_DECREF(reader);
     const bool wants_stream = !call->stream_given && reader != call->last_reader;
     py_found found = PY_FAILED;
     if (PyCapsule_CheckExact(reader)) {
@@ -169,7 +215,7 @@ static py_found describe(py_call *call, PyObject *value, bool measure, descripti
                         : read_described(call, value, d);
     } else if (reader == Py_None) {
         return read_described(call, value, d);
-    } else if (read_cupy(wants_stream ? reader : NULL, value, d) &&
+    } else if (read_cupy(value, d) && (!wants_stream || read_cupy_stream(reader, d)) &&
                (!measure || measure_cupy(call, value, &d->array))) {
         found = PY_FOUND;
     }
@@ -219,6 +265,13 @@ static bool check(py_call *call, py_slot *slot, const description *d) {
     return !d->has_stream || call->stream_given || take_stream(call, slot, d->stream);
 }
 
+/* Whether a tensor on the host is a table as it stands. */
+static bool is_table(const py_slot *slot, const description *d) {
+    const int kind = slot->number == 'f' ? DL_FLOAT : DL_INT;
+    return *slot->text && (slot->number == 'f' || slot->number == 'i') && d->contiguous &&
+           d->code == ((long long)slot->size * BYTE_BITS << CODE_BITS | kind);
+}
+
 py_found py_read_device_array(py_call *call, py_slot *slot, PyObject *value, bool measure,
                               py_array *array) {
     description d = {.array.on_device = true};
@@ -228,5 +281,7 @@ py_found py_read_device_array(py_call *call, py_slot *slot, PyObject *value, boo
     if (found == PY_FAILED)
         py_blame("%U cannot be read", slot->label);
     *array = d.array;
+    if (found == PY_FOUND && !array->on_device)
+        return is_table(slot, &d) ? PY_FOUND : PY_ABSENT;
     return found != PY_FOUND || check(call, slot, &d) ? found : PY_FAILED;
 }

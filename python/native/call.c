@@ -1,10 +1,11 @@
 /* What one call borrows. Other threads run while the library reads it, so the call holds it all. */
 #include "native.h"
 
-enum { ALIGNMENT = 16, BLOCK_BYTES = 65536 };
+enum { ALIGNMENT = 16, BLOCK_BYTES = 65536, MOST_SPARE_BYTES = 16 << 20 };
 
 typedef struct py_block {
     struct py_block *next;
+    size_t bytes;
     _Alignas(ALIGNMENT) char room[];
 } py_block;
 
@@ -23,12 +24,45 @@ void py_call_begin(py_call *call, int device) {
     call->end = call->room + sizeof call->room;
 }
 
+/* The blocks of the latest call that needed any, under the GIL. Fresh pages can cost a large batch
+ * more than all the rest. */
+static py_block *spares;
+
+static py_block *take_spare(size_t bytes) {
+    py_block **link = &spares;
+    while (*link && (*link)->bytes != bytes)
+        link = &(*link)->next;
+    py_block *const block = *link;
+    if (block)
+        *link = block->next;
+    return block;
+}
+
+static void free_blocks(py_block *block) {
+    for (py_block *next = NULL; block; block = next) {
+        next = block->next;
+        free(block);
+    }
+}
+
+static void keep_blocks(py_block *blocks) {
+    size_t bytes = 0;
+    for (const py_block *block = blocks; block; block = block->next)
+        bytes += block->bytes;
+    free_blocks(bytes <= MOST_SPARE_BYTES ? spares : blocks);
+    spares = bytes <= MOST_SPARE_BYTES ? blocks : spares;
+}
+
+/* Sizes are powers of two, so that a batch of about the same size finds its blocks. */
 static void *add_block(py_call *call, size_t bytes) {
-    const size_t room = bytes > BLOCK_BYTES ? bytes : BLOCK_BYTES;
-    py_block *const block = malloc(sizeof *block + room);
-    if (!block)
+    size_t room = BLOCK_BYTES;
+    while (room < bytes)
+        room *= 2;
+    py_block *block = take_spare(room);
+    if (!block && !(block = malloc(sizeof *block + room)))
         return PyErr_NoMemory();
     block->next = call->blocks;
+    block->bytes = room;
     call->blocks = block;
     call->next = block->room + bytes;
     call->end = block->room + room;
@@ -88,8 +122,6 @@ void py_call_end(py_call *call) {
             PyBuffer_Release(held->buffer);
         Py_DECREF(held->object);
     }
-    for (py_block *next = NULL; call->blocks; call->blocks = next) {
-        next = call->blocks->next;
-        free(call->blocks);
-    }
+    if (call->blocks)
+        keep_blocks(call->blocks);
 }

@@ -5,8 +5,8 @@
 #include <stdint.h>
 
 enum { DL_MAJOR_VERSION = 1 };
-enum { DL_CUDA = 2, DL_CUDA_MANAGED = 13 }; /* kinds of device */
-enum { DL_COMPLEX = 5 };                    /* a kind of number */
+enum { DL_CPU = 1, DL_CUDA = 2, DL_CUDA_MANAGED = 13 }; /* kinds of device */
+enum { DL_INT = 0, DL_FLOAT = 2, DL_COMPLEX = 5 };      /* kinds of number */
 
 typedef struct dl_tensor {
     void *data;

@@ -1,6 +1,8 @@
 /* The base of constjit.Kernel, and the launch. */
 #include "native.h"
 
+#include <structmember.h>
+
 /* ---- Keywords ---- */
 
 /* Names in source code are interned, so the first pass nearly always finds it. */
@@ -14,19 +16,24 @@ static int find_keyword(PyObject *name) {
     return -1;
 }
 
-bool py_read_keywords(PyObject *given, py_keywords keywords) {
+static bool add_keyword(py_keywords keywords, PyObject *name, PyObject *value) {
+    const int index = find_keyword(name);
+    if (index < 0)
+        return py_fail(CJ_ERROR_MISMATCH,
+                       "a launch has no keyword %R; there are grid, block, consts, values, stream, "
+                       "shared_bytes, cluster and cooperative",
+                       name);
+    keywords[index] = value == Py_None ? NULL : value;
+    return true;
+}
+
+bool py_read_keywords(PyObject *dict, py_keywords keywords) {
     PyObject *name = NULL;
     PyObject *value = NULL;
     memset(keywords, 0, sizeof(py_keywords));
-    for (Py_ssize_t at = 0; given && PyDict_Next(given, &at, &name, &value);) {
-        const int index = find_keyword(name);
-        if (index < 0)
-            return py_fail(CJ_ERROR_MISMATCH,
-                           "a launch has no keyword %R; there are grid, block, consts, values, "
-                           "stream, shared_bytes, cluster and cooperative",
-                           name);
-        keywords[index] = value == Py_None ? NULL : value;
-    }
+    for (Py_ssize_t at = 0; dict && PyDict_Next(dict, &at, &name, &value);)
+        if (!add_keyword(keywords, name, value))
+            return false;
     return true;
 }
 
@@ -119,62 +126,93 @@ static bool prepare(py_call *call, py_kernel *kernel, py_keywords keywords) {
     return kernel->arguments || py_fail(CJ_ERROR_INTERNAL, "the kernel has no arguments");
 }
 
-static bool read_args(py_call *call, py_kernel *kernel, PyObject *given, cj_launch_desc *desc) {
-    const Py_ssize_t count = PyTuple_Size(given);
-    if (count != PyTuple_Size(kernel->arguments)) {
-        Py_XDECREF(PyObject_CallMethod((PyObject *)kernel, "_check_count", "n", count));
+/* What a launch was called with. */
+typedef struct given {
+    PyObject *const *args;
+    Py_ssize_t count;
+    py_keywords keywords;
+} given;
+
+static bool unpack(py_call *call, PyObject *tuple, PyObject *dict, given *g) {
+    g->count = PyTuple_Size(tuple);
+    PyObject **const args = py_alloc(call, (size_t)g->count, sizeof(PyObject *));
+    for (Py_ssize_t i = 0; args && i < g->count; i++)
+        args[i] = PyTuple_GetItem(tuple, i);
+    return (g->args = args) && py_read_keywords(dict, g->keywords);
+}
+
+static bool read_args(py_call *call, py_kernel *kernel, const given *g, cj_launch_desc *desc) {
+    if (g->count != Py_SIZE(kernel->arguments)) {
+        Py_XDECREF(PyObject_CallMethod((PyObject *)kernel, "_check_count", "n", g->count));
         return false;
     }
-    cj_arg *const args = py_alloc(call, (size_t)count, sizeof *args);
+    cj_arg *const args = py_alloc(call, (size_t)g->count, sizeof *args);
     bool ok = args != NULL;
-    for (Py_ssize_t i = 0; ok && i < count; i++)
-        ok = py_read_arg(call, (py_slot *)PyTuple_GetItem(kernel->arguments, i),
-                         PyTuple_GetItem(given, i), &args[i]);
+    for (Py_ssize_t i = 0; ok && i < g->count; i++)
+        ok = py_read_arg(call, (py_slot *)PyTuple_GetItem(kernel->arguments, i), g->args[i],
+                         &args[i]);
     desc->args = args;
-    desc->arg_count = (size_t)count;
+    desc->arg_count = (size_t)g->count;
     return ok;
 }
 
-static bool read_launch(py_call *call, py_kernel *kernel, PyObject *args, PyObject *given,
-                        cj_launch_desc *desc) {
-    py_keywords keywords;
-    if (!py_read_keywords(given, keywords))
-        return false;
-    if (!keywords[NAME_grid] || !keywords[NAME_block])
+static bool read_launch(py_call *call, py_kernel *kernel, given *g, cj_launch_desc *desc) {
+    if (!g->keywords[NAME_grid] || !g->keywords[NAME_block])
         return py_fail(CJ_ERROR_INVALID, "a launch needs the keywords grid and block");
-    if ((!kernel->arguments && !prepare(call, kernel, keywords)) ||
-        !py_read_desc(call, kernel, keywords, desc) || !read_args(call, kernel, args, desc))
+    if ((!kernel->arguments && !prepare(call, kernel, g->keywords)) ||
+        !py_read_desc(call, kernel, g->keywords, desc) || !read_args(call, kernel, g, desc))
         return false;
     desc->stream = call->stream;
     return py_call_settle(call);
 }
 
-static bool launch(PyObject *self, PyObject *args, PyObject *given, cj_node **node) {
-    py_kernel *const kernel = (py_kernel *)self;
-    py_call call;
+static bool launch(py_call *call, py_kernel *kernel, given *g, cj_node **node) {
     cj_launch_desc desc;
-    py_call_begin(&call, kernel->device);
-    bool ok = read_launch(&call, kernel, args, given, &desc);
+    bool ok = read_launch(call, kernel, g, &desc);
     desc.node = node;
     if (ok)
         PY_CALL(ok, cj_launch(kernel->handle, &desc));
+    return ok;
+}
+
+/* Python 3.12 and later call this, which spares them a tuple and a dictionary. */
+static PyObject *kernel_vectorcall(PyObject *self, PyObject *const *args, size_t flagged_count,
+                                   PyObject *names) {
+    py_kernel *const kernel = (py_kernel *)self;
+    given g = {args, (Py_ssize_t)(flagged_count & PY_SSIZE_T_MAX), {0}};
+    for (Py_ssize_t i = 0; names && i < Py_SIZE(names); i++)
+        if (!add_keyword(g.keywords, PyTuple_GetItem(names, i), args[g.count + i]))
+            return NULL;
+    py_call call;
+    py_call_begin(&call, kernel->device);
+    const bool ok = launch(&call, kernel, &g, NULL);
+    py_call_end(&call);
+    return ok ? Py_NewRef(Py_None) : NULL;
+}
+
+static bool launch_packed(PyObject *self, PyObject *args, PyObject *keywords, cj_node **node) {
+    py_kernel *const kernel = (py_kernel *)self;
+    py_call call;
+    given g;
+    py_call_begin(&call, kernel->device);
+    const bool ok = unpack(&call, args, keywords, &g) && launch(&call, kernel, &g, node);
     py_call_end(&call);
     return ok;
 }
 
-static PyObject *kernel_call(PyObject *self, PyObject *args, PyObject *given) {
-    return launch(self, args, given, NULL) ? Py_NewRef(Py_None) : NULL;
+static PyObject *kernel_call(PyObject *self, PyObject *args, PyObject *keywords) {
+    return launch_packed(self, args, keywords, NULL) ? Py_NewRef(Py_None) : NULL;
 }
 
-static PyObject *kernel_capture(PyObject *self, PyObject *args, PyObject *given) {
+static PyObject *kernel_capture(PyObject *self, PyObject *args, PyObject *keywords) {
     cj_node *node = NULL;
-    bool ok = launch(self, args, given, &node);
+    bool ok = launch_packed(self, args, keywords, &node);
     if (ok && !node)
         ok = py_fail(CJ_ERROR_INVALID, "a launch with an empty grid has no node to update");
     return py_handle(PY_NODE, node, ok);
 }
 
-static PyObject *kernel_update(PyObject *self, PyObject *positional, PyObject *given) {
+static PyObject *kernel_update(PyObject *self, PyObject *positional, PyObject *keywords) {
     py_kernel *const kernel = (py_kernel *)self;
     PyObject *handle = NULL;
     PyObject *args = NULL;
@@ -183,10 +221,11 @@ static PyObject *kernel_update(PyObject *self, PyObject *positional, PyObject *g
         return NULL;
     cj_node *const node = PyCapsule_GetPointer(handle, PY_NODE);
     py_call call;
+    given g;
     cj_launch_desc desc;
     py_call_begin(&call, kernel->device);
     call.stream_given = true;
-    bool ok = node && read_launch(&call, kernel, args, given, &desc);
+    bool ok = node && unpack(&call, args, keywords, &g) && read_launch(&call, kernel, &g, &desc);
     if (ok)
         PY_CALL(ok, cj_node_update(node, exec, &desc));
     py_call_end(&call);
@@ -209,6 +248,7 @@ static PyObject *kernel_open(PyObject *self, PyObject *args) {
         PY_CALL(ok, cj_program_kernel(program, name, &found));
     if (ok && !kernel->handle) {
         kernel->handle = found;
+        kernel->vectorcall = kernel_vectorcall;
         kernel->program = Py_NewRef(handle);
         kernel->tables = Py_NewRef(tables);
         kernel->device = device;
@@ -249,7 +289,14 @@ static PyMethodDef methods[] = {{"_open", kernel_open, METH_VARARGS, NULL},
                                 WITH_KEYWORDS("_occupancy", py_kernel_occupancy),
                                 WITH_KEYWORDS("_warm", py_kernel_warm),
                                 {0}};
-static PyType_Slot parts[] = {
-    {Py_tp_call, kernel_call}, {Py_tp_dealloc, kernel_dealloc}, {Py_tp_methods, methods}, {0}};
+static PyMemberDef members[] = {
+    {"__vectorcalloffset__", T_PYSSIZET, offsetof(py_kernel, vectorcall), READONLY, NULL}, {0}};
+static PyType_Slot parts[] = {{Py_tp_call, kernel_call},
+                              {Py_tp_dealloc, kernel_dealloc},
+                              {Py_tp_methods, methods},
+                              {Py_tp_members, members},
+                              {0}};
+/* The stable ABI names this flag from 3.12 on. 3.11 has it too, but no subclass inherits it. */
+enum { HAS_VECTORCALL = 1 << 11 };
 PyType_Spec py_kernel_spec = {"constjit._core.Kernel", sizeof(py_kernel), 0,
-                              Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, parts};
+                              Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | HAS_VECTORCALL, parts};

@@ -12,6 +12,7 @@
 #include <Python.h>
 #include <constjit.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -136,7 +137,8 @@ typedef struct py_array {
 typedef enum py_found { PY_FAILED, PY_ABSENT, PY_FOUND } py_found;
 
 /* Finds a device array, checks it against the slot and the call, and holds it. Only its `data` is
- * sure to be set, unless `measure`. */
+ * sure to be set, unless `measure`. For a table, it also finds a tensor on the host that needs no
+ * conversion. */
 py_found py_read_device_array(py_call *call, py_slot *slot, PyObject *value, bool measure,
                               py_array *array);
 
@@ -160,6 +162,7 @@ typedef struct py_kernel {
     PyObject *tables;    /* the program's slots */
     PyObject *arguments; /* a tuple of slots; null until a variant has shown them */
     int device;
+    PyObject *(*vectorcall)(PyObject *self, PyObject *const *args, size_t count, PyObject *names);
 } py_kernel;
 
 extern PyType_Spec py_kernel_spec;
@@ -167,7 +170,7 @@ extern PyType_Spec py_kernel_spec;
 /* Borrowed. Null for one that is missing or None. */
 typedef PyObject *py_keywords[KEYWORD_COUNT];
 
-bool py_read_keywords(PyObject *given, py_keywords keywords);
+bool py_read_keywords(PyObject *dict, py_keywords keywords);
 bool py_read_dim(PyObject *value, const char *what, cj_dim *dim);
 bool py_read_values(py_call *call, const py_kernel *kernel, PyObject *values,
                     const cj_values **set);

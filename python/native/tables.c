@@ -49,9 +49,23 @@ static py_found read_numpy(py_call *call, const py_slot *slot, PyObject *value, 
                : PY_ABSENT;
 }
 
+static py_found read_list(py_call *call, const py_slot *slot, PyObject *list, py_array *array) {
+    const size_t count = (size_t)PyList_Size(list);
+    *array = (py_array){py_alloc(call, count, slot->size), count * slot->size, count, 1, false};
+    bool ok = array->data != NULL;
+    for (size_t i = 0; ok && i < count; i++) {
+        PyObject *const item = PySequence_GetItem(list, (Py_ssize_t)i);
+        ok = item && py_read_number(slot, item, array->data + i * slot->size);
+        Py_XDECREF(item);
+    }
+    return PyErr_Occurred() ? PY_FAILED : ok ? PY_FOUND : PY_ABSENT;
+}
+
 static py_found read_unconverted(py_call *call, py_slot *slot, PyObject *value, py_array *array) {
     if ((PyObject *)Py_TYPE(value) == py_hook.ndarray)
         return read_numpy(call, slot, value, array);
+    if (PyList_CheckExact(value) && slot->number != ' ')
+        return read_list(call, slot, value, array);
     *array = (py_array){py_alloc(call, 1, sizeof(uint64_t)), slot->size, 1, 0, false};
     if (!array->data)
         return PY_FAILED;

@@ -220,7 +220,22 @@ START_TEST(a_limit_on_file_sizes_is_an_error_and_no_signal) {
 }
 END_TEST
 
+static int count_down(void *calls) {
+    return --*(int *)calls == 0;
+}
+
+START_TEST(the_application_can_interrupt_a_compile) {
+    static int calls = 3;
+    OPEN_ISOLATED(.interrupt = count_down, .interrupt_user = &calls);
+    FAILS(check_source(runaway), CJ_ERROR_STOPPED, "interrupted");
+    ck_assert_int_eq(calls, 0);
+    expect_no_child();
+    OK(check_source(source));
+}
+END_TEST
+
 const test_entry isolation_tests[] = {
+    {&the_application_can_interrupt_a_compile, 1},
     {&a_killed_compile_says_nothing_about_the_source, 1},
     {&a_killed_compile_does_not_end_adaptive_sizing, 1},
     {&a_limit_on_file_sizes_is_an_error_and_no_signal, 1},

@@ -224,7 +224,43 @@ START_TEST(scalars_keep_their_bits_in_any_locale) {
 }
 END_TEST
 
+START_TEST(a_kernel_describes_its_arguments) {
+    cj_kernel *const kernel = make_kernel(
+        "extern __constant__ int w[];\n"
+        "__global__ void k(const double *o, unsigned short n, float4 v) { if (*w) __trap(); }",
+        CJ_HOME_AUTO);
+    const cj_launch_desc *const desc = CJ_LAUNCH(CJ_CONSTS(CJ_COUNT("w", 2)));
+    cj_arg args[3] = {{0}};
+    size_t count = 0;
+    OK(cj_kernel_args(kernel, desc, args, 2, &count));
+    ck_assert(count == 3 && args[2].size == 0);
+    OK(cj_kernel_args(kernel, desc, args, 3, &count));
+    ck_assert(args[0].kind == CJ_KIND_POINTER && args[0].reserved == CJ_POINTEE(CJ_KIND_FLOAT, 8));
+    ck_assert(args[1].kind == CJ_KIND_UNSIGNED && args[1].size == 2 && args[1].reserved == 0);
+    ck_assert(args[2].kind == CJ_KIND_STRUCT && args[2].size == 16);
+    FAILS(cj_kernel_args(kernel, CJ_LAUNCH(), args, 3, &count), CJ_ERROR_UNBOUND, "\"w\"");
+}
+END_TEST
+
+START_TEST(an_expression_is_compiled_once_for_a_cache) {
+    uint64_t size = 0;
+    for (uint64_t round = 0; round < 2; round++, size = 0) {
+        reopen_with_cache();
+        make_program(source, CJ_HOME_AUTO);
+        OK(cj_program_evaluate(program, "typedef Material pair[2];", "sizeof(pair)", &size, 8));
+        ck_assert_uint_eq(size, 64);
+        ck_assert_uint_eq(counters().checks, 1 - round);
+    }
+    FAILS(cj_program_evaluate(program, NULL, "1", &size, 8), CJ_ERROR_MISMATCH, "has 4 bytes");
+    FAILS(cj_program_evaluate(program, NULL, "sizeof(Wood)", &size, 8), CJ_ERROR_COMPILE, "Wood");
+    make_program(nvcc_style_ptx, CJ_HOME_AUTO);
+    FAILS(cj_program_evaluate(program, NULL, "1", &size, 4), CJ_ERROR_UNSUPPORTED, "PTX");
+}
+END_TEST
+
 const test_entry symbol_tests[] = {
+    {&a_kernel_describes_its_arguments, 1},
+    {&an_expression_is_compiled_once_for_a_cache, 1},
     {&symbols_are_listed_with_their_types, 1},
     {&initialisers_are_the_starting_values, 1},
     {&an_unsized_constant_keeps_its_length, 1},

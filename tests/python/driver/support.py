@@ -16,6 +16,7 @@ import pytest
 import constjit
 
 ONE = {"grid": 1, "block": 1}
+HOST = -1  # in the place of a GPU's ordinal
 
 driver = c.CDLL(os.environ["CONSTJIT_LIBCUDA"])
 driver.fake_launch_count.restype = c.c_size_t
@@ -156,7 +157,7 @@ _new_capsule = c.PYFUNCTYPE(c.py_object, c.c_void_p, c.c_char_p, c.c_void_p)(
 
 def _on_gpu(capsule: object, name: bytes, offset: int, device: int) -> Tensor:
     tensor = Tensor.from_address(_pointer_in(capsule, name) + offset)
-    tensor.device[:] = (2, device)
+    tensor.device[:] = (1, 0) if device == HOST else (2, device)
     return tensor
 
 
@@ -204,11 +205,16 @@ class Exchanged(Array):
     __dlpack_c_exchange_api__ = _new_capsule(c.addressof(_API), _API_NAME, None)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return 2, self.device
+        return (1, 0) if self.device == HOST else (2, self.device)
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
+        return self.host
 
 
 class CupyLike(Interface):
-    """With the attributes of CuPy's."""
+    """With the attributes of CuPy's, some of them held by C code as there."""
+
+    __slots__ = ("data", "dtype")
 
     def __init__(self, host: Any, device: int = 0) -> None:
         super().__init__(host, device)

@@ -10,6 +10,7 @@ import pytest
 import constjit
 from constjit import Kernel, MismatchError, NumberOverflowError, Program
 from support import (
+    HOST,
     ONE,
     PROTOCOLS,
     WITH_STREAMS,
@@ -136,6 +137,8 @@ def test_another_gpus_array_is_refused(fir: Kernel, kind: Any) -> None:
 def test_a_pointer_takes_no_host_value(fir: Kernel) -> None:
     with fails(MismatchError, "argument 1", "float *", "host memory"):
         fir(floats(), None, 0, **ONE, consts=TAPS)
+    with fails(MismatchError, "argument 1", "Exchanged"):
+        fir(Exchanged(floats(), HOST), None, 0, **ONE, consts=TAPS)
     with fails(MismatchError, "argument 2", "pass a device array"):
         fir(None, 4096, 0, **ONE, consts=TAPS)
     fir(None, ctypes.c_void_p(4096), 0, **ONE, consts=TAPS)

@@ -11,7 +11,19 @@ import pytest
 
 import constjit
 from constjit import Kernel, MismatchError, NumberOverflowError, Program, Ragged, Table, Values
-from support import ONE, PROTOCOLS, Dlpack, address, allocated, fails, last, launches, program
+from support import (
+    HOST,
+    ONE,
+    PROTOCOLS,
+    Dlpack,
+    Exchanged,
+    address,
+    allocated,
+    fails,
+    last,
+    launches,
+    program,
+)
 
 SOURCE = """#include <cuda_bf16.h>
     struct Inner { short id; float2 at; };
@@ -58,6 +70,10 @@ def stored(tables: Program, name: str, value: Any) -> Any:
         np.frombuffer(b"\0" + np.array([1, 2, 3], "f4").tobytes(), "f4", 3, 1),
         np.array([1, 2, 3], "f4").tobytes(),
         [1, 2.0, np.float16(3)],
+        [1, 2.0, 3],
+        Exchanged(np.array([1, 2, 3], "f4"), HOST),
+        Exchanged(np.array([1, 2, 3], "i4"), HOST),
+        Exchanged(np.array([1, 0, 2, 0, 3], "f4")[::2], HOST),
         (1, 2, 3),
         range(1, 4),
         array.array("d", [1, 2, 3]),
@@ -90,6 +106,8 @@ def test_a_table_may_be_on_the_device(fir: Kernel, kind: Any) -> None:
 def test_a_launch_refuses_what_would_lose_values(fir: Kernel) -> None:
     with fails(NumberOverflowError, 'constant "taps" is float', "1e+300"):
         fir(None, None, 0, **ONE, consts={"taps": np.array([1, 1e300, 2])})
+    with fails(NumberOverflowError, 'constant "taps" is float', "1e+300"):
+        fir(None, None, 0, **ONE, consts={"taps": [1, 1e300, 2]})
     with fails(MismatchError, 'constant "taps" is float', "complex128", "real part"):
         fir(None, None, 0, **ONE, consts={"taps": np.zeros(3, complex)})
     with fails(MismatchError, "whole number of elements"):

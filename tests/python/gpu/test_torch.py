@@ -10,9 +10,11 @@ LAUNCH = {"grid": 1, "block": 32}
 
 
 @pytest.fixture(params=["by DLPack's C functions", "as before PyTorch 2.10"])
-def either_way(torch: Any, request: Any, monkeypatch: Any) -> None:
+def either_way(torch: Any, request: Any, monkeypatch: Any, fir: Kernel) -> None:
     if "before" in request.param:
         monkeypatch.setitem(_arrays.READERS, torch.Tensor, None)
+    # The extension remembers how it read the last type, which is now a tuple.
+    fir.warm(consts={"taps": (1,)})
 
 
 def ramp(torch: Any) -> Any:
