@@ -213,9 +213,9 @@ def batch() -> dict[str, float]:
     )
     result, x, device_taps = cupy.empty(offsets[-1], "f"), cupy.asarray(signal), cupy.asarray(taps)
     source = FIR.format(declarations="", parameters=", const float *taps, int n", length="n")
-    theirs = cupy_kernel(source, "fir")
+    theirs, wrap = cupy_kernel(source, "fir"), cupy.cuda.function.CNumpyArray
     items = [
-        (result[at:], x[at:], device_taps[first:], numpy.int32(count))
+        (result[at:], x[at:], device_taps[first:], wrap(numpy.array(count, numpy.int32)))
         for at, first, count in zip(offsets, tap_offsets, counts, strict=False)
     ]
     declarations = "extern __constant__ float taps[];"

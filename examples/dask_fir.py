@@ -51,7 +51,9 @@ def distribute(client: Client, cache: str) -> Any:
 
 
 def local_client() -> Client:
-    return Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    return Client(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    )
 
 
 def main() -> int:
