@@ -20,6 +20,11 @@ step() {
     fi
 }
 
+# Not every pip takes an extra together with a file's URL.
+installs() {
+    env/bin/pip install --no-compile "git+file://$checkout" && env/bin/pip install 'constjit[cu13]'
+}
+
 is_stable_abi() {
     grep '^Tag: cp311-abi3-' env/lib/python3*/site-packages/constjit-*.dist-info/WHEEL
 }
@@ -41,7 +46,7 @@ END
 }
 
 step "${PYTHON:-python3}" -m venv env
-step env/bin/pip install --no-compile "constjit[cu13] @ git+file://$checkout"
+step installs
 step is_stable_abi
 step doctor_finds_wheels
 step compiles
