@@ -74,7 +74,7 @@ def _kind_of(name: str, reported: int) -> int:
 
 def classify(text: str, kind: int, size: int, spelling: str = "") -> CType:
     """`text` is the type as the compiler prints it, such as "const float [4]"."""
-    extents = re.search(r"(\[\d+\])*$", text)
+    extents = re.search("$" if kind == POINTER else r"(\[\d+\])*$", text)
     assert extents
     shape = tuple(map(int, re.findall(r"\d+", extents[0])))
     name = re.sub(r"\b(const|volatile|__restrict__)\b ?", "", text[: extents.start()]).strip()

@@ -39,7 +39,8 @@ def kernels() -> Program:
         __global__ void numbers(signed char, unsigned short, int, long, size_t, float, double, bool,
                                 __half) {}
         __global__ void structs(Ray, float2) {}
-        __global__ void pointers(__half *, float4 *, void *, Ray *, unsigned char *, Hidden *) {}
+        __global__ void pointers(__half *, float4 *, void *, Ray *, unsigned char *, Hidden *,
+                                 float (*)[4]) {}
         __global__ void twice(bool) {}
         __global__ void twice(__half) {}"""
     )
@@ -147,7 +148,7 @@ def test_a_pointer_takes_no_host_value(fir: Kernel) -> None:
 
 def test_pointers_to_other_types_are_checked_too(kernels: Program) -> None:
     pointers = kernels.kernel("pointers")
-    right = [Interface(np.zeros(8, dtype)) for dtype in ("f2", "f4", "c8", "V32", "?", "f8")]
+    right = [Interface(np.zeros(8, dtype)) for dtype in ("f2", "f4", "c8", "V32", "?", "f8", "f4")]
     pointers(*right, **ONE)
     wrong = {0: np.zeros(1, "f4"), 1: floats()[1:], 3: np.zeros(1, "V24"), 4: np.zeros(1, "i4")}
     for index, array in wrong.items():
