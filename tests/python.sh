@@ -4,7 +4,8 @@
 : "${srcdir:=.}" "${PYTHON:=python3}"
 scratch=$(mktemp -d) || exit 99
 trap 'rm -rf "$scratch"' EXIT
-export PYTHONPATH="$PWD/site:$PWD/python-tools${PYTHONPATH:+:$PYTHONPATH}" PYTHONPYCACHEPREFIX="$PWD/python/bytecode"
+tools=$PWD/tools-$("$PYTHON" -c 'import sys; print(sys.implementation.cache_tag)')
+export PYTHONPATH="$PWD/site:$tools${PYTHONPATH:+:$PYTHONPATH}" PYTHONPYCACHEPREFIX="$PWD/python/bytecode"
 export CONSTJIT_CACHE_DIR=off PYTEST_DISABLE_PLUGIN_AUTOLOAD=1
 
 if [ ! -d site ] || ! "$PYTHON" -c 'import numpy, pytest'; then
