@@ -150,10 +150,6 @@ static void write_place(cj_writer *w, cj_operand address) {
     cj_write_shadow(w, cj_alone(base), CJ_SHADOW_OFFSET);
     cj_text_add(&w->out, ", 0");
     cj_write_tokens(&w->out, base + 1, address.end);
-    cj_text_add(&w->out, "; add.s64 %cj_end, ");
-    cj_write_shadow(w, cj_alone(base), CJ_SHADOW_LIMIT);
-    cj_text_add(&w->out, ", -1; mov.b64 %cj_tag, ");
-    cj_write_shadow(w, cj_alone(base), CJ_SHADOW_TAG);
     cj_text_add(&w->out, "; mov.u64 %cj_address, ");
     if (base->kind == CJ_TOKEN_SYMBOL && cj_is_pointer_to_global(w->by_symbol[base->index]))
         cj_text_printf(&w->out, CJ_BASE_REGISTER, base->index);
@@ -164,7 +160,8 @@ static void write_place(cj_writer *w, cj_operand address) {
     cj_text_add(&w->out, ";");
 }
 
-static void write_comparison(cj_text *out, const group *g) {
+/* A table has at most 2^30 bytes, so the limit is compared in 32 bits. */
+static void write_comparison(cj_writer *w, const group *g) {
     int64_t least = 0;
     int64_t most = 0;
     for (const member *m = g->members; m < g->members + g->count; m++) {
@@ -173,12 +170,16 @@ static void write_comparison(cj_text *out, const group *g) {
         least = m->distance < least ? m->distance : least;
         most = last > most ? last : most;
     }
-    cj_text_printf(
-        out,
-        "\n\tadd.s64 %%cj_lane, %%cj_at, %" PRId64
-        "; setp.lt.u64 %%cj_if, %%cj_lane, %%cj_end; add.s64 %%cj_lane, %%cj_at, %" PRId64
-        "; setp.lt.and.u64 %%cj_if, %%cj_lane, %%cj_end, %%cj_if;",
-        least, most);
+    cj_text_printf(&w->out, "\n\tadd.s64 %%cj_lane, %%cj_at, %" PRId64 "; cvt.u32.u64 %%cj_limit, ",
+                   least);
+    cj_write_shadow(w, cj_alone(g->address.first), CJ_SHADOW_LIMIT);
+    cj_text_printf(&w->out,
+                   "; mov.b64 {%%cj_low, %%cj_high}, %%cj_lane; setp.eq.u32 %%cj_if, %%cj_high, 0; "
+                   "add.u32 %%cj_high, %%cj_low, %" PRId64
+                   "; max.u32 %%cj_low, %%cj_low, %%cj_high; "
+                   "setp.lt.and.u32 %%cj_if, %%cj_low, %%cj_limit, %%cj_if; "
+                   "setp.eq.or.u32 %%cj_if, %%cj_limit, 0, %%cj_if;",
+                   most - least + 1);
 }
 
 bool cj_open_check(cj_writer *w, const cj_instruction *in, const char *space) {
@@ -188,14 +189,18 @@ bool cj_open_check(cj_writer *w, const cj_instruction *in, const char *space) {
         return !w->has_moved[id];
     gather(w, &g);
     cj_text_add(&w->out, "{ .reg .b64 %cj_at, %cj_lane, %cj_end, %cj_tag, %cj_address; .reg .b32 "
-                         "%cj_zero; .reg .pred %cj_if;");
+                         "%cj_zero, %cj_low, %cj_high, %cj_limit; .reg .pred %cj_if;");
     if (in->guard)
         cj_text_printf(&w->out, " @%s%.*s bra $cj_read_%zu;",
                        cj_token_is(in->guard - 1, "!") ? "" : "!", (int)in->guard->length,
                        in->guard->text, id);
     write_place(w, g.address);
-    write_comparison(&w->out, &g);
-    cj_text_printf(&w->out, " @%%cj_if bra $cj_read_%zu;", id);
+    write_comparison(w, &g);
+    cj_text_printf(&w->out, " @%%cj_if bra $cj_read_%zu;\n\tadd.s64 %%cj_end, ", id);
+    cj_write_shadow(w, cj_alone(g.address.first), CJ_SHADOW_LIMIT);
+    cj_text_add(&w->out, ", -1; mov.b64 %cj_tag, ");
+    cj_write_shadow(w, cj_alone(g.address.first), CJ_SHADOW_TAG);
+    cj_text_add(&w->out, ";");
     for (size_t i = 0; i < g.count; i++)
         write_lanes(w, &g.members[i], space);
     cj_text_printf(&w->out, "\n\tbra $cj_checked_%zu;\n$cj_read_%zu:\n\t", id, id);
