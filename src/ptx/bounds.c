@@ -160,7 +160,6 @@ static void write_place(cj_writer *w, cj_operand address) {
     cj_text_add(&w->out, ";");
 }
 
-/* A table has at most 2^30 bytes, so the limit is compared in 32 bits. */
 static void write_comparison(cj_writer *w, const group *g) {
     int64_t least = 0;
     int64_t most = 0;
@@ -170,16 +169,15 @@ static void write_comparison(cj_writer *w, const group *g) {
         least = m->distance < least ? m->distance : least;
         most = last > most ? last : most;
     }
-    cj_text_printf(&w->out, "\n\tadd.s64 %%cj_lane, %%cj_at, %" PRId64 "; cvt.u32.u64 %%cj_limit, ",
-                   least);
+    cj_text_add(&w->out, "\n\tadd.s64 %cj_end, ");
     cj_write_shadow(w, cj_alone(g->address.first), CJ_SHADOW_LIMIT);
-    cj_text_printf(&w->out,
-                   "; mov.b64 {%%cj_low, %%cj_high}, %%cj_lane; setp.eq.u32 %%cj_if, %%cj_high, 0; "
-                   "add.u32 %%cj_high, %%cj_low, %" PRId64
-                   "; max.u32 %%cj_low, %%cj_low, %%cj_high; "
-                   "setp.lt.and.u32 %%cj_if, %%cj_low, %%cj_limit, %%cj_if; "
-                   "setp.eq.or.u32 %%cj_if, %%cj_limit, 0, %%cj_if;",
-                   most - least + 1);
+    cj_text_printf(
+        &w->out,
+        ", -1; add.s64 %%cj_lane, %%cj_at, %" PRId64
+        "; setp.lt.u64 %%cj_if, %%cj_lane, %%cj_end; add.s64 %%cj_lane, %%cj_at, %" PRId64
+        "; mov.b64 {%%cj_low, %%cj_high}, %%cj_lane; setp.ge.and.s32 %%cj_if, %%cj_high, 0, "
+        "%%cj_if;",
+        most, least);
 }
 
 bool cj_open_check(cj_writer *w, const cj_instruction *in, const char *space) {
@@ -189,16 +187,14 @@ bool cj_open_check(cj_writer *w, const cj_instruction *in, const char *space) {
         return !w->has_moved[id];
     gather(w, &g);
     cj_text_add(&w->out, "{ .reg .b64 %cj_at, %cj_lane, %cj_end, %cj_tag, %cj_address; .reg .b32 "
-                         "%cj_zero, %cj_low, %cj_high, %cj_limit; .reg .pred %cj_if;");
+                         "%cj_zero, %cj_low, %cj_high; .reg .pred %cj_if;");
     if (in->guard)
         cj_text_printf(&w->out, " @%s%.*s bra $cj_read_%zu;",
                        cj_token_is(in->guard - 1, "!") ? "" : "!", (int)in->guard->length,
                        in->guard->text, id);
     write_place(w, g.address);
     write_comparison(w, &g);
-    cj_text_printf(&w->out, " @%%cj_if bra $cj_read_%zu;\n\tadd.s64 %%cj_end, ", id);
-    cj_write_shadow(w, cj_alone(g.address.first), CJ_SHADOW_LIMIT);
-    cj_text_add(&w->out, ", -1; mov.b64 %cj_tag, ");
+    cj_text_printf(&w->out, " @%%cj_if bra $cj_read_%zu;\n\tmov.b64 %%cj_tag, ", id);
     cj_write_shadow(w, cj_alone(g.address.first), CJ_SHADOW_TAG);
     cj_text_add(&w->out, ";");
     for (size_t i = 0; i < g.count; i++)
