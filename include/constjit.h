@@ -136,9 +136,10 @@ typedef struct cj_engine_desc {
     uint64_t max_compile_bytes;
     unsigned max_compile_seconds;
     int reserved;
-    /* A thread that waits for an isolated compiler calls this about 20 times a second. If it
-     * returns nonzero, a compile that is still running fails with CJ_ERROR_STOPPED. It must not
-     * call constjit. */
+    /* A thread that waits for an isolated compiler, or for another thread's compile, calls this
+     * about 20 times a second. If it returns nonzero, that thread's call fails with
+     * CJ_ERROR_STOPPED. It must not call constjit. With it, exit() and cj_program_destroy() stop
+     * isolated compiles in the background, and do not wait for them. */
     int (*interrupt)(void *user);
     void *interrupt_user;
 } cj_engine_desc;

@@ -153,7 +153,7 @@ class Program:
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self._recipe, self._engine_options, self._saved = state
         self._opened = None
-        self._lock = _thread.allocate_lock()
+        self._lock = _thread.RLock()  # a signal handler may come back to it
 
     @property
     def _live(self) -> LiveProgram:

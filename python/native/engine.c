@@ -119,8 +119,9 @@ static PyObject *memory_free(PyObject *module, PyObject *args) {
     cj_engine *engine = NULL;
     void *pointer = NULL;
     bool ok = PyArg_ParseTuple(args, "O&O&", py_as_engine, &engine, py_as_address, &pointer);
+    /* The collector may free a buffer at any time, and this takes no lock of a compile. */
     if (ok)
-        PY_CALL(ok, cj_free(engine, pointer));
+        PY_CALL_ANYWHERE(ok, cj_free(engine, pointer));
     return none_if(ok);
 }
 

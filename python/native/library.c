@@ -140,13 +140,24 @@ static PyObject *close_log(PyObject *module, PyObject *unused) {
 
 /* ---- Calls ---- */
 
-/* Only the main thread runs signal handlers. What one raises stays set until the call returns. */
+bool py_is_handling_signals;
+
+bool py_check_not_in_handler(void) {
+    return gettid() != getpid() ||
+           py_fail(CJ_ERROR_INVALID, "a signal handler cannot use constjit during a compile; set a "
+                                     "flag in the handler, and act on it afterwards");
+}
+
+/* Only the main thread runs signal handlers. What one raises stays set until the call returns.
+ * Other threads give up when Python exits, which would otherwise wait for their compiles. */
 int py_interrupt(void *user) {
     (void)user;
     if (gettid() != getpid())
-        return 0;
+        return !Py_IsInitialized();
     const PyGILState_STATE state = PyGILState_Ensure();
+    py_is_handling_signals = true;
     const bool raised = PyErr_Occurred() || PyErr_CheckSignals() < 0;
+    py_is_handling_signals = false;
     PyGILState_Release(state);
     return raised;
 }

@@ -43,13 +43,25 @@ void py_free_instance(PyObject *self);
 
 /* Runs a call without the GIL, and sets `ok`. A call that held it could wait for a lock whose
  * holder is checking for signals. */
-#define PY_CALL(ok, call)                                  \
+#define PY_CALL_ANYWHERE(ok, call)                         \
     do {                                                   \
         PyThreadState *const state_ = PyEval_SaveThread(); \
         const cj_status status_ = (call);                  \
         PyEval_RestoreThread(state_);                      \
         (ok) = py_check(status_);                          \
     } while (0)
+
+/* Likewise, but not from a signal handler that runs under the locks of a compile. */
+#define PY_CALL(ok, call)                                            \
+    do {                                                             \
+        (ok) = !py_is_handling_signals || py_check_not_in_handler(); \
+        if (ok)                                                      \
+            PY_CALL_ANYWHERE(ok, call);                              \
+    } while (0)
+
+/* Whether the main thread is running handlers from inside the library. The GIL guards it. */
+extern bool py_is_handling_signals;
+bool py_check_not_in_handler(void);
 
 /* Raises the library's error or a signal handler's, and delivers what has been logged. */
 bool py_check(cj_status status);

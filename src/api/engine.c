@@ -81,9 +81,7 @@ cj_status cj_engine_freeze(cj_engine *engine, int frozen) {
     CJ_NEED(engine);
     engine->backend.gpu.frozen = frozen != 0;
     /* A build that ended later might evict a variant. */
-    if (frozen)
-        cj_workers_wait(engine);
-    return CJ_OK;
+    return frozen ? cj_workers_wait(engine, &engine->backend.isolation.interrupt) : CJ_OK;
 }
 
 /* ---- Device memory ---- */

@@ -292,12 +292,26 @@ typedef struct cj_job {
     atomic_bool cancelled; /* a long job should look at it between steps */
 } cj_job;
 
+/* An engine's .interrupt. With a null `call`, nothing is interrupted. */
+typedef struct cj_interrupt {
+    int (*call)(void *user);
+    void *user;
+} cj_interrupt;
+
+/* Whether the application wants this thread's wait to end, or its job has been cancelled. */
+bool cj_is_interrupted(const cj_interrupt *interrupt);
+/* pthread_cond_wait(), or CJ_ERROR_STOPPED. Either way it returns with the lock. */
+cj_status cj_wait_or_stop(pthread_cond_t *condition, pthread_mutex_t *mutex,
+                          const cj_interrupt *interrupt);
+/* pthread_mutex_lock(), or CJ_ERROR_STOPPED without the lock. */
+cj_status cj_lock_or_stop(pthread_mutex_t *mutex, const cj_interrupt *interrupt);
+
 /* Takes the job over, even if it fails. */
 cj_status cj_workers_submit(cj_job *job);
 /* Drops the owner's queued jobs, and waits for its running ones. */
 void cj_workers_cancel(const void *owner);
 /* Returns once the group has no job. */
-void cj_workers_wait(const void *group);
+cj_status cj_workers_wait(const void *group, const cj_interrupt *interrupt);
 
 /* exit() and fork() also wait for a thread that is between these two calls, loading or running a
  * compiler. It must not log there, or wait for a thread that is outside. The calls nest. Once the

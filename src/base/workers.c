@@ -9,7 +9,9 @@ enum {
     MOST_WORKERS = 4, /* NVRTC's front end is serial, so more gain little */
     STACK_BYTES = 32 << 20,
     MOST_EXIT_HOOKS = 64,
-    EXIT_SECONDS = 1
+    EXIT_SECONDS = 1,
+    SECOND_NANOSECONDS = 1000000000,
+    POLL_NANOSECONDS = SECOND_NANOSECONDS / 20
 };
 
 TAILQ_HEAD(job_list, cj_job);
@@ -24,6 +26,7 @@ static int workers, forks, exit_hooks;
 static int busy;
 static int compiling;           /* threads that are in a compiler */
 static _Thread_local int depth; /* of this thread's calls to cj_enter_compiler() */
+static _Thread_local const cj_job *own_job;
 static bool exiting, compiler_exited;
 static pthread_t exiting_thread;
 
@@ -41,6 +44,52 @@ int cj_start_thread(pthread_t *thread, void *(*start)(void *), void *argument) {
     pthread_sigmask(SIG_SETMASK, &old, NULL);
     pthread_attr_destroy(&attributes);
     return error;
+}
+
+bool cj_is_interrupted(const cj_interrupt *interrupt) {
+    return interrupt->call && ((own_job && own_job->cancelled) || interrupt->call(interrupt->user));
+}
+
+static struct timespec next_poll(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    const long nanoseconds = now.tv_nsec + POLL_NANOSECONDS;
+    return (struct timespec){now.tv_sec + nanoseconds / SECOND_NANOSECONDS,
+                             nanoseconds % SECOND_NANOSECONDS};
+}
+
+static cj_status check_interrupt(const cj_interrupt *interrupt) {
+    return cj_is_interrupted(interrupt)
+               ? cj_fail(CJ_ERROR_STOPPED, "the wait for another thread's compile was interrupted")
+               : CJ_OK;
+}
+
+cj_status cj_wait_or_stop(pthread_cond_t *condition, pthread_mutex_t *mutex,
+                          const cj_interrupt *interrupt) {
+    if (!interrupt->call) {
+        pthread_cond_wait(condition, mutex);
+        return CJ_OK;
+    }
+    const struct timespec until = next_poll();
+    (void)pthread_cond_timedwait(condition, mutex, &until);
+    /* The callback may wait for a thread that needs the lock. */
+    pthread_mutex_unlock(mutex);
+    const cj_status status = check_interrupt(interrupt);
+    pthread_mutex_lock(mutex);
+    return status;
+}
+
+cj_status cj_lock_or_stop(pthread_mutex_t *mutex, const cj_interrupt *interrupt) {
+    if (!interrupt->call) {
+        pthread_mutex_lock(mutex);
+        return CJ_OK;
+    }
+    for (;;) {
+        const struct timespec until = next_poll();
+        if (pthread_mutex_timedlock(mutex, &until) == 0)
+            return CJ_OK;
+        CJ_TRY(check_interrupt(interrupt));
+    }
 }
 
 /* Null stands for all. */
@@ -106,7 +155,9 @@ static void run(cj_job *job) {
     busy++;
     pthread_mutex_unlock(&lock);
     cj_log_hold();
+    own_job = job;
     job->run(job);
+    own_job = NULL;
     pthread_mutex_lock(&lock);
     busy--;
     pthread_cond_broadcast(&changed);
@@ -261,11 +312,13 @@ void cj_workers_cancel(const void *owner) {
     pthread_mutex_unlock(&lock);
 }
 
-void cj_workers_wait(const void *group) {
+cj_status cj_workers_wait(const void *group, const cj_interrupt *interrupt) {
+    cj_status status = CJ_OK;
     pthread_mutex_lock(&lock);
     /* A child of fork() has the queue, and no workers yet. */
-    while (has_job(&running, group) ||
-           (has_job(&queued, group) && (workers > 0 || ensure_worker())))
-        pthread_cond_wait(&changed, &lock);
+    while (status == CJ_OK && (has_job(&running, group) ||
+                               (has_job(&queued, group) && (workers > 0 || ensure_worker()))))
+        status = cj_wait_or_stop(&changed, &lock, interrupt);
     pthread_mutex_unlock(&lock);
+    return status;
 }

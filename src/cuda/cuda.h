@@ -200,8 +200,7 @@ cj_status cj_run_jitlink(cj_arena *arena, const cj_linking *call, cj_compiled *c
 typedef struct cj_isolation {
     char program[PATH_MAX];
     uint64_t seconds, bytes;
-    int (*interrupt)(void *user); /* or null */
-    void *interrupt_user;
+    cj_interrupt interrupt;
 } cj_isolation;
 
 /* Sets `program`, or says where it looked. */

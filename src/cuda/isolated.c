@@ -224,7 +224,7 @@ static bool is_interrupted(child *c, pid_t id) {
         if (wanted)
             return true;
         (void)nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
-        wanted = naps % NAPS_BETWEEN_CALLS == 0 && isolation->interrupt(isolation->interrupt_user);
+        wanted = naps % NAPS_BETWEEN_CALLS == 0 && cj_is_interrupted(&isolation->interrupt);
     }
     return false;
 }
@@ -239,11 +239,11 @@ static cj_status run(child *c, const cj_order *order) {
     const int error = spawn(c, &id);
     if (error != 0)
         return fail_start(c, error);
-    const bool interrupted = c->isolation->interrupt && is_interrupted(c, id);
+    const bool interrupted = c->isolation->interrupt.call && is_interrupted(c, id);
     /* The child that runs nvcc takes that signal to end nvcc too, and to remove its files. */
     if (interrupted)
         (void)kill(id, order->call.nvcc ? SIGRTMAX : SIGKILL);
-    while ((interrupted || !c->isolation->interrupt) && waitpid(id, &c->status, 0) < 0 &&
+    while ((interrupted || !c->isolation->interrupt.call) && waitpid(id, &c->status, 0) < 0 &&
            errno == EINTR)
         continue;
     c->seconds = cj_seconds() - start;

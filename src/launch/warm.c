@@ -85,7 +85,7 @@ static void warm_in_background(cj_job *started) {
     job *const j = (job *)started;
     cj_engine *const engine = j->kernel->program->engine;
     const cj_status status = warm_tables(&(cj_call){.kernel = j->kernel}, &j->tables, j->stream_id);
-    if (status == CJ_OK)
+    if (status == CJ_OK || (status == CJ_ERROR_STOPPED && started->cancelled))
         return;
     cj_error_prefix(j->kernel->program->source.name);
     cj_log(&engine->backend.logger, CJ_LOG_WARNING, "%s", cj_error_message());
@@ -146,7 +146,7 @@ cj_status cj_kernel_warm(cj_kernel *kernel, const cj_warm_desc *desc) {
 }
 
 cj_status cj_engine_finish(cj_engine *engine) {
-    cj_workers_wait(engine);
+    CJ_TRY(cj_workers_wait(engine, &engine->backend.isolation.interrupt));
     cj_failure *const failure = atomic_exchange(&engine->failure, NULL);
     const cj_status status = failure ? fail_as_saved(failure) : CJ_OK;
     free(failure);

@@ -39,8 +39,7 @@ static cj_status isolate(cj_backend *backend, const cj_engine_desc *desc) {
         desc->max_compile_seconds ? desc->max_compile_seconds : DEFAULT_COMPILE_SECONDS;
     backend->isolation.bytes =
         desc->max_compile_bytes ? desc->max_compile_bytes : default_compile_bytes;
-    backend->isolation.interrupt = desc->interrupt;
-    backend->isolation.interrupt_user = desc->interrupt_user;
+    backend->isolation.interrupt = (cj_interrupt){desc->interrupt, desc->interrupt_user};
     backend->target.isolation = &backend->isolation;
     return desc->isolate_compiler || (forced && strcmp(forced, "0") != 0)
                ? cj_find_isolated_compiler(&backend->isolation)

@@ -94,7 +94,7 @@ static cj_status find_sizes(cj_arena *arena, sizing *s) {
         *(s->values[i].scalar ? &s->scalars : &s->lengths) += hash_of(&s->values[i]);
     if (recall(s, false))
         return CJ_OK;
-    pthread_mutex_lock(&s->program->check_lock);
+    CJ_TRY(cj_lock_checks(s->program));
     /* Another thread may have asked meanwhile. */
     const cj_status status = recall(s, false) ? CJ_OK : ask(arena, s);
     pthread_mutex_unlock(&s->program->check_lock);

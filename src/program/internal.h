@@ -90,6 +90,9 @@ typedef struct cj_named {
     cj_catalog_entry entry;
 } cj_named;
 
+/* Takes the check lock, which is held across compiles, unless the wait is interrupted. */
+cj_status cj_lock_checks(cj_program *program);
+
 /* Its type is the one that it has beside these stored values. */
 cj_status cj_find_named(cj_program *program, const cj_kept *stored, const char *name,
                         cj_named *found);

@@ -140,7 +140,7 @@ static cj_status find_named_kernel(cj_program *program, const char *name, cj_ker
 }
 
 cj_status cj_lookup_kernel(cj_program *program, const char *name, cj_kernel **kernel) {
-    pthread_mutex_lock(&program->check_lock);
+    CJ_TRY(cj_lock_checks(program));
     const cj_status status =
         name ? find_named_kernel(program, name, kernel) : find_only_kernel(program, kernel);
     pthread_mutex_unlock(&program->check_lock);

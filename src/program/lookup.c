@@ -169,7 +169,7 @@ static cj_status answer(cj_program *program, const query *q) {
         return cj_fail(CJ_ERROR_NOT_READY,
                        "the engine is frozen, and the launch has a name that is new to the "
                        "program; check its spelling, and call cj_warm with it first");
-    pthread_mutex_lock(&program->check_lock);
+    CJ_TRY(cj_lock_checks(program));
     /* Another thread may have learnt the names meanwhile. */
     cj_status status = ask(program, q, false, &answered);
     if (status == CJ_OK && !answered) {

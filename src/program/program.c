@@ -109,6 +109,10 @@ void cj_save_manifest(cj_program *program) {
     cj_arena_free(&arena);
 }
 
+cj_status cj_lock_checks(cj_program *program) {
+    return cj_lock_or_stop(&program->check_lock, &program->backend->isolation.interrupt);
+}
+
 void cj_lock_and_save_manifest(cj_program *program) {
     pthread_mutex_lock(&program->check_lock);
     cj_save_manifest(program);

@@ -283,7 +283,7 @@ static cj_status settle(const inquiry *q) {
                    : CJ_OK;
     }
     cj_arena arena = {0};
-    pthread_mutex_lock(&q->program->check_lock);
+    CJ_TRY(cj_lock_checks(q->program));
     const cj_status status = ask(&arena, q);
     pthread_mutex_unlock(&q->program->check_lock);
     cj_arena_free(&arena);

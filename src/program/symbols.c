@@ -85,7 +85,7 @@ static cj_status list_constants(cj_arena *arena, cj_program *program, const cj_k
 
 cj_status cj_symbols_list(cj_program *program, cj_symbol_info *infos, size_t capacity,
                           size_t *count) {
-    pthread_mutex_lock(&program->check_lock);
+    CJ_TRY(cj_lock_checks(program));
     cj_status status = cj_survey(program);
     for (const cj_kernel *kernel = program->catalog.kernels; kernel; kernel = kernel->next)
         add((cj_symbol_info){.name = kernel->name, .type = "", .role = CJ_ROLE_KERNEL}, infos,

@@ -90,19 +90,25 @@ static void unlist(cj_variants *variants, cj_variant *variant) {
 }
 
 /* Waits if another thread is building it. One that comes with no image is the caller's to build. */
-static cj_variant *find_or_insert(cj_variants *variants, cj_kernel *kernel, const cj_spec *spec,
-                                  bool ready_only) {
+static cj_status find_or_insert(cj_variants *variants, cj_kernel *kernel, const cj_spec *spec,
+                                bool ready_only, cj_variant **found) {
+    cj_status status = CJ_OK;
     const uint64_t hash = cj_hash(spec, cj_spec_size(spec));
     pthread_mutex_lock(&variants->lock);
     cj_variant *variant = NULL;
-    while ((variant = find(variants, spec, hash)) && !variant->run.image && !ready_only)
-        pthread_cond_wait(&variants->built, &variants->lock);
-    if (variant && variant->run.image)
+    while (status == CJ_OK && (variant = find(variants, spec, hash)) && !variant->run.image &&
+           !ready_only)
+        status = cj_wait_or_stop(&variants->built, &variants->lock,
+                                 &kernel->program->backend->isolation.interrupt);
+    if (status != CJ_OK)
+        variant = NULL;
+    else if (variant && variant->run.image)
         cj_variant_use(variants, variant);
     else
         variant = ready_only ? NULL : insert(variants, kernel, spec, hash);
     pthread_mutex_unlock(&variants->lock);
-    return variant;
+    *found = variant;
+    return status;
 }
 
 /* A null image says that the build failed. A thread that waited then tries itself. */
@@ -187,8 +193,9 @@ cj_status cj_variant_get(cj_variants *variants, cj_kernel *kernel, const cj_spec
                          const cj_value *values, cj_reach reach, cj_variant **variant,
                          bool *built) {
     const bool ready_only = reach == CJ_FROM_MEMORY;
-    cj_variant *const found = find_or_insert(variants, kernel, spec, ready_only);
+    cj_variant *found = NULL;
     *variant = NULL;
+    CJ_TRY(find_or_insert(variants, kernel, spec, ready_only, &found));
     if (!found && !ready_only)
         return cj_fail_memory();
     if (!found)
