@@ -292,10 +292,13 @@ typedef enum cj_compiler {
 /* A source, a header or code to link. Text may be UTF-8, Latin-1 or UTF-16, with any line ends. */
 typedef struct cj_file {
     const char *name;
-    const char *text; /* if null, `name` is a path to read */
-    size_t bytes;     /* of the text. Default: up to its NUL. A binary needs it. */
-    uint64_t reserved;
+    const char *text;  /* if null, `name` is a path to read */
+    size_t bytes;      /* of the text. Default: up to its NUL. A binary needs it. */
+    uint64_t reserved; /* zero, or CJ_WAS_READ */
 } cj_file;
+
+/* The text was read from the path in `name`, so its quoted includes are looked for beside that. */
+#define CJ_WAS_READ UINT64_C(256)
 
 /* Give exactly one of `source`, `path` and `sources`. Each list of strings is null, or ends with a
  * null. */

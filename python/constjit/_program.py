@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     Path = str | os.PathLike[str]
     Text = str | bytes
-    File = tuple[bytes, bytes]
+    File = tuple[bytes, bytes, bool]  # its name, its text, and whether that is from disk
 
 
 def _encode(text: Text) -> bytes:
@@ -30,7 +30,7 @@ def _encode(text: Text) -> bytes:
 def _read(path: Path) -> File:
     try:
         with open(path, "rb") as file:
-            return os.fsencode(os.path.abspath(path)), file.read()
+            return os.fsencode(os.path.abspath(path)), file.read(), True
     except OSError as error:
         raise UnavailableError(f"cannot read {os.fspath(path)}: {error.strerror}") from error
 
@@ -41,7 +41,7 @@ def _several(given: Any) -> Any:
 
 
 def _named(texts: Mapping[str, Text]) -> tuple[File, ...]:
-    return tuple((name.encode(), _encode(text)) for name, text in texts.items())
+    return tuple((name.encode(), _encode(text), False) for name, text in texts.items())
 
 
 def _sources(source: Any, path: Any, name: str | None) -> tuple[File, ...]:
@@ -124,7 +124,7 @@ class Program:
             "sources": sources,
             "headers": _named(headers or {}),
             "links": tuple(
-                (b"link%d" % index, link) if isinstance(link, bytes) else _read(link)
+                (b"link%d" % index, link, False) if isinstance(link, bytes) else _read(link)
                 for index, link in enumerate(_several(links), 1)
             ),
             "defines": _defines(defines),
@@ -136,15 +136,9 @@ class Program:
             "compiler": choose("compiler", compiler, ("nvrtc", "nvcc")),
             "checked": checked,
         }
-        here = dict(recipe)
-        if path is not None:
-            # The library looks for headers beside a file only if it reads that file itself. A
-            # pickle has the texts, and searches their folders instead.
-            here["sources"] = tuple((file, None) for file, _ in sources)
-            recipe["paths"] = (*(os.path.dirname(file) for file, _ in sources), *recipe["paths"])
         engine = engine or Engine.shared(device=device or 0, arch=arch)
         self.__setstate__((recipe, engine._options, {}))
-        self._opened: LiveProgram | None = LiveProgram(engine, here)
+        self._opened: LiveProgram | None = LiveProgram(engine, recipe)
 
     def __getstate__(self) -> tuple[Any, ...]:
         saved = self._opened.save() if self._opened else self._saved

@@ -14,17 +14,18 @@ static bool read_strings(py_call *call, PyObject *tuple, const char *const **str
     return (*strings = list) != NULL;
 }
 
-/* Each is a name, and then bytes or None. */
+/* Each is a name, bytes, and whether those were read from that name. */
 static bool read_files(py_call *call, PyObject *tuple, const cj_file **files, size_t *count) {
     const Py_ssize_t length = PyTuple_Size(tuple);
     cj_file *const list = length >= 0 ? py_alloc(call, (size_t)length, sizeof *list) : NULL;
     for (Py_ssize_t i = 0; list && i < length; i++) {
         Py_ssize_t bytes = 0;
-        list[i] = (cj_file){0};
-        if (!PyArg_ParseTuple(PyTuple_GetItem(tuple, i), "yz#", &list[i].name, &list[i].text,
-                              &bytes))
+        int from_disk = 0;
+        if (!PyArg_ParseTuple(PyTuple_GetItem(tuple, i), "yy#p", &list[i].name, &list[i].text,
+                              &bytes, &from_disk))
             return false;
         list[i].bytes = (size_t)bytes;
+        list[i].reserved = from_disk ? CJ_WAS_READ : 0;
     }
     *count = (size_t)length;
     return (*files = list) != NULL;

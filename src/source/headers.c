@@ -63,10 +63,15 @@ typedef struct gatherer {
     bool shows_path, shows_name;
 } gatherer;
 
+static bool is_on_disk(const cj_file *file) {
+    return !file->text || file->reserved == CJ_WAS_READ;
+}
+
 static cj_status load_file(cj_arena *arena, const cj_file *file, const char **text) {
-    if (!file->name || !*file->name || file->reserved)
-        return cj_fail(CJ_ERROR_INVALID,
-                       "each source and header needs a .name, and zero in .reserved");
+    if (!file->name || !*file->name || (file->reserved & ~CJ_WAS_READ))
+        return cj_fail(
+            CJ_ERROR_INVALID,
+            "each source and header needs a .name, and zero or CJ_WAS_READ in .reserved");
     if (!file->text)
         return cj_read_text_file(arena, file->name, text);
     /* As a C string, UTF-16 would end within its first character. */
@@ -153,7 +158,7 @@ static cj_status scan_text(gatherer *g, const char *text, contents **result) {
 static cj_status scan_given(gatherer *g, const cj_file *file, input *result) {
     const char *text = NULL;
     CJ_TRY(load_file(&g->scratch, file, &text));
-    *result = (input){.path = file->name, .on_disk = file->text == NULL};
+    *result = (input){.path = file->name, .on_disk = is_on_disk(file)};
     return scan_text(g, text, &result->file);
 }
 
@@ -634,7 +639,7 @@ static cj_status add_roots(gatherer *g, const cj_file *files, size_t file_count)
     g->roots = cj_arena_alloc(&g->scratch, g->root_count, sizeof *g->roots);
     if (!g->roots)
         return cj_fail_memory();
-    g->roots[0] = (input){.path = files->name, .on_disk = files->text == NULL};
+    g->roots[0] = (input){.path = files->name, .on_disk = is_on_disk(files)};
     CJ_TRY(scan_text(g, g->source->defines, &g->roots[0].file));
     for (size_t i = 0; i < file_count; i++) {
         CJ_TRY(scan_given(g, &files[i], &g->roots[i + 1]));

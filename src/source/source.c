@@ -42,8 +42,9 @@ static cj_status check_desc(const cj_program_desc *desc) {
 /* ---- Binaries ---- */
 
 static cj_status load(cj_arena *arena, const cj_file *file, cj_bytes *bytes) {
-    if (!file->name || !*file->name || file->reserved)
-        return cj_fail(CJ_ERROR_INVALID, "each file needs a .name, and zero in .reserved");
+    if (!file->name || !*file->name || (file->reserved & ~CJ_WAS_READ))
+        return cj_fail(CJ_ERROR_INVALID,
+                       "each file needs a .name, and zero or CJ_WAS_READ in .reserved");
     if (file->text)
         *bytes = (cj_bytes){file->text, file->bytes ? file->bytes : strlen(file->text)};
     else
