@@ -397,7 +397,7 @@ CJ_API cj_status cj_program_symbols(cj_program *program, cj_symbol_info *infos, 
 /* Compiles a C++ constant expression, such as "sizeof(Material)", after the program's source and
  * with its stored scalars. `declarations` may be null, or is code that goes between the two. The
  * value must have exactly `bytes` bytes, and addresses in it read as zero. The disk cache keeps it.
- */
+ * In a frozen engine, one that is not in the cache fails with CJ_ERROR_NOT_READY. */
 CJ_API cj_status cj_program_evaluate(cj_program *program, const char *declarations,
                                      const char *expression, void *out, size_t bytes);
 

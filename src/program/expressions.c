@@ -18,6 +18,9 @@ static cj_status look_up(cj_arena *arena, cj_program *program, const cj_kept *st
         memcpy(out, saved, size);
         return CJ_OK;
     }
+    if (program->backend->gpu.frozen)
+        return cj_fail(CJ_ERROR_NOT_READY, "the engine is frozen, and the expression needs a "
+                                           "compile; evaluate it before freezing");
     atomic_fetch_add(&program->backend->checks, 1);
     CJ_TRY(cj_evaluate(arena, &request, expression, out));
     /* A compile with nvcc may have changed the entry's id. */
