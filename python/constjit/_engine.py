@@ -6,11 +6,13 @@ import atexit
 import os
 
 from . import _core, _wheels
-from ._errors import InvalidError, UnavailableError
+from ._errors import Error, InvalidError, UnavailableError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+    from ._program import Program
 
 _shared: dict[tuple[Any, ...], Engine] = {}
 
@@ -49,6 +51,8 @@ class Engine:
         max_compile_bytes: int = 0,
         max_compile_seconds: int = 0,
     ) -> None:
+        import weakref
+
         if cache_dir is not None and cache_dir != "off":
             cache_dir = os.path.abspath(cache_dir)
         # In the order that the extension takes them.
@@ -70,6 +74,10 @@ class Engine:
         self.arch: str = info[0]
         self.device_name: str | None = info[1]
         self.device: int | None = None if arch else device
+        # Kernels that are warming in the background, each by its name, with its consts and values.
+        self._warming: weakref.WeakKeyDictionary[Program, dict[str, tuple[Any, Any]]] = (
+            weakref.WeakKeyDictionary()
+        )
 
     @staticmethod
     def shared(**options: Any) -> Engine:
@@ -99,9 +107,26 @@ class Engine:
     def wait(self) -> None:
         """Waits for background compiles, and raises the error of one that has failed."""
         _core.engine_wait(self._handle)
+        self._finish_warming()
+
+    def _finish_warming(self) -> None:
+        """Learns the arguments' types, which needs a variant. `wait` reports one that failed."""
+        import contextlib
+
+        from ._kernel import Kernel
+
+        for reference in self._warming.keyrefs():
+            if (program := reference()) is None:
+                continue
+            for name, launch in self._warming.get(program, {}).copy().items():
+                with contextlib.suppress(Error):
+                    Kernel(program, name)._prepare(*launch)
+                self._warming[program].pop(name, None)
 
     def freeze(self, frozen: bool = True) -> None:
         """While an engine is frozen, a launch that would compile or load raises `NotReadyError`."""
+        if frozen:
+            self._finish_warming()
         _core.engine_freeze(self._handle, frozen)
 
     def counters(self) -> dict[str, int]:

@@ -111,6 +111,9 @@ class Kernel(_core.Kernel):
         self._opened()._warm(background, consts=consts, values=values, stream=stream)
         if not background:
             self._prepare(consts, values)
+        elif self.name not in self.program._live.arguments:
+            warming = self.program.engine._warming.setdefault(self.program, {})
+            warming[self.name] = dict(consts or {}), values
 
     def explain(self, *, consts: Consts = None) -> dict[str, Any]:
         """Says where each constant goes and why, as `constjit explain --json` does."""

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._errors import CompileError, MismatchError, UnavailableError, UnsupportedError
+from ._errors import CompileError, MismatchError, NotReadyError, UnavailableError, UnsupportedError
 
 # The library's cj_kind.
 ANY, SIGNED, UNSIGNED, FLOAT, POINTER, STRUCT, INTEGER_ROW, FLOAT_ROW = range(8)
@@ -138,7 +138,13 @@ class Types:
         items = ", ".join(f"cj_py_describe<{kind}>({offset})" for kind, offset in questions)
         answers = bytearray(_ANSWER.size * len(questions))
         expression = f"cj_py_types<{len(questions)}>{{{{{items}}}}}"
-        _core.program_evaluate(self.program, _declarations() + more, expression, answers)
+        try:
+            _core.program_evaluate(self.program, _declarations() + more, expression, answers)
+        except NotReadyError:
+            raise NotReadyError(
+                "the engine is frozen, and learning a type or a struct's members needs a compile; "
+                "before freezing, launch once with the same names and grid=0"
+            ) from None
         return [
             _read_answer(answer, spelling)
             for answer, (spelling, _) in zip(_ANSWER.iter_unpack(answers), questions, strict=True)

@@ -11,7 +11,7 @@ static cj_arg describe(const cj_image *image, size_t index) {
 
 static cj_status list_args(const cj_call *call, cj_arg *args, size_t capacity, size_t *count) {
     cj_engine *const engine = call->kernel->program->engine;
-    CJ_TABLES(tables, call, .sizes_only = true);
+    CJ_TABLES(tables, call, .sizes_only = true, .ready_only = engine->backend.gpu.frozen);
     cj_variant *variant = NULL;
     CJ_TRY(cj_bind(call, &tables));
     cj_choose(call->kernel, &tables);

@@ -9,7 +9,8 @@ cj_variant *cj_build_candidate(const cj_build_job *j, cj_candidate candidate) {
     cj_variant *variant = NULL;
     /* All but the usual one are only worth a try, and often cannot be had. */
     if (cj_variant_get(j->variants, j->kernel, j->specs[candidate], NULL, CJ_FROM_ANYWHERE,
-                       &variant, NULL) != CJ_OK)
+                       &variant, NULL) != CJ_OK &&
+        !j->job.cancelled)
         cj_log(&program->backend->logger, candidate == rung->usual ? CJ_LOG_WARNING : CJ_LOG_INFO,
                "%s: could not specialise \"%s\" as \"%s\": %s", program->source.name,
                j->kernel->name, rung->names[candidate], cj_error_message());
