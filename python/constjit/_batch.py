@@ -1,16 +1,17 @@
 """Turns a batch into columns for the extension: one for each argument and each constant."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ._arrays import is_on_device
 from ._convert import Array, as_offsets, host_array
-from ._errors import Error, InvalidError, MismatchError, blame
+from ._errors import Error, InvalidError, MismatchError, blame, choose
 from ._kernel import Kernel
-from ._slots import Argument, Constant, Converted, Slot
+from ._slots import Argument, Constant, Converted, Pointers, Slot
 from ._types import ANY, POINTER
-from ._wrappers import Count, Each, Split
+from ._wrappers import HOMES, Count, Each, Split, Table
 
 SAME, OBJECTS, NUMBERS, SLICES = range(4)
 
@@ -20,6 +21,8 @@ class Column(NamedTuple):
     form: int
     value: Any
     offsets: Array | None = None
+    pointers: Sequence[tuple[Argument, Any]] = ()
+    home: int = 0
 
 
 def _count_items(named: dict[str, Any]) -> int:
@@ -63,37 +66,48 @@ def _argument(slot: Argument, value: Any, count: int) -> Column:
     if slot.type.kind == POINTER or isinstance(value, Split):
         advice = "slices of a device array" if slot.type.kind == POINTER else "Each of a host array"
         raise MismatchError(f"{slot.label} is {slot.type}; give its items {advice}")
-    numbers = slot.to_array(array)
+    pointers: Pointers = []
+    numbers = slot.to_array(array, pointers)
     if numbers.nbytes != count * slot.type.size:
         raise MismatchError(
             f"{slot.label} is {slot.type}, of {slot.type.size} bytes, but each item has "
             f"{numbers.nbytes // count}"
         )
-    return Column(slot, NUMBERS, numbers)
+    return Column(slot, NUMBERS, numbers, None, pointers)
+
+
+def _without_home(value: Any) -> Any:
+    return value.value if isinstance(value, Table) else value
 
 
 def _constant(slot: Constant, value: Any, count: int) -> Column:
+    if isinstance(value, Table) and isinstance(value.value, Each | Split):
+        return _constant(slot, value.value, count)._replace(home=choose("home", value.home, HOMES))
     if isinstance(value, Split):
-        return Column(
-            slot, SLICES, slot.data_of(value.array), as_offsets(value.offsets, slot.label)
-        )
+        whole, offsets = slot.convert_flat(value.array), as_offsets(value.offsets, slot.label)
+        return Column(slot, SLICES, whole.data, offsets, whole.pointers)
     if not isinstance(value, Each):
         return Column(slot, SAME, value)
     if _has_objects(value):
         return Column(slot, OBJECTS, tuple(value.items))
-    data, step = slot.data_of(value.items), 1
+    whole = slot.convert_flat(value.items)
+    data, step = whole.data, 1
     if isinstance(data, np.ndarray) and data.ndim > 1 and data.size:
+        # An offset counts whole elements, and a vector is several numbers.
+        if data.ndim == 2 and data[0].nbytes % slot.type.size == 0:
+            data = data.view(f"V{slot.type.size}")
         data, step = data.reshape(-1, *data.shape[2:]), data.shape[1]
-    return Column(slot, SLICES, data, np.arange(count + 1) * step)
+    return Column(slot, SLICES, data, np.arange(count + 1) * step, whole.pointers)
 
 
 def _first_table(column: Column) -> Any:
     if column.offsets is None:
-        return column.value[0] if column.form == OBJECTS else column.value
-    start, end = map(int, column.offsets[:2])
-    if isinstance(column.value, np.ndarray) and column.value.ndim:
-        return Converted(column.value[start:end])
-    return Count(max(end - start, 0))
+        table = column.value[0] if column.form == OBJECTS else column.value
+    else:
+        start, end = map(int, column.offsets[:2])
+        is_host = isinstance(column.value, np.ndarray) and column.value.ndim
+        table = Converted(column.value[start:end]) if is_host else Count(max(end - start, 0))
+    return Table(table, home=HOMES[column.home]) if column.home else table
 
 
 def _grids(each: Each) -> Any:
@@ -120,9 +134,14 @@ def launch_batch(kernel: Kernel, args: tuple[Any, ...], launch: dict[str, Any]) 
             and keyword not in ("grid", "values")
         ):
             raise InvalidError(f"a batch's {keyword} cannot be {type(value).__name__}")
-    consts = launch.pop("consts", None) or {}
+    consts = launch.pop("consts", None)
+    if not isinstance(consts, Mapping | None):
+        raise MismatchError(f"consts must map names to values, but is a {type(consts).__name__}")
+    consts = consts or {}
     named = {f"argument {index}": value for index, value in enumerate(args, 1)}
-    count = _count_items({**named, **{f'"{name}"': it for name, it in consts.items()}, **launch})
+    count = _count_items(
+        {**named, **{f'"{name}"': _without_home(it) for name, it in consts.items()}, **launch}
+    )
     if count == 0:
         return
     grids = _grids(launch.pop("grid")) if isinstance(launch["grid"], Each) else None

@@ -117,9 +117,9 @@ def _to_numbers(value: Any, array: Array, to: CType, label: str) -> Array:
 
 
 class Converter:
-    """`pack_pointer` gives the bytes of one pointer, after the checks that an argument gets."""
+    """`pack_pointer` gives a value's addresses, after the checks that an argument gets."""
 
-    def __init__(self, types: Types, pack_pointer: Callable[[Any, CType, str], bytes]) -> None:
+    def __init__(self, types: Types, pack_pointer: Callable[[Any, CType, str], Array]) -> None:
         self.types, self.pack_pointer = types, pack_pointer
 
     def convert(self, value: Any, to: CType, label: str) -> Array:
@@ -154,11 +154,9 @@ class Converter:
         )
 
     def _to_pointers(self, value: Any, to: CType, label: str) -> Array:
-        if isinstance(value, np.ndarray) and value.dtype == np.uint64:
-            return value
         if isinstance(value, list | tuple):
             return np.array([self._to_pointers(item, to, label) for item in value], np.uint64)
-        return np.frombuffer(self.pack_pointer(value, to, label), np.uint64).reshape(())
+        return self.pack_pointer(value, to, label)
 
     def _layout(
         self, names: Sequence[str], to: CType, label: str

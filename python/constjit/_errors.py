@@ -107,6 +107,13 @@ def blame(culprit: str, cause: Exception) -> Error:
     return error
 
 
+def fail_to_pickle(what: str) -> Error:
+    return UnsupportedError(
+        f"{what} has pointers, which mean nothing in another process, so it cannot be pickled; "
+        "pass them with each launch, or set them after unpickling"
+    )
+
+
 def choose(what: str, given: str, choices: tuple[str, ...]) -> int:
     """Gives the library's number for a word."""
     if given not in choices:

@@ -1,16 +1,17 @@
 """A live program: its handle, its slots and its stored values."""
 
+import threading
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import _core
 from ._convert import Array, from_bfloat16, host_array
 from ._engine import Engine
-from ._errors import InvalidError, MismatchError
+from ._errors import InvalidError, MismatchError, fail_to_pickle
 from ._slots import Argument, Constant, Constants, Converted
-from ._types import ANY
+from ._types import ANY, POINTER
 
 
 def _as_scalar(name: str, value: Any) -> Array:
@@ -26,6 +27,20 @@ def as_scalars(scalars: Mapping[str, Any]) -> dict[str, Array]:
     return {name: _as_scalar(name, value) for name, value in scalars.items()}
 
 
+class Held(NamedTuple):
+    """Keeps alive the arrays that some bytes of a stored value point to."""
+
+    start: int
+    end: int
+    pointers: object
+
+
+def _overwrite(held: list[Held], start: int, part: Converted) -> list[Held]:
+    end = start + (part.data.nbytes if isinstance(part.data, np.ndarray) else 0)
+    rest = [each for each in held if each.start < start or each.end > end]
+    return [*rest, Held(start, end, part.pointers)] if part.pointers else rest
+
+
 class LiveProgram:
     def __init__(self, engine: Engine, recipe: dict[str, Any]) -> None:
         self.engine = engine
@@ -37,13 +52,19 @@ class LiveProgram:
         self.arguments: dict[str, tuple[Argument, ...]] = {}
         # What the library does not give back of each stored value. The data is None.
         self._stored: dict[str, Converted] = {}
+        self._held: dict[str, list[Held]] = {}
+        # Keeps those two in step with the library's values. A signal handler may come back to it.
+        self._lock = threading.RLock()
 
     def store(self, values: Mapping[str, Any]) -> None:
         converted = {name: self.slots[name].convert(value) for name, value in values.items()}
-        _core.program_set(self.handle, self.device, self.slots, converted)
-        for name, (_, offsets, home) in converted.items():
-            starts = None if offsets is None else offsets - offsets[0]
-            self._stored[self._symbol(name)["name"]] = Converted(None, starts, home)
+        names = [self._symbol(name)["name"] for name in converted]
+        with self._lock:
+            _core.program_set(self.handle, self.device, self.slots, converted)
+            for name, value in zip(names, converted.values(), strict=True):
+                starts = None if value.offsets is None else value.offsets - value.offsets[0]
+                self._stored[name] = value._replace(data=None, offsets=starts, pointers=())
+                self._held[name] = _overwrite([], 0, value)
 
     def store_part(self, name: str, first: int, value: Any) -> None:
         symbol, part = self._symbol(name), self.slots[name].convert(value)
@@ -51,9 +72,11 @@ class LiveProgram:
             raise InvalidError(
                 f'"{name}" has {symbol["count"]} elements, so none starts at {first}'
             )
-        start = first * symbol["element_bytes"]
-        _core.program_set(self.handle, self.device, self.slots, {name: part}, start)
-        self._stored.setdefault(symbol["name"], Converted(None))
+        start, own = first * symbol["element_bytes"], symbol["name"]
+        with self._lock:
+            _core.program_set(self.handle, self.device, self.slots, {name: part}, start)
+            self._stored.setdefault(own, Converted(None, layout=part.layout))
+            self._held[own] = _overwrite(self._held.get(own, []), start, part)
 
     def _symbol(self, name: str) -> dict[str, Any]:
         return _core.program_symbol(self.handle, name)
@@ -64,16 +87,18 @@ class LiveProgram:
         return data
 
     def read(self, name: str) -> Any:
-        slot = self.slots[name]
-        symbol, of = self._symbol(name), slot.type
-        data = self._read_bytes(symbol).reshape(-1)
+        of = self.slots[name].type
+        with self._lock:
+            symbol = self._symbol(name)
+            data = self._read_bytes(symbol).reshape(-1)
+            kept = self._stored.get(symbol["name"], Converted(None))
         if of.kind == ANY:
             return data
         # A scalar may have changed the width of a row since the slot was made.
-        now = self.slots.converter.types.of_constant(symbol) if of.shape else of
-        array = data.view(now.dtype.base if slot.layout is None or of.lanes else slot.layout)
+        now = self.slots.types.of_constant(symbol) if of.shape else of
+        array = data.view(now.dtype.base if kept.layout is None or of.lanes else kept.layout)
         array = (from_bfloat16(array) if of.is_bfloat16 else array).reshape(-1, *now.dtype.shape)
-        offsets = self._stored.get(symbol["name"], Converted(None)).offsets
+        offsets = kept.offsets
         if offsets is not None:
             return [array[start:end] for start, end in zip(offsets, offsets[1:], strict=False)]
         if len(array) != 1 or symbol["role"] == "unsized" or of.shape:
@@ -82,8 +107,12 @@ class LiveProgram:
 
     def save(self) -> dict[str, Converted]:
         """All that has been stored, with its present bytes. Scalars come first."""
-        saved = {}
-        for name in sorted(self._stored, key=lambda name: self.slots[name].role != "scalar"):
-            kept, data = self._stored[name], self._read_bytes(self._symbol(name))
-            saved[name] = kept._replace(data=data.reshape(-1) if kept.offsets is None else data)
-        return saved
+        with self._lock:
+            names = sorted(self._stored, key=lambda name: self.slots[name].role != "scalar")
+            return {name: self._save(name) for name in names}
+
+    def _save(self, name: str) -> Converted:
+        kept, data = self._stored[name], self._read_bytes(self._symbol(name))
+        if self._held[name] or (self.slots[name].type.kind == POINTER and data.any()):
+            raise fail_to_pickle(f'the stored "{name}"')
+        return kept._replace(data=data.reshape(-1) if kept.offsets is None else data)

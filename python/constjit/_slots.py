@@ -1,9 +1,10 @@
 """A slot is one argument or constant. The extension asks it about each value that it cannot take."""
 
 import ctypes
+import functools
 import operator
 import weakref
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,9 @@ from ._types import ANY, FLOAT, POINTER, SIGNED, UNSIGNED, CType, Types, from_dt
 from ._wrappers import HOMES, Count, Each, Ragged, Split, Table
 
 _INTEGERS = (_arrays.INT, _arrays.UINT)
+
+# The pointers inside a value: each one's slot, and its device array, or None for a bare address.
+Pointers = list[tuple["Argument", Any]]
 
 
 def _holds(wanted: CType, given: Element) -> bool:
@@ -37,7 +41,7 @@ def _holds(wanted: CType, given: Element) -> bool:
 
 class Slot(_core.Slot):
     def __init__(
-        self, name: str, label: str, of: CType, converter: Converter | None, scalar: bool = False
+        self, name: str, label: str, of: CType, types: Types | None, scalar: bool = False
     ) -> None:
         number = " "
         if of.kind in (SIGNED, UNSIGNED, FLOAT) and of.number is not None:
@@ -47,14 +51,16 @@ class Slot(_core.Slot):
         alignment = of.target.alignment if of.target and not name else 1
         rows = bool(of.shape + of.lanes)
         super().__init__(name, label, of.size, of.kind, number, rows, scalar, alignment)
-        self.label, self.type, self.converter = label, of, converter
+        self.label, self.type, self.types = label, of, types
 
-    def to_array(self, value: Any) -> Array:
+    def to_array(self, value: Any, pointers: Pointers, of: CType | None = None) -> Array:
+        """Adds to `pointers` those that it meets."""
         if isinstance(value, Each | Split):
             raise MismatchError(f"{self.label} is {type(value).__name__}, which only a batch takes")
-        if self.converter is None:
+        if self.types is None:
             return np.require(host_array(value, self.label), requirements=["C", "A"])
-        return self.converter.convert(value, self.type, self.label)
+        pack = functools.partial(_pack_pointer, self.types.device, pointers)
+        return Converter(self.types, pack).convert(value, of or self.type, self.label)
 
     def check_device_array(self, wanted: CType | None, code: int) -> None:
         given = Element(code >> 8, code & 0xFF)
@@ -66,17 +72,17 @@ class Slot(_core.Slot):
 
 
 class Argument(Slot):
-    def __init__(self, label: str, of: CType, converter: Converter | None) -> None:
-        super().__init__("", label, of, converter)
+    def __init__(self, label: str, of: CType, types: Types | None) -> None:
+        super().__init__("", label, of, types)
 
     def admit(self, code: int) -> None:
         self.check_device_array(self.type.target, code)
 
-    def convert(self, value: Any) -> tuple[Array, int]:
-        """Gives its bytes and the library's kind."""
+    def convert(self, value: Any) -> tuple[Array, int, Pointers]:
+        """Gives its bytes, the library's kind, and the pointers inside it."""
         of = self.type
         if of.kind in (POINTER, ANY) and (value is None or isinstance(value, ctypes.c_void_p)):
-            return np.array((value and value.value) or 0, np.uint64), POINTER
+            return np.array((value and value.value) or 0, np.uint64), POINTER, []
         if of.kind == POINTER:
             is_array = hasattr(value, "__len__") and not isinstance(value, str)
             raise MismatchError(
@@ -85,16 +91,26 @@ class Argument(Slot):
             )
         if of.kind == ANY and type(value) in (int, float) and of.size in (1, 2, 4, 8):
             of = from_kind(FLOAT if type(value) is float else UNSIGNED, of.size)
-        array = self.to_array(value) if of is self.type else self._to_number(value, of)
+        pointers: Pointers = []
+        array = self.to_array(value, pointers, of)
         if array.nbytes != of.size:
             raise MismatchError(
                 f"{self.label} is {of}, of {of.size} bytes, but the value has {array.nbytes}"
             )
-        return array, from_dtype(array.dtype).kind if _is_number(of, array) else of.kind
+        return array, from_dtype(array.dtype).kind if _is_number(of, array) else of.kind, pointers
 
-    def _to_number(self, value: Any, of: CType) -> Array:
-        assert self.converter
-        return self.converter.convert(value, of, self.label)
+
+def _pack_pointer(device: int, pointers: Pointers, value: Any, of: CType, label: str) -> Array:
+    slot = Argument(label, of, None)
+    if isinstance(value, np.ndarray) and value.dtype == np.uint64:
+        addresses = value
+    else:
+        addresses = np.frombuffer(slot.pack(value, device), np.uint64).reshape(())
+    if is_on_device(value):
+        pointers.append((slot, value))
+    elif addresses.any():
+        pointers.append((slot, None))
+    return addresses
 
 
 def _is_number(of: CType, array: Array) -> bool:
@@ -108,15 +124,14 @@ class Converted(NamedTuple):
     data: Any  # an array with the kernel's layout, a device array, or a bare count
     offsets: Array | None = None
     home: int = 0
+    pointers: Sequence[tuple[Argument, Any]] = ()
+    layout: np.dtype[Any] | None = None  # of its structs, with the members that were named
 
 
 class Constant(Slot):
-    def __init__(
-        self, name: str, of: CType, converter: Converter | None, role: str = "fixed"
-    ) -> None:
-        super().__init__(name, f'constant "{name}"', of, converter, role == "scalar")
+    def __init__(self, name: str, of: CType, types: Types | None, role: str = "fixed") -> None:
+        super().__init__(name, f'constant "{name}"', of, types, role == "scalar")
         self.role = role
-        self.layout: np.dtype[Any] | None = None  # of the structs that it last took
         if of.number is not None and not of.is_bfloat16:
             self.accept(of.number, of.number.itemsize)
 
@@ -138,20 +153,31 @@ class Constant(Slot):
                 raise InvalidError(f"the count of {self.label} cannot be {value.count!r}")
             return Converted(operator.index(value.count))
         if isinstance(value, Ragged):
-            return Converted(self.data_of(value.array), as_offsets(value.offsets, self.label))
+            return self.convert_flat(value.array)._replace(
+                offsets=as_offsets(value.offsets, self.label)
+            )
         if self.role == "unsized" and self._is_ragged(value):
             return self._join(value)
-        return Converted(self.data_of(value))
+        return self.convert_flat(value)
 
-    def data_of(self, value: Any) -> Any:
+    def convert_flat(self, value: Any) -> Converted:
         if is_on_device(value):
-            return value
-        array = self.to_array(value)
-        if array.dtype.names and self.type.spelling:
-            self.layout = array.dtype
-            if isinstance(value, np.ndarray) and np.may_share_memory(array, value):
-                self.accept(value.dtype, value.itemsize)
-        return array
+            return Converted(value)
+        pointers: Pointers = []
+        array = self.to_array(value, pointers)
+        layout = self._layout_of([array])
+        if (
+            layout is not None
+            and isinstance(value, np.ndarray)
+            and np.may_share_memory(array, value)
+        ):
+            self.accept(value.dtype, value.itemsize)
+        return Converted(array, pointers=pointers, layout=layout)
+
+    def _layout_of(self, arrays: list[Array]) -> np.dtype[Any] | None:
+        dtype = arrays[0].dtype
+        is_common = all(array.dtype == dtype for array in arrays)
+        return dtype if dtype.names and self.type.spelling and is_common else None
 
     def _is_ragged(self, value: Any) -> bool:
         if not isinstance(value, list | tuple):
@@ -161,13 +187,16 @@ class Constant(Slot):
         return _depth(value) > 1 + len(self.type.shape + self.type.lanes)
 
     def _join(self, value: Any) -> Converted:
-        rows = [self.to_array(row) for row in value]
+        pointers: Pointers = []
+        rows = [self.to_array(row, pointers) for row in value]
+        layout = self._layout_of([row for row in rows if row.size] or rows)
         rows = [row.view(f"V{row.itemsize}") if row.dtype.names else row for row in rows]
         full = [row for row in rows if row.size] or rows[:1]
         if len({(row.ndim, row.shape[1:], row.itemsize) for row in full}) > 1 or not full[0].ndim:
             raise MismatchError(f"the rows of {self.label} must be arrays of one kind of element")
         joined = np.concatenate([row.view(full[0].dtype) for row in full])
-        return Converted(joined, np.cumsum([0, *(len(row) if row.size else 0 for row in rows)]))
+        offsets = np.cumsum([0, *(len(row) if row.size else 0 for row in rows)])
+        return Converted(joined, offsets, pointers=pointers, layout=layout)
 
 
 def _depth(value: Any) -> int:
@@ -184,10 +213,7 @@ class Constants(dict[str, Constant]):
 
     def __init__(self, program: object, device: int) -> None:
         self.program = program
-        self.converter = Converter(
-            Types(program, device),
-            lambda value, of, label: Argument(label, of, None).pack(value, device),
-        )
+        self.types = Types(program, device)
         # The library's set for each `Values`, converted to this program's types.
         self.sets: weakref.WeakKeyDictionary[Any, object] = weakref.WeakKeyDictionary()
 
@@ -195,13 +221,13 @@ class Constants(dict[str, Constant]):
         if not isinstance(name, str) or "\0" in name:
             raise InvalidError(f"{name!r} is not the name of a constant")
         symbol = _core.program_symbol(self.program, name)
-        of = self.converter.types.of_constant(symbol)
-        return self.setdefault(name, Constant(name, of, self.converter, symbol["role"]))
+        of = self.types.of_constant(symbol)
+        return self.setdefault(name, Constant(name, of, self.types, symbol["role"]))
 
     def arguments(
         self, kernel: str, known: list[tuple[int, int, int, int]]
     ) -> tuple[Argument, ...]:
         return tuple(
-            Argument(f'argument {index} of kernel "{kernel}"', of, self.converter)
-            for index, of in enumerate(self.converter.types.of_arguments(kernel, known), 1)
+            Argument(f'argument {index} of kernel "{kernel}"', of, self.types)
+            for index, of in enumerate(self.types.of_arguments(kernel, known), 1)
         )

@@ -285,3 +285,17 @@ py_found py_read_device_array(py_call *call, py_slot *slot, PyObject *value, boo
         return is_table(slot, &d) ? PY_FOUND : PY_ABSENT;
     return found != PY_FOUND || check(call, slot, &d) ? found : PY_FAILED;
 }
+
+bool py_read_pointers(py_call *call, PyObject *pointers) {
+    const Py_ssize_t count = PySequence_Size(pointers);
+    bool ok = count >= 0;
+    for (Py_ssize_t i = 0; ok && i < count; i++) {
+        PyObject *const pair = py_hold(call, PySequence_GetItem(pointers, i));
+        PyObject *slot = NULL;
+        PyObject *value = NULL;
+        py_array array;
+        ok = pair && PyArg_ParseTuple(pair, "OO", &slot, &value) && py_as_slot(slot) &&
+             py_read_device_array(call, (py_slot *)slot, value, false, &array) != PY_FAILED;
+    }
+    return ok;
+}

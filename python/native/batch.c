@@ -11,7 +11,7 @@ typedef enum column_form {
 
 typedef struct column {
     py_slot *slot;
-    int form;
+    int form, home;
     PyObject *value, *offsets;
 } column;
 
@@ -24,11 +24,13 @@ typedef struct batch {
     cj_binding *bindings;
 } batch;
 
-static bool read_column(PyObject *tuple, column *c) {
+static bool read_column(batch *b, PyObject *tuple, column *c) {
     PyObject *slot = NULL;
+    PyObject *pointers = NULL;
     *c = (column){0};
-    return PyArg_ParseTuple(tuple, "OiOO", &slot, &c->form, &c->value, &c->offsets) &&
-           (c->slot = py_as_slot(slot));
+    return PyArg_ParseTuple(tuple, "OiOOOi", &slot, &c->form, &c->value, &c->offsets, &pointers,
+                            &c->home) &&
+           py_read_pointers(&b->call, pointers) && (c->slot = py_as_slot(slot));
 }
 
 static const void *read_buffer(batch *b, PyObject *object, size_t bytes) {
@@ -146,6 +148,11 @@ static bool fill_table(batch *b, const column *c, cj_binding *first) {
     return true;
 }
 
+static void set_homes(const batch *b, cj_home home, cj_binding *first) {
+    for (size_t i = 0; home != CJ_HOME_AUTO && i < b->count; i++)
+        first[i * b->const_count].home = home;
+}
+
 /* ---- Grids and value sets. The items have any that they share already. ---- */
 
 static bool fill_grid(batch *b, PyObject *grids) {
@@ -178,10 +185,14 @@ static bool fill_columns(batch *b, PyObject *args, PyObject *consts) {
     bool ok = (b->args = py_alloc(&b->call, b->count, b->arg_count * sizeof *b->args)) &&
               (b->bindings = py_alloc(&b->call, b->count, b->const_count * sizeof *b->bindings));
     for (size_t i = 0; ok && i < b->arg_count; i++)
-        ok = read_column(PyTuple_GetItem(args, (Py_ssize_t)i), &c) && fill_arg(b, &c, &b->args[i]);
-    for (size_t i = 0; ok && i < b->const_count; i++)
-        ok = read_column(PyTuple_GetItem(consts, (Py_ssize_t)i), &c) &&
+        ok = read_column(b, PyTuple_GetItem(args, (Py_ssize_t)i), &c) &&
+             fill_arg(b, &c, &b->args[i]);
+    for (size_t i = 0; ok && i < b->const_count; i++) {
+        ok = read_column(b, PyTuple_GetItem(consts, (Py_ssize_t)i), &c) &&
              fill_table(b, &c, &b->bindings[i]);
+        if (ok)
+            set_homes(b, (cj_home)c.home, &b->bindings[i]);
+    }
     return ok;
 }
 

@@ -93,6 +93,7 @@ typedef struct py_call {
     int device; /* the engine's, or -1 if it only compiles */
     cj_stream stream;
     bool has_stream, stream_given;
+    bool takes_counts;           /* a table may be a length alone */
     const PyObject *last_reader; /* the framework that was last asked for its stream */
     struct py_held *held;
     struct py_block *blocks;
@@ -153,6 +154,10 @@ typedef enum py_found { PY_FAILED, PY_ABSENT, PY_FOUND } py_found;
  * conversion. */
 py_found py_read_device_array(py_call *call, py_slot *slot, PyObject *value, bool measure,
                               py_array *array);
+
+/* Holds the arrays that a converted value points to, and takes their streams. `pointers` is a
+ * sequence of pairs: a slot, and an array or None. */
+bool py_read_pointers(py_call *call, PyObject *pointers);
 
 /* ---- tables.c: constants ---- */
 

@@ -66,6 +66,7 @@ static PyObject *values_create(PyObject *module, PyObject *args) {
     cj_values *values = NULL;
     py_call call;
     py_call_begin(&call, -1);
+    call.stream_given = true;
     bool ok = PyArg_ParseTuple(args, "O!O", &PyDict_Type, &slots, &consts) &&
               py_read_tables(&call, slots, consts, &bindings, &count);
     if (ok)

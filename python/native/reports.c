@@ -10,7 +10,7 @@ static PyObject *ask(question answer, PyObject *self, PyObject *args, PyObject *
     py_keywords keywords;
     cj_launch_desc desc;
     py_call_begin(&call, kernel->device);
-    call.stream_given = true;
+    call.stream_given = call.takes_counts = true;
     const bool ok =
         py_read_keywords(given, keywords) && py_read_desc(&call, kernel, keywords, &desc);
     desc.stream = call.stream;

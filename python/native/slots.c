@@ -129,10 +129,13 @@ static bool convert_arg(py_call *call, py_slot *slot, PyObject *value, cj_arg *a
     PyObject *const converted =
         py_hold(call, PyObject_CallMethod((PyObject *)slot, "convert", "(O)", value));
     PyObject *data = NULL;
+    PyObject *pointers = NULL;
     int kind = 0;
-    const Py_buffer *const buffer = converted && PyArg_ParseTuple(converted, "Oi", &data, &kind)
-                                        ? py_hold_buffer(call, data)
-                                        : NULL;
+    const Py_buffer *const buffer =
+        converted && PyArg_ParseTuple(converted, "OiO", &data, &kind, &pointers) &&
+                py_read_pointers(call, pointers)
+            ? py_hold_buffer(call, data)
+            : NULL;
     if (buffer)
         *arg = (cj_arg){buffer->buf, (uint32_t)buffer->len, (cj_kind)kind, 0};
     return buffer != NULL;

@@ -125,16 +125,25 @@ static bool make_ragged(py_call *call, const py_slot *slot, PyObject *offsets, s
     return true;
 }
 
-/* Python gives an array or a bare count, then offsets or None, and then a home. */
+/* Python gives a _slots.Converted. */
 static bool convert_table(py_call *call, py_slot *slot, PyObject *value, cj_binding *binding) {
     PyObject *const converted =
         py_hold(call, PyObject_CallMethod((PyObject *)slot, "convert", "(O)", value));
     PyObject *data = NULL;
     PyObject *offsets = NULL;
+    PyObject *pointers = NULL;
+    PyObject *layout = NULL;
     int home = 0;
     py_array array;
-    if (!converted || !PyArg_ParseTuple(converted, "OOi", &data, &offsets, &home))
+    if (!converted ||
+        !PyArg_ParseTuple(converted, "OOiOO", &data, &offsets, &home, &pointers, &layout) ||
+        !py_read_pointers(call, pointers))
         return false;
+    if (PyLong_Check(data) && !call->takes_counts)
+        return py_fail(CJ_ERROR_INVALID,
+                       "%U is a Count, which has no data and is only for warm, explain and "
+                       "occupancy; pass the values",
+                       slot->label);
     if (PyLong_Check(data)) {
         *binding =
             (cj_binding){.name = slot->text, .count = PyLong_AsSize_t(data), .home = (cj_home)home};
