@@ -198,7 +198,7 @@ class Converter:
 
     def _from_fields(self, array: Array, to: CType, label: str) -> Array:
         dtype, members = self._layout(array.dtype.names or (), to, label)
-        if array.dtype == dtype and not any(each.is_bfloat16 for _, each in members.values()):
+        if array.dtype == dtype and _is_as_it_stands(to, members):
             return array
         rows = np.zeros((array.size, to.size), np.uint8)
         for name, at in members.items() if array.size else ():
@@ -207,6 +207,13 @@ class Converter:
             data = as_bytes(field).view("V1") if is_text else field
             self._fill(rows, name, at, data, label)
         return rows.view(dtype).reshape(array.shape)
+
+
+def _is_as_it_stands(to: CType, members: dict[str, tuple[int, CType]]) -> bool:
+    """Whether structs with these members need no work. A gap may hide one that is left out."""
+    types = [each for _, each in members.values()]
+    is_full = sum(each.dtype.itemsize for each in types) == to.size
+    return is_full and not any(each.is_bfloat16 or each.kind == POINTER for each in types)
 
 
 def _untyped(value: Any, array: Array, label: str) -> Array:
