@@ -168,6 +168,8 @@ def describe(value: Any, stream: int) -> object:
 def stream_handle(stream: Any) -> int:
     if stream is None:
         return 0
+    if isinstance(stream, ctypes.c_void_p):
+        return stream.value or 0
     if hasattr(stream, "__cuda_stream__"):
         return int(stream.__cuda_stream__()[1])
     handle = getattr(stream, "cuda_stream", getattr(stream, "ptr", stream))

@@ -70,6 +70,25 @@ def _to_integers(array: Array, dtype: np.dtype[Any], to: CType, label: str) -> A
     return array.astype(dtype)
 
 
+def _to_wide_integers(value: Any, to: CType, label: str) -> Array:
+    """NumPy has no such type, so they go as bytes."""
+    array = host_array(value, label)
+    if array.dtype.type is np.void:
+        return _whole(array, to, label)
+    items, data = (
+        np.asarray(value if isinstance(value, list | tuple) else array, object),
+        bytearray(),
+    )
+    for item in items.flat:
+        if not isinstance(item, numbers.Integral):
+            raise MismatchError(f"{label} is {to}, but the value has {item!r}; pass integers")
+        try:
+            data += int(item).to_bytes(to.size, "little", signed=to.name == "__int128")
+        except OverflowError:
+            raise _fail_overflow(item, to, label) from None
+    return np.frombuffer(data, f"V{to.size}").reshape(items.shape)
+
+
 def _to_reals(array: Array, dtype: np.dtype[Any], to: CType, label: str) -> Array:
     try:
         array = array.astype(np.float64) if array.dtype.hasobject else array
@@ -108,7 +127,9 @@ def _to_numbers(value: Any, array: Array, to: CType, label: str) -> Array:
     if kind == "c" and wanted == "f" and to.lanes == (2,):
         kind, array = "f", np.stack([array.real, array.imag], axis=-1)
     if kind not in _SOURCES[wanted]:
-        given = array.dtype if kind in "fc" else type(value).__name__
+        given = str(array.dtype) if kind in "fc" else type(value).__name__
+        if kind not in "fc" and (array.ndim or isinstance(value, np.ndarray)):
+            given += f" of dtype {array.dtype}"
         advice = {"f": "round and convert it first", "c": "pass its real part"}
         raise MismatchError(
             f"{label} is {to}, but the value is {given}; {advice.get(kind, 'pass numbers')}"
@@ -137,6 +158,8 @@ class Converter:
             return self._from_dicts([value], to, label)
         if isinstance(value, list | tuple) and value and isinstance(value[0], Mapping):
             return self._from_dicts(value, to, label)
+        if to.name in ("__int128", "unsigned __int128"):
+            return _to_wide_integers(value, to, label)
         array = host_array(value, label)
         if to.kind == ANY or (to.kind == STRUCT and not to.spelling):
             return _untyped(value, array, label)

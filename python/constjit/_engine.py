@@ -53,6 +53,10 @@ class Engine:
     ) -> None:
         import weakref
 
+        if not hasattr(device, "__index__") or not 0 <= device < 2**31:
+            raise InvalidError(f"device is {device!r}; give a GPU's ordinal, such as 0")
+        if not isinstance(arch, str | None):
+            raise InvalidError(f'arch is {arch!r}; give a name such as "sm_90"')
         if cache_dir is not None and cache_dir != "off":
             cache_dir = os.path.abspath(cache_dir)
         # In the order that the extension takes them.
@@ -147,8 +151,8 @@ def _unpickle(options: dict[str, Any]) -> Engine:
 
 
 def _limit(name: str, value: int, bits: int) -> int:
-    if not 0 <= value < 2**bits:
-        raise InvalidError(f"{name} is {value}; give a number from 0 to {2**bits - 1}")
+    if not hasattr(value, "__index__") or not 0 <= value < 2**bits:
+        raise InvalidError(f"{name} is {value!r}; give an integer from 0 to {2**bits - 1}")
     return value
 
 

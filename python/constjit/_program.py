@@ -24,7 +24,12 @@ if TYPE_CHECKING:
 
 
 def _encode(text: Text) -> bytes:
-    return text.encode() if isinstance(text, str) else bytes(memoryview(text))
+    try:
+        return text.encode() if isinstance(text, str) else bytes(memoryview(text))
+    except TypeError:
+        raise InvalidError(
+            f"a program takes text as a str or bytes, but got {text!r:.80}"
+        ) from None
 
 
 def _read(path: Path) -> File:
@@ -40,8 +45,25 @@ def _several(given: Any) -> Any:
     return [given] if isinstance(given, str | bytes | os.PathLike) else given
 
 
-def _named(texts: Mapping[str, Text]) -> tuple[File, ...]:
+def _is_mapping(given: object) -> bool:
+    from collections.abc import Mapping
+
+    return isinstance(given, Mapping)
+
+
+def _named(what: str, texts: Any) -> tuple[File, ...]:
+    if not _is_mapping(texts) or not all(isinstance(name, str) for name in texts):
+        raise InvalidError(
+            f"{what} must be a dict of texts by their names; for headers on disk, use include_paths="
+        )
     return tuple((name.encode(), _encode(text), False) for name, text in texts.items())
+
+
+def _is_path(source: object) -> bool:
+    if isinstance(source, str):
+        suffixes = (".cu", ".cuh", ".cpp", ".h", ".ptx", ".cubin", ".fatbin")
+        return source.endswith(suffixes) and not any(mark in source for mark in "\n;{#")
+    return isinstance(source, os.PathLike)
 
 
 def _sources(source: Any, path: Any, name: str | None) -> tuple[File, ...]:
@@ -49,16 +71,33 @@ def _sources(source: Any, path: Any, name: str | None) -> tuple[File, ...]:
         raise InvalidError("a program needs exactly one of source and path")
     if path is not None:
         return tuple(map(_read, _several(path)))
-    if isinstance(source, os.PathLike):
+    if _is_path(source):
         raise InvalidError(f"the source is a path; write path={os.fspath(source)!r}")
-    return _named(source if hasattr(source, "items") else {name or "kernel.cu": source})
+    return _named("source", source if _is_mapping(source) else {name or "kernel.cu": source})
+
+
+def _define(name: Text, value: object) -> bytes:
+    import math
+
+    import numpy
+
+    if value is None:
+        return _encode(name)
+    if isinstance(value, int | numpy.integer | numpy.bool_):
+        value = str(int(value))
+    elif isinstance(value, float | numpy.floating) and math.isfinite(value):
+        value = repr(float(value))
+    if not isinstance(value, str | bytes):
+        raise InvalidError(
+            f"the define {name!r} is {value!r}; give C++ as text, a finite number or a bool"
+        )
+    return _encode(name) + b"=" + _encode(value)
 
 
 def _defines(defines: Any) -> tuple[bytes, ...]:
-    if not hasattr(defines, "items"):
-        return tuple(map(_encode, _several(defines)))
-    values = {name: int(it) if isinstance(it, bool) else it for name, it in defines.items()}
-    return tuple(_encode(name if it is None else f"{name}={it}") for name, it in values.items())
+    if _is_mapping(defines):
+        return tuple(_define(name, value) for name, value in defines.items())
+    return tuple(map(_encode, _several(defines)))
 
 
 class Program:
@@ -79,7 +118,7 @@ class Program:
         home: Where every table lives, unless a `Table` says otherwise.
         scalars: Numbers that are compiled in, with their first values. An `int` is an `int` if it
             fits, a `float` is a `double`, and a NumPy number keeps its type.
-        defines: Macros, as a dict or as strings such as "X=Y".
+        defines: Macros, as a dict of texts, numbers and bools, or as strings such as "X=Y".
         headers: The texts of headers, by their names.
         include_paths: Folders to search for headers.
         options: For the compiler, such as "--use_fast_math".
@@ -122,7 +161,7 @@ class Program:
         recipe: dict[str, Any] = {
             "name": name,
             "sources": sources,
-            "headers": _named(headers or {}),
+            "headers": _named("headers", headers or {}),
             "links": tuple(
                 (b"link%d" % index, link, False) if isinstance(link, bytes) else _read(link)
                 for index, link in enumerate(_several(links), 1)
@@ -136,7 +175,7 @@ class Program:
             "compiler": choose("compiler", compiler, ("nvrtc", "nvcc")),
             "checked": checked,
         }
-        engine = engine or Engine.shared(device=device or 0, arch=arch)
+        engine = engine or Engine.shared(device=0 if device is None else device, arch=arch)
         self.__setstate__((recipe, engine._options, {}))
         self._opened: LiveProgram | None = LiveProgram(engine, recipe)
 

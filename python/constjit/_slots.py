@@ -85,9 +85,10 @@ class Argument(Slot):
             return np.array((value and value.value) or 0, np.uint64), POINTER, []
         if of.kind == POINTER:
             is_array = hasattr(value, "__len__") and not isinstance(value, str)
+            advice = "; pass a device array, or an address as ctypes.c_void_p(address)"
             raise MismatchError(
                 f"{self.label} is {of}, but the launch passed a {type(value).__name__}"
-                + (" in host memory; copy it to the GPU" if is_array else "; pass a device array")
+                + (" in host memory; copy it to the GPU" if is_array else advice)
             )
         if of.kind == ANY and type(value) in (int, float) and of.size in (1, 2, 4, 8):
             of = from_kind(FLOAT if type(value) is float else UNSIGNED, of.size)

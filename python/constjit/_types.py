@@ -17,7 +17,12 @@ from ._errors import CompileError, MismatchError, NotReadyError, UnavailableErro
 # The library's cj_kind.
 ANY, SIGNED, UNSIGNED, FLOAT, POINTER, STRUCT, INTEGER_ROW, FLOAT_ROW = range(8)
 
-_ANSWER = struct.Struct("4Q64s64s")  # cj_py_type in types.cuh
+_ANSWER = struct.Struct("4Q64s64s9Q")  # cj_py_type in types.cuh
+_LONGEST_NAME = 63  # the compiler's names for types are cut there
+_WIDE_INTEGERS = {
+    "**128-BIT SIGNED INTEGER**": "__int128",
+    "**128-BIT UNSIGNED INTEGER**": "unsigned __int128",
+}
 _LANES = {
     **{"char": "i1", "short": "i2", "int": "i4", "long": "i8", "longlong": "i8"},
     **{"uchar": "u1", "ushort": "u2", "uint": "u4", "ulong": "u8", "ulonglong": "u8"},
@@ -74,6 +79,9 @@ def _kind_of(name: str, reported: int) -> int:
 
 def classify(text: str, kind: int, size: int, spelling: str = "") -> CType:
     """`text` is the type as the compiler prints it, such as "const float [4]"."""
+    text += "..." if len(text) >= _LONGEST_NAME else ""
+    for printed, written in _WIDE_INTEGERS.items():
+        text = text.replace(printed, written)
     extents = re.search("$" if kind == POINTER else r"(\[\d+\])*$", text)
     assert extents
     shape = tuple(map(int, re.findall(r"\d+", extents[0])))
@@ -117,9 +125,11 @@ def _declarations() -> str:
 
 
 def _read_answer(answer: tuple[Any, ...], spelling: str) -> tuple[int, CType]:
-    offset, own, target, alignment, *texts = answer
-    name, target_name = (text.rstrip(b"\0").decode(errors="replace") for text in texts)
+    offset, own, target, alignment = answer[:4]
+    name, target_name = (text.rstrip(b"\0").decode(errors="replace") for text in answer[4:6])
+    rank, *extents = answer[6:]
     made = classify(name, own & 0xFF, own >> 8, f"cj_shape<{spelling}>::cj_scalar")
+    made = dataclasses.replace(made, shape=tuple(extents[:rank]))
     if target:
         pointee = classify(target_name, target & 0xFF, target >> 8)
         made = dataclasses.replace(made, target=dataclasses.replace(pointee, alignment=alignment))
@@ -163,9 +173,8 @@ class Types:
         shape = f"cj_shape<decltype(::{symbol['name']})>"
         size = symbol["element_bytes"]
         rough = classify(symbol["type"], symbol["kind"], size, f"{shape}::cj_scalar")
-        return (
-            self._refine([rough], [f"{shape}::cj_element"])[0] if rough.kind == POINTER else rough
-        )
+        is_whole = rough.kind != POINTER and len(symbol["type"]) < _LONGEST_NAME
+        return rough if is_whole else self._refine([rough], [f"{shape}::cj_element"])[0]
 
     def of_arguments(self, kernel: str, known: list[tuple[int, int, int, int]]) -> list[CType]:
         """The library knows numbers, and pointers to most. The rest takes one more compile."""

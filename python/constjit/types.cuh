@@ -16,10 +16,29 @@ template <class cj_t> struct cj_py_plain<cj_t *__restrict__> : cj_py_plain<cj_t 
 template <class cj_t> struct cj_py_target { typedef void cj_type; };
 template <class cj_t> struct cj_py_target<cj_t *> { typedef cj_t cj_type; };
 
+// Writes an array's extents, and gives their number. A type's name may be cut before them.
+template <class cj_t> struct cj_py_extents {
+    __device__ static constexpr cj_word cj_write(cj_word *) {
+        return 0;
+    }
+};
+template <class cj_t> struct cj_py_extents<cj_t[]> {
+    __device__ static constexpr cj_word cj_write(cj_word *cj_out) {
+        return 1 + cj_py_extents<cj_t>::cj_write(cj_out + 1);
+    }
+};
+template <class cj_t, decltype(sizeof 0) cj_n> struct cj_py_extents<cj_t[cj_n]> {
+    __device__ static constexpr cj_word cj_write(cj_word *cj_out) {
+        *cj_out = cj_n;
+        return cj_py_extents<cj_t[]>::cj_write(cj_out);
+    }
+};
+
 // _types.py reads this layout.
 struct cj_py_type {
     cj_word cj_offset, cj_own, cj_target, cj_target_alignment;
     cj_type_name cj_name, cj_target_name;
+    cj_word cj_rank, cj_extents[8];
 };
 template <int cj_n> struct cj_py_types { cj_py_type cj_items[cj_n]; };
 
@@ -27,12 +46,14 @@ template <class cj_given> __device__ constexpr cj_py_type cj_py_describe(cj_word
     typedef typename cj_py_plain<cj_given>::cj_type cj_t;
     typedef typename cj_py_plain<typename cj_shape<cj_t>::cj_scalar>::cj_type cj_scalar;
     typedef typename cj_py_target<cj_scalar>::cj_type cj_to;
-    return {cj_offset,
-            cj_code<cj_t>::cj_value,
-            cj_py_size<cj_to>::cj_value,
-            cj_py_size<cj_to>::cj_alignment,
-            cj_name_of<cj_t>(),
-            cj_name_of<cj_to>()};
+    cj_py_type cj_made = {cj_offset,
+                          cj_code<cj_scalar>::cj_value,
+                          cj_py_size<cj_to>::cj_value,
+                          cj_py_size<cj_to>::cj_alignment,
+                          cj_name_of<cj_scalar>(),
+                          cj_name_of<cj_to>()};
+    cj_made.cj_rank = cj_py_extents<cj_t>::cj_write(cj_made.cj_extents);
+    return cj_made;
 }
 
 template <int cj_i, class cj_f> struct cj_py_argument;

@@ -114,7 +114,7 @@ def test_a_launch_refuses_what_would_lose_values(fir: Kernel) -> None:
         fir(None, None, 0, **ONE, consts={"taps": b"12345"})
     with fails(constjit.NotFoundError, 'no constant "tap"; did you mean "taps"?'):
         fir(None, None, 0, **ONE, consts={"tap": [1]})
-    with fails(constjit.InvalidError, "null pointer"):
+    with fails(constjit.InvalidError, '"taps" is a Count', "pass the values"):
         fir(None, None, 0, **ONE, consts={"taps": constjit.Count(3)})
     assert not launches()
 
