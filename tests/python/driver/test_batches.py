@@ -7,7 +7,16 @@ from typing import Any
 import numpy as np
 import pytest
 
-from constjit import Each, InvalidError, Kernel, MismatchError, NumberOverflowError, Split, Values
+from constjit import (
+    Each,
+    InvalidError,
+    Kernel,
+    MismatchError,
+    NumberOverflowError,
+    Split,
+    Table,
+    Values,
+)
 from support import (
     ONE,
     Capture,
@@ -19,6 +28,7 @@ from support import (
     fails,
     last,
     launches,
+    program,
 )
 
 # A cooperative batch runs item by item, so the driver shows each.
@@ -117,3 +127,17 @@ def test_an_update_reaches_later_replays(fir: Kernel) -> None:
         node.update("graph", None, None, 0, **ONE)
     with fails(InvalidError, "captur"):
         fir.capture(None, None, 1, **ONE, consts={"taps": TAPS[0]})
+
+
+@pytest.mark.parametrize("items", [np.float32([[1, 2], [3, 4]]), np.complex64([1 + 2j, 3 + 4j])])
+def test_each_item_gets_one_vector(items: Any) -> None:
+    kernel = program("__constant__ float2 at; __global__ void k(float *o) { *o = at.y; }").kernel()
+    kernel.batch(None, grid=1, **APART, consts={"at": Each(items)})
+    assert sorted(it.table("at") for it in launches()) == [[1, 2], [3, 4]]
+
+
+def test_the_items_tables_take_a_home() -> None:
+    source = "extern __constant__ float w[]; __global__ void k(float *o) { *o = w[int(*o)]; }"
+    kernel, rows = program(source, home="global").kernel(), np.float32([[1, 2], [3, 4]])
+    kernel.batch(None, grid=1, **APART, consts={"w": Table(Each(rows), home="bank")})
+    assert sorted(it.table("w") for it in launches()) == rows.tolist()

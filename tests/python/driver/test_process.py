@@ -6,6 +6,7 @@ import gc
 import itertools
 import resource
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -161,3 +162,51 @@ def test_a_million_calls_leak_no_memory_and_no_reference() -> None:
     assert after[0] - before[0] < 2**20
     assert after[1] - before[1] < 300
     assert after[2] == before[2]
+
+
+# Its compile for 7 elements lasts until the limit. `runaway` is as slow to check.
+SLOW = """
+import os, signal, threading, time, constjit
+signal.signal(signal.SIGINT, signal.default_int_handler)
+engine = constjit.Engine(max_compile_seconds=30)
+macros = [f"#define M{i + 1} " + f"M{i} " * 10 for i in range(9)]
+text = "\\n".join([*macros, "#define M0 *o += *o;", "__constant__ int g; __global__ void k(int *o) {M9}"])
+runaway = constjit.Program(text, engine=engine)
+slow = constjit.Program('''extern __constant__ int w[];
+    __global__ void k(int *o) {
+        #pragma unroll
+        for (int j = 0; j < (CJ_LEN(w) == 7 ? 200 : 1); j++)
+            #pragma unroll
+            for (int i = 0; i < 200; i++) o[i + j] = o[o[i]] * w[i % 7];
+    }''', engine=engine).kernel()
+"""
+
+
+def test_neither_ctrl_c_nor_exit_waits_for_another_threads_compile() -> None:
+    code = """
+slow.warm(consts={"w": constjit.Count(7)}, background=True)
+threading.Thread(target=runaway.kernel, daemon=True).start()
+time.sleep(0.3)
+launch = lambda: slow(None, grid=1, block=1, consts={"w": [1] * 7})
+for wait in (engine.wait, launch, runaway.kernel, engine.freeze):
+    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+    start = time.monotonic()
+    try:
+        wait()
+    except KeyboardInterrupt:
+        print(time.monotonic() - start < 3)
+print(time.monotonic())"""
+    *prompt, end = run_python(SLOW + code).split()
+    assert prompt == ["True"] * 4
+    assert time.monotonic() - float(end) < 3
+
+
+def test_a_signal_handler_that_uses_a_compiling_program_gets_an_error() -> None:
+    code = """
+signal.signal(signal.SIGALRM, lambda *_: runaway["g"])
+signal.setitimer(signal.ITIMER_REAL, 0.3)
+try:
+    runaway.kernel()
+except constjit.InvalidError as error:
+    print(error)"""
+    assert run_python(SLOW + code).startswith("a signal handler cannot use constjit")

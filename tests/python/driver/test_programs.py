@@ -174,3 +174,62 @@ def test_wheels_on_the_path_are_found(tmp_path: Path) -> None:
     path = f"{tmp_path}:{os.environ['PYTHONPATH']}"
     printed = run_python(code, PYTHONPATH=path, CUDA_HOME="", CUDA_PATH="", CONSTJIT_LIBNVRTC="")
     assert f"{tmp_path}/nvidia/cu13/lib/libnvrtc.so.13 is not NVRTC" in printed
+
+
+def test_an_unpickled_program_finds_the_same_headers(tmp_path: Path) -> None:
+    for name, number in (("a", 111), ("b", 222)):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "cfg.h").write_text(f"#undef N\n#define N {number}\n")
+        (tmp_path / name / "k.cu").write_text(f'#include "cfg.h"\n__constant__ int {name} = N;\n')
+    (tmp_path / "a/angle.cu").write_text("#include <cfg.h>\n__constant__ int c = N;\n")
+    both = program(None, path=[tmp_path / "a/k.cu", tmp_path / "b/k.cu"])
+    angle = program(None, path=tmp_path / "a/angle.cu", include_paths=[tmp_path / "b"])
+    for source in tmp_path.glob("*/*.cu"):
+        source.unlink()
+    for two, one in ((both, angle), pickle.loads(pickle.dumps((both, angle)))):
+        assert (two["a"], two["b"], one["c"]) == (111, 222, 222)
+
+
+@pytest.mark.parametrize("wait", [True, False])
+def test_a_frozen_engine_compiles_nothing_to_learn_types(wait: bool) -> None:
+    own, consts = engine(), {"gain": {"by": 2}}
+    source = """struct Gain { int on; float by; }; __constant__ Gain gain;
+        __global__ void k(float4 *o, bool b) { o->x = gain.by * b; }
+        __global__ void by_value(Gain g, float *o) { *o = g.by; }
+        __global__ void cold(int *o) { *o = 1; }"""
+    k, by_value, cold = map(program(source, engine=own).kernel, ("k", "by_value", "cold"))
+    k.warm(consts=consts, background=True)
+    by_value.warm()
+    by_value({"by": 1}, None, grid=0, block=1)
+    if wait:
+        own.wait()
+    own.freeze()
+    before = own.counters()
+    k(None, True, **ONE, consts=consts)
+    assert last().table("gain") == [0, 2]
+    by_value({"by": 1}, None, **ONE)
+    with fails(constjit.NotReadyError, "frozen", "grid=0"):
+        k(None, True, **ONE, consts={"gain": {"on": 1}})
+    with fails(constjit.NotReadyError, "frozen"):
+        cold(None, **ONE)
+    assert all(own.counters()[name] == before[name] for name in ("compiles", "checks"))
+
+
+def test_defines_are_text_finite_numbers_and_bools() -> None:
+    defines = {"A": np.True_, "B": np.int8(-2), "C": np.float32(0.5), "D": "1 + 2", "E": False}
+    own = program("__constant__ double d[] = {A, B, C, D, E};", defines=defines)
+    assert own["d"].tolist() == [1, -2, 0.5, 3, 0]
+    for value in ([1, 2], float("inf"), np.float32("nan"), 1j, np.ones(1)):
+        with fails(constjit.InvalidError, "the define 'X'"):
+            program(SOURCE, defines={"X": value})
+
+
+def test_an_option_of_the_wrong_type_says_what_to_give() -> None:
+    for options, advice in (
+        ({"device": "cuda:0"}, "ordinal"),
+        ({"arch": 90}, '"sm_90"'),
+        ({"headers": ["a.h"]}, "include_paths="),
+        ({"source": "fir.cu"}, "path='fir.cu'"),
+    ):
+        with fails(constjit.InvalidError, advice):
+            Program(**{"source": SOURCE, **options})

@@ -3,6 +3,7 @@
 import array
 import ctypes
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 from types import MappingProxyType
 from typing import Any
 
@@ -251,3 +252,83 @@ def test_a_value_set_is_a_copy_that_each_program_converts(fir: Kernel) -> None:
         fir(None, None, 0, **ONE, values={"taps": taps})
     with fails(MismatchError, '"taps" in a set', "on the GPU"):
         Values({"taps": Dlpack(taps)})
+
+
+TRIPLES = """struct M { int a, b, c; };
+    __constant__ M m;
+    extern __constant__ int w[];
+    __global__ void k(int *o) { *o = m.b; }"""
+
+
+def test_members_that_a_view_leaves_out_are_zero() -> None:
+    kernel, whole = program(TRIPLES).kernel(), np.array([(1, 2, 3)], [(n, "i4") for n in "abc"])
+    for value, wanted in [(whole, [1, 2, 3]), *[(whole[["a", "c"]], [1, 0, 3])] * 2]:
+        kernel(None, **ONE, consts={"m": value})
+        assert last().table("m", "i4") == wanted
+
+
+def test_a_struct_reads_back_as_it_was_stored() -> None:
+    own = program(TRIPLES)
+    own["m"] = {"a": 1, "c": 3}
+    own.kernel()(None, **ONE, consts={"m": {"b": 2}})
+    for found in (own["m"], pickle.loads(pickle.dumps(own))["m"]):
+        assert (found.dtype.names, found.item()) == (("a", "c"), (1, 3))
+
+
+def test_a_read_that_races_with_stores_gives_a_stored_value() -> None:
+    own, values = program(TRIPLES), ([[1], [2, 3]], [[4, 5, 6], [7], [8]])
+    own["w"] = values[0]
+    with ThreadPoolExecutor(1) as pool:
+        storing = pool.submit(lambda: [own.update({"w": values[i % 2]}) for i in range(2000)])
+        while not storing.done():
+            assert [row.tolist() for row in own["w"]] in values
+            saved = own.__getstate__()[2]["w"]
+            assert (len(saved.data), saved.offsets.tolist()) in ((3, [0, 1, 3]), (5, [0, 3, 4, 5]))
+        storing.result()
+
+
+def test_a_set_takes_only_mappings_as_structs() -> None:
+    class Series(array.array):
+        def items(self) -> Any:
+            return enumerate(self)
+
+    kernel = program(
+        "extern __constant__ int w[]; __global__ void k(int *o) { *o = w[*o]; }"
+    ).kernel()
+    kernel(None, **ONE, values=Values({"w": Series("i", [4, 5])}))
+    assert last().table("w", "i4") == [4, 5]
+
+
+def test_a_type_with_a_long_name_keeps_its_extents() -> None:
+    own = program(
+        """template <class A, class B, class C> struct AVeryLongTemplateNameForAnAccessor { A x; };
+        typedef AVeryLongTemplateNameForAnAccessor<int, unsigned long long, unsigned long long> L;
+        struct Z { L pair[2]; int n; };
+        __constant__ Z z;
+        __constant__ L rows[2][2];
+        __global__ void k(int *o) { *o = z.pair[*o].x + rows[*o][*o].x; }"""
+    )
+    own["rows"] = [{"x": x} for x in range(4)]
+    assert own["rows"]["x"].tolist() == [[0, 1], [2, 3]]
+    own.kernel()(None, **ONE, consts={"z": {"pair": [{"x": 1}, {"x": 2}], "n": 3}})
+    assert last().table("z", "i4") == [1, 2, 3]
+
+
+def test_integers_of_128_bits_are_numbers() -> None:
+    source = "__constant__ unsigned __int128 u[2]; __global__ void k(__int128 x, int *o) { *o = x * u[*o]; }"
+    kernel = program(source, options="--device-int128").kernel()
+    kernel(-5, None, **ONE, consts={"u": [2**64 + 1, 7]})
+    assert last().arg(0, "V16").tobytes() == (-5).to_bytes(16, "little", signed=True)
+    assert last().table("u", "u8") == [1, 1, 7, 0]
+    with fails(NumberOverflowError, "is __int128"):
+        kernel(2**127, None, **ONE)
+
+
+def test_a_refusal_says_what_was_passed_or_what_to_pass(fir: Kernel) -> None:
+    for dtype in ("object", "<U1"):
+        with fails(MismatchError, f"dtype {dtype}"):
+            fir(None, None, 0, **ONE, consts={"taps": np.array(["a"], dtype)})
+    with fails(MismatchError, "ctypes.c_void_p"):
+        fir(4096, None, 0, **ONE, consts={"taps": [1]})
+    with fails(MismatchError, "consts must map names"):
+        fir.batch(None, None, constjit.Each([1]), **ONE, consts=[1])
