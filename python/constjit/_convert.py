@@ -221,7 +221,7 @@ class Converter:
 
     def _from_fields(self, array: Array, to: CType, label: str) -> Array:
         dtype, members = self._layout(array.dtype.names or (), to, label)
-        if array.dtype == dtype and _is_as_it_stands(to, members):
+        if array.dtype == dtype and _needs_no_work(array, members):
             return array
         rows = np.zeros((array.size, to.size), np.uint8)
         for name, at in members.items() if array.size else ():
@@ -232,11 +232,21 @@ class Converter:
         return rows.view(dtype).reshape(array.shape)
 
 
-def _is_as_it_stands(to: CType, members: dict[str, tuple[int, CType]]) -> bool:
-    """Whether structs with these members need no work. A gap may hide one that is left out."""
-    types = [each for _, each in members.values()]
-    is_full = sum(each.dtype.itemsize for each in types) == to.size
-    return is_full and not any(each.is_bfloat16 or each.kind == POINTER for each in types)
+def gaps_of(dtype: np.dtype[Any]) -> Array:
+    """Marks the bytes that no field covers. Each is padding, or in a member that is left out."""
+    gaps = np.ones(dtype.itemsize, bool)
+    for field, offset, *_ in (dtype.fields or {}).values():
+        gaps[offset : offset + field.itemsize] = False
+    return gaps
+
+
+def _needs_no_work(array: Array, members: dict[str, tuple[int, CType]]) -> bool:
+    if any(each.is_bfloat16 or each.kind == POINTER for _, each in members.values()):
+        return False
+    # A copy by fields would leave the gaps unset.
+    if not (array.flags.c_contiguous and array.flags.aligned):
+        return False
+    return not as_bytes(array).reshape(-1, array.itemsize)[:, gaps_of(array.dtype)].any()
 
 
 def _untyped(value: Any, array: Array, label: str) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 
 from . import _arrays, _core
 from ._arrays import Element, is_on_device
-from ._convert import Array, Converter, as_offsets, host_array
+from ._convert import Array, Converter, as_offsets, gaps_of, host_array
 from ._errors import InvalidError, MismatchError, choose
 from ._types import ANY, FLOAT, POINTER, SIGNED, UNSIGNED, CType, Types, from_dtype, from_kind
 from ._wrappers import HOMES, Count, Each, Ragged, Split, Table
@@ -134,7 +134,7 @@ class Constant(Slot):
         super().__init__(name, f'constant "{name}"', of, types, role == "scalar")
         self.role = role
         if of.number is not None and not of.is_bfloat16:
-            self.accept(of.number, of.number.itemsize)
+            self.accept(of.number, of.number.itemsize, None)
 
     @staticmethod
     def like(name: str, array: Array, role: str = "fixed") -> "Constant":
@@ -172,7 +172,8 @@ class Constant(Slot):
             and isinstance(value, np.ndarray)
             and np.may_share_memory(array, value)
         ):
-            self.accept(value.dtype, value.itemsize)
+            gaps = gaps_of(value.dtype)
+            self.accept(value.dtype, value.itemsize, gaps.tobytes() if gaps.any() else None)
         return Converted(array, pointers=pointers, layout=layout)
 
     def _layout_of(self, arrays: list[Array]) -> np.dtype[Any] | None:

@@ -126,6 +126,7 @@ typedef struct py_slot {
     int rows, scalar; /* an element has several numbers; it is compiled in */
     unsigned alignment;
     PyObject *dtype; /* of host arrays that need no conversion, or null */
+    PyObject *gaps;  /* null, or bytes that mark where each of their elements must be zero */
     unsigned itemsize;
     long long admitted; /* the code of device arrays that have passed its check */
 } py_slot;

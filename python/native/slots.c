@@ -25,16 +25,21 @@ static void slot_dealloc(PyObject *self) {
     Py_XDECREF(slot->name);
     Py_XDECREF(slot->label);
     Py_XDECREF(slot->dtype);
+    Py_XDECREF(slot->gaps);
     py_free_instance(self);
 }
 
 static PyObject *slot_accept(PyObject *self, PyObject *args) {
     py_slot *const slot = (py_slot *)self;
     PyObject *const before = slot->dtype;
+    PyObject *const gaps_before = slot->gaps;
     PyObject *dtype = NULL;
-    if (!PyArg_ParseTuple(args, "OI", &dtype, &slot->itemsize))
+    PyObject *gaps = NULL;
+    if (!PyArg_ParseTuple(args, "OIO", &dtype, &slot->itemsize, &gaps))
         return NULL;
     slot->dtype = Py_NewRef(dtype);
+    slot->gaps = gaps == Py_None ? NULL : Py_NewRef(gaps);
+    Py_XDECREF(gaps_before);
     Py_XDECREF(before);
     Py_RETURN_NONE;
 }

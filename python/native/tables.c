@@ -32,6 +32,16 @@ static py_found narrow(py_call *call, size_t count, py_array *array) {
     return overflows ? PY_ABSENT : PY_FOUND;
 }
 
+/* A gap between a dtype's fields may hide a member that is left out, which must be zero. */
+static bool has_clear_gaps(const py_slot *slot, const py_array *array) {
+    const char *const gaps = PyBytes_AsString(slot->gaps);
+    bool is_set = false;
+    for (size_t i = 0; i < slot->itemsize; i++)
+        for (size_t at = i; gaps[i] && at < array->bytes; at += slot->itemsize)
+            is_set |= array->data[at] != 0;
+    return !is_set;
+}
+
 static py_found read_numpy(py_call *call, const py_slot *slot, PyObject *value, py_array *array) {
     const numpy_array *const given = (const numpy_array *)value;
     const int plain = NUMPY_CONTIGUOUS | NUMPY_ALIGNED;
@@ -42,7 +52,7 @@ static py_found read_numpy(py_call *call, const py_slot *slot, PyObject *value, 
         count *= (size_t)given->shape[axis];
     *array = (py_array){given->data, count * slot->itemsize,
                         given->ndim > 0 ? (size_t)given->shape[0] : 1, given->ndim, false};
-    if (given->dtype == slot->dtype)
+    if (given->dtype == slot->dtype && (!slot->gaps || has_clear_gaps(slot, array)))
         return py_hold(call, Py_NewRef(value)) ? PY_FOUND : PY_FAILED;
     return given->dtype == py_hook.float64 && slot->number == 'f' && slot->size == sizeof(float)
                ? narrow(call, count, array)

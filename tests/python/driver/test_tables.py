@@ -262,9 +262,11 @@ TRIPLES = """struct M { int a, b, c; };
 
 def test_members_that_a_view_leaves_out_are_zero() -> None:
     kernel, whole = program(TRIPLES).kernel(), np.array([(1, 2, 3)], [(n, "i4") for n in "abc"])
-    for value, wanted in [(whole, [1, 2, 3]), *[(whole[["a", "c"]], [1, 0, 3])] * 2]:
-        kernel(None, **ONE, consts={"m": value})
-        assert last().table("m", "i4") == wanted
+    view = whole[["a", "c"]]
+    for b in (2, 0, 0, 2):
+        whole["b"] = b
+        kernel(None, **ONE, consts={"m": view})
+        assert last().table("m", "i4") == [1, 0, 3]
 
 
 def test_a_struct_reads_back_as_it_was_stored() -> None:
