@@ -2,7 +2,7 @@
 
 usage: python3 bench/page.py BUILD/bench.json
 
-It needs matplotlib. The page's last sections come from the Markdown files beside this one.
+It needs matplotlib.
 """
 
 import json
@@ -16,7 +16,6 @@ from charts import charts
 from figures import Rows, losses
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
-SECTIONS = ("steady.md", "batches.md", "updates.md", "checked.md", "python.md")
 COUNTS = ("Baked bytes", "Compiles", "Differing")
 MARKED = re.compile(r"^(<!-- begin (\w+) -->\n).*?^(<!-- end -->)", re.MULTILINE | re.DOTALL)
 
@@ -56,13 +55,6 @@ def target_row(target: dict[str, Any]) -> list[str]:
     ]
 
 
-def with_last_sections(page: str) -> str:
-    here = Path(__file__).resolve().parent
-    sections = "\n".join((here / name).read_text(encoding="utf-8") for name in SECTIONS)
-    heading = sections.splitlines(keepends=True)[0]
-    return page.partition("\n" + heading)[0] + "\n" + sections
-
-
 def refreshed_files(source: str) -> dict[str, str]:
     run = json.loads(source)
     tables = {name: table["rows"] for name, table in run["tables"].items()}
@@ -74,7 +66,7 @@ def refreshed_files(source: str) -> dict[str, str]:
         ["Case", "Measured", "Target", "Verdict"], map(target_row, run["targets"])
     )
     blocks["losses"] = markdown(["Case", "Against", "constjit's time"], losses(tables))
-    page = with_last_sections((DOCS / "benchmarks.md").read_text(encoding="utf-8"))
+    page = (DOCS / "benchmarks.md").read_text(encoding="utf-8")
     return {
         "benchmarks.json": source,
         "benchmarks.md": MARKED.sub(lambda m: f"{m[1]}\n{blocks[m[2]]}\n{m[3]}", page),
