@@ -233,5 +233,5 @@ PyObject *py_kernel_batch(PyObject *self, PyObject *args, PyObject *given) {
     if (ok)
         PY_CALL(ok, cj_launch_batch(b.kernel->handle, b.items, b.count));
     py_call_end(&b.call);
-    return ok ? Py_NewRef(Py_None) : NULL;
+    return py_none_if(ok);
 }

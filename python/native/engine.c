@@ -1,10 +1,6 @@
 /* The functions on engines. */
 #include "native.h"
 
-static PyObject *none_if(bool ok) {
-    return ok ? Py_NewRef(Py_None) : NULL;
-}
-
 static PyObject *engine_create(PyObject *module, PyObject *args) {
     (void)module;
     cj_engine_desc desc = {.struct_size = sizeof desc, .log = py_log, .interrupt = py_interrupt};
@@ -53,7 +49,7 @@ static PyObject *engine_wait(PyObject *module, PyObject *handle) {
     bool ok = py_as_engine(handle, &engine);
     if (ok)
         PY_CALL(ok, cj_engine_wait(engine));
-    return none_if(ok);
+    return py_none_if(ok);
 }
 
 static PyObject *engine_freeze(PyObject *module, PyObject *args) {
@@ -63,7 +59,7 @@ static PyObject *engine_freeze(PyObject *module, PyObject *args) {
     bool ok = PyArg_ParseTuple(args, "O&p", py_as_engine, &engine, &frozen);
     if (ok)
         PY_CALL(ok, cj_engine_freeze(engine, frozen));
-    return none_if(ok);
+    return py_none_if(ok);
 }
 
 static PyObject *engine_sync(PyObject *module, PyObject *args) {
@@ -73,7 +69,7 @@ static PyObject *engine_sync(PyObject *module, PyObject *args) {
     bool ok = PyArg_ParseTuple(args, "O&O&", py_as_engine, &engine, py_as_address, &stream);
     if (ok)
         PY_CALL(ok, cj_sync(engine, stream));
-    return none_if(ok);
+    return py_none_if(ok);
 }
 
 /* ---- The disk cache ---- */
@@ -98,7 +94,7 @@ static PyObject *cache_clear(PyObject *module, PyObject *handle) {
     bool ok = py_as_engine(handle, &engine);
     if (ok)
         PY_CALL(ok, cj_cache_clear(engine));
-    return none_if(ok);
+    return py_none_if(ok);
 }
 
 /* ---- Device memory ---- */
@@ -122,7 +118,7 @@ static PyObject *memory_free(PyObject *module, PyObject *args) {
     /* The collector may free a buffer at any time, and this takes no lock of a compile. */
     if (ok)
         PY_CALL_ANYWHERE(ok, cj_free(engine, pointer));
-    return none_if(ok);
+    return py_none_if(ok);
 }
 
 static PyObject *copy(PyObject *args, bool upload) {
@@ -137,7 +133,7 @@ static PyObject *copy(PyObject *args, bool upload) {
     PY_CALL(ok, upload ? cj_upload(engine, device, host.buf, (size_t)host.len, stream)
                        : cj_download(engine, host.buf, device, (size_t)host.len, stream));
     PyBuffer_Release(&host);
-    return none_if(ok);
+    return py_none_if(ok);
 }
 
 static PyObject *memory_upload(PyObject *module, PyObject *args) {

@@ -187,7 +187,7 @@ static PyObject *kernel_vectorcall(PyObject *self, PyObject *const *args, size_t
     py_call_begin(&call, kernel->device);
     const bool ok = launch(&call, kernel, &g, NULL);
     py_call_end(&call);
-    return ok ? Py_NewRef(Py_None) : NULL;
+    return py_none_if(ok);
 }
 
 static bool launch_packed(PyObject *self, PyObject *args, PyObject *keywords, cj_node **node) {
@@ -201,7 +201,7 @@ static bool launch_packed(PyObject *self, PyObject *args, PyObject *keywords, cj
 }
 
 static PyObject *kernel_call(PyObject *self, PyObject *args, PyObject *keywords) {
-    return launch_packed(self, args, keywords, NULL) ? Py_NewRef(Py_None) : NULL;
+    return py_none_if(launch_packed(self, args, keywords, NULL));
 }
 
 static PyObject *kernel_capture(PyObject *self, PyObject *args, PyObject *keywords) {
@@ -229,7 +229,7 @@ static PyObject *kernel_update(PyObject *self, PyObject *positional, PyObject *k
     if (ok)
         PY_CALL(ok, cj_node_update(node, exec, &desc));
     py_call_end(&call);
-    return ok ? Py_NewRef(Py_None) : NULL;
+    return py_none_if(ok);
 }
 
 /* ---- The type. Threads may race to set a field, and the first one's stays. ---- */
@@ -253,7 +253,7 @@ static PyObject *kernel_open(PyObject *self, PyObject *args) {
         kernel->tables = Py_NewRef(tables);
         kernel->device = device;
     }
-    return ok ? Py_NewRef(Py_None) : NULL;
+    return py_none_if(ok);
 }
 
 static PyObject *kernel_set_arguments(PyObject *self, PyObject *slots) {
@@ -264,7 +264,7 @@ static PyObject *kernel_set_arguments(PyObject *self, PyObject *slots) {
         ok = py_as_slot(PyTuple_GetItem(slots, i)) != NULL;
     if (ok && !kernel->arguments)
         kernel->arguments = Py_NewRef(slots);
-    return ok ? Py_NewRef(Py_None) : NULL;
+    return py_none_if(ok);
 }
 
 static void kernel_dealloc(PyObject *self) {

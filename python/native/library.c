@@ -135,7 +135,7 @@ static PyObject *close_log(PyObject *module, PyObject *unused) {
     lock_log();
     log_closed = true;
     unlock_log();
-    return deliver(NULL) == 0 ? Py_NewRef(Py_None) : NULL;
+    return py_none_if(deliver(NULL) == 0);
 }
 
 /* ---- Calls ---- */

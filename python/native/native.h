@@ -63,6 +63,11 @@ void py_free_instance(PyObject *self);
 extern bool py_is_handling_signals;
 bool py_check_not_in_handler(void);
 
+/* What a function with no result returns to Python. */
+static inline PyObject *py_none_if(bool ok) {
+    return ok ? Py_NewRef(Py_None) : NULL;
+}
+
 /* Raises the library's error or a signal handler's, and delivers what has been logged. */
 bool py_check(cj_status status);
 /* Raises the constjit.Error of this status. The format is that of PyUnicode_FromFormat(). */

@@ -100,7 +100,7 @@ static PyObject *program_set(PyObject *module, PyObject *args) {
     else if (ok)
         PY_CALL(ok, cj_program_set(program, bindings, count));
     py_call_end(&call);
-    return ok ? Py_NewRef(Py_None) : NULL;
+    return py_none_if(ok);
 }
 
 static PyObject *program_get(PyObject *module, PyObject *args) {
@@ -113,7 +113,7 @@ static PyObject *program_get(PyObject *module, PyObject *args) {
         return NULL;
     PY_CALL(ok, cj_program_get(program, name, out.buf, (size_t)out.len));
     PyBuffer_Release(&out);
-    return ok ? Py_NewRef(Py_None) : NULL;
+    return py_none_if(ok);
 }
 
 static PyObject *program_address(PyObject *module, PyObject *args) {
@@ -188,7 +188,7 @@ static PyObject *program_evaluate(PyObject *module, PyObject *args) {
         return NULL;
     PY_CALL(ok, cj_program_evaluate(program, declarations, expression, out.buf, (size_t)out.len));
     PyBuffer_Release(&out);
-    return ok ? Py_NewRef(Py_None) : NULL;
+    return py_none_if(ok);
 }
 
 PyMethodDef py_program_functions[] = {{"program_create", program_create, METH_VARARGS, NULL},

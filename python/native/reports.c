@@ -193,7 +193,7 @@ static PyObject *warm(py_call *call, cj_kernel *kernel, const cj_launch_desc *de
                 cj_warm(kernel, CJ_WARM(.consts = desc->consts, .const_count = desc->const_count,
                                         .values = desc->values, .stream = desc->stream,
                                         .background = background)));
-    return ok ? Py_NewRef(Py_None) : NULL;
+    return py_none_if(ok);
 }
 
 PyObject *py_kernel_warm(PyObject *self, PyObject *args, PyObject *given) {
